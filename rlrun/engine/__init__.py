@@ -1,0 +1,1 @@
+"""Turns a learner's function into machine code: for many settings side by side, or for many features."""

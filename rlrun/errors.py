@@ -1,0 +1,23 @@
+"""The errors that users are meant to read."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+LISTED_CHOICES = 24
+
+
+class InputError(ValueError):
+    """A wrong command, config or input file. Its message alone should say what to change."""
+
+
+class JobsFailed(RuntimeError):
+    """Some jobs of a sweep failed. The others finished, and their results are kept."""
+
+
+def nearest(name: object, choices: Iterable[str]) -> str:
+    """A sentence that offers the valid choice closest to a wrong one, or else lists the choices."""
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    if close := get_close_matches(str(name).lower(), by_lower_case, n=1):
+        return f"Did you mean {by_lower_case[close[0]]}?"
+    listed = list(by_lower_case.values())
+    return f"Choose from: {', '.join(listed[:LISTED_CHOICES])}{', ...' if len(listed) > LISTED_CHOICES else ''}."

@@ -1,0 +1,45 @@
+"""Gradient emphasis learning (GEM): u·x estimates the expected emphasis, in place of ETD's noisy F."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from rlrun.learners import Emphasis, Parameters, Transition, Weights, dot, where
+from rlrun.learners.td import weighted_td0
+
+
+class GemState(NamedTuple):
+    w: Weights
+    u: Weights
+    k: Weights
+    m: Emphasis
+
+
+def _k_step(s: GemState, t: Transition, p: Parameters) -> Weights:
+    delta_bar = t.interest_next - dot(s.u, t.x_next - t.gamma_next * t.rho * t.x)
+    return s.k + p.gem_alpha * (delta_bar - dot(s.k, t.x_next)) * t.x_next
+
+
+def _u_step(u: Weights, k: Weights, t: Transition, p: Parameters) -> Weights:
+    return u + p.gem_alpha * ((t.x_next - t.gamma_next * t.rho * t.x) * dot(k, t.x_next) - p.gem_beta * u)
+
+
+def gemetd(s: GemState, t: Transition, p: Parameters) -> GemState:
+    """GEM-ETD(0). Zhang, Liu, Yao and Whiteson, ICML 2020."""
+    k = _k_step(s, t, p)
+    u = _u_step(s.u, s.k, t, p)
+    m = dot(u, t.x)
+    return GemState(w=weighted_td0(s.w, t, p.alpha, m * t.rho), u=u, k=k, m=m)
+
+
+def gemetd_compat(s: GemState, t: Transition, p: Parameters) -> GemState:
+    """GEM-ETD (Zhang et al., ICML 2020) as Ghiassian's OffpolicyAlgorithms runs it, for comparison with that code.
+
+    It gives u the new k, takes x' = 0 at an episode's end, and forgets u and k there.
+    """
+    continues = t.gamma_next > 0
+    t = replace(t, x_next=where(continues, t.x_next, 0))
+    k = _k_step(s, t, p)
+    u = _u_step(s.u, k, t, p)
+    m = dot(u, t.x)
+    w = weighted_td0(s.w, t, p.alpha, m * t.rho)
+    return GemState(w=w, u=where(continues, u, 0), k=where(continues, k, 0), m=m)

@@ -1,0 +1,48 @@
+"""Least-squares learners. They sum up A and b, and solve for w only when it is measured."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rlrun.learners import Emphasis, Matrix, Parameters, Scalar, Trace, Transition, Weights, outer
+from rlrun.learners.emphatic import emphatic_traces
+from rlrun.learners.td import importance_trace
+
+
+def _solve(s: "LSTDState | LSETDState") -> Weights:
+    """w = A⁺b, for a stack of states at once."""
+    return (np.linalg.pinv(s.A, rcond=1e-10) @ s.b[..., None])[..., 0]
+
+
+class LSTDState(NamedTuple):
+    A: Matrix
+    b: Weights
+    z: Trace
+
+    solve = _solve  # type: ignore[misc]
+
+
+class LSETDState(NamedTuple):
+    A: Matrix
+    b: Weights
+    z: Trace
+    F: Emphasis
+    rho: Scalar  # of the previous transition
+
+    solve = _solve  # type: ignore[misc]
+
+
+def _sums(A: Matrix, b: Weights, z: Trace, t: Transition) -> tuple[Matrix, Weights]:
+    return A + outer(z, t.x - t.gamma_next * t.x_next), b + t.reward * z
+
+
+def lstd(s: LSTDState, t: Transition, p: Parameters) -> LSTDState:
+    """Off-policy LSTD(λ), as in Ghiassian and Sutton, arXiv 2106.00922."""
+    z = importance_trace(s.z, t, p.lmbda)
+    return LSTDState(*_sums(s.A, s.b, z, t), z=z)
+
+
+def lsetd(s: LSETDState, t: Transition, p: Parameters) -> LSETDState:
+    """Least-squares emphatic TD(λ, β), as in Ghiassian and Sutton, arXiv 2106.00922."""
+    z, F = emphatic_traces(s.z, s.F, s.rho, t, p.lmbda, p.beta)
+    return LSETDState(*_sums(s.A, s.b, z, t), z=z, F=F, rho=t.rho)

@@ -1,0 +1,35 @@
+"""Semi-gradient TD."""
+
+from typing import NamedTuple
+
+from rlrun.learners import Parameters, Scalar, Trace, Transition, Weights, minimum, td_error
+
+
+class TDState(NamedTuple):
+    w: Weights
+    z: Trace
+
+
+class TD0State(NamedTuple):
+    w: Weights
+
+
+def importance_trace(z: Trace, t: Transition, lmbda: Scalar, emphasis: Scalar = 1.0) -> Trace:
+    """z ← ρ(γλz + Mx)."""
+    return t.rho * t.gamma * lmbda * z + t.rho * emphasis * t.x
+
+
+def weighted_td0(w: Weights, t: Transition, alpha: Scalar, weight: Scalar) -> Weights:
+    """w += α · weight · δx."""
+    return w + alpha * weight * td_error(w, t) * t.x
+
+
+def td(s: TDState, t: Transition, p: Parameters) -> TDState:
+    """Off-policy TD(λ). Precup, Sutton and Dasgupta, ICML 2001."""
+    z = importance_trace(s.z, t, p.lmbda)
+    return TDState(w=s.w + p.alpha * td_error(s.w, t) * z, z=z)
+
+
+def clipped_td(s: TD0State, t: Transition, p: Parameters) -> TD0State:
+    """TD(0) with ρ clipped at 1: the V-trace of Ghiassian et al., arXiv 2007.00611."""
+    return TD0State(w=weighted_td0(s.w, t, p.alpha, minimum(t.rho, 1)))

@@ -1,0 +1,108 @@
+"""Config values: how numbers are written, and the annotations that say which values a key takes."""
+
+import math
+import re
+from dataclasses import dataclass
+from numbers import Real
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlrun.errors import InputError, nearest
+
+Array = NDArray[Any]
+
+_POWER = r"(?:([\d.]+(?:e-?\d+)?)\*)?(\d+)\*\*\(?([+-]?\d{1,3}(?:\.\d+)?)\)?"
+
+
+@dataclass(frozen=True)
+class Range:
+    """The closed interval that a number must lie in."""
+
+    low: float = -math.inf
+    high: float = math.inf
+
+    def __str__(self) -> str:
+        if self.high < math.inf:
+            return f" from {self.low:,.12g} to {self.high:,.12g}"
+        return f" of at least {self.low:,.12g}" if self.low > -math.inf else ""
+
+
+Probability = Annotated[float, Range(0, 1)]
+NonNegative = Annotated[float, Range(0)]
+Count = Annotated[int, Range(1, 10**9)]
+Whole = Annotated[int, Range(0, 10**9)]
+
+
+def expand_powers(key: str, value: Any) -> list[Any]:
+    """Turn `2**-3..2**-1` into its three numbers. Any other value is a list of itself."""
+    match = re.fullmatch(rf"{_POWER}\.\.{_POWER}", value.replace(" ", "")) if isinstance(value, str) else None
+    if not match:
+        return [value]
+    factor, base, first, other_factor, other_base, last = match.groups()
+    if (factor, base) != (other_factor, other_base) or "." in first + last:
+        raise InputError(f"{key}={value}: the two ends may differ only in a whole exponent, as in 2**-10..2**-3.")
+    low, high = sorted((int(first), int(last)))
+    return [f"{factor or 1}*{base}**{exponent}" for exponent in range(low, high + 1)]
+
+
+def takes_list(annotation: Any) -> bool:
+    """Whether a list given to such a key is one value, and not a sweep."""
+    return any(get_origin(option) is list for option in _options(annotation))
+
+
+def checked(key: str, value: Any, annotation: Any) -> Any:
+    """The value in its canonical form, if the annotation allows it."""
+    options = _options(annotation)
+    if value is None and NoneType in options:
+        return None
+    kind, *extras = get_args(options[0]) if get_origin(options[0]) is Annotated else (options[0],)
+    if kind in (int, float):
+        return _number(key, value, kind, extras[0] if extras else Range())
+    if get_origin(kind) is Literal:
+        if value not in get_args(kind):
+            raise InputError(f"{key}={value} is not known. {nearest(value, get_args(kind))}")
+        return value
+    if get_origin(kind) is list:
+        items = value if isinstance(value, list | tuple | np.ndarray) else [value]
+        return [checked(key, item, get_args(kind)[0]) for item in items]
+    if kind is bool and not isinstance(value, bool):
+        raise InputError(f"{key} must be true or false, not {value}.")
+    if kind is str:
+        if not isinstance(value, str | Path | Real) or value == "":
+            raise InputError(f"{key} needs a name or a path, as in {key}=NAME.")
+        return str(value)
+    return value
+
+
+def _options(annotation: Any) -> tuple[Any, ...]:
+    return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+
+
+def _number(key: str, value: Any, kind: type, allowed: Range) -> float:
+    wanted = f"{key} must be a {'whole ' if kind is int else ''}number{allowed}"
+    try:
+        if isinstance(value, str) and (power := re.fullmatch(_POWER, value.replace(" ", ""))):
+            number = float(power[1] or 1) * float(power[2]) ** float(power[3])
+        else:
+            number = math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError, ArithmeticError):
+        number = math.nan
+    if not math.isfinite(number):
+        example = "100" if kind is int else "0.5, 2**-7 or 2**-10..2**-3"
+        raise InputError(f"{wanted}, not {value!r}. Write, for example, {example}.")
+    closest = min(max(kind(number), allowed.low), allowed.high)
+    if closest != number:
+        raise InputError(f"{wanted}, not {value}. The nearest valid value is {closest:.12g}.")
+    return kind(number) + 0  # adding 0 turns -0.0 into 0.0, so that both are one setting
+
+
+def number_text(value: Any) -> str:
+    """A value as a user would type it: small powers of two as `2**-7`."""
+    if not isinstance(value, float):
+        return str(value)
+    mantissa, exponent = math.frexp(value)
+    return f"2**{exponent - 1}" if mantissa == 0.5 and exponent < -1 else f"{value:.6g}"
