@@ -52,7 +52,7 @@ class Rule:
 
     @cached_property
     def own_roles(self) -> dict[str, Role]:
-        hints = get_type_hints(self.state_type, include_extras=True)
+        hints = get_type_hints(self.state_type, self.update.__globals__, include_extras=True)
         roles = {name: getattr(hints.get(name), "__metadata__", [None])[0] for name in self.state_type._fields}
         for name, role in roles.items():
             if not isinstance(role, Role):

@@ -1,0 +1,1 @@
+"""Explorations turn values, or a policy, into action probabilities, on a schedule."""

@@ -1,0 +1,1 @@
+"""Prediction: every setting of a grid learns from the same trajectory."""

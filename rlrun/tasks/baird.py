@@ -1,0 +1,47 @@
+"""Baird's counterexample (Baird, ICML 1995), and its variant in Zhang, Liu, Yao and Whiteson, ICML 2020."""
+
+import numpy as np
+
+from rlrun.tasks.exact import Question
+from rlrun.tasks.model import Model, one_of
+from rlrun.tasks.task import Discount, PredictionTask
+from rlrun.values import Array, Probability
+
+DASHED, SOLID = 0, 1
+
+
+def _chain(start: Array, dashed_reward: float) -> Model:
+    outcomes = [(state, DASHED, 1 / 6, upper, dashed_reward) for state in range(7) for upper in range(6)]
+    return Model(7, ("dashed", "solid"), start, outcomes + [(state, SOLID, 1, 6, 0) for state in range(7)])
+
+
+def _policy(solid: float) -> Array:
+    return np.tile([1 - solid, solid], (7, 1))
+
+
+def _original_features() -> Array:
+    return np.column_stack([np.diag([2.0] * 6 + [1]), [1.0] * 6 + [2]])
+
+
+def _baird_weights(n: int, rng: np.random.Generator) -> dict[str, Array]:
+    return {"w": np.where(np.arange(n) == 6, 10.0, 1.0)}
+
+
+def _normal_weights(n: int, rng: np.random.Generator) -> dict[str, Array]:
+    return {name: rng.standard_normal(n) for name in ("w", "u", "k")}
+
+
+def baird(gamma: Discount = 0.99) -> PredictionTask:
+    model, features = _chain(one_of(7, 6), dashed_reward=0), {"original": _original_features()}
+    return PredictionTask(model, gamma, _policy(1 / 7), (Question(_policy(1)),), features, initial=_baird_weights)
+
+
+def baird_gem(gamma: Discount = 0.99, pi_solid: Probability = 0.05) -> PredictionTask:
+    features = {
+        "original": _original_features(),
+        "one_hot": np.eye(7),
+        "zero_hot": 1 - np.eye(7),
+        "aliased": 2 * np.eye(6)[[0, 1, 2, 3, 4, 5, 5]],
+    }
+    model, question = _chain(np.ones(7), dashed_reward=1), Question(_policy(pi_solid))
+    return PredictionTask(model, gamma, _policy(1 / 7), (question,), features, initial=_normal_weights)
