@@ -1,6 +1,6 @@
 """What prediction and control have in common: the sweeps, the store and the plots see only this."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated, Any, Literal, NamedTuple, Protocol
@@ -120,8 +120,8 @@ class Problem(Protocol):
     def check(self, settings: Array) -> None:
         """Refuse settings that have no sound meaning here."""
 
-    def run(self, settings: Array, run: Run, halt: Array) -> Outcome:
-        """One run of each setting. Setting `halt[0]` from another thread ends it early, with a useless result."""
+    def run(self, settings: Array, runs: Sequence[Run], halt: Array) -> Iterator[Outcome]:
+        """Each run's outcome, in order. Setting `halt[0]` from another thread ends it early, with a useless result."""
 
     def inspect(self, setting: Array, runs: int, halt: Array) -> dict[str, Array]:
         """Replay a setting's first runs, and keep the weights and whatever else the plots show."""

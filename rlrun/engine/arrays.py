@@ -20,7 +20,9 @@ WIDTH = 8
 
 def array_kernel(program: Program) -> int:
     places = program.layout.places
-    return kernel_address(["arrays", places, program.fingerprint], lambda: _ArrayEmitter(places).kernel(program.changes))
+    return kernel_address(
+        ["arrays", places, program.fingerprint], lambda: _ArrayEmitter(places).kernel(program.changes)
+    )
 
 
 class _ArrayEmitter(Emitter):

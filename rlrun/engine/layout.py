@@ -43,7 +43,11 @@ class Layout:
             self.places[f"s.{name}"] = Place(STATE, role.rank, *before)
             before[role.rank] += 1
         self.state_end = Place(STATE, 0, *before)
-        for prefix, address, names in (("p", PARAMETERS, rule.parameters), ("t", STEP, STEP_FIELDS), ("t", ROW, ROW_FIELDS)):
+        for prefix, address, names in (
+            ("p", PARAMETERS, rule.parameters),
+            ("t", STEP, STEP_FIELDS),
+            ("t", ROW, ROW_FIELDS),
+        ):
             self.places |= {f"{prefix}.{name}": Place(address, 0, index) for index, name in enumerate(names)}
         vectors = ("x", *ACTOR_VECTORS) if rule.transition_type is ActorTransition else ("x",)
         self.places |= {f"t.{name}": Place(ROW, 1, len(ROW_FIELDS), index) for index, name in enumerate(vectors)}

@@ -100,7 +100,9 @@ def symbol(value: Any) -> Symbol:
         return value
     if isinstance(value, Real | np.bool_) or (isinstance(value, np.ndarray) and value.ndim == 0):
         return constant(float(value))
-    raise TypeError(f"a learner computes with its state, transition, parameters and numbers, not {type(value).__name__}")
+    raise TypeError(
+        f"a learner computes with its state, transition, parameters and numbers, not {type(value).__name__}"
+    )
 
 
 def is_constant(node: Symbol, value: float) -> bool:

@@ -18,7 +18,9 @@ Rows = list[tuple[int, list[str]]]
 
 def read_features(path: Path, states: Sequence[str]) -> Array:
     """States × features, or from .npy also states × features × runs."""
-    return checked_features(_read_array(path) if path.suffix.lower() == ".npy" else _read_table(path, states), states, path)
+    return checked_features(
+        _read_array(path) if path.suffix.lower() == ".npy" else _read_table(path, states), states, path
+    )
 
 
 def checked_features(features: Array, states: Sequence[str], source: object) -> Array:

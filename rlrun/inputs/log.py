@@ -68,7 +68,9 @@ class _RowReader:
         self.states, self.actions = Names(model.states), Names(model.actions, model.numbered)
         self.expected: int | None = None  # the state that the previous row arrived in
         # A model may list one next state twice, with different rewards.
-        steps, group = np.unique(np.column_stack([model.state, model.action, model.next_state]), axis=0, return_inverse=True)
+        steps, group = np.unique(
+            np.column_stack([model.state, model.action, model.next_state]), axis=0, return_inverse=True
+        )
         rewards = np.bincount(group, model.probability * model.reward) / np.bincount(group, model.probability)
         self.rewards = dict(zip(map(tuple, steps.tolist()), rewards.tolist(), strict=True))
 
@@ -91,7 +93,14 @@ class _RowReader:
             raise self.table.error(line, f"in this task, action {row['action']} in state {row['state']} cannot {step}.")
         self.expected = None if done or truncated else next_state
         reward = self.table.number(row["reward"], line, "reward") if "reward" in row else None
-        return line, state, action, next_state, truncated, self.rewards[state, action, next_state] if reward is None else reward
+        return (
+            line,
+            state,
+            action,
+            next_state,
+            truncated,
+            self.rewards[state, action, next_state] if reward is None else reward,
+        )
 
     def _find(self, names: Names, row: dict[str, str], column: str, line: int) -> int:
         if (index := names.find(row[column])) is None:

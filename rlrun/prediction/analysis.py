@@ -99,7 +99,9 @@ class Analysis:
     def projections(self) -> list[list[Projection]]:
         setup = self.setup
         d = setup.task.d if setup.behavior.d is None else setup.behavior.d
-        return [[Projection(one, X, d, setup.error_d, setup.n) for one in setup.task.answers] for X in self.feature_sets]
+        return [
+            [Projection(one, X, d, setup.error_d, setup.n) for one in setup.task.answers] for X in self.feature_sets
+        ]
 
     def least_errors(self) -> Array:
         pairs = zip(self.feature_sets, self.projections, strict=True)
@@ -109,7 +111,9 @@ class Analysis:
         errors, eigenvalues = [], []
         for questions in self.projections:
             systems: list[System] = [getattr(one, method)(parameter) for one in questions]
-            errors.append(np.mean([one.error(system.fixed_point) for one, system in zip(questions, systems, strict=True)]))
+            errors.append(
+                np.mean([one.error(system.fixed_point) for one, system in zip(questions, systems, strict=True)])
+            )
             eigenvalues.append(min(system.least_eigenvalue for system in systems) if with_stability else np.nan)
         return Verdict(np.array(errors), np.array(eigenvalues))
 

@@ -37,7 +37,9 @@ class Clock:
         self.length, self.by_episode, stride = length, options.episodes is not None, options.measure_every
         every = options.every or max(1, length // CURVE_POINTS // stride) * stride
         if every % stride:
-            raise InputError(f"every={every} must be a multiple of measure_every={stride}, such as {-(-every // stride) * stride}.")
+            raise InputError(
+                f"every={every} must be a multiple of measure_every={stride}, such as {-(-every // stride) * stride}."
+            )
         self.stride = every if only_at_points else stride
         self.ticks = -(-length // self.stride)
         # Steps are scored before each transition, and episodes after each episode.

@@ -1,5 +1,7 @@
 """A learner on a prediction task."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
 from rlrun.engine.forms import Forms
@@ -18,7 +20,9 @@ from rlrun.seeds import Run
 from rlrun.values import Array
 
 EMPHASIS = "emphasis_error"
-_NO_EMPHASIS = "the exact emphasis needs one state distribution, and this behaviour has none. Keep ε constant and above 0"
+_NO_EMPHASIS = (
+    "the exact emphasis needs one state distribution, and this behaviour has none. Keep ε constant and above 0"
+)
 _CHUNK_STEPS = 10**6  # of one setting; a few seconds for a chunk of settings
 _MOST_MATRIX_FEATURES = 2_000
 
@@ -31,14 +35,18 @@ class Prediction:
         if setup.behavior.d is None:
             absent = {EMPHASIS: _NO_EMPHASIS} | absent
         names = options.chosen_metrics(["rmsve", EMPHASIS], [*MEASURES, EMPHASIS], absent)
-        self.notices = [f"There is no {name}: {why}." for name, why in absent.items() if name in (options.metrics or ())]
+        self.notices = [
+            f"There is no {name}: {why}." for name, why in absent.items() if name in (options.metrics or ())
+        ]
         self.forms = Forms(learner.rule(options, EMPHASIS in names), options.engine == "numpy")
         self.fingerprint = self.forms.fingerprint
         self.clock = Clock(options, setup.length(options), only_at_points=rule.solves)
         self.unit = "episode" if self.clock.by_episode else "step"
         points = self.clock.points
         self.metrics = {
-            name: Metric("Emphasis error", points[points > 0]) if name == EMPHASIS else Metric(MEASURES[name][0], points)
+            name: Metric("Emphasis error", points[points > 0])
+            if name == EMPHASIS
+            else Metric(MEASURES[name][0], points)
             for name in names
         }
         # RMSVE is always measured, and first, since it decides what counts as diverged.
@@ -57,18 +65,24 @@ class Prediction:
         self.in_lanes = self.drops_unseen = False
         if fits and engine in ("auto", "lanes"):
             # A log can end on a state outside a question, whose features that question then does see.
-            self.drops_unseen = setup.log is None and not setup.features.vary and self.forms.program.ignores_unseen_features
+            self.drops_unseen = (
+                setup.log is None and not setup.features.vary and self.forms.program.ignores_unseen_features
+            )
             count = setup.features.count
             if self.drops_unseen and len(setup.task.questions) > 1:
                 count = max(map(len, setup.seen_features(setup.features.of(Run(0, 0)))))
             self.in_lanes = count <= MOST_FEATURES
         if engine == "lanes" and not self.in_lanes:
-            raise InputError(f"engine=lanes needs a learner with no matrix and at most {MOST_FEATURES} features. Use engine=auto.")
+            raise InputError(
+                f"engine=lanes needs a learner with no matrix and at most {MOST_FEATURES} features. Use engine=auto."
+            )
 
     def _refuse_misfits(self) -> None:
         setup, name = self.setup, self.learner.name
         if "several_policies" in self.learner.refuses and len(setup.task.questions) > 1:
-            raise InputError(f"learner={name} is defined for one target policy, and this task has several. Use learner=gemetd.")
+            raise InputError(
+                f"learner={name} is defined for one target policy, and this task has several. Use learner=gemetd."
+            )
         if "n_step" in self.learner.refuses and setup.n > 1:
             raise InputError(f"learner={name} is defined for one-step targets. Use target=one_step, or learner=gemetd.")
         if setup.behavior.d is None and not self.forms.plain and self.forms.program.reads("t.exact_emphasis"):
@@ -84,7 +98,10 @@ class Prediction:
     def course(self, run: Run, in_lanes: bool = False) -> Course:
         return self.setup.course(run, self.clock, self.measures, self.needs_emphasis, in_lanes and self.drops_unseen)
 
-    def run(self, settings: Array, run: Run, halt: Array) -> Outcome:
+    def run(self, settings: Array, runs: Sequence[Run], halt: Array) -> Iterator[Outcome]:
+        return (self._run(settings, run, halt) for run in runs)
+
+    def _run(self, settings: Array, run: Run, halt: Array) -> Outcome:
         course, clock = self.course(run, self.in_lanes), self.clock
         with np.errstate(all="ignore"):
             if self.in_lanes:

@@ -33,7 +33,9 @@ class Setup:
         self.questions = Questions.of(task)
         self.error_d = task.d if options.weighting == "visits" else np.ones(len(task.d))
         if not all((self.error_d[answer.states] * answer.interest).any() for answer in task.answers):
-            raise InputError(f"{task.source}: every state that is visited has interest 0, so there is no error to measure.")
+            raise InputError(
+                f"{task.source}: every state that is visited has interest 0, so there is no error to measure."
+            )
         self.ends_per_step = task.d @ (task.behavior * task.model.expectation(task.model.next_state == END)).sum(axis=1)
         if self.behavior.schedule.by_episode and self.ends_per_step == 0:
             raise InputError("This task never ends, so a schedule cannot count episodes. Use exploration.decay_steps.")

@@ -16,7 +16,13 @@ BATCH_NUMBERS = 2**18
 
 
 def snapshots(
-    kernel: int, layout: Layout, course: Course, setting: Array, ticks: Array, halt: Array, estimates: Array | None = None
+    kernel: int,
+    layout: Layout,
+    course: Course,
+    setting: Array,
+    ticks: Array,
+    halt: Array,
+    estimates: Array | None = None,
 ) -> Iterator[tuple[Array, Array]]:
     """In batches of ticks: each question's weights, and the emphasis errors summed since the tick before.
 
@@ -31,7 +37,9 @@ def snapshots(
     for first in range(0, len(ticks), batch):
         wanted = ticks[first : first + batch]
         copies = np.zeros((len(wanted), len(state), size))
-        position = _advance(kernel, course.events, position, course.tables.rows, n, state, setting, wanted, copies, *watched, halt)
+        position = _advance(
+            kernel, course.events, position, course.tables.rows, n, state, setting, wanted, copies, *watched, halt
+        )
         emphasis = copies[:, :, tally].sum(axis=1) if tally >= 0 else np.zeros(len(wanted))
         yield _solved(layout, copies, n) if rule.solves else layout.field("w").view(copies, n), emphasis
         if halt[0]:
@@ -45,7 +53,9 @@ def _solved(layout: Layout, copies: Array, n: int) -> Array:
     return np.where(finite, state.solve(), np.nan)
 
 
-def run_each(kernel: int, layout: Layout, course: Course, clock: Clock, settings: Array, halt: Array, early_stop: bool) -> Readings:
+def run_each(
+    kernel: int, layout: Layout, course: Course, clock: Clock, settings: Array, halt: Array, early_stop: bool
+) -> Readings:
     tables, marks = course.tables, clock.marks
     questions, measures = tables.triangles.shape[:2]
     readings = Readings.blank(measures, len(settings), len(marks))

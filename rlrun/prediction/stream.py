@@ -14,7 +14,8 @@ from rlrun.values import Array
 
 # One transition fills one cache line. A `next_state` past the last state stands for features of 0.
 EVENT = np.dtype(
-    [(name, np.float64) for name in STEP_FIELDS] + [(name, np.int32) for name in ("tick", "question", "state", "next_state")]
+    [(name, np.float64) for name in STEP_FIELDS]
+    + [(name, np.int32) for name in ("tick", "question", "state", "next_state")]
 )
 
 
@@ -80,7 +81,9 @@ def _fill(
 
 
 @inlined
-def _sum_window(questions: Questions, steps: Trajectory, q: int, visits: Array, first: int, last: int, event: np.record) -> None:
+def _sum_window(
+    questions: Questions, steps: Trajectory, q: int, visits: Array, first: int, last: int, event: np.record
+) -> None:
     reward, discount, rho, pi, mu = 0.0, 1.0, 1.0, 1.0, 1.0
     for visit in range(last, first - 1, -1):
         t = visits[visit]

@@ -37,7 +37,9 @@ class Rows(NamedTuple):
     emphasis: int  # within a question's state, or −1
 
 
-def run_tiles(program: Program, course: Course, clock: Clock, settings: Array, halt: Array, early_stop: bool) -> Readings:
+def run_tiles(
+    program: Program, course: Course, clock: Clock, settings: Array, halt: Array, early_stop: bool
+) -> Readings:
     layout, tables = program.layout, course.tables
     questions, measures = tables.triangles.shape[:2]
     found = [_kernels(program, len(kept), q, questions, measures) for q, kept in enumerate(tables.kept)]
@@ -66,7 +68,9 @@ def _aligned(rows: int) -> Array:
 
 
 @lru_cache(maxsize=512)
-def _kernels(program: Program, n: int, question: int, questions: int, measures: int) -> tuple[list[int], list[bool], int]:
+def _kernels(
+    program: Program, n: int, question: int, questions: int, measures: int
+) -> tuple[list[int], list[bool], int]:
     cases = (program.changes, program.given_zero(["t.rho"]).changes)
     return (
         [lane_kernel(program.layout.places, changes, n) for changes in cases],
@@ -89,7 +93,10 @@ def _measure_kernel(w_row: int, n: int, question: int, questions: int, measures:
 
     held, outputs = at(STEP, 0), {}
     for measure in range(measures):
-        area, errors = at(PARAMETERS, 1 + measure), [at(PARAMETERS, 1 + measures * (1 + q) + measure) for q in range(questions)]
+        area, errors = (
+            at(PARAMETERS, 1 + measure),
+            [at(PARAMETERS, 1 + measures * (1 + q) + measure) for q in range(questions)],
+        )
         total = sum(errors, constant(0))
         outputs[area.label] = area + held * total
         if measure == 0:
@@ -107,7 +114,9 @@ def _measure_kernel(w_row: int, n: int, question: int, questions: int, measures:
 def _measure(q: int, kernels: Kernels, rows: Rows, memory: Array, triangles: Array, held: Array, live: int) -> None:
     first = triangles.ctypes.data + q * triangles.strides[0]
     state = memory.ctypes.data + (rows.states + q * rows.state_size) * ROW_BYTES
-    call_kernel(kernels.measure[q], state, memory.ctypes.data, held.ctypes.data, first, first + triangles.strides[1], live)
+    call_kernel(
+        kernels.measure[q], state, memory.ctypes.data, held.ctypes.data, first, first + triangles.strides[1], live
+    )
     held[0] = 0
 
 
@@ -183,7 +192,9 @@ def _write_down(
         out.error[measure, setting, mark] = _total(memory, lane, measure, measures, questions)
         out.area[measure, setting, mark] = memory[1 + measure, lane]
         memory[1 + measure, lane] = 0
-    stable = memory[PEAK, lane] <= limit and out.error[0, setting, mark] <= limit and out.area[0, setting, mark] < np.inf
+    stable = (
+        memory[PEAK, lane] <= limit and out.error[0, setting, mark] <= limit and out.area[0, setting, mark] < np.inf
+    )
     if rows.emphasis >= 0:
         for q in range(questions):
             row = rows.states + q * rows.state_size + rows.emphasis

@@ -73,7 +73,9 @@ def advantage(
     return _returns(rewards, discounts, np.asarray(v_next, float), n, window, truncated) - np.asarray(v, float)
 
 
-def _values(rule: Callable[..., None], q: Any, probabilities: Any = 0.0, taken: Any = 0, valued_by: Any = None) -> Array:
+def _values(
+    rule: Callable[..., None], q: Any, probabilities: Any = 0.0, taken: Any = 0, valued_by: Any = None
+) -> Array:
     q = np.asarray(q, float)
     weights = np.zeros_like(q)
     for row in zip(q, np.broadcast_to(probabilities, q.shape), np.broadcast_to(taken, len(q)), weights, strict=True):

@@ -27,7 +27,9 @@ class Features:
                 f"task.features={choice} is neither a built-in set nor a .csv or .npy file. "
                 + nearest(choice, [*sets, "tabular"])
             )
-        self.stored_sets = self._source.shape[2] if isinstance(self._source, np.ndarray) and self._source.ndim == 3 else 0
+        self.stored_sets = (
+            self._source.shape[2] if isinstance(self._source, np.ndarray) and self._source.ndim == 3 else 0
+        )
         self.vary = callable(self._source) or self.stored_sets > 1
         self.count = self._states if self.is_tabular else self.of(Run(0, 0)).shape[1]
 

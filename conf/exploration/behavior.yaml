@@ -1,0 +1,3 @@
+_target_: rlrun.exploration.rules.behavior
+label: the task's behaviour
+modes: [prediction]

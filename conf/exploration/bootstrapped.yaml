@@ -1,0 +1,3 @@
+_target_: rlrun.exploration.rules.bootstrapped
+label: bootstrapped
+modes: [action_values]

@@ -1,0 +1,3 @@
+_target_: rlrun.exploration.rules.epsilon_greedy
+label: ε-greedy
+modes: [prediction, action_values, continuous_actor]

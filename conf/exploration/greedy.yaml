@@ -1,0 +1,3 @@
+_target_: rlrun.exploration.rules.greedy
+label: greedy
+modes: [action_values]

@@ -1,0 +1,3 @@
+_target_: rlrun.exploration.rules.policy
+label: own policy
+modes: [discrete_actor, continuous_actor]

@@ -1,0 +1,3 @@
+_target_: rlrun.exploration.rules.softmax
+label: softmax
+modes: [action_values]

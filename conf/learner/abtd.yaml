@@ -1,0 +1,5 @@
+update: rlrun.learners.cut_traces.abtd
+label: ABTD
+ranges: {zeta: [0, 1]}
+alpha: 2**-6
+zeta: 0.9

@@ -1,0 +1,6 @@
+update: rlrun.learners.emphatic.etdlb
+label: ETD(λ, β)
+ranges: {beta: [0, 1]}
+alpha: 2**-8
+lmbda: 0
+beta: 0.8

@@ -1,0 +1,6 @@
+update: rlrun.learners.gradient.htd
+label: HTD
+step_sizes: {w: [alpha], v: [alpha, eta]}
+alpha: 2**-6
+lmbda: 0
+eta: 2**-4

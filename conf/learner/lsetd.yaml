@@ -1,0 +1,5 @@
+update: rlrun.learners.least_squares.lsetd
+label: LSETD
+ranges: {beta: [0, 1]}
+lmbda: 0
+beta: 0.9

@@ -1,0 +1,3 @@
+update: rlrun.learners.least_squares.lstd
+label: LSTD
+lmbda: 0

@@ -1,0 +1,3 @@
+_target_: rlrun.targets.rules.advantage
+label: advantage
+modes: [discrete_actor, continuous_actor]

@@ -1,0 +1,3 @@
+_target_: rlrun.targets.rules.expected_sarsa
+label: Expected Sarsa
+modes: [action_values]

@@ -1,0 +1,3 @@
+_target_: rlrun.targets.rules.n_step
+label: n-step
+modes: [prediction]

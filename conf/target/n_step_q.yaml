@@ -1,0 +1,3 @@
+_target_: rlrun.targets.rules.n_step_q
+label: n-step Q
+modes: [action_values]

@@ -1,0 +1,3 @@
+_target_: rlrun.targets.rules.one_step
+label: one-step
+modes: [prediction]

@@ -1,0 +1,3 @@
+_target_: rlrun.targets.rules.sarsa
+label: Sarsa
+modes: [action_values]

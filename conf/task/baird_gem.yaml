@@ -1,0 +1,10 @@
+_target_: rlrun.tasks.baird.baird_gem
+label: Baird's chain with rewards
+pi_solid: 0.05
+protocol:
+  runs: 30
+  steps: 100000
+  learner=gemetd:
+    alpha: 0.1*2**-10
+    gem_alpha: 0.025
+    gem_beta: 0

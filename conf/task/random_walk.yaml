@@ -1,0 +1,7 @@
+_target_: rlrun.tasks.chains.random_walk
+label: Random walk
+size: 5
+pi_right: 0.6
+protocol:
+  runs: 200
+  steps: 3000

@@ -1,0 +1,9 @@
+_target_: rlrun.tasks.chains.random_walk
+label: 19-state random walk
+size: 19
+pi_right: 0.5
+protocol:
+  runs: 100
+  episodes: 10
+  learner=td:
+    alpha: 0.3
