@@ -1,6 +1,6 @@
 """Exact analysis: where each method's expected update leads, and whether it gets there."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,13 +15,34 @@ from rlrun.values import Array
 MOST_FEATURE_SETS = 200
 # Learning curves get their exact levels unless that would cost more than a few seconds of dense algebra.
 MOST_LEVEL_STATES = 2_500
+MOST_LEVEL_FEATURES = 600
+
+
+class Chain:
+    """One question under a behaviour with state distribution d: all that does not depend on the features."""
+
+    def __init__(self, answer: Answer, d: Array, error_d: Array, n: int) -> None:
+        self.answer, self.weights = answer, answer.weights(error_d)
+        self.d = d[answer.states] / (d[answer.states].sum() or 1)
+        self.P = np.linalg.matrix_power(answer.P, n)
+        self.r = answer.v - self.P @ answer.v
+
+    def traced(self, columns: Array, lmbda: float) -> Array:
+        """(I − λPᵀ)⁻¹ times the columns: what a trace that decays by λ makes of them."""
+        return np.linalg.solve(np.eye(len(self.d)) - lmbda * self.P.T, columns) if lmbda else columns
+
+    @cached_property
+    def follow_on(self) -> Array:
+        """d·m."""
+        return self.traced(self.d * self.answer.interest, 1)
 
 
 class System(NamedTuple):
-    """The expected update w += α(b − Aw), in an orthonormal basis of the directions that the features span."""
+    """The expected update w += α(b − Aw), for whitened features. Times `scale`, they are the real ones, rotated."""
 
     A: Array
     b: Array
+    scale: Array
 
     @property
     def fixed_point(self) -> Array:
@@ -30,121 +51,128 @@ class System(NamedTuple):
     @property
     def least_eigenvalue(self) -> float:
         """The least real part. Below 0, the expected update grows without bound at any step size."""
-        eigenvalues = np.linalg.eigvals(self.A)
-        least = eigenvalues.real.min(initial=np.inf)
-        return 0.0 if abs(least) < RANK_TOLERANCE * np.abs(eigenvalues).max(initial=0) else float(least)
+        eigenvalues = np.linalg.eigvals(self.scale[:, None] * self.A * self.scale)
+        least = min(eigenvalues.real, default=0)
+        return 0.0 if abs(least) < 1e-13 * np.abs(eigenvalues).max(initial=0) else float(least)
 
 
 class Projection:
-    """One question, with one set of features, under a behaviour with state distribution d."""
+    """One question with one set of features, in the directions that the visited states span."""
 
-    def __init__(self, answer: Answer, features: Array, d: Array, error_d: Array, n: int) -> None:
-        self.answer, self.weights = answer, answer.weights(error_d)
-        self.d = d[answer.states] / (d[answer.states].sum() or 1)
-        X = features[answer.states]
-        _, singular, directions = np.linalg.svd(X[self.d > 0], full_matrices=False)
-        self.X = X @ directions[singular > RANK_TOLERANCE * singular.max(initial=0)].T
-        self.P = np.linalg.matrix_power(answer.P, n)
-        self.r = answer.v - self.P @ answer.v
-        self.identity = np.eye(len(X))
+    def __init__(self, chain: Chain, features: Array) -> None:
+        self.chain, self.features = chain, features[chain.answer.states]
+        _, singular, directions = np.linalg.svd(np.sqrt(chain.d)[:, None] * self.features, full_matrices=False)
+        spanned = singular > RANK_TOLERANCE * singular.max()
+        self.scale = singular[spanned]
+        self.X = self.features @ directions[spanned].T / self.scale  # XᵀDX = I
+        self.change = self.X - chain.P @ self.X
 
-    def error(self, w: Array) -> float:
-        return float(np.sqrt(self.weights @ (self.X @ w - self.answer.v) ** 2))
+    def error(self, values: Array) -> float:
+        return float(np.sqrt(self.chain.weights @ (values - self.chain.answer.v) ** 2))
 
-    def least_error(self, features: Array) -> float:
-        root = np.sqrt(self.weights)
-        X, v = root[:, None] * features[self.answer.states], root * self.answer.v
-        return float(np.linalg.norm(X @ np.linalg.lstsq(X, v, rcond=RANK_TOLERANCE)[0] - v))
+    def least_error(self) -> float:
+        root = np.sqrt(self.chain.weights)
+        w = np.linalg.lstsq(root[:, None] * self.features, root * self.chain.answer.v, rcond=RANK_TOLERANCE)[0]
+        return self.error(self.features @ w)
 
     def _system(self, mass: Array, lmbda: float) -> System:
         """A = XᵀM(I − λP)⁻¹(I − P)X and b = XᵀM(I − λP)⁻¹r, where M weights the updates."""
-        left = mass[:, None] * self.X
-        if lmbda:
-            left = np.linalg.solve(self.identity - lmbda * self.P.T, left)
-        return System(left.T @ (self.X - self.P @ self.X), left.T @ self.r)
+        left = self.chain.traced(mass[:, None] * self.X, lmbda).T
+        return System(left @ self.change, left @ self.chain.r, self.scale)
 
     def td(self, lmbda: float) -> System:
-        return self._system(self.d, lmbda)
+        return self._system(self.chain.d, lmbda)
 
     def etd(self, lmbda: float) -> System:
-        interest = self.d * self.answer.interest
-        return self._system(lmbda * interest + (1 - lmbda) * np.linalg.solve(self.identity - self.P.T, interest), lmbda)
+        chain = self.chain
+        return self._system(lmbda * chain.d * chain.answer.interest + (1 - lmbda) * chain.follow_on, lmbda)
 
     def gem_emphasis(self, gem_beta: float) -> Array:
-        """Xu at GEM's fixed point: u minimises ‖b − Au‖² in the norm of C⁻¹, plus gem_beta ‖u‖²."""
-        weighted = self.d[:, None] * self.X
-        A, b = self.X.T @ (weighted - self.P.T @ weighted), weighted.T @ self.answer.interest
-        whiten = np.linalg.inv(np.linalg.cholesky(self.X.T @ weighted))
-        rows = np.vstack([whiten @ A, np.sqrt(gem_beta) * np.eye(len(b))])
-        return self.X @ np.linalg.lstsq(rows, np.append(whiten @ b, np.zeros(len(b))), rcond=None)[0]
+        """Xu at GEM's fixed point: u minimises ‖b − Aᵀu‖² in the norm of C⁻¹, plus gem_beta ‖u‖², with TD(0)'s A."""
+        b = self.X.T @ (self.chain.d * self.chain.answer.interest)
+        rows = np.vstack([self.td(0).A.T, np.diag(np.sqrt(gem_beta) / self.scale)])
+        return self.X @ np.linalg.lstsq(rows, np.append(b, np.zeros(len(b))), rcond=None)[0]
 
     def gemetd(self, gem_beta: float) -> System:
-        return self._system(self.d * self.gem_emphasis(gem_beta), 0)
+        return self._system(self.chain.d * self.gem_emphasis(gem_beta), 0)
+
+
+class Method(NamedTuple):
+    name: str
+    system: Callable[[Projection], System]
+
+
+def methods(lmbda: float, gem_beta: float) -> list[Method]:
+    return [
+        Method(f"TD({lmbda:g})", lambda projection: projection.td(lmbda)),
+        Method(f"ETD({lmbda:g})", lambda projection: projection.etd(lmbda)),
+        Method(f"GEM-ETD(gem_beta={gem_beta:g})", lambda projection: projection.gemetd(gem_beta)),
+    ]
 
 
 class Verdict(NamedTuple):
-    """One method, with an entry for each feature set."""
+    """One method, with a row for each feature set and a column for each question."""
 
-    errors: Array  # at the fixed point, averaged over the questions
-    least_eigenvalues: Array  # over the questions
+    errors: Array  # at the fixed point
+    least_eigenvalues: Array
+
+    @property
+    def unstable(self) -> Array:
+        return self.least_eigenvalues.min(axis=1) < 0
 
 
 class Analysis:
+    """A task with the feature sets that the first `runs` runs use, up to MOST_FEATURE_SETS."""
+
     def __init__(self, setup: Setup, seed: int, runs: int) -> None:
         self.setup = setup
-        count = min(runs, MOST_FEATURE_SETS) if setup.features.vary else 1
-        self.feature_sets = [setup.features.of(Run(seed, number)) for number in range(count)]
-
-    @cached_property
-    def projections(self) -> list[list[Projection]]:
-        setup = self.setup
         d = setup.task.d if setup.behavior.d is None else setup.behavior.d
-        return [
-            [Projection(one, X, d, setup.error_d, setup.n) for one in setup.task.answers] for X in self.feature_sets
-        ]
+        chains = [Chain(answer, d, setup.error_d, setup.n) for answer in setup.task.answers]
+        sets = (setup.features.of(Run(seed, run)) for run in range(_set_count(setup, runs)))
+        self.projections = [[Projection(chain, features) for chain in chains] for features in sets]
 
     def least_errors(self) -> Array:
-        pairs = zip(self.feature_sets, self.projections, strict=True)
-        return np.array([np.mean([one.least_error(X) for one in questions]) for X, questions in pairs])
+        return np.array([[one.least_error() for one in questions] for questions in self.projections])
 
-    def verdict(self, method: str, parameter: float, with_stability: bool = True) -> Verdict:
-        errors, eigenvalues = [], []
-        for questions in self.projections:
-            systems: list[System] = [getattr(one, method)(parameter) for one in questions]
-            errors.append(
-                np.mean([one.error(system.fixed_point) for one, system in zip(questions, systems, strict=True)])
-            )
-            eigenvalues.append(min(system.least_eigenvalue for system in systems) if with_stability else np.nan)
-        return Verdict(np.array(errors), np.array(eigenvalues))
+    def verdict(self, method: Method) -> Verdict:
+        def judge(projection: Projection) -> tuple[float, float]:
+            system = method.system(projection)
+            return projection.error(projection.X @ system.fixed_point), system.least_eigenvalue
+
+        table = np.array([[judge(one) for one in questions] for questions in self.projections])
+        return Verdict(table[..., 0], table[..., 1])
 
     def follow_on_growth(self) -> float:
         """The spectral radius of γ² Σ_a (π²/μ) P. The follow-on trace has finite variance if it is below 1."""
         task, behavior = self.setup.task, self.setup.behavior
         mu, radii = behavior.policy(behavior.schedule.values[-1]), []
-        for question, answer in zip(task.questions, task.answers, strict=True):
+        for question, projection in zip(task.questions, self.projections[0], strict=True):
+            visited = projection.chain.answer.states[projection.chain.d > 0]
             squared = np.divide(question.policy**2, mu, out=np.zeros_like(mu), where=mu > 0)
-            moments = task.gamma**2 * task.model.transition_matrix(squared)[np.ix_(answer.states, answer.states)]
-            radii.append(np.abs(np.linalg.eigvals(moments)).max())
+            moments = task.gamma**2 * task.model.transition_matrix(squared)[np.ix_(visited, visited)]
+            radii.append(np.abs(np.linalg.eigvals(moments)).max(initial=0))
         return float(max(radii))
 
 
-def method_names(lmbda: float, gem_beta: float) -> dict[str, tuple[str, float]]:
-    """Each analysed method's name, with its function and parameter."""
-    return {
-        f"TD({lmbda:g})": ("td", lmbda),
-        f"ETD({lmbda:g})": ("etd", lmbda),
-        f"GEM-ETD(gem_beta={gem_beta:g})": ("gemetd", gem_beta),
-    }
-
-
 def exact_levels(setup: Setup, parameters: Mapping[str, float], seed: int, runs: int) -> dict[str, float]:
-    """The RMSVE levels to draw beside a setting's learning curve, as means over its runs' features."""
-    if len(setup.task.model.states) > MOST_LEVEL_STATES:
+    """The RMSVE levels to draw beside a setting's learning curve, as means over its runs' features.
+
+    There are none for tabular features, where all are 0, and none for a fixed point that every run moves away from.
+    """
+    states, count = len(setup.task.model.states), setup.features.count
+    sets = _set_count(setup, runs)
+    too_large = sets * states**3 > MOST_LEVEL_STATES**3 or sets * min(count, states) ** 3 > MOST_LEVEL_FEATURES**3
+    if setup.features.is_tabular or too_large:
         return {}
     analysis = Analysis(setup, seed, runs)
     levels = {"least possible": float(analysis.least_errors().mean())}
     if setup.behavior.d is not None:
-        for name, (method, value) in method_names(parameters.get("lmbda", 0), parameters.get("gem_beta", 0)).items():
-            if method != "gemetd" or "gem_beta" in parameters:
-                levels[f"{name} fixed point"] = float(analysis.verdict(method, value, False).errors.mean())
+        td, etd, gemetd = methods(parameters.get("lmbda", 0), parameters.get("gem_beta", 0))
+        for method in (td, etd, gemetd) if "gem_beta" in parameters else (td, etd):
+            if not (verdict := analysis.verdict(method)).unstable.all():
+                levels[f"{method.name} fixed point"] = float(verdict.errors.mean())
     return levels
+
+
+def _set_count(setup: Setup, runs: int) -> int:
+    return min(runs, MOST_FEATURE_SETS) if setup.features.vary else 1

@@ -1,0 +1,20 @@
+_target_: rlrun.tasks.random_mdp.random_mdp
+label: Random MDP
+states: 30
+actions: 3
+branching: 3
+feature_count: null
+seed: 0
+protocol:
+  runs: 30
+  prediction:
+    steps: 20000
+  action_values:
+    episodes: 500
+    alpha: 0.1
+  discrete_actor:
+    episodes: 1000
+  learner=gemetd:
+    alpha: 2**-7
+    gem_alpha: 2**-5
+    gem_beta: 0
