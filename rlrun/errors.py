@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 LISTED_CHOICES = 24
 
@@ -11,7 +12,11 @@ class InputError(ValueError):
 
 
 class JobsFailed(RuntimeError):
-    """Some jobs of a sweep failed. The others finished, and their results are kept."""
+    """Some jobs of a sweep failed. The others finished, and their `results` are kept."""
+
+    def __init__(self, message: str, results: Any = None) -> None:
+        super().__init__(message)
+        self.results = results
 
 
 def nearest(name: object, choices: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""Writing files so that a crash never leaves half of one."""
+"""Finding the package's files, and writing others so that a crash never leaves half of one."""
 
 import hashlib
 import json
@@ -10,6 +10,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 PARTIAL = ".partial"
+_PACKAGE = Path(__file__).parent
+# A wheel has conf/ inside the package, and a checkout beside it.
+CONFIG_FOLDER = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 
 
 @contextmanager

@@ -37,7 +37,22 @@ Count = Annotated[int, Range(1, 10**9)]
 Whole = Annotated[int, Range(0, 10**9)]
 
 
-def expand_powers(key: str, value: Any) -> list[Any]:
+class Sweep(list[Any]):
+    """Values to run one by one, even for a key that takes a list."""
+
+
+def swept_values(key: str, value: Any, annotation: Any) -> list[Any]:
+    """The values that a key runs over. A list is a sweep, unless the key takes a list."""
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    takes_list = any(get_origin(option) is list for option in _options(annotation))
+    values = value if isinstance(value, Sweep) or (isinstance(value, list | tuple | range) and not takes_list) else [value]
+    if len(values) == 0:
+        raise InputError(f"The sweep over {key} is empty. Give it at least one value.")
+    return [one for value in values for one in _expand_powers(key, value)]
+
+
+def _expand_powers(key: str, value: Any) -> list[Any]:
     """Turn `2**-3..2**-1` into its three numbers. Any other value is a list of itself."""
     match = re.fullmatch(rf"{_POWER}\.\.{_POWER}", value.replace(" ", "")) if isinstance(value, str) else None
     if not match:
@@ -49,9 +64,9 @@ def expand_powers(key: str, value: Any) -> list[Any]:
     return [f"{factor or 1}*{base}**{exponent}" for exponent in range(low, high + 1)]
 
 
-def takes_list(annotation: Any) -> bool:
-    """Whether a list given to such a key is one value, and not a sweep."""
-    return any(get_origin(option) is list for option in _options(annotation))
+def bounds(annotation: Any) -> Range:
+    kind = _options(annotation)[0]
+    return next((extra for extra in getattr(kind, "__metadata__", ()) if isinstance(extra, Range)), Range())
 
 
 def checked(key: str, value: Any, annotation: Any) -> Any:
@@ -59,9 +74,9 @@ def checked(key: str, value: Any, annotation: Any) -> Any:
     options = _options(annotation)
     if value is None and NoneType in options:
         return None
-    kind, *extras = get_args(options[0]) if get_origin(options[0]) is Annotated else (options[0],)
+    kind = get_args(options[0])[0] if get_origin(options[0]) is Annotated else options[0]
     if kind in (int, float):
-        return _number(key, value, kind, extras[0] if extras else Range())
+        return _number(key, value, kind, bounds(annotation))
     if get_origin(kind) is Literal:
         if value not in get_args(kind):
             raise InputError(f"{key}={value} is not known. {nearest(value, get_args(kind))}")
@@ -106,3 +121,10 @@ def number_text(value: Any) -> str:
         return str(value)
     mantissa, exponent = math.frexp(value)
     return f"2**{exponent - 1}" if mantissa == 0.5 and exponent < -1 else f"{value:.6g}"
+
+
+def as_typed(value: Any) -> Any:
+    """The number that a text such as `2**-7` stands for. Any other value stays as it is."""
+    if isinstance(value, str) and re.fullmatch(_POWER, value.replace(" ", "")):
+        return _number("a power", value, float, Range())
+    return value

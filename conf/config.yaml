@@ -1,0 +1,28 @@
+# Every key here can be set on the command line. A task's `protocol` and a study come in between.
+task: collision
+experiment: null    # a study from conf/experiment
+
+runs: 30
+steps: 10000
+episodes: null
+seed: 0
+every: null         # steps or episodes between curve points; about 200 points by default
+measure_every: 1    # steps or episodes between measurements of the error
+final_share: 0.01   # the end of a run that `final` averages
+metrics: null       # the first one ranks the settings
+step_rule: constant # or adagrad
+engine: auto        # lanes, arrays, or numpy for a debugger
+
+select: auc         # or final
+fresh_runs: null    # reruns of each winner; as many as `runs` by default
+curves: auto        # all: write every setting's curves and runs, however many
+out: null           # a new folder under outputs/ by default
+threads: null       # the cores that this process may use by default
+shards: null        # the number of jobs that a launcher gets
+
+# The choices that neither the command nor the task makes, for each way of learning.
+modes:
+  prediction: {learner: gemetd, exploration: behavior, target: one_step}
+  action_values: {learner: td, exploration: epsilon_greedy, target: one_step_q}
+  discrete_actor: {learner: actor_critic, exploration: policy, target: advantage}
+  continuous_actor: {learner: actor_critic, exploration: epsilon_greedy, target: advantage}

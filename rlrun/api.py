@@ -1,0 +1,70 @@
+"""`rlrun.run`, and the steps that it shares with the command line."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from rlrun.errors import InputError, JobsFailed
+from rlrun.experiment.catalog import Catalog
+from rlrun.experiment.launch import Launcher
+from rlrun.experiment.overrides import is_hydras, read_overrides
+from rlrun.experiment.plan import Plan
+from rlrun.experiment.runner import Runner
+from rlrun.results.folder import claimed
+from rlrun.results.results import Results, write_tables
+
+
+def run(*overrides: str, config_dir: str | Path | Sequence[str | Path] = (), **keys: Any) -> Results:
+    """Run what the command would, as in `run("task.size=20", task="deep_sea", alpha=[0.5, 1])`.
+
+    Keys come as the command line's `key=value` texts, or as keyword arguments. A list is a sweep. Nothing is written
+    unless `out` names a folder. A wrong key or file raises InputError, and a failed job JobsFailed.
+    """
+    folders = [config_dir] if isinstance(config_dir, str | Path) else config_dir
+    command = f"rlrun.run({', '.join([*map(repr, overrides), *(f'{key}={value!r}' for key, value in keys.items())])})"
+    hydras = [f"{key}={keys.pop(key)}" for key in list(keys) if is_hydras(key)]
+    plan, launcher = prepare([*overrides, *hydras], keys, folders, multirun=True)
+    if launcher and not plan.handling.out:
+        raise InputError("A launcher's jobs meet in the results folder, so give out= too.")
+    return carry_out(plan, launcher, out_folder(plan), command, lambda text: print(text, file=sys.stderr))
+
+
+def prepare(
+    overrides: Sequence[str], keys: Mapping[str, Any], config_folders: Sequence[str | Path], multirun: bool
+) -> tuple[Plan, Launcher | None]:
+    catalog, hydras = Catalog(config_folders), list(filter(is_hydras, overrides))
+    plan = Plan(read_overrides((one for one in overrides if not is_hydras(one)), catalog, multirun) | dict(keys), catalog)
+    if plan.handling.shards and not hydras:
+        raise InputError("shards splits the work among a launcher's jobs. Add, for example, hydra/launcher=joblib.")
+    return plan, Launcher(hydras, plan) if hydras else None
+
+
+def out_folder(plan: Plan) -> Path | None:
+    return Path(plan.handling.out).expanduser() if plan.handling.out else None
+
+
+def carry_out(plan: Plan, launcher: Launcher | None, folder: Path | None, command: str, say: Callable[[str], object]) -> Results:
+    for notice in plan.notices:
+        say(notice)
+    with claimed(folder) if folder else nullcontext():
+        runner = Runner(plan, folder, launcher, say)
+        results = runner.run(command)
+        if folder and len(results.summary):
+            publish(results, folder)
+    if failures := results._manifest.failures:
+        if runner.only_input_errors and len(set(runner.failures.values())) == 1 and not len(results.summary):
+            raise InputError(next(iter(runner.failures.values())))
+        kept = f" The others' results are in {folder}." if folder and len(results.summary) else ""
+        listed = "".join(f"\n  {failure}" for failure in failures)
+        raise JobsFailed(f"{len(failures)} of {len(plan.parts)} jobs failed.{kept}{listed}", results)
+    return results
+
+
+def publish(results: Results, folder: Path) -> None:
+    """Write the CSV files, the plots and the report."""
+    from rlrun.plots.report import write_report  # matplotlib is slow to import, and a notebook may not need it
+
+    write_tables(results, folder)
+    write_report(results, folder)

@@ -1,0 +1,81 @@
+"""What each command does."""
+
+import re
+import shlex
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+import yaml
+
+from rlrun.api import carry_out, out_folder, prepare, publish
+from rlrun.cli.analyze import describe
+from rlrun.cli.display import plan_text, results_text
+from rlrun.errors import InputError
+from rlrun.experiment.catalog import Catalog
+from rlrun.experiment.job import Workshop
+from rlrun.experiment.options import Options
+from rlrun.experiment.overrides import read_overrides
+from rlrun.experiment.plan import Plan
+from rlrun.experiment.resolve import Resolver, bare
+from rlrun.problem import Mode
+from rlrun.results.folder import claimed, new_folder
+from rlrun.results.results import load
+from rlrun.values import NonNegative, Probability, checked, swept_values
+
+
+def run(overrides: Sequence[str], options: Namespace, arguments: Sequence[str]) -> None:
+    plan, launcher = prepare(overrides, {}, options.config_dir, options.multirun)
+    if options.cfg:
+        configs = [part.job.config | part.record.grids[0] | {"runs": part.record.runs} for part in plan.parts]
+        print(yaml.safe_dump_all(configs, sort_keys=False, default_flow_style=None), end="")
+        return
+    if options.dry_run:
+        print(plan_text(plan))
+        return
+    folder = out_folder(plan) or new_folder(_folder_name(plan))
+    try:
+        results = carry_out(plan, launcher, folder, shlex.join(["rlrun", *arguments]), _say)
+    except (KeyboardInterrupt, OSError) as error:
+        error.add_note(f"Finished work is kept. To go on, repeat the command with {shlex.quote(f'out={folder}')}")
+        raise
+    print(results_text(results, said=plan.notices))
+
+
+def report(folder: Path) -> None:
+    results = load(folder)
+    with claimed(results.folder or folder):
+        publish(results, results.folder or folder)
+    print(results_text(results, said=[]))
+
+
+def analyze(overrides: Sequence[str], options: Namespace) -> None:
+    catalog = Catalog(options.config_dir)
+    keys, workshop = bare(read_overrides(overrides, catalog, multirun=True)), Workshop(Options(catalog))
+    for key in keys:
+        if key not in ("lmbda", "gem_beta", "runs", "seed") and not key.startswith(("task", "exploration", "target")):
+            raise InputError(f"analyze takes task, exploration, target and their keys, lmbda, gem_beta, runs and seed, not {key}.")
+    lmbdas, betas = (
+        [checked(key, value, kind) for value in swept_values(key, keys.pop(key, default), kind)]
+        for key, kind, default in (("lmbda", Probability, 0), ("gem_beta", NonNegative, 0))
+    )
+    resolver = Resolver(workshop, only=Mode.PREDICTION)
+    grids = list(resolver.grids(keys))
+    resolver.refuse_unused(keys)
+    texts = (
+        describe(workshop.setup(job), job.task.label, job.values["seed"], runs, lmbda, gem_beta)
+        for job, _, runs, _ in grids
+        for lmbda in lmbdas
+        for gem_beta in betas
+    )
+    print("\n\n".join(texts))
+
+
+def _folder_name(plan: Plan) -> str:
+    names = {f"{part.job.task.name}_{part.job.learner.name}" for part in plan.parts}
+    return re.sub(r"[^\w-]", "_", plan.study.name if plan.study else names.pop() if len(names) == 1 else "sweep")[:60]
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr)

@@ -1,0 +1,115 @@
+"""Reads the command line, and turns every outcome into a message and an exit status."""
+
+import argparse
+import os
+import sys
+import textwrap
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import NoReturn
+
+from rlrun.errors import InputError, JobsFailed, nearest
+from rlrun.files import CONFIG_FOLDER
+
+DONE, FAILED, WRONG_INPUT, INTERRUPTED = 0, 1, 2, 130
+
+_USAGE = """rlrun [-m] [--dry-run] [--config-dir DIR] [key=value ...]
+       rlrun report FOLDER
+       rlrun analyze [key=value ...]"""
+
+_FIRST_STEPS = """Run temporal-difference learning experiments, and get CSV files, plots and a report.
+
+start here:
+  rlrun learner=gemetd task=collision                    one setting, 50 runs
+  rlrun -m learner=td,etd,gemetd 'alpha=2**-10..2**-3'   a sweep, with the best of each learner
+  rlrun experiment=collision_study                       a published study, with its figures
+
+then:
+  rlrun task=cliff target=sarsa                          control
+  rlrun analyze task=baird                               exact analysis, with no learning
+  rlrun report outputs/mine                              redraw the tables, plots and report"""
+
+_KEYS = """keys:
+  alpha, lmbda, ...        a learner's parameter: 0.1, 2**-7, [0.1,0.2] or 2**-10..2**-3
+  task.*, exploration.*, target.*, agent.*      --cfg job lists them, with their values
+  runs, steps, episodes, seed, every, metrics   by default the task's published protocol
+  out                      the results folder; repeat a command with the same one to resume or widen it
+  select, threads, curves, hydra/launcher"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        if message.startswith("unrecognized arguments: -"):
+            flag = message.split()[2]
+            cure = f"Keys take no dashes: write {flag.lstrip('-').partition('=')[0]}=VALUE."
+            suggestion = nearest(flag, self._option_string_actions)
+            raise InputError(f"There is no flag {flag}. {suggestion if suggestion.startswith('Did') else cure}")
+        raise InputError(f"{message[0].upper()}{message[1:]}. See rlrun --help.")
+
+    def format_help(self) -> str:
+        choices = ""
+        for group in ("task", "learner", "exploration", "target", "experiment"):
+            names = ", ".join(sorted(path.stem for path in (CONFIG_FOLDER / group).glob("*.yaml")))
+            choices += textwrap.fill(names, 100, initial_indent=f"  {group:13}", subsequent_indent=" " * 15) + "\n"
+        return f"{super().format_help()}\nchoices:\n{choices}\n{_KEYS}\n"
+
+
+def _parser() -> argparse.ArgumentParser:
+    formatter = argparse.RawDescriptionHelpFormatter
+    parser = _Parser("rlrun", _USAGE, _FIRST_STEPS, formatter_class=formatter, allow_abbrev=False)
+    parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
+    parser.add_argument("-m", "--multirun", action="store_true", help="allow Hydra's sweeps: a,b range() glob()")
+    parser.add_argument("--dry-run", action="store_true", help="print the plan and its size, and run nothing")
+    parser.add_argument("-c", "--cfg", choices=["job"], help="print each job's resolved config, and run nothing")
+    parser.add_argument("-cd", "--config-dir", action="append", default=[], metavar="DIR", help="look here for configs first")
+    parser.add_argument("--version", action="version", version=f"rlrun {metadata.version('rlrun')}")
+    return parser
+
+
+def command(arguments: Sequence[str]) -> int:
+    try:
+        options = _parser().parse_intermixed_args(arguments)
+        from rlrun.cli import commands  # only now, so that --help answers at once
+
+        match options.words:
+            case ["report", folder]:
+                commands.report(Path(folder))
+            case ["report", *_]:
+                raise InputError("report takes one results folder, as in: rlrun report outputs/mine")
+            case ["analyze", *overrides]:
+                commands.analyze(overrides, options)
+            case [word, *_] if "=" not in word and nearest(word, ["report", "analyze"]).startswith("Did"):
+                raise InputError(f"There is no command {word}. {nearest(word, ['report', 'analyze'])}")
+            case overrides:
+                commands.run(overrides, options, arguments)
+    except InputError as error:
+        return _fail(WRONG_INPUT, error)
+    except JobsFailed as error:
+        return _fail(FAILED, error)
+    except BrokenPipeError:  # the reader, such as head, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        return _fail(FAILED, f"{error}.{_advice(error)}")
+    except KeyboardInterrupt as error:
+        return _fail(INTERRUPTED, f"Interrupted.{_advice(error)}")
+    return DONE
+
+
+def _advice(error: BaseException) -> str:
+    return "".join(f" {note}" for note in getattr(error, "__notes__", ()))
+
+
+def _fail(status: int, message: object) -> int:
+    print(f"rlrun: {message}", file=sys.stderr)
+    return status
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    status = command(sys.argv[1:])
+    if status == INTERRUPTED:  # a normal exit would wait for a thread that is compiling
+        sys.stdout.flush()
+        os._exit(status)
+    sys.exit(status)

@@ -1,0 +1,16 @@
+"""How large a command may be. Each limit lies far above real studies, and is checked before any work starts."""
+
+from rlrun.errors import InputError
+
+MOST_SETTINGS = 1_000_000
+MOST_JOBS = 10_000
+MOST_RUNS = 1_000_000
+MOST_SCORES = 50_000_000  # settings × runs × metrics, which are all in memory when settings are ranked
+MOST_POINTS = 1_000_001
+MOST_CSV_ROWS = 50_000_000
+MOST_STORED_GIGABYTES = 50
+
+
+def refuse_over(count: float, limit: int, what: str, cure: str) -> None:
+    if count > limit:
+        raise InputError(f"This command has {count:,.0f} {what}. The limit is {limit:,}. {cure}")

@@ -1,0 +1,160 @@
+"""One option of a config group, such as learner=gtd: its function, and the keys that it takes."""
+
+import importlib
+import inspect
+import math
+import runpy
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple, get_type_hints
+
+from rlrun.errors import InputError, nearest
+from rlrun.experiment.catalog import Catalog
+from rlrun.learners.rule import blame
+from rlrun.problem import Mode
+from rlrun.results.columns import RESERVED
+from rlrun.tasks.task import TaskOptions
+from rlrun.values import Range, checked
+
+GROUPS = ("task", "learner", "exploration", "target")
+_LEARNER_KEYS = ("update", "label", "modes", "step_sizes", "ranges", "refuses")
+_BUILDER_KEYS = ("_target_", "label", "modes", "protocol")
+_USUAL_RANGES = {"lmbda": [0, 1]}
+
+
+class Key(NamedTuple):
+    annotation: Any
+    default: Any  # `inspect.Parameter.empty` where the user must give one
+
+
+@dataclass(frozen=True)
+class Option:
+    group: str
+    name: str
+    label: str
+    function: Any  # an import path, `file.py:function`, or a task made of arrays
+    keys: dict[str, Key]  # by their full names, such as task.gamma
+    modes: tuple[str, ...] = ()
+    protocol: Mapping[str, Any] = field(default_factory=dict)
+    step_sizes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    refuses: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.group}={self.name}"
+
+
+def keys_of(function: Callable[..., Any], prefix: str) -> dict[str, Key]:
+    """A function's arguments, or a dataclass's fields."""
+    hints = get_type_hints(function, include_extras=True)
+    arguments = inspect.signature(function).parameters
+    return {prefix + name: Key(hints.get(name, Any), argument.default) for name, argument in arguments.items()}
+
+
+class Options:
+    """Loads options and their code once for each command, so that an edit takes effect in the next."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self._options: dict[tuple[str, str], Option] = {}
+        self._functions: dict[str, Callable[..., Any]] = {}
+
+    def get(self, group: str, name: Any) -> Option:
+        if group == "task" and hasattr(name, "build"):
+            return replace(
+                self.get("task", "file"), name="arrays", label="Own task", function=name, keys=keys_of(TaskOptions, "task.")
+            )
+        path = self.catalog.path(group, name)
+        if (group, name) not in self._options:
+            read = self._learner if group == "learner" else self._builder
+            self._options[group, name] = read(group, name, self.catalog.load(group, name), path)
+        return self._options[group, name]
+
+    def all(self, group: str) -> list[Option]:
+        """The options that load. Another one's mistake must not hide the message about this one."""
+        found = []
+        for name in self.catalog.names(group):
+            try:
+                found.append(self.get(group, name))
+            except InputError:
+                continue
+        return found
+
+    def function(self, reference: str) -> Callable[..., Any]:
+        if reference not in self._functions:
+            self._functions[reference] = self._load(reference)
+        return self._functions[reference]
+
+    def _load(self, reference: str) -> Callable[..., Any]:
+        is_file = ".py:" in reference
+        source, _, name = reference.rpartition(":" if ":" in reference else ".")
+        if not reference.startswith("rlrun."):
+            folders = [*self.catalog.user_folders, Path(source).parent if is_file else Path.cwd()]
+            sys.path.extend(str(folder) for folder in folders if str(folder) not in sys.path)
+        if is_file and not Path(source).is_file():
+            raise InputError(f"There is no file {source}. Its path counts from the YAML file that names it.")
+        try:
+            names = runpy.run_path(source) if is_file else vars(importlib.import_module(source))
+        except Exception as error:
+            raise blame(error, source) from error
+        if not inspect.isfunction(names.get(name)):
+            functions = [key for key, value in names.items() if inspect.isfunction(value)]
+            raise InputError(f"{source} has no function {name}. {nearest(name, functions)}")
+        return names[name]  # type: ignore[no-any-return]
+
+    def _builder(self, group: str, name: str, config: dict[str, Any], path: Path) -> Option:
+        reference = _reference(config, "_target_", path)
+        keys = keys_of(self.function(reference), f"{group}.") | (keys_of(TaskOptions, "task.") if group == "task" else {})
+        for key, value in config.items():
+            if key not in _BUILDER_KEYS:
+                if f"{group}.{key}" not in keys:
+                    choices = [*_BUILDER_KEYS, *(known.partition(".")[2] for known in keys)]
+                    raise InputError(f"{path}: there is no key {key}. {nearest(key, choices)}")
+                keys[f"{group}.{key}"] = keys[f"{group}.{key}"]._replace(default=value)
+        protocol = _mapping(config, "protocol", path)
+        return Option(group, name, str(config.get("label", name)), reference, keys, _modes(config, path), protocol)
+
+    def _learner(self, group: str, name: str, config: dict[str, Any], path: Path) -> Option:
+        reference = _reference(config, "update", path)
+        parameters = {key: value for key, value in config.items() if key not in _LEARNER_KEYS}
+        ranges, keys = _mapping(config, "ranges", path), {}
+        step_sizes = {"w": ["alpha"]} if "alpha" in parameters else {}
+        if "step_sizes" in config:
+            step_sizes = _mapping(config, "step_sizes", path)
+        factors = {part: tuple(checked("step_sizes", names, list[str])) for part, names in step_sizes.items()}
+        for key in [*ranges, *(name for names in factors.values() for name in names)]:
+            if key not in parameters:
+                raise InputError(f"{path}: {key} is not one of its parameters. {nearest(key, parameters)}")
+        for key, default in parameters.items():
+            if key in RESERVED or key in self.catalog.defaults or not key.isidentifier():
+                raise InputError(f"{path}: a parameter cannot be called {key}. Choose another name.")
+            ends = checked(f"{path}: ranges.{key}", (_USUAL_RANGES | ranges).get(key, [0, None]), list[float | None])
+            if len(ends) != 2:
+                raise InputError(f"{path}: ranges.{key} must be [lowest, highest], with null for no bound.")
+            low, high = (no_bound if end is None else end for end, no_bound in zip(ends, (-math.inf, math.inf), strict=True))
+            keys[key] = Key(Annotated[float, Range(low, high)], default)
+        label, refuses = str(config.get("label", name)), tuple(checked("refuses", config.get("refuses", []), list[str]))
+        return Option(group, name, label, reference, keys, _modes(config, path), step_sizes=factors, refuses=refuses)
+
+
+def _reference(config: Mapping[str, Any], key: str, path: Path) -> str:
+    reference = config.get(key)
+    if not isinstance(reference, str) or "." not in reference.strip("."):
+        raise InputError(f"{path} must name its function, as in `{key}: my_file.py:my_function`.")
+    file, mark, name = reference.partition(".py:")
+    return f"{(path.parent / f'{file}.py').resolve()}:{name}" if mark else reference
+
+
+def _mapping(config: Mapping[str, Any], key: str, path: Path) -> dict[str, Any]:
+    if not isinstance(value := config.get(key) or {}, dict):
+        raise InputError(f"{path}: {key} must hold keys and their values.")
+    return value
+
+
+def _modes(config: Mapping[str, Any], path: Path) -> tuple[str, ...]:
+    modes = checked(f"{path}: modes", config.get("modes", [Mode.PREDICTION.value]), list[str])
+    for mode in modes:
+        if mode not in list(Mode):
+            raise InputError(f"{path}: there is no mode {mode}. {nearest(mode, Mode)}")
+    return tuple(modes)

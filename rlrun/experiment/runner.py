@@ -1,0 +1,116 @@
+"""Carries out a plan: does what the store lacks, then reruns and inspects the winners."""
+
+import platform
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from rlrun.errors import InputError
+from rlrun.experiment.launch import Launcher
+from rlrun.experiment.plan import Plan
+from rlrun.experiment.work import Chunk, describe_failure, do_chunks, missing_details, missing_runs, usable_cores
+from rlrun.results.columns import CHOICES, varying_keys
+from rlrun.results.dataset import Dataset
+from rlrun.results.folder import earlier_jobs, refuse_misfits
+from rlrun.results.manifest import Manifest, Record
+from rlrun.results.results import Results
+from rlrun.results.scorecard import Check
+from rlrun.results.store import Shelf, Store, distinct
+from rlrun.results.views import View
+from rlrun.results.winners import winners
+
+_PACKAGES = ("rlrun", "numpy", "numba", "llvmlite", "scipy", "pandas", "matplotlib", "hydra-core", "gymnasium")
+
+
+class Runner:
+    def __init__(self, plan: Plan, folder: Path | None, launcher: Launcher | None, say: Callable[[str], object]) -> None:
+        self.plan, self.folder, self.launcher, self.say = plan, folder, launcher, say
+        self.store, self.parts = Store(folder), {part.record.key: part for part in plan.parts}
+        self.failures: dict[str, str] = {}
+        self.only_input_errors = True
+
+    def run(self, command: str) -> Results:
+        manifest = self._manifest(command, self._joined(earlier_jobs(self.folder)))
+        self._write(manifest)
+        chunks = [chunk for part in self.plan.parts for chunk in missing_runs(part, part.settings, self.store)]
+        wanted = sum(len(part.settings) * part.record.runs for part in self.plan.parts)
+        if done := wanted - sum(chunk.size for chunk in chunks):
+            self.say(f"Resuming: {done:,} of {wanted:,} runs are already in {self.folder}.")
+        self._do(chunks, "Learning")
+        data = Dataset(manifest, self.store)
+        self._do(self._follow_ups(data), "Rerunning the best")
+        if not self.failures and (extra := len(data.rows) - self.plan.settings):
+            manifest.notices.append(f"The tables also hold {extra:,} settings from earlier commands in this folder.")
+        keys = [*CHOICES, *varying_keys(manifest.jobs)]
+        for job, complaint in self.failures.items():
+            config = self.parts[job].record.config
+            manifest.failures.append(f"{' '.join(f'{key}={config[key]}' for key in keys if key in config)}: {complaint}")
+        self._write(manifest)
+        return Results(manifest, self.store, self.folder)
+
+    def _joined(self, old_jobs: Sequence[Record]) -> list[Record]:
+        """The folder's jobs after this command, in the command's order."""
+        new_jobs = [part.record for part in self.plan.parts]
+        refuse_misfits(self.folder, old_jobs, new_jobs)
+        by_config, kept = {repr(sorted(record.identity.items())): record for record in new_jobs}, []
+        for old in old_jobs:
+            if part := self.parts.get(old.key):
+                part.record.grids[:0] = [grid for grid in old.grids if grid not in part.record.grids]
+                if old.blocks() != part.record.blocks():  # its other settings need the added runs too
+                    part.settings = distinct(np.concatenate([part.settings, Shelf(self.store, old).complete()]))
+            elif repr(sorted(old.identity.items())) in by_config:
+                self.say(f"learner={old.config['learner']} has changed, so its results are computed anew.")
+            else:
+                kept.append(old)
+        return [*kept, *new_jobs]
+
+    def _manifest(self, command: str, jobs: list[Record]) -> Manifest:
+        versions = {"python": platform.python_version()}
+        for package in _PACKAGES:
+            versions |= {package: found.version for found in metadata.distributions(name=package)}
+        seeds = sorted({record.config["seed"] for record in jobs})
+        config = self.plan.keys | asdict(replace(self.plan.handling, out=self.folder and str(self.folder)))
+        return Manifest(command, config, seeds, versions, jobs, self.plan.study_record(), list(self.plan.notices))
+
+    def _write(self, manifest: Manifest) -> None:
+        if self.folder:
+            manifest.write(self.folder)
+
+    def _follow_ups(self, data: Dataset) -> list[Chunk]:
+        """The best of many looks better than it is, so winners run again on seeds that had no say in choosing them."""
+        rerun = {winner.row for winner in winners(data)}
+        inspected = set(rerun)
+        if study := self.plan.study:
+            for view in (View(**fields) for fields in study.figures.values()):
+                rerun.update(view.picks(data) if view.fresh else ())
+                inspected.update(view.picks(data) if view.needs_details else ())
+            checks = (Check(**fields) for fields in study.checks)
+            inspected.update(row for check in checks if check.level and (row := check.pick(data)) is not None)
+        chunks = []
+        for rows in data.by_job(np.array(sorted(rerun | inspected), int)):
+            key = data.record(rows[0]).key
+            if key in self.parts and key not in self.failures:
+                part, settings = self.parts[key], data.settings(rows)
+                chunks += missing_details(part, settings[np.isin(rows, list(inspected))], self.store)
+                chunks += missing_runs(part, settings[np.isin(rows, list(rerun))], self.store, fresh=True)
+        return chunks
+
+    def _do(self, chunks: Sequence[Chunk], activity: str) -> None:
+        if chunks and self.launcher and self.folder:
+            self.say(f"{activity}: {len(chunks):,} chunks go to the launcher.")
+            self.failures |= (failures := self.launcher.launch(chunks, self.parts, self.folder))
+            self.only_input_errors &= not failures
+            return
+        problems = {key: part.problem for key, part in self.parts.items()}
+        debugs = any(part.job.values["engine"] == "numpy" for part in self.plan.parts)
+        threads = 0 if debugs else self.plan.handling.threads or usable_cores()
+        total = sum(chunk.size for chunk in chunks)
+        with tqdm(desc=activity, total=total, unit="run", unit_scale=True, delay=1, leave=False, disable=debugs,
+                  mininterval=0.5, smoothing=0.05) as bar:
+            errors = do_chunks(chunks, problems, self.store, threads, bar.update)
+        self.failures |= {job: describe_failure(error) for job, error in errors.items()}
+        self.only_input_errors &= all(isinstance(error, InputError) for error in errors.values())

@@ -1,0 +1,1 @@
+"""The results folder, and the tables and statistics that come out of it."""

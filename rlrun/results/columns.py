@@ -1,0 +1,45 @@
+"""Which keys become columns, and what names a setting."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import fields
+
+from rlrun.files import digest
+from rlrun.problem import RunOptions
+from rlrun.results.manifest import Record
+from rlrun.values import Array
+
+CHOICES = ["task", "learner", "exploration", "target"]
+RUN_KEYS = [part.name for part in fields(RunOptions)]
+RESERVED = {
+    *CHOICES,
+    *("setting_id", "mode", "metric", "auc", "auc_se", "final", "final_se", "runs", "diverged", "run"),
+    *("step", "episode", "mean", "se", "lo", "hi", "fresh", "fresh_se", "win_share", "on_edge"),
+    *("other_id", "other", "difference", "on_fresh_runs"),
+}
+
+
+def varying_keys(records: Sequence[Record]) -> list[str]:
+    """The keys that differ between jobs on one task. What merely differs from task to task was not swept."""
+    seen: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for record in records:
+        for key, value in record.config.items():
+            group = key.partition(".")[0]
+            owner = record.config[group] if group in ("exploration", "target") else ""
+            if key not in CHOICES:
+                seen[key, record.config["task"], record.mode, owner].add(repr(value))
+    return list(dict.fromkeys(key for (key, *_), values in seen.items() if len(values) > 1))
+
+
+def is_circumstance(key: str) -> bool:
+    """Whether a key changes the question, and not the method. Settings compete only where these are equal."""
+    return key.startswith("task") or key in RUN_KEYS or key == "mode"
+
+
+def setting_ids(record: Record, settings: Array, varying: Sequence[str]) -> list[str]:
+    """A setting keeps its id in any grid. The seed and the run's length count only where they are swept."""
+    named = {key: value for key, value in record.identity.items() if key not in RUN_KEYS or key in varying}
+    named["step_rule"] = record.config["step_rule"]
+    prefix = digest([named, record.parameters]).encode()
+    # The letter keeps a spreadsheet from reading an id such as 12e4 as a number.
+    return [f"s{digest(prefix + setting.astype('<f8').tobytes())}" for setting in settings]

@@ -1,0 +1,177 @@
+"""All finished settings of a folder, numbered in rows, for the tables and plots to query."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rlrun.errors import InputError, nearest
+from rlrun.results.columns import CHOICES, is_circumstance, setting_ids, varying_keys
+from rlrun.results.manifest import Manifest, Record
+from rlrun.results.statistics import Estimate, mean_of
+from rlrun.results.store import Shelf, Store, detail_name
+from rlrun.values import Array, as_typed, swept_values
+
+Where = Mapping[str, Any] | Sequence[Mapping[str, Any]]
+
+
+class Dataset:
+    def __init__(self, manifest: Manifest, store: Store) -> None:
+        self.manifest, self.store, self.select = manifest, store, str(manifest.config["select"])
+        shelves = [Shelf(store, record) for record in manifest.jobs]
+        found = [(record, shelf, shelf.complete()) for record, shelf in zip(manifest.jobs, shelves, strict=True)]
+        found = [job for job in found if len(job[2])]
+        self.records = [record for record, _, _ in found]
+        self._shelves = {(job, False): shelf for job, (_, shelf, _) in enumerate(found)}
+        self._settings = [settings for _, _, settings in found]
+        sizes = [len(settings) for settings in self._settings]
+        self.job, self._first = np.repeat(np.arange(len(sizes)), sizes), np.cumsum([0, *sizes])
+        self.rows = np.arange(len(self.job))
+        self.parameters = list(dict.fromkeys(name for record in self.records for name in record.parameters))
+        self.varying = varying_keys(self.records)
+        self.metrics = {name: facts for record in self.records for name, facts in record.metrics.items()}
+        self.circumstances = ["task", "mode", *filter(is_circumstance, self.varying)]
+        self._cache: dict[tuple[Any, ...], Any] = {}
+
+    def record(self, row: int) -> Record:
+        return self.records[int(self.job[row])]
+
+    def settings(self, rows: Any) -> Array:
+        """The parameters of a row, or of rows of one job."""
+        job = self.job[np.ravel(rows)[0]]
+        return self._settings[job][rows - self._first[job]]
+
+    def by_job(self, rows: Array) -> Iterator[Array]:
+        """Ascending rows, split where the job changes."""
+        return iter(np.split(rows, np.flatnonzero(np.diff(self.job[rows])) + 1) if len(rows) else [])
+
+    @cached_property
+    def ids(self) -> Array:
+        pairs = zip(self.records, self._settings, strict=True)
+        return np.array([name for pair in pairs for name in setting_ids(*pair, self.varying)], object)
+
+    def row_of(self, setting_id: str) -> int:
+        if not len(found := np.flatnonzero(self.ids == setting_id)):
+            raise InputError(f"No setting has the id {setting_id}. The ids are in summary.setting_id.")
+        return int(found[0])
+
+    def column(self, key: str) -> pd.Series:
+        """A parameter or any config key, for each row. It is missing where a setting has no such key."""
+        key = key.removeprefix("learner.")
+        if ("column", key) not in self._cache:
+            self._cache["column", key] = self._column(key)
+        return self._cache["column", key]
+
+    def _column(self, key: str) -> pd.Series:
+        if key == "setting_id":
+            return pd.Series(self.ids)
+        if key in self.parameters:
+            values = np.full(len(self.rows), np.nan)
+            for record, settings, first in zip(self.records, self._settings, self._first, strict=False):
+                if key in record.parameters:
+                    values[first : first + len(settings)] = settings[:, record.parameters.index(key)]
+            return pd.Series(values)
+        by_job = [record.mode if key == "mode" else record.config.get(key) for record in self.records]
+        texts = [str(value) if isinstance(value, list | dict) else value for value in by_job]
+        return pd.Series(texts).iloc[self.job].reset_index(drop=True)
+
+    def refuse_unknown(self, keys: Sequence[str]) -> None:
+        known = ["setting_id", "mode", *self.parameters, *{key for record in self.records for key in record.config}]
+        for key in keys:
+            if key.removeprefix("learner.") not in known:
+                raise InputError(f"These results have no key {key}. {nearest(key, known)}")
+
+    def frame(self, rows: Array) -> pd.DataFrame:
+        """The setting columns."""
+        keys = ["setting_id", *CHOICES, *self.parameters, *self.varying]
+        return pd.DataFrame({key: self.column(key).iloc[rows].reset_index(drop=True) for key in keys})
+
+    def matching(self, where: Where) -> Array:
+        """The rows that have one of the given values for every key. Of a list of such filters, any may hold."""
+        if not isinstance(where, Mapping):
+            return np.unique(np.concatenate([self.rows[:0], *map(self.matching, where)]))
+        kept = np.ones(len(self.rows), bool)
+        for key, wanted in where.items():
+            values = [as_typed(value) for value in swept_values(key, wanted, Any)]
+            column = self.column(key)
+            kept &= (column.isin(values) | (column.isna() & (None in values))).to_numpy()
+        return self.rows[kept]
+
+    def groups(self, rows: Array, keys: Sequence[str]) -> list[Array]:
+        """Rows that agree on the keys. Numbers ascend, and names keep the order of the command."""
+        if not len(rows):
+            return []
+        codes = [np.zeros(len(rows), int)]
+        for key in keys:
+            column = self.column(key).iloc[rows]
+            codes.append(pd.factorize(column, sort=pd.api.types.is_numeric_dtype(column))[0])
+        order = np.lexsort(codes[::-1])
+        return np.split(rows[order], np.flatnonzero(np.diff(np.array(codes)[:, order]).any(axis=0)) + 1)
+
+    def differing(self, rows: Array, keys: Sequence[str], missing_counts: bool = False) -> list[str]:
+        return [key for key in keys if self.column(key).iloc[rows].nunique(dropna=not missing_counts) > 1]
+
+    def having(self, metric: str, rows: Array) -> Array:
+        return rows[np.array([metric in record.metrics for record in self.records], bool)[self.job[rows]]]
+
+    def first_metric(self, rows: Array) -> str:
+        return next(iter(self.record(rows[0]).metrics))
+
+    def _shelf(self, row: int, fresh: bool) -> Shelf:
+        if (key := (int(self.job[row]), fresh)) not in self._shelves:
+            self._shelves[key] = Shelf(self.store, self.record(row), fresh)
+        return self._shelves[key]
+
+    def was_rerun(self, row: int) -> bool:
+        return bool(self._shelf(row, True).has(self.settings(np.array([row])))[0])
+
+    def by_run(self, rows: Array, member: str, fresh: bool = False) -> Array:
+        """`diverged`, `METRIC.auc` or `METRIC.final`, for rows of one job, with a column for each run."""
+        job = int(self.job[rows[0]])
+        if fresh:
+            return self._shelf(rows[0], True).by_run(self.settings(rows), member)
+        if (job, member) not in self._cache:
+            self._cache[job, member] = self._shelf(rows[0], False).by_run(self._settings[job], member)
+        return self._cache[job, member][rows - self._first[job]]  # type: ignore[no-any-return]
+
+    def runs_of(self, row: int, metric: str, score: str, fresh: bool = False) -> Array:
+        return self.by_run(np.array([row]), f"{metric}.{score}", fresh)[0]  # type: ignore[no-any-return]
+
+    @cached_property
+    def diverged(self) -> Array:
+        return np.concatenate([self.rows[:0], *(self.by_run(rows, "diverged").sum(axis=1) for rows in self.by_job(self.rows))])
+
+    @cached_property
+    def runs(self) -> Array:
+        return np.array([record.runs for record in self.records], int)[self.job]
+
+    def scores(self, metric: str, score: str) -> Array:
+        """Four arrays over the rows: the mean, its standard error, and the ends of its interval."""
+        if (metric, score) not in self._cache:
+            table = np.full((4, len(self.rows)), np.nan)
+            for rows in self.by_job(self.having(metric, self.rows)):
+                estimate = mean_of(self.by_run(rows, f"{metric}.{score}"))
+                table[:, rows] = estimate.mean, estimate.se, *estimate.interval
+            self._cache[metric, score] = table
+        return self._cache[metric, score]  # type: ignore[no-any-return]
+
+    def sign(self, metric: str) -> int:
+        """What turns a score into a loss."""
+        return -1 if self.metrics[metric]["higher_is_better"] else 1
+
+    def best(self, rows: Array, metric: str, score: str) -> int:
+        """Fewer diverged runs always rank first."""
+        losses = np.nan_to_num(self.sign(metric) * self.scores(metric, score)[0][rows], nan=np.inf)
+        return int(rows[np.lexsort([losses, self.diverged[rows]])[0]])
+
+    def curves(self, rows: Array, metric: str, fresh: bool = False) -> tuple[Array, Estimate]:
+        """For rows of one job."""
+        return self._shelf(rows[0], fresh).curves(self.settings(rows), metric)
+
+    def detail(self, row: int) -> dict[str, Array]:
+        """Empty unless the setting was inspected."""
+        record = self.record(row)
+        name = detail_name(record, self.settings(row))
+        return self.store.get(record.key, name) if name in self.store.names(record.key) else {}

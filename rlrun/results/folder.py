@@ -1,0 +1,89 @@
+"""Claiming a results folder, and joining new work to what it already holds."""
+
+import itertools
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from rlrun.errors import InputError
+from rlrun.files import PARTIAL
+from rlrun.results.columns import is_circumstance
+from rlrun.results.manifest import NAME, Manifest, Record
+
+_LOCK = ".lock"
+
+
+def new_folder(name: str) -> Path:
+    """Making the folder is what claims it, so two commands never get the same one."""
+    stem = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{name}"
+    for number in itertools.count(1):
+        path = Path("outputs") / (stem if number == 1 else f"{stem}_{number}")
+        try:
+            path.mkdir(parents=True)
+        except FileExistsError:
+            continue
+        except OSError as error:
+            raise InputError(f"{path} cannot be made: {error.strerror}. Choose a folder with out=.") from error
+        return path
+    raise AssertionError
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Hold a folder for one command. The system lets go of the lock if the command is killed."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"out={folder} is a file. Choose a folder.")
+    if folder.is_dir() and not (folder / NAME).exists():
+        others = sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
+        if others:
+            raise InputError(f"out={folder} holds {others[0]}, and is not a results folder. Choose a new or empty one.")
+    lock = FileLock(folder / _LOCK, timeout=0)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"Another rlrun command is writing to {folder}. Wait for it, or choose another out.") from None
+    except OSError as error:
+        raise InputError(f"out={folder} cannot be written: {error.strerror}.") from error
+    try:
+        for leftover in folder.rglob(f".*{PARTIAL}"):
+            leftover.unlink(missing_ok=True)
+        yield
+    finally:
+        lock.release()
+
+
+def earlier_jobs(folder: Path | None) -> list[Record]:
+    return Manifest.read(folder).jobs if folder and (folder / NAME).exists() else []
+
+
+def refuse_misfits(folder: Path | None, old_jobs: Sequence[Record], new_jobs: Sequence[Record]) -> None:
+    """On one task, a folder's results must all be comparable: the same task, seed, length and measures."""
+    by_task: dict[tuple[str, str], list[dict[str, Any]]] = {}
+    for new in new_jobs:
+        by_task.setdefault((new.config["task"], new.mode), []).append(_circumstances(new))
+    fewest_runs = {new.key: new.runs for new in new_jobs}
+    for old in old_jobs:
+        held = _circumstances(old)
+        asked = by_task.get((old.config["task"], old.mode), [held])
+        differences = [] if held in asked else min((_differences(held, one) for one in asked), key=len)
+        if (runs := fewest_runs.get(old.key, old.runs)) < old.runs:
+            differences = [f"runs is {old.runs} there and {runs} here (more runs can be added, but none taken away)"]
+        if differences:
+            raise InputError(
+                f"{folder} holds results that do not fit this command: {'; '.join(differences)}. "
+                "Nothing was changed. Choose another out."
+            )
+
+
+def _circumstances(record: Record) -> dict[str, Any]:
+    return {key: value for key, value in record.identity.items() if is_circumstance(key)}
+
+
+def _differences(held: dict[str, Any], asked: dict[str, Any]) -> list[str]:
+    keys = [key for key in held | asked if held.get(key) != asked.get(key)]
+    return [f"{key} is {held.get(key, 'unset')} there and {asked.get(key, 'unset')} here" for key in keys]

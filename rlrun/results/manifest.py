@@ -1,0 +1,74 @@
+"""manifest.json: what a results folder holds, and how it came about."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from rlrun.errors import InputError
+from rlrun.files import atomic, digest
+
+FORMAT_VERSION = 1
+NAME = "manifest.json"
+
+
+@dataclass
+class Record:
+    """One job. It says all that the tables and plots need, so a folder opens without the task or the learner."""
+
+    config: dict[str, Any]  # every resolved key but the learner's parameters
+    contents: dict[str, str]  # digests of the input files
+    fingerprint: str  # of the learner's arithmetic
+    mode: str
+    labels: dict[str, str]
+    parameters: list[str]
+    grids: list[dict[str, list[float]]]
+    limits: dict[str, list[float | None]]  # the range of each bounded key
+    unit: str
+    metrics: dict[str, dict[str, Any]]  # label and higher_is_better; the first metric ranks
+    runs: int
+    fresh_runs: int
+    runs_per_chunk: int
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return {key: value for key, value in (self.config | self.contents).items() if value is not None}
+
+    @property
+    def key(self) -> str:
+        return digest([self.identity, self.parameters, self.fingerprint, list(self.metrics)])
+
+    def blocks(self, fresh: bool = False) -> list[range]:
+        """The numbers of the runs, as they are grouped into chunks."""
+        runs = range(self.fresh_runs if fresh else self.runs)
+        return [runs[first : first + self.runs_per_chunk] for first in runs[:: self.runs_per_chunk]]
+
+
+@dataclass
+class Manifest:
+    command: str
+    config: dict[str, Any]  # the command's keys, with `select` and `curves` resolved
+    seeds: list[int]
+    versions: dict[str, str]
+    jobs: list[Record]
+    study: dict[str, Any] | None = None
+    notices: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / NAME
+        if not path.is_file():
+            raise InputError(f"{folder} is not a results folder: it has no {NAME}.")
+        try:
+            content = dict(json.loads(path.read_bytes()))
+            if (version := content.pop("format_version")) == FORMAT_VERSION:
+                return cls(**content | {"jobs": [Record(**job) for job in content["jobs"]]})
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{path} is damaged, or was not written by rlrun ({error!r}).") from error
+        raise InputError(f"{folder} has format {version}, and this rlrun reads {FORMAT_VERSION}. Upgrade rlrun.")
+
+    def write(self, folder: Path) -> None:
+        text = json.dumps({"format_version": FORMAT_VERSION} | asdict(self), indent=1, default=str)
+        with atomic(folder / NAME) as file:
+            file.write(text.encode())

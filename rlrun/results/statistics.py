@@ -1,0 +1,93 @@
+"""Means, intervals and resampling. A mean that includes a diverged run is infinite, and has no interval."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from rlrun.values import Array
+
+RESAMPLES = 1_000
+_BATCH = 2_000_000  # numbers in memory while resampling
+
+
+class Estimate(NamedTuple):
+    mean: Any
+    se: Any
+    n: int
+
+    @property
+    def interval(self) -> tuple[Any, Any]:
+        """Student's t interval of the mean, at 95%."""
+        half = _t_quantile(self.n - 1) * self.se
+        return self.mean - half, self.mean + half
+
+
+@cache
+def _t_quantile(freedom: int) -> float:
+    from scipy.special import stdtrit  # slow to import, and workers never need it
+
+    return float(stdtrit(freedom, 0.975))
+
+
+@dataclass
+class Moments:
+    """A sum over runs, and the sum of squared deviations from its mean."""
+
+    total: Any
+    squares: Any
+    n: int
+
+    def __add__(self, other: Self) -> "Moments":
+        """Chan, Golub and LeVeque's update, which loses no digits when the runs nearly agree."""
+        with np.errstate(all="ignore"):
+            gap = other.total / other.n - self.total / self.n
+            between = gap * gap * (self.n * other.n / (self.n + other.n))
+            return Moments(self.total + other.total, self.squares + other.squares + between, self.n + other.n)
+
+    @property
+    def estimate(self) -> Estimate:
+        with np.errstate(all="ignore"):
+            se = np.sqrt(np.divide(self.squares, (self.n - 1) * self.n))
+        return Estimate(self.total / self.n, np.where(np.isfinite(self.total) & (self.n > 1), se, np.nan)[()], self.n)
+
+
+def mean_of(scores: Array) -> Estimate:
+    """Over the last axis, which is that of the runs."""
+    n = scores.shape[-1]
+    with np.errstate(all="ignore"):
+        total = scores.sum(axis=-1)
+        return Moments(total, np.square(scores - total[..., None] / n).sum(axis=-1), n).estimate
+
+
+def median_of(scores: Array) -> Estimate:
+    """With its bootstrap standard error."""
+    picks = np.random.default_rng(0).integers(len(scores), size=(RESAMPLES, len(scores)))
+    with np.errstate(all="ignore"):
+        se = np.median(scores[picks], axis=1).std(ddof=1) if len(scores) > 1 else np.nan
+        return Estimate(np.median(scores), se, len(scores))
+
+
+def paired_difference(first: Array, second: Array) -> Estimate:
+    """Over the runs that both have. Run k of two learners shares its trajectory and features, or in control its seed."""
+    n = min(len(first), len(second))
+    with np.errstate(all="ignore"):
+        return mean_of(first[:n] - second[:n])
+
+
+def win_share(losses: Array, winner: int) -> float:
+    """How often a row is the lowest when the runs, which are the columns, are drawn again with replacement.
+
+    A setting with a diverged run never wins. A tie counts as a win.
+    """
+    finite, runs = np.isfinite(losses).all(axis=1), losses.shape[1]
+    if not finite[winner] or runs < 2:
+        return np.nan
+    gaps = losses[finite] - losses[winner]
+    rivals = gaps[(gaps < 0).any(axis=1)]
+    rng, batch, wins = np.random.default_rng(0), max(1, _BATCH // max(len(rivals), runs)), 0
+    for done in range(0, RESAMPLES, batch):
+        counts = rng.multinomial(runs, np.full(runs, 1 / runs), min(batch, RESAMPLES - done))
+        wins += int(((rivals @ counts.T).min(axis=0, initial=0) >= 0).sum())
+    return wins / RESAMPLES
