@@ -56,8 +56,9 @@ class Target:
     n: int = 1
     sliding: bool = True
     off_policy: bool = False  # it is about the greedy policy, so an exploratory action cuts a trace
-    cut: bool = False  # an exploratory action also ends the window
+    cut: bool = False  # an exploratory action also ends a return
     needs_next_action: bool = False
+    needs_probabilities: bool = False
     estimators: int = 1
 
 
@@ -78,7 +79,7 @@ def sarsa(n: Length = 1, window: Window = "sliding") -> Target:
 
 
 def expected_sarsa() -> Target:
-    return Target(expected_action)
+    return Target(expected_action, needs_probabilities=True)
 
 
 def double_q() -> Target:

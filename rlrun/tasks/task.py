@@ -53,14 +53,27 @@ class PredictionTask:
         return [solve_question(self.model, self.gamma, one, reached, interest, self.source) for one in self.questions]
 
 
-class Simulator(NamedTuple):
-    """A world with no table. Opening it for a run gives the address of its kernel.
+class Ports(NamedTuple):
+    """The memory that an agent shares with a simulator."""
 
-    The kernel's addresses are those of the observation, the action, the result and a uniform random number. Its count
-    is RESET or STEP. It overwrites the observation, and after a step the result: reward, terminated, truncated.
+    observation: Array
+    action: Array  # a choice's number, or a continuous action
+    result: Array  # reward, terminated, truncated
+    uniform: Array  # a random number, new at each reset
+
+    @classmethod
+    def of(cls, observation_size: int, action_size: int) -> "Ports":
+        return cls(np.zeros(observation_size), np.zeros(action_size), np.zeros(3), np.zeros(1))
+
+
+class Simulator(NamedTuple):
+    """A world with no table. Opening it, with its ports, a generator and the halt flag, gives its kernel's address.
+
+    The kernel gets the ports' addresses, and RESET or STEP as its count. It overwrites the observation, and after a
+    step the result.
     """
 
-    open: Callable[[np.random.Generator, Array], AbstractContextManager[int]]
+    open: Callable[[Ports, np.random.Generator, Array], AbstractContextManager[int]]
     tiles: Tiles
     actions: tuple[str, ...]  # the names of the choices, or of a continuous action's dimensions
     limits: Array | None = None  # a continuous action's lowest and highest values, as two rows
@@ -75,6 +88,7 @@ class Measure(NamedTuple):
 
     label: str
     from_marks: Callable[[Array], Array] = lambda marks: marks
+    cumulative: bool = False  # each value sums up the run so far, so values are not averaged over windows
 
 
 class World(NamedTuple):
@@ -90,12 +104,13 @@ class ControlTask:
     measures: Mapping[str, Measure] = field(default_factory=dict)
     max_steps: int = 10_000  # where an episode is cut off, unless task.max_steps says otherwise
     source: str = "the task"
+    needs_actor: bool = False  # action values cannot solve it, so an actor is the default
 
     @property
     def modes(self) -> tuple[Mode, ...]:
         if isinstance(self.world, Simulator) and self.world.limits is not None:
             return (Mode.CONTINUOUS_ACTOR,)
-        return (Mode.ACTION_VALUES, Mode.DISCRETE_ACTOR)
+        return (Mode.ACTION_VALUES, Mode.DISCRETE_ACTOR)[:: -1 if self.needs_actor else 1]
 
 
 Task = PredictionTask | ControlTask

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from rlrun.errors import InputError
 from rlrun.jit import inlined
-from rlrun.values import Array
+from rlrun.values import Array, Range
 
 MOST_TILES = 20_000_000
+TileCount = Annotated[int, Range(1, 1000)]
 
 
 class Tiles(NamedTuple):

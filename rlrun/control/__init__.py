@@ -1,0 +1,1 @@
+"""Agents that act on what they learn: one compiled loop for action values and for actors."""

@@ -1,0 +1,19 @@
+"""The keys under `agent`."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from rlrun.values import Count, Probability, Range, Whole
+
+
+@dataclass(frozen=True)
+class AgentOptions:
+    replay: Annotated[int, Range(0, 10_000)] = 0  # replayed transitions after each step
+    replay_capacity: Annotated[int, Range(1, 10**7)] = 100_000
+    target_period: Whole = 0  # steps between copies to the target network; 0 for none
+    warmup: Whole = 0  # steps before learning and the schedules start
+    initial_value: float = 0.0
+    initial_policy: list[Probability] | None = None  # a discrete actor's; uniform by default
+    evaluate_every: Count | None = None  # episodes; by default a run is evaluated 20 times
+    evaluation_episodes: Annotated[int, Range(1, 10**6)] = 1
+    evaluation_steps: Count | None = None  # by default the cap of a training episode
