@@ -35,7 +35,9 @@ def prepare(
     overrides: Sequence[str], keys: Mapping[str, Any], config_folders: Sequence[str | Path], multirun: bool
 ) -> tuple[Plan, Launcher | None]:
     catalog, hydras = Catalog(config_folders), list(filter(is_hydras, overrides))
-    plan = Plan(read_overrides((one for one in overrides if not is_hydras(one)), catalog, multirun) | dict(keys), catalog)
+    plan = Plan(
+        read_overrides((one for one in overrides if not is_hydras(one)), catalog, multirun) | dict(keys), catalog
+    )
     if plan.handling.shards and not hydras:
         raise InputError("shards splits the work among a launcher's jobs. Add, for example, hydra/launcher=joblib.")
     return plan, Launcher(hydras, plan) if hydras else None
@@ -45,7 +47,9 @@ def out_folder(plan: Plan) -> Path | None:
     return Path(plan.handling.out).expanduser() if plan.handling.out else None
 
 
-def carry_out(plan: Plan, launcher: Launcher | None, folder: Path | None, command: str, say: Callable[[str], object]) -> Results:
+def carry_out(
+    plan: Plan, launcher: Launcher | None, folder: Path | None, command: str, say: Callable[[str], object]
+) -> Results:
     for notice in plan.notices:
         say(notice)
     with claimed(folder) if folder else nullcontext():

@@ -57,14 +57,16 @@ def plug_in(function: Callable[..., Any], signature: str) -> Any:
 
 
 @intrinsic
-def call_kernel(context: Any, address: Any, a: Any, b: Any, c: Any, d: Any, e: Any, count: Any) -> Any:
-    """Call the machine code at `address` with five addresses and a count."""
+def call_kernel(context: Any, address: Any, *words: Any) -> Any:
+    """Call the machine code at `address` with some addresses and a count."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        kernel = ir.FunctionType(ir.VoidType(), [ir.IntType(64)] * 6)
-        builder.call(builder.inttoptr(arguments[0], kernel.as_pointer()), arguments[1:])
+        given = zip(numba.core.cgutils.unpack_tuple(builder, arguments[1]), words, strict=True)
+        kernel = ir.FunctionType(ir.VoidType(), [ir.IntType(64)] * len(words))
+        values = [context.cast(builder, value, kind, types.int64) for value, kind in given]
+        builder.call(builder.inttoptr(arguments[0], kernel.as_pointer()), values)
 
-    return types.void(*[types.int64] * 7), generate
+    return types.void(types.int64, types.StarArgTuple.from_types(words)), generate
 
 
 @intrinsic

@@ -46,7 +46,9 @@ def swept_values(key: str, value: Any, annotation: Any) -> list[Any]:
     if isinstance(value, np.ndarray):
         value = value.tolist()
     takes_list = any(get_origin(option) is list for option in _options(annotation))
-    values = value if isinstance(value, Sweep) or (isinstance(value, list | tuple | range) and not takes_list) else [value]
+    values = (
+        value if isinstance(value, Sweep) or (isinstance(value, list | tuple | range) and not takes_list) else [value]
+    )
     if len(values) == 0:
         raise InputError(f"The sweep over {key} is empty. Give it at least one value.")
     return [one for value in values for one in _expand_powers(key, value)]

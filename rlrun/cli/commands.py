@@ -55,7 +55,9 @@ def analyze(overrides: Sequence[str], options: Namespace) -> None:
     keys, workshop = bare(read_overrides(overrides, catalog, multirun=True)), Workshop(Options(catalog))
     for key in keys:
         if key not in ("lmbda", "gem_beta", "runs", "seed") and not key.startswith(("task", "exploration", "target")):
-            raise InputError(f"analyze takes task, exploration, target and their keys, lmbda, gem_beta, runs and seed, not {key}.")
+            raise InputError(
+                f"analyze takes task, exploration, target and their keys, lmbda, gem_beta, runs and seed, not {key}."
+            )
     lmbdas, betas = (
         [checked(key, value, kind) for value in swept_values(key, keys.pop(key, default), kind)]
         for key, kind, default in (("lmbda", Probability, 0), ("gem_beta", NonNegative, 0))

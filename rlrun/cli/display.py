@@ -26,7 +26,9 @@ def plan_text(plan: Plan) -> str:
         length = max(int(metric.points[-1]) for metric in part.problem.metrics.values())
         swept = dict.fromkeys(name for grid in record.grids for name, values in grid.items() if len(values) > 1)
         sizes = {"settings": f"{len(part.settings):,}", "runs": record.runs, "length": f"{length:,} {record.unit}s"}
-        rows.append({key: "" if config.get(key) is None else config[key] for key in keys} | sizes | {"over": " × ".join(swept)})
+        rows.append(
+            {key: "" if config.get(key) is None else config[key] for key in keys} | sizes | {"over": " × ".join(swept)}
+        )
     runs = sum(len(part.settings) * part.record.runs for part in plan.parts)
     megabytes = sum(part.stored_bytes for part in plan.parts) / 1e6
     total = (
@@ -44,7 +46,12 @@ def results_text(results: Results, said: Sequence[str]) -> str:
     parts = ["\n".join(f"Note: {notice}" for notice in results.notices if notice not in said)]
     parts.append(f"{best_heading(results)}\n{_aligned(best_rows(results))}")
     if len(card := scorecard_rows(results)):
-        notes = [f"{name}: {note}" for name, note in results.scorecard[["check", "note"]][card["verdict"] == "differs"].dropna().to_numpy()]
+        notes = [
+            f"{name}: {note}"
+            for name, note in results.scorecard[["check", "note"]][card["verdict"] == "differs"].dropna().to_numpy()
+        ]
         parts.append("\n".join([scorecard_heading(results), _aligned(card, None), *notes]))
-    parts.append(f"Results are in {results.folder}: open report.html, or see summary.csv, curves.csv, best.csv and plots/.")
+    parts.append(
+        f"Results are in {results.folder}: open report.html, or see summary.csv, curves.csv, best.csv and plots/."
+    )
     return "\n\n".join(filter(None, parts))

@@ -62,7 +62,9 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("-m", "--multirun", action="store_true", help="allow Hydra's sweeps: a,b range() glob()")
     parser.add_argument("--dry-run", action="store_true", help="print the plan and its size, and run nothing")
     parser.add_argument("-c", "--cfg", choices=["job"], help="print each job's resolved config, and run nothing")
-    parser.add_argument("-cd", "--config-dir", action="append", default=[], metavar="DIR", help="look here for configs first")
+    parser.add_argument(
+        "-cd", "--config-dir", action="append", default=[], metavar="DIR", help="look here for configs first"
+    )
     parser.add_argument("--version", action="version", version=f"rlrun {metadata.version('rlrun')}")
     return parser
 

@@ -65,7 +65,9 @@ def step(
 @inlined
 def _simulate(kernel: int, ports: Ports, command: int) -> None:
     observation, action, result, uniform = ports
-    call_kernel(kernel, observation.ctypes.data, action.ctypes.data, result.ctypes.data, uniform.ctypes.data, 0, command)
+    call_kernel(
+        kernel, observation.ctypes.data, action.ctypes.data, result.ctypes.data, uniform.ctypes.data, 0, command
+    )
 
 
 @inlined

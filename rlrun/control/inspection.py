@@ -43,7 +43,10 @@ def _final_picture(agent: Agent) -> dict[str, Array]:
         detail |= {"episode_actions": trail[:, 0].astype(int), "episode_values": _nan_if_absent(trail[:, 1:])}
     if isinstance(stage, ModelStage) and (grid := stage.model.grid):
         detail |= {"greedy": agent.table(GREEDY), "cells": grid.cells, "moves": grid.moves}
-        detail |= {"label_cells": np.reshape(list(grid.labels), (-1, 2)), "labels": np.array([*grid.labels.values()], str)}
+        detail |= {
+            "label_cells": np.reshape(list(grid.labels), (-1, 2)),
+            "labels": np.array([*grid.labels.values()], str),
+        }
         if has_values:
             detail["values"] = _nan_if_absent(agent.table(VALUES))
     return detail

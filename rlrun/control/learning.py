@@ -96,7 +96,10 @@ def learn_policy(policy: Policy, estimates: Estimates, rows: Rows, memory: Memor
             mean, sd = policy.values[action], noise_sd(policy.limits, action, step.noise)
             score, toward = (memory.unclipped[slot, action] - mean) / sd**2, memory.taken[slot, action] - mean
         for k in range(rows.active[step.row]):
-            place, entry = touch(desk, rows.columns[step.row, k] * actions + action, touched)[0], rows.entries[step.row, k]
+            place, entry = (
+                touch(desk, rows.columns[step.row, k] * actions + action, touched)[0],
+                rows.entries[step.row, k],
+            )
             desk.row[place + _SCORE * n] = score * entry
             desk.row[place + _ENTROPY * n] = entropy_gradient * entry
             desk.row[place + _TOWARD * n] = toward * entry

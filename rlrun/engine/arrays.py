@@ -12,7 +12,7 @@ from rlrun.engine.emit import DOUBLE, INDEX, Emitter, Value
 from rlrun.engine.layout import Place
 from rlrun.engine.machine import kernel_address
 from rlrun.engine.program import Program
-from rlrun.engine.symbols import Symbol, walk
+from rlrun.engine.symbols import Symbol, rounds, walk
 
 # The same on every CPU, so that a dot product always adds its terms in the same order.
 WIDTH = 8
@@ -32,13 +32,9 @@ class _ArrayEmitter(Emitter):
         self.numbers: dict[str, Value] = {}
 
     def kernel(self, outputs: Mapping[str, Symbol]) -> str:
-        nodes = walk(outputs.values())
-        rounds: dict[str, int] = {}
-        for node in nodes:
-            rounds[node.key] = max((rounds[arg.key] for arg in node.args), default=0) + (node.op == "dot")
-        sums = {node.key: self.builder.alloca(ir.VectorType(DOUBLE, WIDTH)) for node in nodes if node.op == "dot"}
-        for current in range(max(rounds.values(), default=0) + 1):
-            ready = [node for node in nodes if rounds[node.key] == current and node.ndim == 0]
+        dots = [node for node in walk(outputs.values()) if node.op == "dot"]
+        sums = {node.key: self.builder.alloca(ir.VectorType(DOUBLE, WIDTH)) for node in dots}
+        for ready in rounds(outputs.values()):
             if dots := [node for node in ready if node.op == "dot"]:
                 self._dots(dots, sums)
             for node in ready:

@@ -17,14 +17,14 @@ _COMPARISONS = {"less": "<", "less_equal": "<=", "greater": ">", "greater_equal"
 
 
 class Emitter:
-    """Builds the function `kernel(five addresses, count)`. Every value is an LLVM vector of doubles.
+    """Builds the function `kernel(addresses..., count)`. Every value is an LLVM vector of doubles.
 
     No fast-math flag is set, so NaN and inf mark divergence as they do in NumPy.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, addresses: int = 5) -> None:
         self.module = ir.Module()
-        signature = ir.FunctionType(ir.VoidType(), [DOUBLE.as_pointer()] * 5 + [INDEX])
+        signature = ir.FunctionType(ir.VoidType(), [DOUBLE.as_pointer()] * addresses + [INDEX])
         function = ir.Function(self.module, signature, "kernel")
         function.attributes.add("nounwind")
         *self.addresses, self.count = function.args
@@ -72,6 +72,10 @@ class Emitter:
         signature = ir.FunctionType(kind, [kind] * len(args))
         return self.builder.call(self.module.declare_intrinsic(f"llvm.{name}.v{kind.count}f64", fnty=signature), args)
 
+    def fuses(self, product: Symbol, total: Symbol) -> bool:
+        """Whether a product and the sum that it is part of become one multiply-add."""
+        return True
+
     def elementwise(self, node: Symbol, value_of: Callable[[Symbol], Value]) -> Value:
         """One node, given a way to get its operands.
 
@@ -80,12 +84,15 @@ class Emitter:
         builder, op = self.builder, node.op
         for side in (1, 0) if op in ("add", "subtract") else ():
             product = node.args[side]
-            if product.op == "multiply" and product.ndim == node.ndim:
+            if product.op == "multiply" and product.ndim == node.ndim and self.fuses(product, node):
                 terms = [*map(value_of, product.args), value_of(node.args[1 - side])]
                 if op == "subtract":
                     negated = 0 if side else 2
                     terms[negated] = builder.fneg(terms[negated])
                 return self.intrinsic("fmuladd", *terms)
+        if op == "where" and (test := node.args[0]).op in _COMPARISONS:
+            holds = builder.fcmp_ordered(_COMPARISONS[test.op], *map(value_of, test.args))
+            return builder.select(holds, *map(value_of, node.args[1:]))
         args = [value_of(arg) for arg in node.args]
         zero, one = (self.constant(number, args[0].type.count) for number in (0.0, 1.0))
         if op in _INSTRUCTIONS:

@@ -156,3 +156,12 @@ def walk(roots: Iterable[Symbol]) -> list[Symbol]:
     for root in roots:
         visit(root)
     return list(found.values())
+
+
+def rounds(roots: Iterable[Symbol]) -> list[list[Symbol]]:
+    """The numbers that the roots need, by how many passes over the features must come before each is known."""
+    nodes, depth = walk(roots), dict[str, int]()
+    for node in nodes:
+        depth[node.key] = max((depth[arg.key] for arg in node.args), default=0) + (node.op == "dot")
+    passes = range(max(depth.values(), default=0) + 1)
+    return [[node for node in nodes if depth[node.key] == current and node.ndim == 0] for current in passes]

@@ -72,7 +72,10 @@ class Workshop:
         return task, TaskOptions(**common), *rules
 
     def setup(self, job: Job) -> Setup:
-        key = [_task_name(job.task), *((one.name, section(job.values, one.group)) for one in job.choices if one is not job.learner)]
+        key = [
+            _task_name(job.task),
+            *((one.name, section(job.values, one.group)) for one in job.choices if one is not job.learner),
+        ]
         setup: Setup = self._once(key, lambda: Setup(*self._parts(job)))
         return setup
 
@@ -91,7 +94,9 @@ class Workshop:
         """Digests of what a job's config only points at. An edited file makes another job, and a moved one does not."""
         paths = {key: job.values.get(key) for key in _FILE_KEYS}
         for option in (job.task, job.exploration, job.target):
-            paths[f"{option.group}.code"] = option.function.rpartition(":")[0] if isinstance(option.function, str) else ""
+            paths[f"{option.group}.code"] = (
+                option.function.rpartition(":")[0] if isinstance(option.function, str) else ""
+            )
         files = {key: Path(path) for key, path in paths.items() if path and Path(path).is_file()}
         found = {key: self._once(path, lambda path=path: _file_digest(path)) for key, path in files.items()}  # type: ignore[misc]
         return found if isinstance(job.task.function, str) else found | {"task.arrays": job.task.function.digest}

@@ -64,8 +64,10 @@ class Launcher:
         for override in overrides:
             key, _, name = override.lstrip("+~").partition("=")
             if key != "hydra/launcher" and not key.startswith(("hydra.launcher.", "hydra.job.env_")):
-                raise InputError(f"{key} has no effect here. Of Hydra's keys, use hydra/launcher and hydra.launcher.*; "
-                                 "out= chooses the folder.")
+                raise InputError(
+                    f"{key} has no effect here. Of Hydra's keys, use hydra/launcher and hydra.launcher.*; "
+                    "out= chooses the folder."
+                )
             if key == "hydra/launcher":
                 self._refuse_missing(name)
         self.keys = self._config("").hydra.launcher
@@ -74,7 +76,9 @@ class Launcher:
     def _refuse_missing(self, name: str) -> None:
         names = self.loader.get_group_options("hydra/launcher")
         if name in _EXTRAS and ("submitit_slurm" if name == "slurm" else name) not in names:
-            raise InputError(f"hydra/launcher={name} needs an extra. Install it with: pip install 'rlrun[{_EXTRAS[name]}]'")
+            raise InputError(
+                f"hydra/launcher={name} needs an extra. Install it with: pip install 'rlrun[{_EXTRAS[name]}]'"
+            )
         if name not in names:
             raise InputError(f"There is no launcher {name}. {nearest(name, [*names, *_EXTRAS])}")
 
@@ -88,12 +92,18 @@ class Launcher:
             known = [f"hydra.launcher.{key}" for key in self._plain_launcher_keys()]
             wrong = [key for one in self.overrides if (key := one.partition("=")[0]) not in (*known, "hydra/launcher")]
             if wrong:
-                raise InputError(f"This launcher has no key {wrong[0]}. {nearest(wrong[0], known or ['hydra/launcher'])}") from error
-            raise InputError(f"The launcher's keys are not valid: {str(error.__cause__ or error).splitlines()[0]}") from error
+                raise InputError(
+                    f"This launcher has no key {wrong[0]}. {nearest(wrong[0], known or ['hydra/launcher'])}"
+                ) from error
+            raise InputError(
+                f"The launcher's keys are not valid: {str(error.__cause__ or error).splitlines()[0]}"
+            ) from error
 
     def _plain_launcher_keys(self) -> list[Any]:
         chosen = [one for one in self.overrides if one.startswith("hydra/launcher=")]
-        return [key for key in self.loader.load_configuration(None, chosen, RunMode.RUN).hydra.launcher if key != "_target_"]
+        return [
+            key for key in self.loader.load_configuration(None, chosen, RunMode.RUN).hydra.launcher if key != "_target_"
+        ]
 
     def _sizes(self, chunks: int) -> tuple[int, int | None]:
         """How many jobs to launch, and each one's threads. Jobs on this machine share its cores."""

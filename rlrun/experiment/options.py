@@ -63,7 +63,11 @@ class Options:
     def get(self, group: str, name: Any) -> Option:
         if group == "task" and hasattr(name, "build"):
             return replace(
-                self.get("task", "file"), name="arrays", label="Own task", function=name, keys=keys_of(TaskOptions, "task.")
+                self.get("task", "file"),
+                name="arrays",
+                label="Own task",
+                function=name,
+                keys=keys_of(TaskOptions, "task."),
             )
         path = self.catalog.path(group, name)
         if (group, name) not in self._options:
@@ -105,7 +109,9 @@ class Options:
 
     def _builder(self, group: str, name: str, config: dict[str, Any], path: Path) -> Option:
         reference = _reference(config, "_target_", path)
-        keys = keys_of(self.function(reference), f"{group}.") | (keys_of(TaskOptions, "task.") if group == "task" else {})
+        keys = keys_of(self.function(reference), f"{group}.") | (
+            keys_of(TaskOptions, "task.") if group == "task" else {}
+        )
         for key, value in config.items():
             if key not in _BUILDER_KEYS:
                 if f"{group}.{key}" not in keys:
@@ -132,7 +138,9 @@ class Options:
             ends = checked(f"{path}: ranges.{key}", (_USUAL_RANGES | ranges).get(key, [0, None]), list[float | None])
             if len(ends) != 2:
                 raise InputError(f"{path}: ranges.{key} must be [lowest, highest], with null for no bound.")
-            low, high = (no_bound if end is None else end for end, no_bound in zip(ends, (-math.inf, math.inf), strict=True))
+            low, high = (
+                no_bound if end is None else end for end, no_bound in zip(ends, (-math.inf, math.inf), strict=True)
+            )
             keys[key] = Key(Annotated[float, Range(low, high)], default)
         label, refuses = str(config.get("label", name)), tuple(checked("refuses", config.get("refuses", []), list[str]))
         return Option(group, name, label, reference, keys, _modes(config, path), step_sizes=factors, refuses=refuses)

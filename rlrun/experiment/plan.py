@@ -63,7 +63,9 @@ class Plan:
         name = _single("experiment", self.keys.get("experiment"), str | None)
         self.study = Study.load(catalog, name) if name else None
         given = catalog.defaults | (self.study.shared if self.study else {}) | self.keys
-        self.handling = Handling(**{key: _single(key, given[key], kind) for key, (kind, _) in keys_of(Handling, "").items()})
+        self.handling = Handling(
+            **{key: _single(key, given[key], kind) for key, (kind, _) in keys_of(Handling, "").items()}
+        )
         own = _without_handling(self.keys)
         requests = [_without_handling(one) for one in self.study.requests(own)] if self.study else [own]
         resolver = Resolver(self.workshop)
@@ -74,7 +76,9 @@ class Plan:
         self.notices = resolver.notices(own)
         self.changed = self.study.changed(own) if self.study else []
         self.parts = self._parts(grids)
-        self.notices = list(dict.fromkeys([*self.notices, *(one for part in self.parts for one in part.problem.notices)]))
+        self.notices = list(
+            dict.fromkeys([*self.notices, *(one for part in self.parts for one in part.problem.notices)])
+        )
         self._refuse_oversize()
         self._refuse_unknown_in_study()
 
@@ -102,10 +106,12 @@ class Plan:
     def _part(self, grids: Sequence[Grid]) -> Part:
         job, keys, runs = grids[0].job, grids[0].keys, max(grid.runs for grid in grids)
         problem = self.workshop.problem(job)
-        settings = distinct(np.array([row for grid in grids for row in itertools.product(*grid.parameters.values())], float))
+        settings = distinct(
+            np.array([row for grid in grids for row in itertools.product(*grid.parameters.values())], float)
+        )
         problem.check(settings)
         fresh_runs = runs if self.handling.fresh_runs is None else self.handling.fresh_runs
-        if job.mode is Mode.PREDICTION and 1 < (sets := self.workshop.setup(job).features.stored_sets):
+        if job.mode is Mode.PREDICTION and (sets := self.workshop.setup(job).features.stored_sets) > 1:
             again = f", and runs past {sets} do too" if runs > sets else ""
             self.notices.append(f"task.features has {sets} sets. Fresh runs use the same sets again{again}.")
         ranges = {name: bounds(key.annotation) for name, key in keys.items()}
@@ -117,9 +123,14 @@ class Plan:
             labels={option.group: option.label for option in job.choices},
             parameters=list(job.learner.keys),
             grids=[grid.parameters for grid in grids],
-            limits={name: ends for name, one in ranges.items() if (ends := list(filter(math.isfinite, (one.low, one.high))))},
+            limits={
+                name: ends for name, one in ranges.items() if (ends := list(filter(math.isfinite, (one.low, one.high))))
+            },
             unit=problem.unit,
-            metrics={name: {"label": one.label, "higher_is_better": one.higher_is_better} for name, one in problem.metrics.items()},
+            metrics={
+                name: {"label": one.label, "higher_is_better": one.higher_is_better}
+                for name, one in problem.metrics.items()
+            },
             runs=runs,
             fresh_runs=fresh_runs if problem.can_be_fresh else 0,
             runs_per_chunk=problem.runs_per_chunk,
@@ -132,7 +143,9 @@ class Plan:
         refuse_over(longest, limits.MOST_POINTS, "points in a curve", "Raise `every`.")
         scores = sum(len(part.settings) * part.record.runs * len(part.record.metrics) for part in parts)
         refuse_over(scores, limits.MOST_SCORES, "scores (settings × runs × metrics)", "Use fewer settings or runs.")
-        refuse_over(sum(part.stored_bytes for part in parts) / 1e9, limits.MOST_STORED_GIGABYTES, "GB to store", coarser)
+        refuse_over(
+            sum(part.stored_bytes for part in parts) / 1e9, limits.MOST_STORED_GIGABYTES, "GB to store", coarser
+        )
         refuse_over(self.csv_rows, limits.MOST_CSV_ROWS, "rows of CSV", coarser)
 
     def _refuse_unknown_in_study(self) -> None:
@@ -147,9 +160,14 @@ class Plan:
             if not all(isinstance(one, Mapping) for one in filters):
                 raise InputError(f"{self.study.name}, {place}: a filter must be keys and their values.")
             keys = [key for part in ("panels", "lines", "x", "y") for key in _listed(entry.get(part))]
-            for names, choices in ((bare(dict.fromkeys(itertools.chain(keys, *filters))), known), (_listed(entry.get("metric")), metrics)):
+            for names, choices in (
+                (bare(dict.fromkeys(itertools.chain(keys, *filters))), known),
+                (_listed(entry.get("metric")), metrics),
+            ):
                 for name in set(names) - choices:
-                    raise InputError(f"{self.study.name}, {place}: no sweep has {name}. {nearest(name, sorted(choices))}")
+                    raise InputError(
+                        f"{self.study.name}, {place}: no sweep has {name}. {nearest(name, sorted(choices))}"
+                    )
 
 
 def _listed(value: Any) -> list[Any]:

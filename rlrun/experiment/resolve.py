@@ -64,7 +64,10 @@ class Resolver:
         if request.get("steps") is not None and request.get("episodes") is not None:
             raise InputError("Give steps or episodes, not both.")
         named = {"task": self.defaults["task"]} | {group: request[group] for group in GROUPS if group in request}
-        lists = [[self.options.get(group, name) for name in swept_values(group, names, Any)] for group, names in named.items()]
+        lists = [
+            [self.options.get(group, name) for name in swept_values(group, names, Any)]
+            for group, names in named.items()
+        ]
         for task, *others in itertools.product(*lists):
             fixed = {key: value for key, value in task.protocol.items() if not isinstance(value, dict)}
             for task_values in self._product(self._lists(task.keys, layered(fixed, request))):
@@ -73,7 +76,12 @@ class Resolver:
                 yield from self._grids(task, others, self._mode(task, modes, others), request, chosen)
 
     def _grids(
-        self, task: Option, named: list[Option], mode: Mode, request: Mapping[str, Any], task_values: dict[str, list[Any]]
+        self,
+        task: Option,
+        named: list[Option],
+        mode: Mode,
+        request: Mapping[str, Any],
+        task_values: dict[str, list[Any]],
     ) -> Iterator[Grid]:
         choices = {option.group: option for option in named}
         for group, name in self.defaults["modes"][mode].items():
@@ -90,9 +98,15 @@ class Resolver:
             raise InputError("runs cannot be swept: the first runs of a larger number are the same runs. Give one.")
         parameters = self._lists(learner.keys, given)
         self._jobs += math.prod(map(len, lists.values()))
-        refuse_over(self._jobs, MOST_JOBS, "jobs or more", "Only the learner's parameters share a job: sweep fewer other keys.")
+        refuse_over(
+            self._jobs, MOST_JOBS, "jobs or more", "Only the learner's parameters share a job: sweep fewer other keys."
+        )
         for values in self._product(lists):
-            if values["task.log"] and mode is Mode.PREDICTION and not any(request.get(key) for key in ("steps", "episodes")):
+            if (
+                values["task.log"]
+                and mode is Mode.PREDICTION
+                and not any(request.get(key) for key in ("steps", "episodes"))
+            ):
                 values["steps"] = values["episodes"] = None  # the log's own length
             job = Job(mode, task, learner, exploration, target, values)
             repeats = mode is Mode.PREDICTION and "runs" not in request and not self.workshop.setup(job).runs_differ
@@ -114,7 +128,9 @@ class Resolver:
     def _mode(self, task: Option, modes: list[Mode], named: list[Option]) -> Mode:
         """The first of the task's ways of learning that fits all the choices made."""
         if self._only and self._only not in modes:
-            raise InputError(f"This needs a task for {_MODE_NAMES[self._only]}, and {task} is for {_MODE_NAMES[modes[0]]}.")
+            raise InputError(
+                f"This needs a task for {_MODE_NAMES[self._only]}, and {task} is for {_MODE_NAMES[modes[0]]}."
+            )
         modes, settled = [self._only] if self._only else modes, [task]
         for option in named:
             if not (fitting := [mode for mode in modes if mode in option.modes]):

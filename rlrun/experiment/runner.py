@@ -27,7 +27,9 @@ _PACKAGES = ("rlrun", "numpy", "numba", "llvmlite", "scipy", "pandas", "matplotl
 
 
 class Runner:
-    def __init__(self, plan: Plan, folder: Path | None, launcher: Launcher | None, say: Callable[[str], object]) -> None:
+    def __init__(
+        self, plan: Plan, folder: Path | None, launcher: Launcher | None, say: Callable[[str], object]
+    ) -> None:
         self.plan, self.folder, self.launcher, self.say = plan, folder, launcher, say
         self.store, self.parts = Store(folder), {part.record.key: part for part in plan.parts}
         self.failures: dict[str, str] = {}
@@ -48,7 +50,9 @@ class Runner:
         keys = [*CHOICES, *varying_keys(manifest.jobs)]
         for job, complaint in self.failures.items():
             config = self.parts[job].record.config
-            manifest.failures.append(f"{' '.join(f'{key}={config[key]}' for key in keys if key in config)}: {complaint}")
+            manifest.failures.append(
+                f"{' '.join(f'{key}={config[key]}' for key in keys if key in config)}: {complaint}"
+            )
         self._write(manifest)
         return Results(manifest, self.store, self.folder)
 
@@ -109,8 +113,17 @@ class Runner:
         debugs = any(part.job.values["engine"] == "numpy" for part in self.plan.parts)
         threads = 0 if debugs else self.plan.handling.threads or usable_cores()
         total = sum(chunk.size for chunk in chunks)
-        with tqdm(desc=activity, total=total, unit="run", unit_scale=True, delay=1, leave=False, disable=debugs,
-                  mininterval=0.5, smoothing=0.05) as bar:
+        with tqdm(
+            desc=activity,
+            total=total,
+            unit="run",
+            unit_scale=True,
+            delay=1,
+            leave=False,
+            disable=debugs,
+            mininterval=0.5,
+            smoothing=0.05,
+        ) as bar:
             errors = do_chunks(chunks, problems, self.store, threads, bar.update)
         self.failures |= {job: describe_failure(error) for job, error in errors.items()}
         self.only_input_errors &= all(isinstance(error, InputError) for error in errors.values())

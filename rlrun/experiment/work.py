@@ -76,7 +76,11 @@ def usable_cores() -> int:
 
 
 def do_chunks(
-    chunks: Sequence[Chunk], problems: Mapping[str, Problem], store: Store, threads: int, advance: Callable[[int], object]
+    chunks: Sequence[Chunk],
+    problems: Mapping[str, Problem],
+    store: Store,
+    threads: int,
+    advance: Callable[[int], object],
 ) -> dict[str, Exception]:
     """Store each chunk, and return the error of each job that failed. With 0 threads, work in this one, for a debugger.
 
@@ -103,7 +107,9 @@ def do_chunks(
     return failures
 
 
-def _in_threads(work: Callable[[Chunk, Array], None], chunks: Iterator[Chunk], threads: int, advance: Callable[[int], object]) -> None:
+def _in_threads(
+    work: Callable[[Chunk, Array], None], chunks: Iterator[Chunk], threads: int, advance: Callable[[int], object]
+) -> None:
     pool = ThreadPoolExecutor(threads)
     active: dict[Future[None], tuple[Chunk, Array]] = {}
     try:

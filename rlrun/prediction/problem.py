@@ -105,7 +105,8 @@ class Prediction:
         course, clock = self.course(run, self.in_lanes), self.clock
         with np.errstate(all="ignore"):
             if self.in_lanes:
-                readings = run_tiles(self.forms.program, course, clock, settings, halt, self.early_stop)
+                every_step = self.setup.n == clock.stride == 1 and not clock.by_episode
+                readings = run_tiles(self.forms.program, course, clock, settings, halt, self.early_stop, every_step)
             else:
                 with self.forms.array_kernel(halt) as kernel:
                     readings = run_each(kernel, self.forms.layout, course, clock, settings, halt, self.early_stop)

@@ -141,7 +141,9 @@ class Dataset:
 
     @cached_property
     def diverged(self) -> Array:
-        return np.concatenate([self.rows[:0], *(self.by_run(rows, "diverged").sum(axis=1) for rows in self.by_job(self.rows))])
+        return np.concatenate(
+            [self.rows[:0], *(self.by_run(rows, "diverged").sum(axis=1) for rows in self.by_job(self.rows))]
+        )
 
     @cached_property
     def runs(self) -> Array:

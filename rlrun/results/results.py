@@ -72,7 +72,9 @@ class Results:
         """What a reader should know before trusting the numbers."""
         data, notices = self._data, list(self._manifest.notices)
         if diverged := int((data.diverged > 0).sum()):
-            notices.append(f"{diverged:,} of {len(data.rows):,} settings diverged in some run. Their means are infinite.")
+            notices.append(
+                f"{diverged:,} of {len(data.rows):,} settings diverged in some run. Their means are infinite."
+            )
         for winner in self._winners:
             name = self._name(winner.row)
             if data.diverged[winner.row]:

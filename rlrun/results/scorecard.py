@@ -14,7 +14,20 @@ from rlrun.results.winners import tuned_keys
 from rlrun.values import Count, NonNegative, number_text
 
 STANDARD_ERRORS = 3  # with a hundred checks, two would raise five false alarms
-COLUMNS = ["check", "expected", "source", "ours", "lo", "hi", "runs", "tolerance", "verdict", "setting", "setting_id", "note"]
+COLUMNS = [
+    "check",
+    "expected",
+    "source",
+    "ours",
+    "lo",
+    "hi",
+    "runs",
+    "tolerance",
+    "verdict",
+    "setting",
+    "setting_id",
+    "note",
+]
 
 
 @dataclass(frozen=True)

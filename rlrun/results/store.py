@@ -95,7 +95,10 @@ class Shelf:
         for name in store.names(self.job):
             by_block[name.rpartition("-")[0]].append(name)
         self._chunks = {
-            block: {name: store.get(self.job, name, ["settings"])["settings"] for name in by_block[_block_name(block, fresh)]}
+            block: {
+                name: store.get(self.job, name, ["settings"])["settings"]
+                for name in by_block[_block_name(block, fresh)]
+            }
             for block in self.blocks
         }
 

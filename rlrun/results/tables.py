@@ -59,7 +59,9 @@ def write_csv(path: Path, tables: Iterable[pd.DataFrame]) -> None:
         for index, table in enumerate(tables):
             texts = table.select_dtypes(exclude=["number", "bool"])
             risky = {name: {one: f"'{one}" for one in table[name].unique() if _is_formula(one)} for name in texts}
-            table.replace({name: swaps for name, swaps in risky.items() if swaps}).to_csv(file, header=index == 0, index=False)
+            table.replace({name: swaps for name, swaps in risky.items() if swaps}).to_csv(
+                file, header=index == 0, index=False
+            )
 
 
 def _is_formula(cell: object) -> bool:

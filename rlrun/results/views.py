@@ -32,7 +32,9 @@ class View:
     levels: bool = False  # draw the exact errors beside the curves
     band: Literal["interval", "sd"] = "interval"
     statistic: Literal["mean", "median"] = "mean"
-    reference: Any = None  # a filter: settings drawn as level lines, or for bars, the one that the others are divided by
+    reference: Any = (
+        None  # a filter: settings drawn as level lines, or for bars, the one that the others are divided by
+    )
     ylim: list[float | None] | None = None
     yscale: Scale | None = None
     xscale: Scale | None = None

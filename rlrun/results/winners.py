@@ -47,7 +47,9 @@ def best_table(data: Dataset, found: list[Winner]) -> pd.DataFrame:
     extras = []
     for winner in found:
         row, rivals, metric = winner
-        fresh = mean_of(data.runs_of(row, metric, data.select, fresh=True))[:2] if data.was_rerun(row) else (np.nan,) * 2
+        fresh = (
+            mean_of(data.runs_of(row, metric, data.select, fresh=True))[:2] if data.was_rerun(row) else (np.nan,) * 2
+        )
         runs = data.runs[rivals].min()
         scores = np.vstack([data.by_run(rows, f"{metric}.{data.select}")[:, :runs] for rows in data.by_job(rivals)])
         losses = np.where(data.diverged[rivals, None] > 0, np.inf, data.sign(metric) * scores)

@@ -36,7 +36,10 @@ def best_rows(results: Results) -> pd.DataFrame:
     data, best = results._data, results.best
     keys = [*data.parameters, *data.varying]
     table = _choices(results, best).assign(
-        setting=[" ".join(f"{key}={number_text(row[key])}" for key in keys if pd.notna(row[key])) for row in best.to_dict("records")],
+        setting=[
+            " ".join(f"{key}={number_text(row[key])}" for key in keys if pd.notna(row[key]))
+            for row in best.to_dict("records")
+        ],
         metric=best.metric,
         auc=list(map(_with_interval, best.auc, best.auc_se, best.runs)),
         final=list(map(_with_interval, best.final, best.final_se, best.runs)),
@@ -82,4 +85,6 @@ def scorecard_rows(results: Results) -> pd.DataFrame:
     table = card[["check", "expected", "source"]].assign(**numbers)
     table["95% interval"] = list(map(_interval, card.lo, card.hi))
     tolerances = [rounded(float(f"{tolerance:.2g}")) for tolerance in card.tolerance]
-    return table.assign(runs=[int(runs) if runs > 0 else "" for runs in card.runs], tolerance=tolerances, verdict=card.verdict)
+    return table.assign(
+        runs=[int(runs) if runs > 0 else "" for runs in card.runs], tolerance=tolerances, verdict=card.verdict
+    )

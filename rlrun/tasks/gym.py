@@ -35,7 +35,10 @@ def gym(
     with closing(_make(id)) as environment:
         cap = _gymnasium().spec(environment.spec.id).max_episode_steps or ControlTask.max_steps
         if not all(hasattr(environment.unwrapped, name) for name in ("P", "initial_state_distrib")):
-            observations, actions = Observations(environment.observation_space, id), Actions(environment.action_space, id)
+            observations, actions = (
+                Observations(environment.observation_space, id),
+                Actions(environment.action_space, id),
+            )
             opener = partial(_open, id, observations, actions)
             coder = observations.tiles(ranges, tilings, tiles)
             simulator = Simulator(opener, coder, actions.names, actions.limits, holds_gil=True)

@@ -41,7 +41,9 @@ class Observations:
         elif isinstance(space, spaces.Box) and len(space.shape) <= 1:
             yield _Part(path, space.low.ravel(), space.high.ravel(), False)
         else:
-            what = f"an image or array of shape {space.shape}" if isinstance(space, spaces.Box) else type(space).__name__
+            what = (
+                f"an image or array of shape {space.shape}" if isinstance(space, spaces.Box) else type(space).__name__
+            )
             raise InputError(
                 f"{self._id} observes {what}, and {_SUPPORTED}. Register a wrapper that turns it into a short vector."
             )
