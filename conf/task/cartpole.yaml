@@ -1,0 +1,14 @@
+_target_: rlrun.tasks.gym.gym
+label: CartPole
+id: CartPole-v1
+tiles: 4
+ranges: [[-2.4, 2.4], [-3, 3], [-0.21, 0.21], [-3.5, 3.5]]
+protocol:
+  runs: 5
+  episodes: 400
+  metrics: [return, evaluation_return]
+  action_values:
+    target: sarsa
+    alpha: 0.1
+  target=sarsa:
+    target.n: 8

@@ -1,0 +1,11 @@
+_target_: rlrun.tasks.cliff.cliff
+label: Cliff walking
+protocol:
+  runs: 100
+  episodes: 500
+  action_values:
+    alpha: 0.5
+    metrics: [return, length, evaluation_return, rmsve, greedy_value]
+    agent.evaluation_steps: 100
+  learner=gtd: {alpha: 0.25}
+  learner=tdrc: {alpha: 0.25}

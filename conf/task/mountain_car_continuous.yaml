@@ -1,0 +1,16 @@
+_target_: rlrun.tasks.gym.gym
+label: Continuous Mountain Car
+id: MountainCarContinuous-v0
+protocol:
+  runs: 5
+  episodes: 100
+  metrics: [evaluation_return, return, length]
+  target.n: 1
+  continuous_actor:
+    learner: cacla
+  alpha: 0.5
+  actor_alpha: 0.02
+  exploration.noise: 1
+  exploration.epsilon: 1
+  exploration.final_epsilon: 0.1
+  exploration.decay_episodes: 50
