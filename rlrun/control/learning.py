@@ -80,7 +80,7 @@ def learn_policy(policy: Policy, estimates: Estimates, rows: Rows, memory: Memor
     reward, discount = window_return(memory, time, step.window_end)
     touched = 0
     for action in range(actions):
-        touched = _lay(desk, desk.row, rows, step.row, actions, action, float(action == 0), touched)
+        touched = _lay(desk, desk.row, rows, step.row, actions, action, 1.0 * (action == 0), touched)
     if discount > 0:
         next_row = memory.steps[step.window_end & memory.wrap].next_row
         touched = _lay(desk, desk.next_row, rows, next_row, actions, 0, 1.0, touched)
