@@ -34,7 +34,7 @@ OPTIONS = {
 
 
 def defaults(name):
-    described = ("update", "label", "modes", "step_sizes", "ranges", "refuses")
+    described = ("update", "label", "color", "modes", "step_sizes", "ranges", "refuses")
     return {key: checked(key, value, float) for key, value in CONFIGS[name].items() if key not in described}
 
 

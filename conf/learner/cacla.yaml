@@ -1,5 +1,6 @@
 update: rlrun.learners.actors.cacla
 label: CACLA
+color: "#117733"
 modes: [continuous_actor]
 step_sizes: {w: [alpha], theta: [actor_alpha]}
 alpha: 0.5

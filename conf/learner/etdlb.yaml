@@ -1,5 +1,6 @@
 update: rlrun.learners.emphatic.etdlb
 label: ETD(λ, β)
+color: "#999933"
 ranges: {beta: [0, 1]}
 alpha: 2**-8
 lmbda: 0

@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import math
+import re
 import runpy
 import sys
 from collections.abc import Callable, Mapping
@@ -19,7 +20,7 @@ from rlrun.tasks.task import TaskOptions
 from rlrun.values import Range, checked
 
 GROUPS = ("task", "learner", "exploration", "target")
-_LEARNER_KEYS = ("update", "label", "modes", "step_sizes", "ranges", "refuses")
+_LEARNER_KEYS = ("update", "label", "color", "modes", "step_sizes", "ranges", "refuses")
 _BUILDER_KEYS = ("_target_", "label", "modes", "protocol")
 _USUAL_RANGES = {"lmbda": [0, 1]}
 
@@ -40,6 +41,7 @@ class Option:
     protocol: Mapping[str, Any] = field(default_factory=dict)
     step_sizes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     refuses: tuple[str, ...] = ()
+    color: str = ""
 
     def __str__(self) -> str:
         return f"{self.group}={self.name}"
@@ -143,7 +145,10 @@ class Options:
             )
             keys[key] = Key(Annotated[float, Range(low, high)], default)
         label, refuses = str(config.get("label", name)), tuple(checked("refuses", config.get("refuses", []), list[str]))
-        return Option(group, name, label, reference, keys, _modes(config, path), step_sizes=factors, refuses=refuses)
+        if "color" in config and not re.fullmatch("#[0-9a-fA-F]{6}", str(config["color"])):
+            raise InputError(f'{path}: color must be a quoted hexadecimal colour, as in color: "#0072B2".')
+        extras = {"step_sizes": factors, "refuses": refuses, "color": config.get("color", "")}
+        return Option(group, name, label, reference, keys, _modes(config, path), **extras)
 
 
 def _reference(config: Mapping[str, Any], key: str, path: Path) -> str:

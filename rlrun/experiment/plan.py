@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from rlrun.errors import InputError, nearest
+from rlrun.errors import InputError
 from rlrun.experiment import limits
 from rlrun.experiment.catalog import Catalog
 from rlrun.experiment.job import Job, Workshop
@@ -18,9 +18,12 @@ from rlrun.experiment.resolve import Grid, Resolver, bare
 from rlrun.experiment.study import Study
 from rlrun.files import digest
 from rlrun.problem import Mode, Problem
+from rlrun.results.dataset import refuse_unknown
 from rlrun.results.manifest import Record
 from rlrun.results.results import MOST_LISTED_SETTINGS
+from rlrun.results.scorecard import Check
 from rlrun.results.store import distinct
+from rlrun.results.views import View
 from rlrun.values import Array, Range, Sweep, bounds, checked
 
 
@@ -120,7 +123,7 @@ class Plan:
             contents=self.workshop.contents(job),
             fingerprint=problem.fingerprint,
             mode=job.mode.value,
-            labels={option.group: option.label for option in job.choices},
+            labels={option.group: option.label for option in job.choices} | {"color": job.learner.color},
             parameters=list(job.learner.keys),
             grids=[grid.parameters for grid in grids],
             limits={
@@ -152,26 +155,12 @@ class Plan:
         """A figure or check with a mistyped key would show nothing, and only after all the work."""
         if not self.study or _without_handling(self.keys).keys() - {"runs", "seed", "steps", "episodes"}:
             return  # the command may have taken away what they name
-        known = {"mode", *(key for part in self.parts for key in (*part.record.config, *part.record.parameters))}
-        metrics = {name for part in self.parts for name in part.record.metrics}
-        entries = {f"figure {name}": view for name, view in self.study.figures.items()}
-        for place, entry in (entries | {f"check {check['name']}": check for check in self.study.checks}).items():
-            filters = [one for part in ("where", "beats", "reference") for one in _listed(entry.get(part))]
-            if not all(isinstance(one, Mapping) for one in filters):
-                raise InputError(f"{self.study.name}, {place}: a filter must be keys and their values.")
-            keys = [key for part in ("panels", "lines", "x", "y") for key in _listed(entry.get(part))]
-            for names, choices in (
-                (bare(dict.fromkeys(itertools.chain(keys, *filters))), known),
-                (_listed(entry.get("metric")), metrics),
-            ):
-                for name in set(names) - choices:
-                    raise InputError(
-                        f"{self.study.name}, {place}: no sweep has {name}. {nearest(name, sorted(choices))}"
-                    )
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+        entries: dict[str, View | Check] = {f"figure {name}": View(**one) for name, one in self.study.figures.items()}
+        for place, entry in (entries | {f"check {one['name']}": Check(**one) for one in self.study.checks}).items():
+            try:
+                refuse_unknown([part.record for part in self.parts], entry.keys, [entry.metric] if entry.metric else [])
+            except InputError as error:
+                raise InputError(f"{self.study.name}, {place}: {error}") from error
 
 
 def _single(key: str, value: Any, annotation: Any) -> Any:

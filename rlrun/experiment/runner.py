@@ -91,7 +91,7 @@ class Runner:
         if study := self.plan.study:
             for view in (View(**fields) for fields in study.figures.values()):
                 rerun.update(view.picks(data) if view.fresh else ())
-                inspected.update(view.picks(data) if view.needs_details else ())
+                inspected.update(view.picks(data) if view.levels or view.detail else ())
             checks = (Check(**fields) for fields in study.checks)
             inspected.update(row for check in checks if check.level and (row := check.pick(data)) is not None)
         chunks = []

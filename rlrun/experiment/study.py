@@ -10,6 +10,7 @@ from rlrun.errors import InputError, nearest
 from rlrun.experiment.catalog import Catalog
 from rlrun.experiment.options import GROUPS, keys_of
 from rlrun.experiment.resolve import bare, layered
+from rlrun.results.dataset import filter_keys
 from rlrun.results.scorecard import Check
 from rlrun.results.views import View
 from rlrun.values import checked, swept_values
@@ -28,7 +29,10 @@ def checked_fields(kind: type, given: Any) -> dict[str, Any]:
     for name, key in keys.items():
         if key.default is inspect.Parameter.empty and name not in given:
             raise InputError(f"{name} is missing.")
-    return {name: checked(name, value, keys[name].annotation) for name, value in given.items()}
+    fields = {name: checked(name, value, keys[name].annotation) for name, value in given.items()}
+    filter_keys(*map(fields.get, ("where", "beats", "reference")))
+    kind(**fields)
+    return fields
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """All finished settings of a folder, numbered in rows, for the tables and plots to query."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,22 @@ from rlrun.results.store import Shelf, Store, detail_name
 from rlrun.values import Array, as_typed, swept_values
 
 Where = Mapping[str, Any] | Sequence[Mapping[str, Any]]
+
+
+def filter_keys(*filters: Where | None) -> list[str]:
+    listed = [one for where in filters for one in (where if isinstance(where, list | tuple) else [where or {}])]
+    if not all(isinstance(one, Mapping) for one in listed):
+        raise InputError("a filter must be keys and their values, or a list of those.")
+    return [str(key) for one in listed for key in one]
+
+
+def refuse_unknown(records: Sequence[Record], keys: Sequence[str], metrics: Sequence[str]) -> None:
+    known = ["setting_id", "mode", *(key for record in records for key in (*record.parameters, *record.config))]
+    parts = [part.removeprefix("learner.") for key in keys for part in key.split("|")]
+    for names, choices in ((parts, known), (metrics, [name for record in records for name in record.metrics])):
+        for name in names:
+            if name not in choices:
+                raise InputError(f"no setting has {name}. {nearest(name, choices)}")
 
 
 class Dataset:
@@ -58,7 +74,10 @@ class Dataset:
         return int(found[0])
 
     def column(self, key: str) -> pd.Series:
-        """A parameter or any config key, for each row. It is missing where a setting has no such key."""
+        """A parameter or any config key, for each row. It is missing where a setting has no such key.
+
+        `lmbda|zeta` is whichever of the two a setting has.
+        """
         key = key.removeprefix("learner.")
         if ("column", key) not in self._cache:
             self._cache["column", key] = self._column(key)
@@ -67,6 +86,8 @@ class Dataset:
     def _column(self, key: str) -> pd.Series:
         if key == "setting_id":
             return pd.Series(self.ids)
+        if "|" in key:
+            return reduce(pd.Series.combine_first, map(self.column, key.split("|")))
         if key in self.parameters:
             values = np.full(len(self.rows), np.nan)
             for record, settings, first in zip(self.records, self._settings, self._first, strict=False):
@@ -76,12 +97,6 @@ class Dataset:
         by_job = [record.mode if key == "mode" else record.config.get(key) for record in self.records]
         texts = [str(value) if isinstance(value, list | dict) else value for value in by_job]
         return pd.Series(texts).iloc[self.job].reset_index(drop=True)
-
-    def refuse_unknown(self, keys: Sequence[str]) -> None:
-        known = ["setting_id", "mode", *self.parameters, *{key for record in self.records for key in record.config}]
-        for key in keys:
-            if key.removeprefix("learner.") not in known:
-                raise InputError(f"These results have no key {key}. {nearest(key, known)}")
 
     def frame(self, rows: Array) -> pd.DataFrame:
         """The setting columns."""

@@ -20,7 +20,7 @@ class Record:
     contents: dict[str, str]  # digests of the input files
     fingerprint: str  # of the learner's arithmetic
     mode: str
-    labels: dict[str, str]
+    labels: dict[str, str]  # of the four choices, and the learner's color
     parameters: list[str]
     grids: list[dict[str, list[float]]]
     limits: dict[str, list[float | None]]  # the range of each bounded key

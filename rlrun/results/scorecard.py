@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from rlrun.results.dataset import Dataset
+from rlrun.results.dataset import Dataset, filter_keys
 from rlrun.results.statistics import Estimate, mean_of, median_of, paired_difference
 from rlrun.results.views import Score
 from rlrun.results.winners import tuned_keys
@@ -32,7 +32,7 @@ COLUMNS = [
 
 @dataclass(frozen=True)
 class Check:
-    """A number of the best setting that `where` leaves: its score, its curve `at` a point, or one of its exact levels."""
+    """A number of the best setting that `where` leaves: its score, its curve `at` a point, or an exact level."""
 
     name: str
     source: Literal["figure", "authors", "simulated", "exact"]
@@ -50,6 +50,10 @@ class Check:
     sd: NonNegative | None = None
     precision: NonNegative = 0.0  # of reading or rounding the expected number
     note: str | None = None
+
+    @property
+    def keys(self) -> list[str]:
+        return filter_keys(self.where, self.beats)
 
     def pick(self, data: Dataset, where: Any = None) -> int | None:
         rows = data.matching(self.where if where is None else where)

@@ -11,6 +11,16 @@ from rlrun.results.scorecard import STANDARD_ERRORS
 from rlrun.results.statistics import Estimate
 from rlrun.values import number_text
 
+BEST_KEY = (
+    "auc is the mean over the run, and final the mean over its end. The best of many looks better than it is, so "
+    "fresh reruns it on new seeds. wins is how often it stays best when the runs are resampled."
+)
+COMPARISONS_KEY = (
+    "One best setting's score minus another's, paired run by run, with Student's 95% t interval. "
+    "The intervals are not corrected for their number."
+)
+SUMMARY_KEY = "± is half of Student's 95% t interval over the runs."
+
 
 def rounded(value: Any) -> str:
     if not isinstance(value, float):
@@ -29,22 +39,31 @@ def _choices(results: Results, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def best_heading(results: Results) -> str:
-    return f"Best settings, by {results._data.select}. ± is half of Student's 95% t interval over the runs."
+    return f"Best settings, by {results._data.select}. {SUMMARY_KEY}"
+
+
+def _score_rows(results: Results, table: pd.DataFrame) -> pd.DataFrame:
+    keys = [*results._data.parameters, *results._data.varying]
+    return _choices(results, table).assign(
+        setting=[
+            " ".join(f"{key}={number_text(row[key])}" for key in keys if pd.notna(row[key]))
+            for row in table.to_dict("records")
+        ],
+        metric=table.metric,
+        auc=list(map(_with_interval, table.auc, table.auc_se, table.runs)),
+        final=list(map(_with_interval, table.final, table.final_se, table.runs)),
+        runs=table.runs,
+    )
+
+
+def summary_rows(results: Results, count: int) -> pd.DataFrame:
+    first = results.summary.iloc[:count]
+    return _score_rows(results, first).assign(diverged=first.diverged)
 
 
 def best_rows(results: Results) -> pd.DataFrame:
     data, best = results._data, results.best
-    keys = [*data.parameters, *data.varying]
-    table = _choices(results, best).assign(
-        setting=[
-            " ".join(f"{key}={number_text(row[key])}" for key in keys if pd.notna(row[key]))
-            for row in best.to_dict("records")
-        ],
-        metric=best.metric,
-        auc=list(map(_with_interval, best.auc, best.auc_se, best.runs)),
-        final=list(map(_with_interval, best.final, best.final_se, best.runs)),
-        runs=best.runs,
-    )
+    table = _score_rows(results, best)
     if best.fresh_runs.any():
         table[f"fresh {data.select}"] = list(map(_with_interval, best.fresh, best.fresh_se, best.fresh_runs))
     if len(best) < len(data.rows):
@@ -71,7 +90,7 @@ def _interval(lo: float, hi: float) -> str:
 
 def scorecard_heading(results: Results) -> str:
     if changed := (results._manifest.study or {}).get("changed"):
-        return f"Scorecard: not comparable with the expected numbers, since this run changes the study's {', '.join(changed)}."
+        return f"Scorecard: not comparable with the expected numbers, as this run changes {', '.join(changed)}."
     verdicts = results.scorecard.verdict
     return (
         f"Scorecard: {(verdicts == 'agrees').sum()} of {(verdicts != 'not run').sum()} numbers agree, within "

@@ -1,0 +1,54 @@
+"""What an agent learned: its greedy policy on a grid, and its action values along an episode."""
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.ticker import MaxNLocator
+
+from rlrun.plots.labels import plain, short
+from rlrun.plots.panel import Panel
+from rlrun.plots.style import DASHES, PALETTE
+
+MOST_ACTIONS = 12
+
+
+def policy(panel: Panel) -> None:
+    """The best setting's greedy actions on a grid world, over its greatest action values."""
+    ax, detail = panel.ax, panel.data.detail(panel.best(panel.rows))
+    cells, greedy = detail["cells"], detail["greedy"]
+    width, height = cells.max(axis=0) + 1
+    shading, acts = np.full((height, width), np.nan), greedy.any(axis=1)
+    if "values" in detail:
+        shading[cells[acts, 1], cells[acts, 0]] = np.nanmax(detail["values"][acts], axis=1)
+        light = colormaps["YlGnBu_r"].from_list("light", colormaps["YlGnBu_r"](np.linspace(0.4, 1, 32)))
+        mesh = ax.pcolormesh(range(width), range(height), shading, cmap=light, shading="nearest")
+        mesh.set_label("_Greatest action value")
+    state, action = np.nonzero(greedy)
+    moves = detail["moves"][state, action]
+    moves = moves / np.linalg.norm(moves, axis=1, keepdims=True)
+    alone = (greedy[state, action] == 1)[:, None]  # tied actions start from the centre, and are shorter
+    tails, arrows = cells[state] - 0.3 * moves * alone, moves * np.where(alone, 0.6, 0.4)
+    ax.quiver(*tails.T, *arrows.T, angles="xy", units="xy", scale_units="xy", scale=1, width=0.06, headwidth=3.5)
+    for (x, y), label in zip(detail["label_cells"], detail["labels"], strict=True):
+        stood_on = (cells[acts] == (x, y)).all(axis=1).any()
+        if not stood_on:
+            ax.fill(x + np.array([-1, 1, 1, -1]) / 2, y + np.array([-1, -1, 1, 1]) / 2, color="#DDDDDD", linewidth=0)
+        ax.text(x, y - 0.36 * stood_on, plain(label), ha="center", va="center", fontsize=6.5)
+    ax.set(xlim=(-0.5, width - 0.5), ylim=(-0.5, height - 0.5), xticks=[], yticks=[], aspect="equal")
+    ax.spines[:].set_visible(True)
+    panel.note = "The greedy actions at the end of the first run."
+
+
+def action_values(panel: Panel) -> None:
+    """Each action's value at each step of an evaluation episode."""
+    ax, detail = panel.ax, panel.data.detail(panel.best(panel.rows))
+    values, taken = detail["episode_values"], detail["episode_actions"]
+    steps = np.arange(len(taken))
+    for action, name in enumerate(detail["actions"][:MOST_ACTIONS]):
+        look = {"color": PALETTE[action % len(PALETTE)], "linestyle": DASHES[action % len(DASHES)]}
+        marker = "." if len(steps) < 40 else ""
+        ax.plot(steps, values[:, action], linewidth=1.3, marker=marker, label=plain(short(name)), **look)
+    size = 6 if len(steps) < 40 else 1.5
+    ax.plot(steps, values[steps, taken], "o", color="black", fillstyle="none", markersize=size, label="taken")
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    ax.set(xlabel="Step of the episode", ylabel=plain(panel.view.ylabel or "Action value"))
+    panel.note = "An evaluation episode at the end of the first run."

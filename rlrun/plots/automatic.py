@@ -1,0 +1,63 @@
+"""The figures that fit a sweep, for commands that list none."""
+
+import re
+from collections.abc import Iterator
+
+from rlrun.results.columns import CHOICES, is_circumstance
+from rlrun.results.dataset import Dataset
+from rlrun.results.views import View
+from rlrun.results.winners import tuned_keys, winners
+
+MOST_LINES = 8
+FEWEST_DOTS = 20
+MOST_HEATMAPS = 6
+MOST_HEATMAP_PANELS = 12
+
+
+def automatic_views(data: Dataset) -> dict[str, View]:
+    return {re.sub(r"\W", "_", name): view for name, view in _views(data)}
+
+
+def _views(data: Dataset) -> Iterator[tuple[str, View]]:
+    found = winners(data)
+    swept = list(dict.fromkeys(key for winner in found for key in tuned_keys(data, winner.rivals)))
+    lines = _line_keys(data, swept)
+    ranking = View("curves", lines=lines)
+    # Every metric shows the settings that the first one chose.
+    chosen = {"setting_id": data.ids[ranking.picks(data)].tolist()}
+    for metric in data.metrics:
+        yield f"curves_{metric}", View("curves", where=chosen, lines=lines, metric=metric, levels=True)
+    for key in swept:
+        takers = [winner.row for winner in found if key in tuned_keys(data, winner.rivals)]
+        where = [{group: data.record(row).config[group] for group in CHOICES} for row in takers]
+        yield f"sensitivity_{key}", View("sensitivity", where=where, x=key, lines=[one for one in lines if one != key])
+    yield from _heatmaps(data)
+    if len(data.rows) >= FEWEST_DOTS and swept:
+        yield "waterfall", View("waterfall")
+    if len(found) > len(data.groups(data.rows, data.circumstances)):
+        yield "bars", View("bars")
+    for kind in ("values", "emphasis", "policy", "action_values"):
+        yield kind, View(kind)
+
+
+def _line_keys(data: Dataset, swept: list[str]) -> list[str]:
+    """A line for each setting if they are few, or else for each method."""
+    panels = data.groups(data.rows, data.circumstances)
+    for more in (swept, [key for key in swept if key not in data.parameters]):
+        if max(len(data.groups(rows, [*CHOICES[1:], *more])) for rows in panels) <= MOST_LINES:
+            return [*CHOICES[1:], *more]
+    return CHOICES[1:]
+
+
+def _heatmaps(data: Dataset) -> Iterator[tuple[str, View]]:
+    """Over a learner's first two swept keys, with a panel for each value of the third."""
+    grids = []
+    for rows in data.groups(data.rows, ["learner"]):
+        order = [*data.record(rows[0]).parameters, *(key for key in data.varying if not is_circumstance(key))]
+        if len(keys := data.differing(rows, order)) >= 2:
+            grids.append((rows, keys))
+    for rows, (x, y, *others) in sorted(grids, key=lambda grid: -len(grid[0]))[:MOST_HEATMAPS]:
+        learner, panels = data.record(rows[0]).config["learner"], [*data.circumstances, *CHOICES[2:], *others[:1]]
+        if others and len(data.groups(rows, panels)) > MOST_HEATMAP_PANELS:
+            panels.pop()
+        yield f"heatmap_{learner}", View("heatmap", where={"learner": learner}, x=x, y=y, panels=panels)

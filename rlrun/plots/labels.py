@@ -1,0 +1,51 @@
+"""The words and numbers on a figure."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from rlrun.results.columns import CHOICES
+from rlrun.results.dataset import Dataset
+
+_SYMBOLS = {"alpha": "α", "lmbda": "λ", "eta": "η", "beta": "β", "zeta": "ζ", "epsilon": "ε", "gamma": "γ"}
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_LONGEST = 48
+
+
+def plain(text: object) -> str:
+    """Matplotlib would read $x$ as mathematics, and hide a legend entry that starts with an underscore."""
+    text = str(text)
+    return (" " * text.startswith("_") + text).replace("$", r"\$")
+
+
+def short(text: object) -> str:
+    text = " ".join(str(text).split())
+    return text if len(text) <= _LONGEST else f"…{text[-_LONGEST:]}"
+
+
+def power(base: int, exponent: float) -> str:
+    return f"{base}{str(round(exponent)).translate(_SUPERSCRIPTS)}"
+
+
+def number(value: Any) -> str:
+    if not isinstance(value, float):
+        return short(value)
+    mantissa, exponent = math.frexp(value)
+    return power(2, exponent - 1) if mantissa == 0.5 and exponent < -1 else f"{value:.4g}"
+
+
+def key_name(key: str) -> str:
+    return " or ".join(_SYMBOLS.get(name := part.rpartition(".")[2], name) for part in key.split("|"))
+
+
+def describe(data: Dataset, row: int, keys: Sequence[str]) -> str:
+    """What a setting has for these keys, such as `TD, λ = 0.9`."""
+    parts = []
+    for key in keys:
+        if key in CHOICES:
+            parts.append(data.record(row).labels[key])
+        elif pd.notna(value := data.column(key)[row]):
+            parts.append(f"{key_name(key)} = {number(value)}")
+    return ", ".join(parts)
