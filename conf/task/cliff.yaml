@@ -7,5 +7,5 @@ protocol:
     alpha: 0.5
     metrics: [return, length, evaluation_return, rmsve, greedy_value]
     agent.evaluation_steps: 100
-  learner=gtd: {alpha: 0.25}
+  learner=gtd: {eta: 2**-10}  # with γ = 1, a faster v holds the agent in its steps against a wall
   learner=tdrc: {alpha: 0.25}

@@ -3,3 +3,7 @@ label: High Variance Rooms
 protocol:
   runs: 50
   steps: 50000
+  learner=gemetd:
+    alpha: 2**-8
+    gem_alpha: 2**-8
+    gem_beta: 0.01

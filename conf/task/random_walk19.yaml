@@ -7,3 +7,7 @@ protocol:
   episodes: 10
   learner=td:
     alpha: 0.3
+  learner=gemetd:
+    alpha: 2**-3
+    gem_alpha: 2**-1
+    gem_beta: 0.1

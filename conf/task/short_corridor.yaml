@@ -12,5 +12,5 @@ protocol:
     # The states look alike, so a bootstrapped value says nothing of where the agent is. Use whole returns.
     target.n: 1000
     alpha: 2**-6
-    actor_alpha: 2**-9
+    actor_alpha: 2**-10
     agent.initial_policy: [0.95, 0.05]
