@@ -19,7 +19,7 @@ sweeps:
   - {learner: [tb, vtrace]}
   - {learner: abtd, zeta: *lambdas}
   - {learner: gemetd, gem_alpha: 2**-14..2**-2, gem_beta: [0, 0.001, 0.01, 0.1]}
-  - {learner: [lstd, lsetd], lmbda: 0, beta: 0.9}
+  - {learner: [lstd, lsetd], lmbda: [0, 0.9], beta: 0.9}
 
 figures:
   sensitivity:
@@ -50,8 +50,7 @@ figures:
     ylim: *errors
   best_emphatic:
     kind: curves
-    where:
-      - {learner: [td, etd, etdlb], lmbda: [0, 0.9]}
+    where: {learner: [td, etd, etdlb], lmbda: [0, 0.9]}
     panels: [lmbda]
     fresh: true
     reference: {learner: [lstd, lsetd]}
@@ -65,13 +64,14 @@ figures:
     ylim: *errors
   chosen:
     kind: curves
+    title: Learning at λ = 0
     where:
       - {learner: td, lmbda: 0, alpha: 2**-5}
       - {learner: etd, lmbda: 0, alpha: 2**-8}
       - {learner: gtd, lmbda: 0, alpha: 2**-10, eta: 16}
       - {learner: pgtd2, lmbda: 0, alpha: 2**-7, eta: 16}
       - {learner: gemetd}
-    reference: {learner: [lstd, lsetd]}
+    reference: {learner: [lstd, lsetd], lmbda: 0}
     ylim: *errors
   waterfall:
     kind: waterfall

@@ -82,15 +82,28 @@ checks:
         where: {learner: gemetd}
         each:
           - {name: original, where: {task.features: original}, expected: [11, 19]}
-          - {name: one-hot, where: {task.features: one_hot}, expected: [47, 67]}
+          - name: one-hot
+            where: {task.features: one_hot}
+            expected: [47, 67]
+            note: >-
+              The best α is the largest at which no run happens to blow up, so it moves from sample to sample, and the
+              tolerance, which is for a fixed α, is too narrow. Twenty repeats of the study gave 54 to 89.
           - {name: zero-hot, where: {task.features: zero_hot}, expected: [7, 8]}
-          - {name: aliased, where: {task.features: aliased}, expected: [20, 23]}
+          - name: aliased
+            where: {task.features: aliased}
+            expected: [20, 23]
+            note: >-
+              Twenty repeats gave 29 to 63, and a separate implementation 26 to 59. An area near 20 needs α of 0.003
+              or more, where a tenth of the runs blow up. Samples of 10 runs often miss those, and gave 8 to 71.
       - name: ETD's area
         where: {learner: etd}
         each:
           - {name: original, where: {task.features: original}, expected: [78, 90]}
           - {name: one-hot, where: {task.features: one_hot}, expected: [90, 93]}
-          - {name: zero-hot, where: {task.features: zero_hot}, expected: [21, 40]}
+          - name: zero-hot
+            where: {task.features: zero_hot}
+            expected: [21, 40]
+            note: The best α moves from sample to sample here too. Twenty repeats of the study gave 6 to 70.
           - {name: aliased, where: {task.features: aliased}, expected: [88, 93]}
       - name: GEM-ETD's area minus ETD's
         where: {learner: gemetd}

@@ -45,6 +45,7 @@ figures:
   cliff_interim:
     kind: sensitivity
     where: {task: cliff, episodes: 100}
+    xscale: linear
     ylabel: Return, mean of the first 100 episodes
   cliff_policies:
     kind: policy
@@ -90,6 +91,7 @@ figures:
     kind: curves
     where: {task: short_corridor}
     lines: [learner, exploration]
+    ylim: [-60, 0]
 
 # The simulations' numbers of runs are not known. They are taken to be ours.
 checks:

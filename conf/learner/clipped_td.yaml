@@ -1,4 +1,4 @@
 update: rlrun.learners.td.clipped_td
-label: V-trace (clipped ρ)
-color: "#AA3377"
+label: V-trace(0)
+color: "#999933"
 alpha: 2**-5

@@ -1,5 +1,5 @@
 update: rlrun.learners.gradient.gtd2_rho
-label: GTD2 (ρ on both terms)
+label: ρ-GTD2
 color: "#EE99AA"
 step_sizes: {w: [alpha], v: [alpha, eta]}
 alpha: 2**-5

@@ -10,6 +10,7 @@ from rlrun.results.results import Results
 from rlrun.results.wording import best_heading, best_rows, scorecard_heading, scorecard_rows
 
 MOST_LINES = 40
+MOST_NOTES = 8
 
 
 def _aligned(table: pd.DataFrame, most_lines: int | None = MOST_LINES) -> str:
@@ -43,7 +44,10 @@ def _count(number: int, noun: str) -> str:
 
 
 def results_text(results: Results, said: Sequence[str]) -> str:
-    parts = ["\n".join(f"Note: {notice}" for notice in results.notices if notice not in said)]
+    notices = [f"Note: {notice}" for notice in results.notices if notice not in said]
+    if len(notices) > MOST_NOTES:
+        notices[MOST_NOTES - 1 :] = [f"report.html has {len(notices) - MOST_NOTES + 1} more notes."]
+    parts = ["\n".join(notices)]
     parts.append(f"{best_heading(results)}\n{_aligned(best_rows(results))}")
     if len(card := scorecard_rows(results)):
         notes = [

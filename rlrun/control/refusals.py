@@ -100,6 +100,6 @@ def check_settings(design: Design, settings: Array) -> None:
     ):
         if applies:
             learner.refuse_traces(design.forms.program, settings, culprit, alternative)
-    if len(design.setup.first.limits) and "entropy" in learner.parameters:
-        if settings[:, learner.parameters.index("entropy")].any():
-            raise InputError("A Gaussian actor's entropy is set by exploration.noise, not learned. Use entropy=0.")
+    entropies = settings[:, [name == "entropy" for name in learner.parameters]]
+    if len(design.setup.first.limits) and entropies.any():
+        raise InputError("A Gaussian actor's entropy is set by exploration.noise, not learned. Use entropy=0.")

@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from importlib import metadata
 from pathlib import Path
@@ -12,7 +13,7 @@ from tqdm import tqdm
 from rlrun.errors import InputError
 from rlrun.experiment.launch import Launcher
 from rlrun.experiment.plan import Plan
-from rlrun.experiment.work import Chunk, describe_failure, do_chunks, missing_details, missing_runs, usable_cores
+from rlrun.experiment.work import Chunk, describe_failure, do_chunks, missing_details, missing_runs, tapered, usable_cores
 from rlrun.results.columns import CHOICES, varying_keys
 from rlrun.results.dataset import Dataset
 from rlrun.results.folder import earlier_jobs, refuse_misfits
@@ -75,7 +76,8 @@ class Runner:
     def _manifest(self, command: str, jobs: list[Record]) -> Manifest:
         versions = {"python": platform.python_version()}
         for package in _PACKAGES:
-            versions |= {package: found.version for found in metadata.distributions(name=package)}
+            with suppress(metadata.PackageNotFoundError):
+                versions[package] = metadata.version(package)
         seeds = sorted({record.config["seed"] for record in jobs})
         config = self.plan.keys | asdict(replace(self.plan.handling, out=self.folder and str(self.folder)))
         return Manifest(command, config, seeds, versions, jobs, self.plan.study_record(), list(self.plan.notices))
@@ -104,26 +106,17 @@ class Runner:
         return chunks
 
     def _do(self, chunks: Sequence[Chunk], activity: str) -> None:
+        problems = {key: part.problem for key, part in self.parts.items()}
+        debugs = any(part.job.values["engine"] == "numpy" for part in self.plan.parts)
+        threads = 0 if debugs else self.plan.handling.threads or usable_cores()
+        chunks = tapered(chunks, problems, self.plan.handling.shards or threads)
         if chunks and self.launcher and self.folder:
             self.say(f"{activity}: {len(chunks):,} chunks go to the launcher.")
             self.failures |= (failures := self.launcher.launch(chunks, self.parts, self.folder))
             self.only_input_errors &= not failures
             return
-        problems = {key: part.problem for key, part in self.parts.items()}
-        debugs = any(part.job.values["engine"] == "numpy" for part in self.plan.parts)
-        threads = 0 if debugs else self.plan.handling.threads or usable_cores()
-        total = sum(chunk.size for chunk in chunks)
-        with tqdm(
-            desc=activity,
-            total=total,
-            unit="run",
-            unit_scale=True,
-            delay=1,
-            leave=False,
-            disable=debugs,
-            mininterval=0.5,
-            smoothing=0.05,
-        ) as bar:
+        look = {"unit": "run", "unit_scale": True, "delay": 1, "leave": False, "mininterval": 0.5, "smoothing": 0.05}
+        with tqdm(desc=activity, total=sum(chunk.size for chunk in chunks), disable=debugs, **look) as bar:  # type: ignore[call-overload]
             errors = do_chunks(chunks, problems, self.store, threads, bar.update)
         self.failures |= {job: describe_failure(error) for job, error in errors.items()}
         self.only_input_errors &= all(isinstance(error, InputError) for error in errors.values())

@@ -54,6 +54,23 @@ def missing_runs(part: Part, settings: Array, store: Store, fresh: bool = False)
     return [chunk for _, chunk in sorted(chunks, key=lambda pair: pair[0])]
 
 
+def tapered(chunks: Sequence[Chunk], problems: Mapping[str, Problem], workers: int) -> list[Chunk]:
+    """Cut the last chunks ever smaller, so that all workers have work, and finish together."""
+    left, pieces = sum(chunk.size for chunk in chunks), []
+    for chunk in chunks:
+        if chunk.inspects or workers < 2:
+            pieces.append(chunk)
+            left -= chunk.size
+            continue
+        settings, least = chunk.settings, max(1, problems[chunk.job].settings_per_chunk // 10)
+        while len(settings):
+            count = max(1, left // (workers * len(chunk.runs) * least)) * least
+            some, settings = settings[:count], settings[count:]
+            pieces.append(chunk._replace(name=chunk_name(chunk.runs, chunk.fresh, some), settings=some))
+            left -= pieces[-1].size
+    return pieces
+
+
 def missing_details(part: Part, settings: Array, store: Store) -> list[Chunk]:
     record = part.record
     names, held = [detail_name(record, setting) for setting in settings], store.names(record.key)

@@ -19,9 +19,9 @@ def policy(panel: Panel) -> None:
     shading, acts = np.full((height, width), np.nan), greedy.any(axis=1)
     if "values" in detail:
         shading[cells[acts, 1], cells[acts, 0]] = np.nanmax(detail["values"][acts], axis=1)
-        light = colormaps["YlGnBu_r"].from_list("light", colormaps["YlGnBu_r"](np.linspace(0.4, 1, 32)))
+        light = colormaps["YlGnBu_r"].from_list("light", colormaps["YlGnBu_r"](np.linspace(0.5, 1, 32)))
         mesh = ax.pcolormesh(range(width), range(height), shading, cmap=light, shading="nearest")
-        mesh.set_label("_Greatest action value")
+        mesh.set_label("_max Q")
     state, action = np.nonzero(greedy)
     moves = detail["moves"][state, action]
     moves = moves / np.linalg.norm(moves, axis=1, keepdims=True)

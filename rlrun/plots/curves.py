@@ -25,13 +25,12 @@ def curves(panel: Panel) -> None:
         diverged = int(data.by_run(np.array([row]), "diverged", fresh).sum())
         remarks = [panel.setting(row), f"{diverged} of {curve.n} runs diverged" * bool(diverged)]
         remark = "" if style.minor else "; ".join(filter(None, remarks))
-        gap = max(1, len(points) // 8)
         ax.plot(
             points,
             np.where(np.isfinite(mean), mean, np.nan),
             label=plain(style.label + f" ({remark})" * bool(remark)),
-            markevery=(gap * index // len(rows), gap) if len(rows) > 1 or len(points) == 1 else [],
-            **style.line,
+            markevery=(0.15 * index / len(rows), 0.15) if np.isfinite(mean).sum() > 1 else None,
+            **style.line | ({} if len(rows) > 1 or len(points) == 1 else {"marker": ""}),
         )
         if not style.minor:
             ax.fill_between(points, low, high, color=style.color, alpha=0.18, linewidth=0)
@@ -56,7 +55,8 @@ def time_axis(panel: Panel) -> None:
         ax.set_xscale("log", nonpositive="mask")
     else:
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 2.5, 5, 10]))
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x / 1e6:g}M" if x >= 5e5 else f"{x:,.0f}"))
+    millions = ax.get_xlim()[1] >= 1e6
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x / 1e6:g}M" if x >= 1e5 and millions else f"{x:,.0f}"))
 
 
 def _draw_levels(panel: Panel, rows: list[int]) -> None:

@@ -37,6 +37,10 @@ def draw(data: Dataset, view: View, new_figure: Callable[..., Figure] = Figure) 
     columns = min(count, view.columns or (2 if view.kind == "policy" or count == 4 else 3 if count <= 9 else 4))
     rows = math.ceil(count / columns)
     width, height = (5.2, 3.5) if count == 1 else (4.0, 3.0) if columns <= 2 else (3.1, 2.5)
+    if view.kind == "policy":
+        across, up = data.detail(view.best(data, groups[0]))["cells"].max(axis=0) + 1
+        width = max(width, min(0.4 * across, 5.2))
+        height = min(height, 0.6 + 0.8 * width * up / across)
     with matplotlib.rc_context(RC), np.errstate(all="ignore"):
         figure = new_figure(figsize=(width * columns, height * rows + 0.3), layout="constrained")
         styles, keys = Styles(data, view), _title_keys(data, view, groups)
@@ -47,7 +51,7 @@ def draw(data: Dataset, view: View, new_figure: Callable[..., Figure] = Figure) 
         for index, panel in enumerate(panels):
             KINDS[view.kind](panel)
             title = _title(panel, keys if count > 1 else []) if count > 1 or not view.title else view.title
-            panel.ax.set_title(plain(textwrap.fill(title, int(width * 12))), pad=14 if view.kind == "waterfall" else 5)
+            panel.ax.set_title(plain(textwrap.fill(title, int(width * 12))), pad=17 if view.kind == "waterfall" else 7)
             if index % columns and panel.ax.get_ylabel() == panels[index - index % columns].ax.get_ylabel():
                 panel.ax.set_ylabel("")
         if count > 1 and (title := view.title or _common_title(panels, keys)):
@@ -113,8 +117,10 @@ def _add_keys(figure: Figure, axes: list[Axes]) -> None:
     entries, each = _entries(axes), [_entries([ax]) for ax in axes]
     if not entries:
         return
-    looks = {(line.get_color(), line.get_marker(), str(line._unscaled_dash_pattern)) for line in entries.values()}
-    if len(axes) == 1 or len(looks) == len(entries):
+    # A line's label names its setting, so the same learner can have another label in each panel.
+    looks = {(line.get_color(), line.get_marker()) for line in entries.values() if line.get_marker() != "None"}
+    marked = sum(line.get_marker() != "None" for line in entries.values())
+    if len(axes) == 1 or len(looks) == marked:
         figure.set_figwidth(figure.get_figwidth() + 0.6 + 0.06 * max(map(len, entries)))
         figure.legend(entries.values(), entries, loc="outside right center")
         return

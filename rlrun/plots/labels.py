@@ -36,6 +36,13 @@ def number(value: Any) -> str:
     return power(2, exponent - 1) if mantissa == 0.5 and exponent < -1 else f"{value:.4g}"
 
 
+def numbers(values: Sequence[Any]) -> list[str]:
+    """Ticks in one notation: as powers of two if all are."""
+    if all(isinstance(value, float) and math.frexp(value)[0] == 0.5 for value in values):
+        return [power(2, math.log2(value)) for value in values]
+    return [f"{value:.4g}" if isinstance(value, float) else short(value) for value in values]
+
+
 def key_name(key: str) -> str:
     return " or ".join(_SYMBOLS.get(name := part.rpartition(".")[2], name) for part in key.split("|"))
 
@@ -46,6 +53,10 @@ def describe(data: Dataset, row: int, keys: Sequence[str]) -> str:
     for key in keys:
         if key in CHOICES:
             parts.append(data.record(row).labels[key])
-        elif pd.notna(value := data.column(key)[row]):
-            parts.append(f"{key_name(key)} = {number(value)}")
+        elif pd.isna(value := data.column(key)[row]):
+            continue
+        elif key == "task.features":
+            parts.append(f"{short(value)} features")
+        else:
+            parts.append(f"{key_name(key)}\xa0=\xa0{number(value)}")  # a title must not wrap at the sign
     return ", ".join(parts)

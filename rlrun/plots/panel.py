@@ -78,7 +78,9 @@ class Panel:
         data, view = self.data, self.view
         shown = {part for key in (*view.panel_keys(data), *view.line_keys) for part in key.split("|")}
         rivals = data.matching({key: data.record(row).config[key] for key in CHOICES})
-        return describe(data, row, [key for key in tuned_keys(data, rivals) if key not in shown])
+        keys = [key for key in tuned_keys(data, rivals) if key not in shown]
+        # What the view itself holds at one value was not chosen, unless the view lists settings that were.
+        return describe(data, row, keys if "setting_id" in view.keys else data.differing(view.rows(data), keys))
 
     def ceiling(self) -> float:
         """The highest error worth showing: a little over that of not learning, or else of the worst line's best."""
@@ -92,6 +94,8 @@ class Panel:
         if self.metric in ERRORS:
             top, least = min(self.ceiling(), 1.1 * shown.max(initial=0) or np.inf), shown[shown > 0].min(initial=np.inf)
             self.fit(*((least / 1.5, top * 1.5, True) if top > WIDE_RANGE * least else (0, top)))
+        elif self.view.yscale == "log" and (shown > 0).any():
+            self.fit(shown[shown > 0].min() / 1.3, shown.max() * 1.3)
         else:
             self.fit(*padded(shown))
         self.ax.set_ylabel(plain(self.view.ylabel or self.score_label))

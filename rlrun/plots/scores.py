@@ -1,19 +1,21 @@
 """Scores across a grid: against one key, against two, all at once, or the best of each method."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import Normalize
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from rlrun.plots.labels import describe, key_name, number, plain, power
+from rlrun.plots.labels import describe, key_name, numbers, plain, power
 from rlrun.plots.panel import ERRORS, Panel, finite, padded
 from rlrun.plots.style import DARK, GREY
 from rlrun.results.winners import tuned_keys
 from rlrun.values import Array
 
-MOST_MARKED_LINES = 6
 MOST_TICKS = 10
+_UNCLIPPED: dict[str, Any] = {"clip_on": False, "in_layout": False}
 
 
 def sensitivity(panel: Panel) -> None:
@@ -22,22 +24,21 @@ def sensitivity(panel: Panel) -> None:
     lines = [_slice(panel, rows) for rows in panel.lines]
     scores = [panel.scores(rows) for rows in lines]
     xs, place = _x_axis(panel)
-    for rows, (_, low, high) in zip(lines, scores, strict=True):
-        if not (style := panel.styles.of(rows[0])).minor:
-            ax.fill_between(place(xs[rows]), low, high, color=style.color, alpha=0.18, linewidth=0)
     panel.draw_references()
     panel.fit_scores(np.concatenate([mean for mean, _, _ in scores]))
     bottom, top = ax.get_ylim()
     edge, beyond = (top, top + 9 * (top - bottom)) if data.sign(panel.metric) > 0 else (bottom, 10 * bottom - 9 * top)
-    for rows, (mean, _, _) in zip(lines, scores, strict=True):
+    for rows, (mean, low, high) in zip(lines, scores, strict=True):
         style, x, lost = panel.styles.of(rows[0]), place(xs[rows]), data.diverged[rows] > 0
         ax.plot(x, np.where(np.isfinite(mean), mean, beyond), label=plain(style.label), **style.line)
-        if lost.any() and len(lines) <= MOST_MARKED_LINES:
-            ax.plot(x[lost], np.full(lost.sum(), edge), "x", color=style.color, markersize=4, clip_on=False)
+        if not style.minor:
+            on_axis = (bottom <= mean) & (mean <= top)
+            ax.fill_between(x, low, high, where=on_axis, color=style.color, alpha=0.18, linewidth=0)
+            first = lost & (np.convolve(~lost, [1, 1, 1])[1:-1] > 0)
+            ax.plot(x[first], np.full(first.sum(), edge), "x", color=style.color, markersize=4, **_UNCLIPPED)
     ax.set_xlabel(plain(key_name(key)))
     panel.note = f"{panel.view.statistic.capitalize()}s of {panel.runs}. Bands are {panel.interval_name}."
-    if data.diverged[panel.rows].any():
-        panel.note += " Diverged settings lie off the axis" + (", marked ×." if len(lines) <= MOST_MARKED_LINES else ".")
+    panel.note += " × marks where divergence begins." * bool(data.diverged[np.concatenate(lines)].any())
 
 
 def _slice(panel: Panel, rows: Array) -> Array:
@@ -53,7 +54,7 @@ def _x_axis(panel: Panel) -> tuple[Array, np.ufunc]:
     ax, view, column = panel.ax, panel.view, panel.data.column(panel.view.x)
     if not pd.api.types.is_numeric_dtype(column):
         codes, names = pd.factorize(column)
-        ax.set_xticks(range(len(names)), [plain(number(name)) for name in names])
+        ax.set_xticks(range(len(names)), list(map(plain, numbers(names.tolist()))))
         return codes, np.positive
     xs = column.to_numpy(float)
     low, high = xs[panel.rows].min(), xs[panel.rows].max()
@@ -82,7 +83,7 @@ def heatmap(panel: Panel) -> None:
         winner = best == panel.best(best)
         ax.plot(x[winner], y[winner], "*", color="white", markeredgecolor="black", markersize=10, markeredgewidth=0.7)
     for axis, key, values in zip((ax.yaxis, ax.xaxis), keys, (ys, xs), strict=True):
-        labels = [plain(number(value)) for value in values.tolist()]
+        labels = list(map(plain, numbers(values.tolist())))
         most = MOST_TICKS if axis is ax.yaxis else max(2, 30 // max(map(len, labels)))
         gap = -(-len(labels) // most)
         axis.set_ticks(range(0, len(labels), gap), labels[::gap])
@@ -111,11 +112,11 @@ def waterfall(panel: Panel) -> None:
         scores = np.clip(panel.scores(rows[~lost])[0], *ax.get_ylim())
         places = index + rng.uniform(-0.32, 0.32, len(scores))
         many = len(panel.rows) > 500
-        look = {"markersize": 1.6 if many else 3.5, "markeredgewidth": 0, "alpha": 0.6, "clip_on": False}
+        look = {"markersize": 1.6 if many else 3.5, "markeredgewidth": 0, "alpha": 0.6} | _UNCLIPPED
         ax.plot(places, scores, "o", color=color, rasterized=len(panel.rows) > 50_000, **look)
-        ax.text(index, 1.02, f"{lost.mean():.0%}", transform=ax.get_xaxis_transform(), ha="center", fontsize=7.5)
+        ax.text(index, 1.035, f"{lost.mean():.0%}", transform=ax.get_xaxis_transform(), ha="center", fontsize=7.5)
     _name_lines(panel)
-    panel.note = f"A dot is a setting's mean of {panel.runs}, or at the edge if off the axis. Above: the share diverged."
+    panel.note = f"Each setting's mean of {panel.runs}, clipped to the axis. Above: the share that diverged."
 
 
 def bars(panel: Panel) -> None:
@@ -128,14 +129,14 @@ def bars(panel: Panel) -> None:
         ax.axhline(1, color=GREY, linewidth=0.8, zorder=0)
     if panel.metric in ERRORS:
         shown = shown[shown <= 8 * shown.min(initial=np.inf)]
-    extent = np.append(finite([low, high])[:0], [0, *shown, *finite(high[np.isin(mean, shown)])])
+    extent = np.array([0, *shown, *finite(high[np.isin(mean, shown)])])
     bottom, top = padded(np.append(extent, finite(low[np.isin(mean, shown) & (mean < 0)])))
     panel.fit(bottom if extent.min() < 0 else 0, top if extent.max() > 0 else 0)
     heights = np.clip(mean, *ax.get_ylim())
     ax.bar(range(len(rows)), np.where(np.isfinite(mean), heights, 0), color=[panel.styles.of(row).color for row in rows])
     ax.vlines(range(len(rows)), low, high, color="black", linewidth=1)
     for index in np.flatnonzero(heights != mean):
-        text = f"{mean[index]:,.3g}" if np.isfinite(mean[index]) else "diverged"
+        text = f"{float(f'{mean[index]:.3g}'):,g}" if np.isfinite(mean[index]) else "diverged"
         box = {"facecolor": "white", "edgecolor": "none", "pad": 1.5}
         place = ax.get_xaxis_transform()
         ax.text(index, 0.96, text, transform=place, rotation=90, ha="center", va="top", fontsize=7.5, bbox=box)

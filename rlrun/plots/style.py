@@ -61,13 +61,15 @@ class Styles:
         panels = view.panel_rows(data)
         self.data = data
         self.keys = [key for key in view.line_keys if any(data.differing(rows, [key], True) for rows in panels)]
-        firsts = [rows[0] for rows in data.groups(np.concatenate(panels), self.keys)]
+        firsts = [rows[0] for rows in data.groups(np.concatenate(panels), self.keys) if self._label(rows[0])]
         self._styles = dict(zip(map(self._label, firsts), self._chosen(firsts), strict=True)) if self.keys else {}
 
     def of(self, row: int) -> Style:
         if label := self._label(row):
             return self._styles[label]
-        return Style(describe(self.data, row, ["learner"]), learner_color(self.data, row))
+        style = Style(describe(self.data, row, ["learner"]), learner_color(self.data, row))
+        # A learner that lacks the lines' keys must not pass for one of their values.
+        return style._replace(linestyle=DASHES[1], marker="x") if self.keys else style
 
     def _label(self, row: int) -> str:
         return describe(self.data, row, self.keys)
@@ -77,7 +79,7 @@ class Styles:
         if "learner" in self.keys:
             colors = [learner_color(data, row) for row in rows]
         elif len(self.keys) == 1 and pd.api.types.is_numeric_dtype(data.column(self.keys[0])):
-            if sum(map(bool, labels)) > MOST_SHADES:
+            if len(labels) > MOST_SHADES:
                 return self._between_ends(labels)
             colors = shades(len(rows)) if len(rows) > 2 else [BLUE, RED]
         else:
@@ -88,6 +90,6 @@ class Styles:
         ]
 
     def _between_ends(self, labels: list[str]) -> list[Style]:
-        first, *_, last = filter(None, labels)
+        first, *_, last = labels
         ends = {first: Style(first, RED), last: Style(last, BLUE, marker="s")}
         return [ends.get(label, Style(f"other {key_name(self.keys[0])}", GREY, minor=True)) for label in labels]

@@ -27,7 +27,7 @@ def varying_keys(records: Sequence[Record]) -> list[str]:
             group = key.partition(".")[0]
             owner = record.config[group] if group in ("exploration", "target") else ""
             if key not in CHOICES:
-                seen[key, record.config["task"], record.mode, owner].add(repr(value))
+                seen[key, record.config["task"], record.purpose, owner].add(repr(value))
     return list(dict.fromkeys(key for (key, *_), values in seen.items() if len(values) > 1))
 
 

@@ -94,7 +94,7 @@ class Dataset:
                 if key in record.parameters:
                     values[first : first + len(settings)] = settings[:, record.parameters.index(key)]
             return pd.Series(values)
-        by_job = [record.mode if key == "mode" else record.config.get(key) for record in self.records]
+        by_job = [record.purpose if key == "mode" else record.config.get(key) for record in self.records]
         texts = [str(value) if isinstance(value, list | dict) else value for value in by_job]
         return pd.Series(texts).iloc[self.job].reset_index(drop=True)
 

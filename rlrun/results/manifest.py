@@ -35,6 +35,11 @@ class Record:
         return {key: value for key, value in (self.config | self.contents).items() if value is not None}
 
     @property
+    def purpose(self) -> str:
+        """Actors and action values answer the same question, and so compete."""
+        return self.mode if self.mode == "prediction" else "control"
+
+    @property
     def key(self) -> str:
         return digest([self.identity, self.parameters, self.fingerprint, list(self.metrics)])
 

@@ -75,6 +75,11 @@ class Results:
             notices.append(
                 f"{diverged:,} of {len(data.rows):,} settings diverged in some run. Their means are infinite."
             )
+        if len(self._listed) < len(data.rows):
+            notices.append(
+                f"With over {MOST_LISTED_SETTINGS:,} settings, curves.csv and runs.csv hold only the best ones. "
+                "curves=all writes them all."
+            )
         for winner in self._winners:
             name = self._name(winner.row)
             if data.diverged[winner.row]:
@@ -85,11 +90,6 @@ class Results:
                 notices.append(f"The best setting of {name} is on the grid's edge, at the {ends}. Widen the grid.")
             if data.was_rerun(winner.row) and (count := data.by_run(np.array([winner.row]), "diverged", True).sum()):
                 notices.append(f"The best setting of {name} diverged in {count} of its fresh runs.")
-        if len(self._listed) < len(data.rows):
-            notices.append(
-                f"With over {MOST_LISTED_SETTINGS:,} settings, curves.csv and runs.csv hold only the best ones. "
-                "curves=all writes them all."
-            )
         return notices
 
     def __repr__(self) -> str:

@@ -39,7 +39,8 @@ def edges(data: Dataset, winner: Winner) -> dict[str, str]:
     for key in tuned_keys(data, winner.rivals):
         values = data.column(key).iloc[winner.rivals]
         if values.dtype.kind in "if" and (own := values[winner.row]) not in data.record(winner.row).limits.get(key, ()):
-            found |= {key: side for side, end in (("lowest", values.min()), ("highest", values.max())) if own == end}
+            if side := {values.min(): "lowest", values.max(): "highest"}.get(own):
+                found[key] = side
     return found
 
 
@@ -61,7 +62,7 @@ def best_table(data: Dataset, found: list[Winner]) -> pd.DataFrame:
 
 
 def comparisons_table(data: Dataset, found: list[Winner]) -> pd.DataFrame:
-    """Each winner's score minus another's. Fresh runs are used where both have them, as those played no part in choosing."""
+    """Each winner's score minus another's: on fresh runs if both have them, as those played no part in choosing."""
     metrics, rows, extras = {winner.row: winner.metric for winner in found}, [], []
     for together in data.groups(np.array(list(metrics), int), data.circumstances):
         for first, second in itertools.combinations(together, 2):

@@ -43,7 +43,7 @@ def best_heading(results: Results) -> str:
 
 
 def _score_rows(results: Results, table: pd.DataFrame) -> pd.DataFrame:
-    keys = [*results._data.parameters, *results._data.varying]
+    keys = [key for key in (*results._data.parameters, *results._data.varying) if key != "metrics"]
     return _choices(results, table).assign(
         setting=[
             " ".join(f"{key}={number_text(row[key])}" for key in keys if pd.notna(row[key]))

@@ -1,0 +1,31 @@
+"""python -m tests.benchmarks [grids] [others] [control] [sweeps] [study]: each part prints a Markdown table."""
+
+import sys
+
+from rlrun.engine.machine import cpu, simd_width
+from rlrun.experiment.work import usable_cores
+from tests.benchmarks import commands, control, prediction
+from tests.benchmarks.peak import multiply_adds_per_second
+
+PARTS = {
+    "grids": lambda peak: (prediction.measure(case, peak) for case in prediction.grid_cases()),
+    "others": lambda peak: (prediction.measure(case, peak) for case in prediction.other_cases()),
+    "control": lambda peak: map(control.measure, control.CASES),
+    "sweeps": lambda peak: commands.sweeps(),
+    "study": lambda peak: commands.study(),
+}
+
+
+def main(names):
+    if set(names) - set(PARTS):
+        sys.exit(__doc__)
+    peak = multiply_adds_per_second()
+    print(f"{cpu()[0]}, {usable_cores()} cores, {simd_width()} lanes, {peak / 1e9:.1f} multiply-adds a nanosecond")
+    for name in names or PARTS:
+        for index, row in enumerate(PARTS[name](peak)):
+            if index == 0:
+                print(f"\n| {' | '.join(row)} |\n|{'---|' * len(row)}")
+            print(f"| {' | '.join(row.values())} |", flush=True)
+
+
+main(sys.argv[1:])
