@@ -50,6 +50,12 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.extending.register_jitable(**options)(function))
 
 
+@inlined
+def natural(index: int) -> int:
+    """An index that is not negative. Saying so spares a hot loop the check for counting from the end."""
+    return index & 0x7FFF_FFFF_FFFF
+
+
 @cache
 def plug_in(function: Callable[..., Any], signature: str) -> Any:
     """Compile a function so that a compiled loop can take it as an argument, without being compiled anew."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rlrun.engine.layout import ACTOR_VECTORS, ROW_FIELDS, STEP_FIELDS, Layout
-from rlrun.jit import call_kernel, inlined
+from rlrun.jit import call_kernel, inlined, natural
 from rlrun.values import Array
 
 X = len(ROW_FIELDS)  # where the features begin in a row
@@ -48,11 +48,12 @@ def new_desk(kernel: int, parameters: Array, layout: Layout, sparse: bool, size:
 @inlined
 def touch(desk: Desk, weight: int, touched: int) -> tuple[int, int]:
     """The place of a weight's feature in the rows, and the new number of touched weights."""
+    weight = natural(weight)
     if desk.rank[weight] == 0:
-        desk.touched[touched] = weight
+        desk.touched[natural(touched)] = weight
         touched += 1
         desk.rank[weight] = touched
-    return X + (desk.rank[weight] - 1 if desk.sparse else weight), touched
+    return natural(X + (desk.rank[weight] - 1 if desk.sparse else weight)), touched
 
 
 @inlined
@@ -66,22 +67,31 @@ def update(
 ) -> None:
     """Apply the learner to the transition on the desk, and clear the desk."""
     desk.numbers[_REWARD], desk.numbers[_GAMMA], desk.numbers[_GAMMA_NEXT] = reward, gamma, gamma_next
-    n, first = vector_length(desk, touched), desk.first_vector
+    n, member = vector_length(desk, touched), natural(member)
     state = states.ctypes.data + member * states.strides[0]
     if desk.sparse:
         state = np.int64(desk.gathered.ctypes.data)  # type: ignore[assignment]
         for vector in desk.learned:
+            short, whole = _starts(desk, vector, n)
             for k in range(n):
-                desk.gathered[first + vector * n + k] = states[member, first + vector * desk.size + desk.touched[k]]
+                desk.gathered[short + k] = states[member, whole + natural(desk.touched[k])]
     rows = desk.row.ctypes.data, desk.next_row.ctypes.data
     call_kernel(desk.kernel, state, desk.parameters.ctypes.data, desk.numbers.ctypes.data, rows[0], rows[1], n)
     if desk.sparse:
         for vector in desk.learned:
+            short, whole = _starts(desk, vector, n)
             for k in range(n):
-                states[member, first + vector * desk.size + desk.touched[k]] = desk.gathered[first + vector * n + k]
+                states[member, whole + natural(desk.touched[k])] = desk.gathered[short + k]
     for k in range(touched):
-        place = X + (k if desk.sparse else desk.touched[k])
-        desk.rank[desk.touched[k]] = 0
+        weight = natural(desk.touched[k])
+        place = X + (k if desk.sparse else weight)
+        desk.rank[weight] = 0
         desk.row[place] = desk.next_row[place] = 0.0
         for vector in range(1, desk.row_vectors):
             desk.row[place + vector * n] = 0.0
+
+
+@inlined
+def _starts(desk: Desk, vector: int, n: int) -> tuple[int, int]:
+    """Where a vector begins in the gathered state, and in the whole one."""
+    return natural(desk.first_vector + vector * n), natural(desk.first_vector + vector * desk.size)

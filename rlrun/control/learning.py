@@ -7,11 +7,12 @@ import numpy as np
 
 from rlrun.control.acting import Policy, explore, noise_sd
 from rlrun.control.desk import Desk, touch, update, vector_length
-from rlrun.control.linear import Estimates, Rows, action_values, greatest
+from rlrun.control.linear import Estimates, Rows, action_values
 from rlrun.control.memory import Memory, window_return
 from rlrun.control.plug_ins import call_rule
 from rlrun.engine.layout import ACTOR_VECTORS
-from rlrun.jit import inlined
+from rlrun.exploration.rules import greatest
+from rlrun.jit import inlined, natural
 from rlrun.values import Array
 
 _SCORE, _ENTROPY, _TOWARD = (1 + ACTOR_VECTORS.index(name) for name in ("score", "entropy_gradient", "toward_action"))
@@ -108,6 +109,7 @@ def learn_policy(policy: Policy, estimates: Estimates, rows: Rows, memory: Memor
 
 @inlined
 def _lay(desk: Desk, vector: Array, rows: Rows, row: int, actions: int, action: int, scale: float, touched: int) -> int:
+    row = natural(row)
     for k in range(rows.active[row]):
         place, touched = touch(desk, rows.columns[row, k] * actions + action, touched)
         vector[place] = scale * rows.entries[row, k]

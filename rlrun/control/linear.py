@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlrun.jit import inlined
+from rlrun.jit import inlined, natural
 from rlrun.values import Array
 
 
@@ -38,27 +38,20 @@ def model_rows(features: Array | None, allowed: Array) -> Rows:
         states = len(allowed)
         return Rows(np.ones(states, np.int64), np.arange(states).reshape(-1, 1), np.ones((states, 1)), absent)
     count = np.count_nonzero(features, axis=1)
-    columns = np.argsort(features == 0, axis=1, kind="stable")[:, : count.max()].copy()
+    columns = np.argsort(features == 0, axis=1, kind="stable")[:, : max(1, count.max())].copy()
     return Rows(count, columns, np.ascontiguousarray(np.take_along_axis(features, columns, axis=1), float), absent)
 
 
 @inlined
 def action_values(estimates: Estimates, member: int, rows: Rows, row: int, out: Array) -> None:
     """A value past the limit ends the run, and reads as 0 until then, so that no rule ever meets a NaN."""
-    actions = len(out)
+    actions, row, member = len(out), natural(row), natural(member)
+    first = natural(estimates.start + rows.columns[row, 0] * actions)
     for action in range(actions):
-        value = 0.0
-        for k in range(rows.active[row]):
-            weight = estimates.start + rows.columns[row, k] * actions + action
+        value = rows.entries[row, 0] * estimates.states[member, first + action]
+        for k in range(1, rows.active[row]):
+            weight = natural(estimates.start + rows.columns[row, k] * actions + action)
             value += rows.entries[row, k] * estimates.states[member, weight]
         if not abs(value) < estimates.limit:
             estimates.diverged[0], value = True, 0.0
         out[action] = value + rows.absent[row, action]
-
-
-@inlined
-def greatest(values: Array) -> float:
-    best = values[0]
-    for action in range(1, len(values)):
-        best = max(best, values[action])
-    return best

@@ -9,8 +9,9 @@ from rlrun.control.acting import Policy, add_noise, explore
 from rlrun.control.desk import Desk
 from rlrun.control.environment import Environment, reset, step
 from rlrun.control.learning import Backup, learn_policy, learn_values
-from rlrun.control.linear import Estimates, Rows, greatest
+from rlrun.control.linear import Estimates, Rows
 from rlrun.control.memory import Memory
+from rlrun.exploration.rules import greatest
 from rlrun.exploration.schedules import Schedule, level
 from rlrun.jit import compiled, flush_subnormals, inlined
 from rlrun.tasks.model import END, draw

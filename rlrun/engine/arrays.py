@@ -12,7 +12,7 @@ from rlrun.engine.emit import DOUBLE, INDEX, Emitter, Value
 from rlrun.engine.layout import Place
 from rlrun.engine.machine import kernel_address
 from rlrun.engine.program import Program
-from rlrun.engine.symbols import Symbol, rounds, walk
+from rlrun.engine.symbols import Symbol, rounds
 
 # The same on every CPU, so that a dot product always adds its terms in the same order.
 WIDTH = 8
@@ -32,11 +32,9 @@ class _ArrayEmitter(Emitter):
         self.numbers: dict[str, Value] = {}
 
     def kernel(self, outputs: Mapping[str, Symbol]) -> str:
-        dots = [node for node in walk(outputs.values()) if node.op == "dot"]
-        sums = {node.key: self.builder.alloca(ir.VectorType(DOUBLE, WIDTH)) for node in dots}
         for ready in rounds(outputs.values()):
             if dots := [node for node in ready if node.op == "dot"]:
-                self._dots(dots, sums)
+                self._dots(dots)
             for node in ready:
                 if node.op != "dot":
                     self.numbers[node.key] = self._emit(node, lambda arg: self.numbers[arg.key], 1, INDEX(0), None)
@@ -50,36 +48,42 @@ class _ArrayEmitter(Emitter):
                 self.store(self.numbers[node.key], self._entry(self.places[name], INDEX(0), None))
         return self.finish()
 
-    def _passes(self) -> Iterator[tuple[int, Value]]:
-        """Loops over the features: whole SIMD vectors first, and then the rest one by one."""
+    def _passes(self) -> Iterator[tuple[int, Value, Value]]:
+        """The loops over the features: whole SIMD vectors first, and then the rest one by one."""
         whole = self.builder.and_(self.count, INDEX(-WIDTH))
-        for width, start, stop in ((WIDTH, INDEX(0), whole), (1, whole, self.count)):
-            with self.loop(start, stop, width) as index:
-                yield width, index
+        yield from ((WIDTH, INDEX(0), whole), (1, whole, self.count))
 
-    def _dots(self, dots: list[Symbol], sums: Mapping[str, Value]) -> None:
-        builder = self.builder
-        for node in dots:
-            self.store(self.constant(0.0, WIDTH), sums[node.key])
-        for width, index in self._passes():
-            entry = self._entries(width, index, None)
-            for node in dots:
-                old = builder.load(sums[node.key], align=8)
-                new = self.intrinsic("fmuladd", *map(entry, node.args), self.pick(old, list(range(width))))
-                if width == 1:
-                    new = builder.insert_element(old, builder.extract_element(new, INDEX(0)), INDEX(0))
-                self.store(new, sums[node.key])
-        for node in dots:
-            total = builder.load(sums[node.key], align=8)
-            while (half := total.type.count // 2) > 0:
-                total = builder.fadd(self.pick(total, list(range(half))), self.pick(total, list(range(half, 2 * half))))
-            self.numbers[node.key] = total
+    def _dots(self, dots: list[Symbol]) -> None:
+        builder, totals = self.builder, [self.constant(0.0, 1)] * len(dots)
+        for width, start, stop in self._passes():
+            before = builder.block
+            with builder.if_then(builder.icmp_signed("<", start, stop)):
+                entering = builder.block
+                with self.loop(start, stop, width, runs=True) as index:
+                    olds = [builder.phi(ir.VectorType(DOUBLE, width)) for _ in dots]
+                    entry, sums = self._entries(width, index, None), []
+                    for node, old, total in zip(dots, olds, totals, strict=True):
+                        sums.append(self.intrinsic("fmuladd", *map(entry, node.args), old))
+                        old.add_incoming(total if width == 1 else self.constant(0.0, width), entering)
+                        old.add_incoming(sums[-1], builder.block)
+                sums, leaving = list(map(self._lane_sum, sums)), builder.block
+            skipped, totals = totals, [builder.phi(total.type) for total in totals]
+            for total, old, new in zip(totals, skipped, sums, strict=True):
+                total.add_incoming(old, before)
+                total.add_incoming(new, leaving)
+        self.numbers |= {node.key: total for node, total in zip(dots, totals, strict=True)}
+
+    def _lane_sum(self, total: Value) -> Value:
+        while (half := total.type.count // 2) > 0:
+            total = self.builder.fadd(*(self.pick(total, list(range(first, first + half))) for first in (0, half)))
+        return total
 
     def _write(self, outputs: Mapping[str, Symbol], row: Value) -> None:
-        for width, index in self._passes():
-            entry = self._entries(width, index, row)
-            for name, value in {name: entry(node) for name, node in outputs.items()}.items():
-                self.store(value, self._entry(self.places[name], index, row))
+        for width, start, stop in self._passes():
+            with self.loop(start, stop, width) as index:
+                entry = self._entries(width, index, row)
+                for name, value in {name: entry(node) for name, node in outputs.items()}.items():
+                    self.store(value, self._entry(self.places[name], index, row))
 
     def _entries(self, width: int, index: Value, row: Value) -> Callable[[Symbol], Value]:
         """A way to get any node's entries at an index."""

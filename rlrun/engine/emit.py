@@ -35,10 +35,14 @@ class Emitter:
         return str(self.module)
 
     @contextmanager
-    def loop(self, start: Value, stop: Value, step: int) -> Iterator[Value]:
+    def loop(self, start: Value, stop: Value, step: int, runs: bool = False) -> Iterator[Value]:
+        """If it is known that the body `runs`, its values can be used after it."""
         builder, before = self.builder, self.builder.block
         body, after = builder.append_basic_block(), builder.append_basic_block()
-        builder.cbranch(builder.icmp_signed("<", start, stop), body, after)
+        if runs:
+            builder.branch(body)
+        else:
+            builder.cbranch(builder.icmp_signed("<", start, stop), body, after)
         builder.position_at_end(body)
         index = builder.phi(INDEX)
         index.add_incoming(start, before)

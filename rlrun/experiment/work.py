@@ -55,19 +55,15 @@ def missing_runs(part: Part, settings: Array, store: Store, fresh: bool = False)
 
 
 def tapered(chunks: Sequence[Chunk], problems: Mapping[str, Problem], workers: int) -> list[Chunk]:
-    """Cut the last chunks ever smaller, so that all workers have work, and finish together."""
-    left, pieces = sum(chunk.size for chunk in chunks), []
-    for chunk in chunks:
-        if chunk.inspects or workers < 2:
+    """Cut the last chunks into pieces, so that all workers have work, and finish together."""
+    pieces = list(chunks[: -workers or None])
+    for chunk in chunks[len(pieces) :]:
+        least = max(1, problems[chunk.job].settings_per_chunk // 10)
+        if (count := min(workers, len(chunk.settings) // least)) < 2:
             pieces.append(chunk)
-            left -= chunk.size
             continue
-        settings, least = chunk.settings, max(1, problems[chunk.job].settings_per_chunk // 10)
-        while len(settings):
-            count = max(1, left // (workers * len(chunk.runs) * least)) * least
-            some, settings = settings[:count], settings[count:]
+        for some in np.array_split(chunk.settings, count):
             pieces.append(chunk._replace(name=chunk_name(chunk.runs, chunk.fresh, some), settings=some))
-            left -= pieces[-1].size
     return pieces
 
 

@@ -18,14 +18,19 @@ Unit = Literal["step", "episode"]
 
 
 @inlined
+def greatest(values: Array) -> float:
+    best = -math.inf
+    for value in values:
+        best = value if value > best else best
+    return best
+
+
+@inlined
 def epsilon_greedy_probabilities(values: Array, epsilon: float, out: Array) -> None:
     """Tied actions share the greedy probability, which breaks ties at random."""
-    best, ties, allowed = -math.inf, 0, 0
+    best, ties, allowed = greatest(values), 0, 0
     for value in values:
-        allowed += value > -math.inf
-        if value > best:
-            best, ties = value, 0
-        ties += value == best
+        allowed, ties = allowed + (value > -math.inf), ties + (value == best)
     explore, exploit = epsilon / allowed, (1 - epsilon) / ties
     for action in range(len(values)):
         out[action] = (explore if values[action] > -math.inf else 0.0) + (exploit if values[action] == best else 0.0)
@@ -36,9 +41,7 @@ def softmax_probabilities(values: Array, temperature: float, out: Array) -> None
     if temperature == 0:
         epsilon_greedy_probabilities(values, 0.0, out)
         return
-    best, total = -math.inf, 0.0
-    for value in values:
-        best = max(best, value)
+    best, total = greatest(values), 0.0
     for action in range(len(values)):
         out[action] = math.exp((values[action] - best) / temperature)
         total += out[action]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlrun.jit import inlined
+from rlrun.jit import inlined, natural
 from rlrun.values import Array
 
 END = -1
@@ -136,8 +136,8 @@ def sample_start(table: Table, rng: np.random.Generator) -> int:
 
 @inlined
 def sample_step(table: Table, state: int, action: int, rng: np.random.Generator) -> tuple[int, float]:
-    pair = state * table.actions + action
-    outcome = draw(table.probability, table.first[pair], table.first[pair + 1], rng)
+    pair = natural(state * table.actions + action)
+    outcome = natural(draw(table.probability, table.first[pair], table.first[pair + 1], rng))
     reward = table.reward[outcome]
     if table.reward_sd[outcome] > 0:
         reward += table.reward_sd[outcome] * rng.standard_normal()

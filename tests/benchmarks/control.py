@@ -6,7 +6,8 @@ import random
 import gymnasium
 import numpy as np
 
-from tests.benchmarks.timing import engine_run, part_of, timed
+from tests.benchmarks.timing import engine_run, timed
+from tests.helpers import part_of
 
 
 def cliff_q_learning(seed, episodes):

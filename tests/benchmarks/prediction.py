@@ -9,7 +9,8 @@ from rlrun.engine.symbols import walk
 from rlrun.experiment.work import usable_cores
 from rlrun.seeds import Run
 from tests.benchmarks import baselines
-from tests.benchmarks.timing import engine_run, part_of, timed
+from tests.benchmarks.timing import engine_run, timed
+from tests.helpers import part_of
 
 ALPHAS = "2**-18..2**0"
 LAMBDAS = [0, 0.1, 0.2, 0.3, 0.5, 0.75, 0.875, 0.9, 0.9375, 0.96875, 0.984375, 1]

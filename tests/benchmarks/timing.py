@@ -2,8 +2,6 @@
 
 import time
 
-from rlrun.experiment.catalog import Catalog
-from rlrun.experiment.plan import Plan
 from rlrun.experiment.work import do_chunks, missing_runs, tapered
 from rlrun.results.store import Shelf, Store
 
@@ -16,11 +14,6 @@ def timed(work, repeats=1):
         result = work()
         seconds.append(time.perf_counter() - start)
     return min(seconds), result
-
-
-def part_of(**keys):
-    (part,) = Plan(keys, Catalog()).parts
-    return part
 
 
 def engine_run(part, threads, metric):

@@ -1,0 +1,58 @@
+"""Short ways to run rlrun. In a keyword, two underscores stand for the dot of a key."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import rlrun
+from rlrun.experiment.catalog import Catalog
+from rlrun.experiment.options import Options
+from rlrun.experiment.plan import Plan
+
+ROOT = Path(__file__).parents[1]
+REFERENCE = ROOT / "tests" / "reference"
+LEARNERS = {one.name: one for one in Options(Catalog()).all("learner") if "prediction" in one.modes}
+COMMAND = [sys.executable, "-m", "rlrun"]
+
+
+def dotted(keys):
+    return {key.replace("__", "."): value for key, value in keys.items()}
+
+
+def run(*overrides, **keys):
+    return rlrun.run(*overrides, **{"fresh_runs": 0} | dotted(keys))
+
+
+def part_of(**keys):
+    (part,) = Plan(dotted(keys), Catalog()).parts
+    return part
+
+
+def curve(metric=None, **keys):
+    """The mean curves of a metric, by default the first, with a row for each setting."""
+    curves = run(**keys).curves
+    curves = curves[curves.metric == (metric or curves.metric[0])]
+    return curves["mean"].to_numpy().reshape(curves.setting_id.nunique(), -1)
+
+
+def detail(**keys):
+    results = run(**keys)
+    return results.detail(results.best.setting_id[0])
+
+
+def shell(*words, **options):
+    return subprocess.run([*COMMAND, *map(str, words)], capture_output=True, text=True, timeout=300, **options)
+
+
+def assert_same_numbers(first, second):
+    for table in ("summary", "curves", "runs", "best"):
+        pd.testing.assert_frame_equal(getattr(first, table), getattr(second, table), check_exact=True)
+
+
+def assert_near(scores, expected, source_runs=np.inf, precision=0.0):
+    """Within four standard errors, counting those of a source with as much spread as ours."""
+    error = np.std(scores, ddof=1) * np.sqrt(1 / len(scores) + 1 / source_runs)
+    assert abs(np.mean(scores) - expected) <= 4 * error + precision
