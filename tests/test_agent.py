@@ -79,8 +79,14 @@ def test_evaluation_follows_the_plurality_of_the_heads():
     [
         ({"target": "n_step_q", "target.n": 1}, {"target": "one_step_q"}),
         ({"learner": "gtd", "eta": 0}, {"learner": "td"}),
-        ({"learner": "tdrc", "tdrc_beta": 0, "eta": 0.01, "alpha": 0.25}, {"learner": "gtd", "eta": 0.01, "alpha": 0.25}),
-        ({"exploration": "bootstrapped", "exploration.heads": 1, "exploration.prior_scale": 0}, {"exploration": "greedy"}),
+        (
+            {"learner": "tdrc", "tdrc_beta": 0, "eta": 0.01, "alpha": 0.25},
+            {"learner": "gtd", "eta": 0.01, "alpha": 0.25},
+        ),
+        (
+            {"exploration": "bootstrapped", "exploration.heads": 1, "exploration.prior_scale": 0},
+            {"exploration": "greedy"},
+        ),
         ({"exploration": "softmax", "exploration.temperature": 0}, {"exploration": "greedy"}),
         ({"engine": "numpy", "episodes": 3}, {"episodes": 3}),
         ({"metrics": ["return", "evaluation_return", "q_mean"], "agent.evaluate_every": 1}, {}),

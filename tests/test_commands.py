@@ -84,7 +84,9 @@ def test_help_teaches_the_first_commands():
 
 def test_a_multirun_equals_the_same_grid_as_lists(cli):
     cli("learner=td", "-m", "alpha=range(0.01,0.04,0.01)", "lmbda=0,1", *SMALL, "out=swept")
-    assert_same_numbers(rlrun.load("swept"), rlrun.run(*SMALL, learner="td", alpha=[0.03, 0.02, 0.01], lmbda=[0.0, 1.0]))
+    assert_same_numbers(
+        rlrun.load("swept"), rlrun.run(*SMALL, learner="td", alpha=[0.03, 0.02, 0.01], lmbda=[0.0, 1.0])
+    )
 
 
 def test_a_parameter_goes_to_the_learners_that_have_it(capsys):
@@ -95,7 +97,9 @@ def test_a_parameter_goes_to_the_learners_that_have_it(capsys):
 
 
 def test_other_swept_keys_become_columns():
-    summary = run("exploration.epsilon=0.1,0.2", "target.n=1,2", task="cliff", target="sarsa", episodes=3, runs=2).summary
+    summary = run(
+        "exploration.epsilon=0.1,0.2", "target.n=1,2", task="cliff", target="sarsa", episodes=3, runs=2
+    ).summary
     assert len(summary.groupby(["exploration.epsilon", "target.n"])) == summary.setting_id.nunique() == 4
 
 

@@ -22,7 +22,8 @@ def test_exact_values_of_the_cliff_and_the_corridor():
 
 
 @pytest.mark.parametrize(
-    ("target", "early", "late"), [("sarsa", -71.0, -27.1), ("one_step_q", -80.7, -50.2), ("expected_sarsa", -56.0, -20.7)]
+    ("target", "early", "late"),
+    [("sarsa", -71.0, -27.1), ("one_step_q", -80.7, -50.2), ("expected_sarsa", -56.0, -20.7)],
 )
 def test_cliff(target, early, late):
     keys = {"task": "cliff", "target": target, "metrics": ["return"], "final_share": 0.2}
@@ -61,4 +62,6 @@ def test_an_entropy_bonus_pulls_the_policy_toward_uniform():
 
 @pytest.mark.parametrize("learner", ["gtd", "tdrc"])
 def test_gradient_learners_find_the_cliffs_optimal_path(learner):
-    assert run(task="cliff", learner=learner, runs=20, episodes=1500, metrics=["greedy_value"]).runs.final.median() == -13
+    assert (
+        run(task="cliff", learner=learner, runs=20, episodes=1500, metrics=["greedy_value"]).runs.final.median() == -13
+    )

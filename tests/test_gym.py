@@ -43,12 +43,17 @@ def probe():
 def test_a_table_gives_the_exact_optimum(name, value):
     model = gym(name)[0].world.model
     starts = model.start > 0
-    assert model.start[starts] @ optimal_action_values(model, 0.99)[starts].max(axis=1) == pytest.approx(value, abs=1e-6)
+    assert model.start[starts] @ optimal_action_values(model, 0.99)[starts].max(axis=1) == pytest.approx(
+        value, abs=1e-6
+    )
 
 
 def test_gymnasiums_cliff_is_ours():
     keys = {"alpha": 0.5, "episodes": 50, "runs": 3, "metrics": ["return"]}
-    assert curve(task="gym", task__id="CliffWalking-v1", task__gamma=1, **keys).tolist() == curve(task="cliff", **keys).tolist()
+    assert (
+        curve(task="gym", task__id="CliffWalking-v1", task__gamma=1, **keys).tolist()
+        == curve(task="cliff", **keys).tolist()
+    )
 
 
 @pytest.mark.parametrize(("task", "least"), [("frozen_lake", 0.9 * 0.542), ("taxi", 0.9 * 6.327)])
@@ -97,7 +102,7 @@ def test_noisy_actions_are_clipped(probe):
 
 @pytest.mark.parametrize("learner", ["actor_critic", "cacla"])
 def test_a_continuous_actor_finds_the_best_action_and_learns_only_from_noise(probe, learner):
-    keys = probe(pay=lambda action: -float(action[0] - 0.4) ** 2) | {"learner": learner, "episodes": 3000}
+    keys = probe(pay=lambda action: -(float(action[0] - 0.4) ** 2)) | {"learner": learner, "episodes": 3000}
     assert curve(exploration__epsilon=1, exploration__noise=0.2, metrics=["evaluation_return"], **keys)[0, -1] > -0.01
     assert not detail(exploration__epsilon=0, **keys)["weights"].any()
 

@@ -69,9 +69,9 @@ def test_each_run_takes_its_own_set_from_an_array_with_a_run_axis():
 
 
 def test_a_truncated_row_bootstraps_and_then_cuts_the_trace():
-    log = "state,action,next_state,reward,truncated\n3,0,4,1,0\n2,0,3,0,1\n"
+    log = "state,action,next_state,reward,truncated\n3,0,4,1,1\n2,0,3,0,1\n"
     keys = {"learner": "td", "alpha": 1, "lmbda": 1, "task.features": "tabular"}
-    weights = detail(task__log=write("log.csv", log.replace("1,0\n", "1,1\n")), **keys)["weights"]
+    weights = detail(task__log=write("log.csv", log), **keys)["weights"]
     assert weights[0, -1, 0, 2:4] == pytest.approx([0.9, 1])
 
 
@@ -100,7 +100,9 @@ def test_a_task_file_serves_control_too():
 
 @pytest.mark.parametrize("names", [("on", "no"), ("1", "01"), ("null_", "1.0")])
 def test_states_keep_the_names_that_were_typed(names):
-    text = f"gamma: 0.5\nstart: {names[0]}\ntransitions: [[{names[0]}, x, 1, {names[1]}, 1], [{names[1]}, x, 1, end, 0]]\n"
+    text = (
+        f"gamma: 0.5\nstart: {names[0]}\ntransitions: [[{names[0]}, x, 1, {names[1]}, 1], [{names[1]}, x, 1, end, 0]]\n"
+    )
     assert tuple(detail(**own(text + "behavior_policy: {}\ntarget_policy: {}\n"))["states"]) == names
 
 
@@ -116,7 +118,9 @@ def test_states_keep_the_names_that_were_typed(names):
     ],
 )
 def test_a_wrong_task_file(cli, old, new, message):
-    assert f"task.yaml, {message}" in cli("task=file", f"task.path={write('task.yaml', TASK.replace(old, new))}", status=2)
+    assert f"task.yaml, {message}" in cli(
+        "task=file", f"task.path={write('task.yaml', TASK.replace(old, new))}", status=2
+    )
     assert not Path("ran").exists()
 
 

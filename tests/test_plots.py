@@ -77,7 +77,9 @@ def test_a_sweep_in_which_everything_diverges_still_draws(cli):
 
 def test_report_redraws_from_the_store_alone(cli):
     cli("runs=2", "steps=100", "out=out")
-    files = {path: path.read_bytes() for pattern in ("*.csv", "*.html", "plots/*.p*") for path in Path("out").glob(pattern)}
+    files = {
+        path: path.read_bytes() for pattern in ("*.csv", "*.html", "plots/*.p*") for path in Path("out").glob(pattern)
+    }
     for path in files:
         path.unlink()
     cli("report", "out")

@@ -65,7 +65,9 @@ def test_runs_can_be_added():
     assert_same_numbers(rlrun.run(*SMALL, runs=251, out="out"), rlrun.run(*SMALL, runs=251))
 
 
-@pytest.mark.parametrize(("word", "message"), [("steps=400", "steps is 300 there and 400 here"), ("seed=1", "seed is 0")])
+@pytest.mark.parametrize(
+    ("word", "message"), [("steps=400", "steps is 300 there and 400 here"), ("seed=1", "seed is 0")]
+)
 def test_an_incompatible_folder_is_left_alone(cli, word, message):
     cli(*SMALL, "runs=2", "out=out")
     before = {path: path.read_bytes() for path in Path("out").rglob("[!.]*.*")}

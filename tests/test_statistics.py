@@ -41,7 +41,9 @@ def test_winners_run_again_on_other_seeds():
 
 def test_win_share_is_the_bootstrap_chance_of_staying_best():
     """The first row loses only when both draws are of the second run."""
-    assert win_share(np.array([[0, 1.0], [2, 0], [0, np.inf]]), 0) == pytest.approx(0.75, abs=4 * np.sqrt(3 / 16 / 1000))
+    assert win_share(np.array([[0, 1.0], [2, 0], [0, np.inf]]), 0) == pytest.approx(
+        0.75, abs=4 * np.sqrt(3 / 16 / 1000)
+    )
 
 
 def test_a_winner_on_the_grids_edge_is_flagged_unless_the_grid_cannot_go_on():

@@ -33,7 +33,9 @@ def test_a_reduced_study_draws_every_figure_and_is_not_comparable(cli, name):
 
 def test_the_collision_study_has_the_papers_settings():
     parts = Plan({"experiment": "collision_study"}, Catalog()).parts
-    assert sum(len(part.settings) for part in parts if part.job.learner.name not in ("gemetd", "lstd", "lsetd")) == 16_416
+    assert (
+        sum(len(part.settings) for part in parts if part.job.learner.name not in ("gemetd", "lstd", "lsetd")) == 16_416
+    )
 
 
 def write_study(text):

@@ -20,7 +20,8 @@ def test_collision_distribution_values_and_emphasis():
 
 def test_chains_have_their_textbook_values():
     assert random_walk(19, 0.5).answers[0].v == pytest.approx(np.arange(-9, 10) / 10)
-    assert boyan().answers[0].v == pytest.approx(-2.0 * np.arange(13, 0, -1), abs=0.34)
+    left = np.arange(12, -1, -1)
+    assert boyan().answers[0].v == pytest.approx(-2 - 2 * left - 2 / 3 * (1 - (-0.5) ** left))
 
 
 def test_a_rooms_value_is_gamma_to_the_steps_before_the_goal():

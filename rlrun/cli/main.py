@@ -1,10 +1,12 @@
 """Reads the command line, and turns every outcome into a message and an exit status."""
 
 import argparse
+import gc
 import os
 import sys
 import textwrap
 from collections.abc import Sequence
+from difflib import get_close_matches
 from importlib import metadata
 from pathlib import Path
 from typing import NoReturn
@@ -42,9 +44,10 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         if message.startswith("unrecognized arguments: -"):
             flag = message.split()[2]
-            cure = f"Keys take no dashes: write {flag.lstrip('-').partition('=')[0]}=VALUE."
-            suggestion = nearest(flag, self._option_string_actions)
-            raise InputError(f"There is no flag {flag}. {suggestion if suggestion.startswith('Did') else cure}")
+            name, flags = flag.lstrip("-").partition("=")[0], self._option_string_actions
+            close = get_close_matches(name, [known[2:] for known in flags if known.startswith("--")], n=1)
+            cure = f"Did you mean --{close[0]}?" if close else f"Keys take no dashes: write {name}=VALUE."
+            raise InputError(f"There is no flag {flag}. {cure}")
         raise InputError(f"{message[0].upper()}{message[1:]}. See rlrun --help.")
 
     def format_help(self) -> str:
@@ -110,8 +113,10 @@ def _fail(status: int, message: object) -> int:
 def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    gc.set_threshold(200_000)  # importing and plotting make many objects that live on, and searching them is slow
     status = command(sys.argv[1:])
     if status == INTERRUPTED:  # a normal exit would wait for a thread that is compiling
         sys.stdout.flush()
         os._exit(status)
+    gc.freeze()
     sys.exit(status)

@@ -13,7 +13,15 @@ from tqdm import tqdm
 from rlrun.errors import InputError
 from rlrun.experiment.launch import Launcher
 from rlrun.experiment.plan import Plan
-from rlrun.experiment.work import Chunk, describe_failure, do_chunks, missing_details, missing_runs, tapered, usable_cores
+from rlrun.experiment.work import (
+    Chunk,
+    describe_failure,
+    do_chunks,
+    missing_details,
+    missing_runs,
+    tapered,
+    usable_cores,
+)
 from rlrun.results.columns import CHOICES, varying_keys
 from rlrun.results.dataset import Dataset
 from rlrun.results.folder import earlier_jobs, refuse_misfits

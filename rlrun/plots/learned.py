@@ -77,4 +77,6 @@ def weights(panel: Panel) -> None:
     panel.fit(*padded(np.clip(finite(history), -1e12, 1e12)))
     time_axis(panel)
     panel.ax.set_ylabel(plain(panel.view.ylabel or "Weight"))
-    panel.note = "The first run" + (f", and its first {MOST_WEIGHTS} weights." if history.shape[1] > MOST_WEIGHTS else ".")
+    panel.note = "The first run" + (
+        f", and its first {MOST_WEIGHTS} weights." if history.shape[1] > MOST_WEIGHTS else "."
+    )

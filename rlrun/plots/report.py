@@ -49,7 +49,9 @@ def write_report(results: Results, folder: Path) -> None:
         noted = card[card.note.notna()].drop_duplicates("note")
         page.append(_table("Scorecard", wording.scorecard_heading(results), wording.scorecard_rows(results), None))
         page.append(_list("Notes on the scorecard", (noted.check + ": " + noted.note).tolist() if len(noted) else []))
-    page.append(_table("Best settings", f"{wording.best_heading(results)} {wording.BEST_KEY}", wording.best_rows(results)))
+    page.append(
+        _table("Best settings", f"{wording.best_heading(results)} {wording.BEST_KEY}", wording.best_rows(results))
+    )
     page.append("<h2>Figures</h2>")
     for name, (png, inches) in images.items():
         source = f"data:image/png;base64,{base64.b64encode(png).decode()}"

@@ -76,7 +76,9 @@ def heatmap(panel: Panel) -> None:
     cells = np.full((len(ys), len(xs)), np.nan)
     cells[y, x] = np.where(lost, np.nan, scores)
     colors = colormaps["viridis_r" if data.sign(panel.metric) > 0 else "viridis"].with_extremes(bad="#E4E4E4")
-    mesh = ax.pcolormesh(range(len(xs)), range(len(ys)), cells, cmap=colors, norm=_color_range(panel), shading="nearest")
+    mesh = ax.pcolormesh(
+        range(len(xs)), range(len(ys)), cells, cmap=colors, norm=_color_range(panel), shading="nearest"
+    )
     mesh.set_label(f"_{plain(panel.view.ylabel or panel.score_label)}")
     ax.plot(x[lost], y[lost], "x", color=DARK, markersize=3, markeredgewidth=0.6)
     if not lost.all():
@@ -133,7 +135,9 @@ def bars(panel: Panel) -> None:
     bottom, top = padded(np.append(extent, finite(low[np.isin(mean, shown) & (mean < 0)])))
     panel.fit(bottom if extent.min() < 0 else 0, top if extent.max() > 0 else 0)
     heights = np.clip(mean, *ax.get_ylim())
-    ax.bar(range(len(rows)), np.where(np.isfinite(mean), heights, 0), color=[panel.styles.of(row).color for row in rows])
+    ax.bar(
+        range(len(rows)), np.where(np.isfinite(mean), heights, 0), color=[panel.styles.of(row).color for row in rows]
+    )
     ax.vlines(range(len(rows)), low, high, color="black", linewidth=1)
     for index in np.flatnonzero(heights != mean):
         text = f"{float(f'{mean[index]:.3g}'):,g}" if np.isfinite(mean[index]) else "diverged"

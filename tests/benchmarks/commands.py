@@ -29,7 +29,9 @@ def _row(name, *words, against=None):
 def sweeps():
     command()
     yield _row("the default command")[1]
-    alphas, lambdas = (",".join(f"{step * (index + 1):.4g}" for index in range(n)) for step, n in ((1e-4, 50), (0.025, 40)))
+    alphas, lambdas = (
+        ",".join(f"{step * (index + 1):.4g}" for index in range(n)) for step, n in ((1e-4, 50), (0.025, 40))
+    )
     lists = ("learner=td", f"alpha=[{alphas}]", f"lmbda=[{lambdas}]")
     command(*lists, "steps=10")
     seconds, row = _row("2,000 settings as lists", *lists)

@@ -2,6 +2,7 @@
 
 import math
 import random
+from functools import partial
 
 import gymnasium
 import numpy as np
@@ -10,18 +11,19 @@ from tests.benchmarks.timing import engine_run, timed
 from tests.helpers import part_of
 
 
-def cliff_q_learning(seed, episodes):
-    environment, rng = gymnasium.make("CliffWalking-v1"), random.Random(seed)
-    q, steps = [[0.0] * 4 for _ in range(48)], 0
+def cliff_q_learning(seed, episodes, table=np.zeros):
+    """The usual loop keeps Q in an array. Python's lists are faster at this size, so those are timed too."""
+    environment, rng, q, steps = gymnasium.make("CliffWalking-v1"), random.Random(seed), table((48, 4)), 0
     for _ in range(episodes):
         (state, _), done = environment.reset(), False
         while not done:
-            best = max(q[state])
-            greedy = [action for action in range(4) if q[state][action] == best]
+            values = q[state]
+            best = max(values)
+            greedy = [action for action in range(4) if values[action] == best]
             action = rng.randrange(4) if rng.random() < 0.1 else rng.choice(greedy)
-            arrival, reward, done, _, _ = environment.step(action)
-            q[state][action] += 0.5 * (reward + (not done) * max(q[arrival]) - q[state][action])
-            state, steps = arrival, steps + 1
+            state, reward, done, _, _ = environment.step(action)
+            values[action] += 0.5 * (reward + (not done) * max(q[state]) - values[action])
+            steps += 1
     return steps / episodes
 
 
@@ -48,8 +50,13 @@ def mountain_car_sarsa(seed, episodes):
     return steps / episodes
 
 
+def _lists(shape):
+    return np.zeros(shape).tolist()
+
+
 CASES = {
     "cliff, Q-learning, against a loop over Gymnasium": (cliff_q_learning, "cliff", 500, 400),
+    "the same, with the loop's table in lists": (partial(cliff_q_learning, table=_lists), "cliff", 500, 400),
     "Mountain Car, Sarsa, against a NumPy tile coder": (mountain_car_sarsa, "mountain_car", 200, 100),
 }
 BASELINE_RUNS = 10
@@ -62,5 +69,12 @@ def measure(name):
     their_seconds, theirs = timed(lambda: np.array([baseline(seed, episodes) for seed in range(BASELINE_RUNS)]))
     if abs(ours.mean() - theirs.mean()) > 4 * ours.std() * math.sqrt(1 / runs + 1 / BASELINE_RUNS):
         raise AssertionError(f"{name}: episodes take {ours.mean():.2f} steps here, and {theirs.mean():.2f} there.")
-    own, other = (1e9 * time / (lengths.sum() * episodes) for time, lengths in ((seconds, ours), (their_seconds, theirs)))
-    return {"work": name, "ns a step, one core": f"{own:.0f}", "baseline": f"{other:,.0f}", "ratio": f"{other / own:.0f}"}
+    own, other = (
+        1e9 * time / (lengths.sum() * episodes) for time, lengths in ((seconds, ours), (their_seconds, theirs))
+    )
+    return {
+        "work": name,
+        "ns a step, one core": f"{own:.0f}",
+        "baseline": f"{other:,.0f}",
+        "ratio": f"{other / own:.0f}",
+    }

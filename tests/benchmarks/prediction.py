@@ -62,7 +62,10 @@ def _multiply_adds(problem):
     course, program = problem.course(Run(0, 0), problem.in_lanes), problem.forms.program
     sizes = np.array([len(kept) for kept in course.tables.kept])[course.events["question"]]
     total = 0
-    for case, chosen in ((program, course.events["rho"] > 0), (program.given_zero(["t.rho"]), course.events["rho"] == 0)):
+    for case, chosen in (
+        (program, course.events["rho"] > 0),
+        (program.given_zero(["t.rho"]), course.events["rho"] == 0),
+    ):
         varies, products = set(), 0
         for node in walk(case.changes.values()):
             if str(node.label).startswith(("s.", "p.")) or any(arg.key in varies for arg in node.args):
