@@ -70,7 +70,7 @@ class Learner:
         adagrad = self.step_sizes if options.step_rule == "adagrad" else {}
         return Rule(self.update, self.parameters, adagrad, measures_emphasis)
 
-    def zeros(self, setting: Sequence[float]) -> frozenset[str]:
+    def zeros(self, setting: Array) -> frozenset[str]:
         """The names, as a program's inputs, of the parameters that are 0 in a setting."""
         return frozenset(f"p.{name}" for name, value in zip(self.parameters, setting, strict=True) if value == 0)
 

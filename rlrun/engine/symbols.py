@@ -18,6 +18,15 @@ def _operator(op: str, reflected: bool = False) -> Callable[..., "Symbol"]:
     return lambda *operands: apply(op, *(reversed(operands) if reflected else operands))
 
 
+def _in_place(op: str) -> Callable[..., "Symbol"]:
+    def change(value: "Symbol", other: Any) -> "Symbol":
+        if value.ndim:  # on NumPy this would change the old state, so the two forms would disagree
+            raise TypeError("a learner must not change a vector in place. Write w = w + ... in place of w += ...")
+        return apply(op, value, other)
+
+    return change
+
+
 def _refusal(message: str) -> Callable[..., NoReturn]:
     def refuse(*_: Any, **__: Any) -> NoReturn:
         raise TypeError(message)
@@ -41,6 +50,8 @@ class Symbol:
     __lt__, __le__ = _operator("less"), _operator("less_equal")
     __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
     __eq__, __ne__ = _operator("equal"), _operator("not_equal")  # type: ignore[assignment]
+    __iadd__, __isub__ = _in_place("add"), _in_place("subtract")
+    __imul__, __itruediv__ = _in_place("multiply"), _in_place("divide")
     # A comparison gives 0 or 1.
     __and__, __or__ = _operator("minimum"), _operator("maximum")
     __matmul__ = dot = _operator("dot")
@@ -53,23 +64,6 @@ class Symbol:
     __getitem__ = __setitem__ = __iter__ = __len__ = __array__ = _refusal(
         f"a learner works on whole vectors, without indices or lengths. {_ADVICE}"
     )
-
-    def _in_place(self, op: str, other: Any) -> "Symbol":
-        if self.ndim:  # on NumPy this would change the old state, so the two forms would disagree
-            raise TypeError("a learner must not change a vector in place. Write w = w + ... in place of w += ...")
-        return apply(op, self, other)
-
-    def __iadd__(self, other: Any) -> "Symbol":
-        return self._in_place("add", other)
-
-    def __isub__(self, other: Any) -> "Symbol":
-        return self._in_place("subtract", other)
-
-    def __imul__(self, other: Any) -> "Symbol":
-        return self._in_place("multiply", other)
-
-    def __itruediv__(self, other: Any) -> "Symbol":
-        return self._in_place("divide", other)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **options: Any) -> "Symbol":
         return self.__array_function__(ufunc, (), args, options if method == "__call__" else {"method": method})

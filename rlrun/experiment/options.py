@@ -107,7 +107,7 @@ class Options:
         if not inspect.isfunction(names.get(name)):
             functions = [key for key, value in names.items() if inspect.isfunction(value)]
             raise InputError(f"{source} has no function {name}. {nearest(name, functions)}")
-        return names[name]  # type: ignore[no-any-return]
+        return names[name]
 
     def _builder(self, group: str, name: str, config: dict[str, Any], path: Path) -> Option:
         reference = _reference(config, "_target_", path)

@@ -64,4 +64,4 @@ def _swept(text: str, key: str, override: Override, catalog: Catalog) -> list[An
         return [kind(start + index * step) for index in range(count)]
     if override.is_interval_sweep():
         raise InputError(f"{text} has no end of values. Use range(start,stop,step), or a list.")
-    return [Override._convert_value(value) for value in override.sweep_iterator(Transformer.identity)]  # type: ignore[arg-type]
+    return [Override._convert_value(value) for value in override.sweep_iterator(Transformer.identity)]

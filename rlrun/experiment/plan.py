@@ -96,7 +96,7 @@ class Plan:
         return self.settings + sum((settings if lists_all else 1) * each for settings, each in rows)
 
     def study_record(self) -> dict[str, Any] | None:
-        return self.study and asdict(self.study) | {"changed": self.changed}
+        return asdict(self.study) | {"changed": self.changed} if self.study else None
 
     def _parts(self, grids: Sequence[Grid]) -> list[Part]:
         """Sweeps that share a job become one part, which has each setting once."""

@@ -166,7 +166,7 @@ class Resolver:
                         f"Its own keys: {', '.join(own) or 'none'}."
                     )
                 prefixed = [name for name in sorted(self.known) if name.endswith(f".{key}")]
-                raise InputError(f"There is no key {key}. {nearest(*prefixed[:1] or [key], sorted(self.known))}")
+                raise InputError(f"There is no key {key}. {nearest((prefixed or [key])[0], sorted(self.known))}")
 
     def _is_of(self, key: str, group: str) -> bool:
         if group == "learner":

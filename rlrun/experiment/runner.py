@@ -87,7 +87,7 @@ class Runner:
             with suppress(metadata.PackageNotFoundError):
                 versions[package] = metadata.version(package)
         seeds = sorted({record.config["seed"] for record in jobs})
-        config = self.plan.keys | asdict(replace(self.plan.handling, out=self.folder and str(self.folder)))
+        config = self.plan.keys | asdict(replace(self.plan.handling, out=str(self.folder) if self.folder else None))
         return Manifest(command, config, seeds, versions, jobs, self.plan.study_record(), list(self.plan.notices))
 
     def _write(self, manifest: Manifest) -> None:

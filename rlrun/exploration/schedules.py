@@ -55,7 +55,7 @@ def decay(
     shape: Shape | None,
     prefix: str = "",
 ) -> Schedule:
-    """The schedule of the keys `name`, `final_name`, `decay_steps` and `decay_episodes`, the last two after a prefix."""
+    """From the keys `name`, `final_name`, `decay_steps` and `decay_episodes`, the last two after a prefix."""
     lengths = f"exploration.{prefix}decay_steps or exploration.{prefix}decay_episodes"
     length = episodes if steps is None else steps
     if steps is not None and episodes is not None:

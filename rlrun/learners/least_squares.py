@@ -9,9 +9,9 @@ from rlrun.learners.emphatic import emphatic_traces
 from rlrun.learners.td import importance_trace
 
 
-def _solve(s: "LSTDState | LSETDState") -> Weights:
+def _solve(A: Matrix, b: Weights) -> Weights:
     """w = A⁺b, for a stack of states at once."""
-    return (np.linalg.pinv(s.A, rcond=1e-10) @ s.b[..., None])[..., 0]
+    return (np.linalg.pinv(A, rcond=1e-10) @ b[..., None])[..., 0]
 
 
 class LSTDState(NamedTuple):
@@ -19,7 +19,8 @@ class LSTDState(NamedTuple):
     b: Weights
     z: Trace
 
-    solve = _solve  # type: ignore[misc]
+    def solve(self) -> Weights:
+        return _solve(self.A, self.b)
 
 
 class LSETDState(NamedTuple):
@@ -29,7 +30,8 @@ class LSETDState(NamedTuple):
     F: Emphasis
     rho: Scalar  # of the previous transition
 
-    solve = _solve  # type: ignore[misc]
+    def solve(self) -> Weights:
+        return _solve(self.A, self.b)
 
 
 def _sums(A: Matrix, b: Weights, z: Trace, t: Transition) -> tuple[Matrix, Weights]:
@@ -39,10 +41,10 @@ def _sums(A: Matrix, b: Weights, z: Trace, t: Transition) -> tuple[Matrix, Weigh
 def lstd(s: LSTDState, t: Transition, p: Parameters) -> LSTDState:
     """Off-policy LSTD(λ), as in Ghiassian and Sutton, arXiv 2106.00922."""
     z = importance_trace(s.z, t, p.lmbda)
-    return LSTDState(*_sums(s.A, s.b, z, t), z=z)
+    return LSTDState(*_sums(s.A, s.b, z, t), z)
 
 
 def lsetd(s: LSETDState, t: Transition, p: Parameters) -> LSETDState:
     """Least-squares emphatic TD(λ, β), as in Ghiassian and Sutton, arXiv 2106.00922."""
     z, F = emphatic_traces(s.z, s.F, s.rho, t, p.lmbda, p.beta)
-    return LSETDState(*_sums(s.A, s.b, z, t), z=z, F=F, rho=t.rho)
+    return LSETDState(*_sums(s.A, s.b, z, t), z, F, t.rho)

@@ -2,11 +2,12 @@
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator
 
 from rlrun.plots.labels import plain, short
 from rlrun.plots.panel import Panel
-from rlrun.plots.style import DASHES, PALETTE
+from rlrun.plots.style import nth_line
 
 MOST_ACTIONS = 12
 
@@ -19,7 +20,7 @@ def policy(panel: Panel) -> None:
     shading, acts = np.full((height, width), np.nan), greedy.any(axis=1)
     if "values" in detail:
         shading[cells[acts, 1], cells[acts, 0]] = np.nanmax(detail["values"][acts], axis=1)
-        light = colormaps["YlGnBu_r"].from_list("light", colormaps["YlGnBu_r"](np.linspace(0.5, 1, 32)))
+        light = ListedColormap(colormaps["YlGnBu_r"](np.linspace(0.5, 1, 128)))
         mesh = ax.pcolormesh(range(width), range(height), shading, cmap=light, shading="nearest")
         mesh.set_label("_max Q")
     state, action = np.nonzero(greedy)
@@ -44,9 +45,8 @@ def action_values(panel: Panel) -> None:
     values, taken = detail["episode_values"], detail["episode_actions"]
     steps = np.arange(len(taken))
     for action, name in enumerate(detail["actions"][:MOST_ACTIONS]):
-        look = {"color": PALETTE[action % len(PALETTE)], "linestyle": DASHES[action % len(DASHES)]}
         marker = "." if len(steps) < 40 else ""
-        ax.plot(steps, values[:, action], linewidth=1.3, marker=marker, label=plain(short(name)), **look)
+        ax.plot(steps, values[:, action], marker=marker, label=plain(short(name)), **nth_line(action))
     size = 6 if len(steps) < 40 else 1.5
     ax.plot(steps, values[steps, taken], "o", color="black", fillstyle="none", markersize=size, label="taken")
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))

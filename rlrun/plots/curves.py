@@ -30,7 +30,7 @@ def curves(panel: Panel) -> None:
             np.where(np.isfinite(mean), mean, np.nan),
             label=plain(style.label + f" ({remark})" * bool(remark)),
             markevery=(0.15 * index / len(rows), 0.15) if np.isfinite(mean).sum() > 1 else None,
-            **style.line | ({} if len(rows) > 1 or len(points) == 1 else {"marker": ""}),
+            **(style if len(rows) > 1 or len(points) == 1 else style._replace(marker="")).line,
         )
         if not style.minor:
             ax.fill_between(points, low, high, color=style.color, alpha=0.18, linewidth=0)
@@ -65,7 +65,7 @@ def _draw_levels(panel: Panel, rows: list[int]) -> None:
         for name, level in zip(detail.get("level_names", ()), detail.get("levels", ()), strict=True):
             levels.setdefault(name, set()).add(level)
     # Lines with different behaviours or targets have different fixed points, and one label cannot serve both.
-    agreed = [(name, *heights) for name, heights in levels.items() if len(heights) == 1]
+    agreed = [(name, min(heights)) for name, heights in levels.items() if len(heights) == 1]
     for index, (name, height) in enumerate(agreed if len(agreed) <= MOST_LEVELS else agreed[:1]):
         panel.level(height, name, index)
 

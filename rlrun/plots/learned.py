@@ -5,7 +5,7 @@ import numpy as np
 from rlrun.plots.curves import time_axis
 from rlrun.plots.labels import plain, short
 from rlrun.plots.panel import WIDE_RANGE, Panel, finite, padded
-from rlrun.plots.style import DASHES, MARKERS, PALETTE, learner_color
+from rlrun.plots.style import DASHES, MARKERS, learner_color, nth_line
 from rlrun.values import Array
 
 MOST_NAMED_STATES = 24
@@ -72,8 +72,7 @@ def weights(panel: Panel) -> None:
     detail = panel.data.detail(panel.best(panel.rows))
     history = detail["weights"][0].reshape(len(detail["weight_points"]), -1)
     for index, weight in enumerate(history.T[:MOST_WEIGHTS]):
-        look = {"color": PALETTE[index % len(PALETTE)], "linestyle": DASHES[index % len(DASHES)]}
-        panel.ax.plot(detail["weight_points"], weight, linewidth=1.3, label=f"w{index + 1}", **look)
+        panel.ax.plot(detail["weight_points"], weight, label=f"w{index + 1}", **nth_line(index))
     panel.fit(*padded(np.clip(finite(history), -1e12, 1e12)))
     time_axis(panel)
     panel.ax.set_ylabel(plain(panel.view.ylabel or "Weight"))

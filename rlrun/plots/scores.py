@@ -102,7 +102,8 @@ def _color_range(panel: Panel) -> Normalize:
     if panel.metric in ERRORS:
         start = data.curves(rows[:1], panel.metric)[1].mean[0, 0]
         high = min(high, max(start, 2 * low))
-    return Normalize(*([*(panel.view.ylim or ()), low, high][:2]))
+    own_low, own_high = [*(panel.view.ylim or ()), None, None][:2]
+    return Normalize(low if own_low is None else own_low, high if own_high is None else own_high)
 
 
 def waterfall(panel: Panel) -> None:
@@ -114,7 +115,7 @@ def waterfall(panel: Panel) -> None:
         scores = np.clip(panel.scores(rows[~lost])[0], *ax.get_ylim())
         places = index + rng.uniform(-0.32, 0.32, len(scores))
         many = len(panel.rows) > 500
-        look = {"markersize": 1.6 if many else 3.5, "markeredgewidth": 0, "alpha": 0.6} | _UNCLIPPED
+        look: dict[str, Any] = {"markersize": 1.6 if many else 3.5, "markeredgewidth": 0, "alpha": 0.6} | _UNCLIPPED
         ax.plot(places, scores, "o", color=color, rasterized=len(panel.rows) > 50_000, **look)
         ax.text(index, 1.035, f"{lost.mean():.0%}", transform=ax.get_xaxis_transform(), ha="center", fontsize=7.5)
     _name_lines(panel)
@@ -139,7 +140,7 @@ def bars(panel: Panel) -> None:
         range(len(rows)), np.where(np.isfinite(mean), heights, 0), color=[panel.styles.of(row).color for row in rows]
     )
     ax.vlines(range(len(rows)), low, high, color="black", linewidth=1)
-    for index in np.flatnonzero(heights != mean):
+    for index in np.flatnonzero(heights != mean).tolist():
         text = f"{float(f'{mean[index]:.3g}'):,g}" if np.isfinite(mean[index]) else "diverged"
         box = {"facecolor": "white", "edgecolor": "none", "pad": 1.5}
         place = ax.get_xaxis_transform()
@@ -152,6 +153,6 @@ def bars(panel: Panel) -> None:
 
 def _name_lines(panel: Panel) -> None:
     names = [plain(panel.styles.of(rows[0]).label) for rows in panel.lines]
-    slanted = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if sum(map(len, names)) > 24 else {}
-    panel.ax.set_xticks(range(len(names)), names, **slanted)
+    slanted: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    panel.ax.set_xticks(range(len(names)), names, **(slanted if sum(map(len, names)) > 24 else {}))
     panel.ax.set_xlim(-0.6, len(names) - 0.4)

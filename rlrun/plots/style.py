@@ -50,6 +50,10 @@ def learner_color(data: Dataset, row: int) -> str:
     return record.labels.get("color") or PALETTE[int(digest(record.config["learner"]), 16) % len(PALETTE)]
 
 
+def nth_line(index: int) -> dict[str, Any]:
+    return {"color": PALETTE[index % len(PALETTE)], "linestyle": DASHES[index % len(DASHES)], "linewidth": 1.3}
+
+
 def shades(count: int) -> list[str]:
     return [to_hex(colormaps["viridis"](share)) for share in np.linspace(0, 0.88, count)]
 

@@ -70,7 +70,7 @@ class Behavior:
         position = np.array([END, 0, 0])  # state, steps, episodes
 
         def more(count: int) -> Trajectory:
-            block = Trajectory(*np.empty((3, count), np.int64), np.zeros(count, bool), *np.empty((2, count)))
+            block = Trajectory._make([*np.empty((3, count), np.int64), np.zeros(count, bool), *np.empty((2, count))])
             _walk(model.table, *policies, rng, position, block, np.empty(len(model.actions)))
             return block
 

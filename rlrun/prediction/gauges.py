@@ -7,8 +7,6 @@ are added to the gauge, times the ticks that they held for. Measuring the old we
 from functools import lru_cache
 from typing import NamedTuple
 
-import numpy as np
-
 from rlrun.engine.lanes import lane_kernel
 from rlrun.engine.layout import NEXT_ROW, STATE, Place
 from rlrun.engine.program import Program
@@ -48,7 +46,7 @@ def kernels(program: Program, n: int, gauge: int, measures: int, width: int, eve
         readings[at(STATE, gauge + AREAS + measures + measure).label] = error
         if measure == 0:  # a NaN is lost here, but shows in the area
             peak = at(STATE, gauge + PEAK)
-            tallies[peak.label] = np.where(error > peak, error, peak)
+            tallies[peak.label] = apply("where", error > peak, error, peak)
     cases = (program.changes, program.given_zero(["t.rho"]).changes)
     moves = tuple("s.w" in changes for changes in cases)
     outputs = [tallies | changes if every_step and "s.w" in changes else changes for changes in cases]

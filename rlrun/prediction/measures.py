@@ -27,7 +27,7 @@ def triangle(measure: str, features: Array, answer: Answer, d: Array) -> Array:
     """The upper-triangular R, of side n + 1."""
     rows = MEASURES[measure][1](features[answer.states], answer, answer.weights(d))
     side = rows.shape[1]
-    return np.linalg.qr(np.vstack([rows, np.zeros((max(0, side - len(rows)), side))]), mode="r")
+    return np.asarray(np.linalg.qr(np.vstack([rows, np.zeros((max(0, side - len(rows)), side))]), mode="r"))
 
 
 def errors(R: Array, w: Array) -> Array:

@@ -72,8 +72,8 @@ class Setup:
     def course(self, run: Run, clock: Clock, measures: tuple[str, ...], emphasis: bool, drop_unseen: bool) -> Course:
         trajectory = self.log
         if trajectory is None:
-            lengths = (None, clock.length) if clock.by_episode else (clock.length, None)
-            trajectory = self.behavior.sample(run.generator(Purpose.TRAJECTORY), *lengths, self.n)
+            steps, episodes = (None, clock.length) if clock.by_episode else (clock.length, None)
+            trajectory = self.behavior.sample(run.generator(Purpose.TRAJECTORY), steps, episodes, self.n)
         events = stream(self.questions, trajectory, clock.ticks_of(trajectory), self.n)
         key = (measures, emphasis, drop_unseen)
         if (tables := self._tables.get(key)) is None:

@@ -51,7 +51,8 @@ def run_tiles(
     for q, row in enumerate(scales):
         flat = np.ravel([tables.triangle(q, measure) for measure in range(measures)])
         row[1 : 1 + len(flat)] = flat
-    meters = Meters(*map(np.array, zip(*found, strict=True)), scales, np.zeros(questions, np.int64), every_step)
+    update, moves, measuring = map(np.array, zip(*found, strict=True))
+    meters = Meters(update, moves, measuring, scales, np.zeros(questions, np.int64), every_step)
     parameters, states = _aligned(settings.shape[1]), _aligned(questions, gauge + AREAS + 2 * measures)
     emphasis = layout.field(EMPHASIS_ERROR).numbers if layout.rule.measures_emphasis else -1
     readings = Readings.blank(measures, len(settings), len(clock.marks))

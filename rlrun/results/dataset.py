@@ -149,10 +149,10 @@ class Dataset:
             return self._shelf(rows[0], True).by_run(self.settings(rows), member)
         if (job, member) not in self._cache:
             self._cache[job, member] = self._shelf(rows[0], False).by_run(self._settings[job], member)
-        return self._cache[job, member][rows - self._first[job]]  # type: ignore[no-any-return]
+        return self._cache[job, member][rows - self._first[job]]
 
     def runs_of(self, row: int, metric: str, score: str, fresh: bool = False) -> Array:
-        return self.by_run(np.array([row]), f"{metric}.{score}", fresh)[0]  # type: ignore[no-any-return]
+        return self.by_run(np.array([row]), f"{metric}.{score}", fresh)[0]
 
     @cached_property
     def diverged(self) -> Array:
@@ -172,7 +172,7 @@ class Dataset:
                 estimate = mean_of(self.by_run(rows, f"{metric}.{score}"))
                 table[:, rows] = estimate.mean, estimate.se, *estimate.interval
             self._cache[metric, score] = table
-        return self._cache[metric, score]  # type: ignore[no-any-return]
+        return self._cache[metric, score]
 
     def sign(self, metric: str) -> int:
         """What turns a score into a loss."""

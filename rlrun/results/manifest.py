@@ -23,7 +23,7 @@ class Record:
     labels: dict[str, str]  # of the four choices, and the learner's color
     parameters: list[str]
     grids: list[dict[str, list[float]]]
-    limits: dict[str, list[float | None]]  # the range of each bounded key
+    limits: dict[str, list[float]]  # the range of each bounded key
     unit: str
     metrics: dict[str, dict[str, Any]]  # label and higher_is_better; the first metric ranks
     runs: int
@@ -68,7 +68,8 @@ class Manifest:
         try:
             content = dict(json.loads(path.read_bytes()))
             if (version := content.pop("format_version")) == FORMAT_VERSION:
-                return cls(**content | {"jobs": [Record(**job) for job in content["jobs"]]})
+                content["jobs"] = [Record(**job) for job in content["jobs"]]
+                return cls(**content)
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged, or was not written by rlrun ({error!r}).") from error
         raise InputError(f"{folder} has format {version}, and this rlrun reads {FORMAT_VERSION}. Upgrade rlrun.")

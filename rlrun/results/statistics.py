@@ -70,7 +70,7 @@ def median_of(scores: Array) -> Estimate:
 
 
 def paired_difference(first: Array, second: Array) -> Estimate:
-    """Over the runs that both have. Run k of two learners shares its trajectory and features, or in control its seed."""
+    """Over the runs that both have. Two learners' run k shares its trajectory and features, or in control its seed."""
     n = min(len(first), len(second))
     with np.errstate(all="ignore"):
         return mean_of(first[:n] - second[:n])
@@ -81,7 +81,7 @@ def win_share(losses: Array, winner: int) -> float:
 
     A setting with a diverged run never wins. A tie counts as a win.
     """
-    finite, runs = np.isfinite(losses).all(axis=1), losses.shape[1]
+    finite, runs = np.asarray(np.isfinite(losses).all(axis=1)), losses.shape[1]
     if not finite[winner] or runs < 2:
         return np.nan
     gaps = losses[finite] - losses[winner]

@@ -38,9 +38,9 @@ def edges(data: Dataset, winner: Winner) -> dict[str, str]:
     found = {}
     for key in tuned_keys(data, winner.rivals):
         values = data.column(key).iloc[winner.rivals]
-        if values.dtype.kind in "if" and (own := values[winner.row]) not in data.record(winner.row).limits.get(key, ()):
-            if side := {values.min(): "lowest", values.max(): "highest"}.get(own):
-                found[key] = side
+        own, bounds = values[winner.row], data.record(winner.row).limits.get(key, ())
+        if values.dtype.kind in "if" and own not in bounds and own in (values.min(), values.max()):
+            found[key] = "lowest" if own == values.min() else "highest"
     return found
 
 

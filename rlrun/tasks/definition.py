@@ -101,7 +101,7 @@ class Definition:
         return behavior, target
 
     def _policy(self, name: str, model: Model) -> Array:
-        acts = model.allowed.any(axis=1)
+        acts = model.allowed.sum(axis=1) > 0
         policy = np.where(acts[:, None], self.policies[name], 0)
         self._refuse_negative(name, policy)
         if place := _first(name, (policy > 0) & ~model.allowed):
