@@ -54,6 +54,12 @@ def test_a_log_and_features_as_people_save_them(save):
     assert logged(save(LOG), save(FEATURES)) == logged()
 
 
+def test_a_log_written_by_numpy():
+    header, *rows = LOG.splitlines()
+    np.savetxt("saved.csv", np.genfromtxt(rows, delimiter=",", filling_values=0), delimiter=",", header=header)
+    assert logged(Path("saved.csv").read_text()) == logged()
+
+
 def test_features_with_a_header_or_as_an_array():
     clean = logged()
     assert logged(features="a,b,c,d,e,f\n" + FEATURES) == clean

@@ -7,3 +7,7 @@ protocol:
     alpha: 2**-11
     gem_alpha: 2**-7
     gem_beta: 0.1
+  learner=td: {alpha: 0.01}
+  learner=gtd: {alpha: 2**-8, eta: 8}
+  learner=gtd2: {alpha: 2**-8, eta: 4}
+  learner=pgtd2: {alpha: 2**-8, eta: 4}

@@ -5,6 +5,6 @@ protocol:
   runs: 30
   steps: 100000
   learner=gemetd:
-    alpha: 0.1*2**-6
+    alpha: 0.1*2**-8
     gem_alpha: 0.025
     gem_beta: 0

@@ -15,6 +15,6 @@ protocol:
   discrete_actor:
     episodes: 1000
   learner=gemetd:
-    alpha: 2**-3
+    alpha: 2**-6
     gem_alpha: 2**-2
     gem_beta: 0.001

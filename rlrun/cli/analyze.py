@@ -29,7 +29,7 @@ def describe(setup: Setup, label: str, seed: int, runs: int, lmbda: float, gem_b
     if gemetd.unstable.any():
         notes.append(
             "Where GEM-ETD is unstable, the emphasis that GEM can learn with these features and this gem_beta is "
-            "too far from the true emphasis. Try a smaller gem_beta or richer features."
+            "too far from the true emphasis. Try another gem_beta, or richer features."
         )
     return "\n\n".join([_fill(_heading(analysis, label)), table, *map(_fill, notes)])
 

@@ -46,7 +46,7 @@ def read_log(path: Path, model: Model) -> Log:
 
 def _header(table: TextTable, rows: Iterator[tuple[int, list[str]]]) -> tuple[dict[str, int], int]:
     for line, cells in rows:
-        names = [_SPELLINGS.get(re.sub(r"[\s_-]", "", cell.lower())) for cell in cells]
+        names = [_SPELLINGS.get(re.sub(r"[\s_#-]", "", cell.lower())) for cell in cells]
         if len(set(names) - {None}) < 2:  # a title
             continue
         for name in COLUMNS:

@@ -96,4 +96,6 @@ class Names:
     def find(self, cell: str) -> int | None:
         if cell in self._exact:
             return self._exact[cell]
-        return self._loose.get(re.sub(r"^(\d+)[.,]00?$", r"\1", cell.casefold()))
+        if re.fullmatch(r"\d+([.,]00?|\.0{4,}|(\.\d+)?e[+-]?\d{1,2})", cell, re.IGNORECASE):  # 1.000 may be a thousand
+            cell = f"{as_number(cell):.17g}"
+        return self._loose.get(cell.casefold())

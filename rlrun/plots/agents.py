@@ -27,13 +27,13 @@ def policy(panel: Panel) -> None:
     moves = detail["moves"][state, action]
     moves = moves / np.linalg.norm(moves, axis=1, keepdims=True)
     alone = (greedy[state, action] == 1)[:, None]  # tied actions start from the centre, and are shorter
-    tails, arrows = cells[state] - 0.3 * moves * alone, moves * np.where(alone, 0.6, 0.4)
+    tails, arrows = cells[state] - 0.25 * moves * alone, moves * np.where(alone, 0.5, 0.4)
     ax.quiver(*tails.T, *arrows.T, angles="xy", units="xy", scale_units="xy", scale=1, width=0.06, headwidth=3.5)
     for (x, y), label in zip(detail["label_cells"], detail["labels"], strict=True):
         stood_on = (cells[acts] == (x, y)).all(axis=1).any()
         if not stood_on:
             ax.fill(x + np.array([-1, 1, 1, -1]) / 2, y + np.array([-1, -1, 1, 1]) / 2, color="#DDDDDD", linewidth=0)
-        ax.text(x, y - 0.36 * stood_on, plain(label), ha="center", va="center", fontsize=6.5)
+        ax.text(x, y - 0.38 * stood_on, plain(label), ha="center", va="center", fontsize=6.5)
     ax.set(xlim=(-0.5, width - 0.5), ylim=(-0.5, height - 0.5), xticks=[], yticks=[], aspect="equal")
     ax.spines[:].set_visible(True)
     panel.note = "The greedy actions at the end of the first run."

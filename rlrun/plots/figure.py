@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from rlrun.errors import InputError
 from rlrun.plots.agents import action_values, policy
 from rlrun.plots.curves import curves
-from rlrun.plots.labels import describe, plain
+from rlrun.plots.labels import describe, method_keys, plain
 from rlrun.plots.learned import emphasis, values, weights
 from rlrun.plots.panel import Panel
 from rlrun.plots.scores import bars, heatmap, sensitivity, waterfall
@@ -54,7 +54,7 @@ def draw(data: Dataset, view: View, new_figure: Callable[..., Figure] = Figure) 
             panel.ax.set_title(plain(textwrap.fill(title, int(width * 12))), pad=17 if view.kind == "waterfall" else 7)
             if index % columns and panel.ax.get_ylabel() == panels[index - index % columns].ax.get_ylabel():
                 panel.ax.set_ylabel("")
-        if count > 1 and (title := view.title or _common_title(panels, keys)):
+        if count > 1 and (title := view.title or _common_title(panels)):
             figure.suptitle(plain(title), fontsize=11)
         _add_keys(figure, [panel.ax for panel in panels])
         note = max((panel.note for panel in panels), key=len)
@@ -87,12 +87,12 @@ def _title_keys(data: Dataset, view: View, groups: list[Array]) -> list[str]:
 def _title(panel: Panel, keys: list[str]) -> str:
     data, row = panel.data, panel.best(panel.rows)
     of_one_method = panel.view.kind == "heatmap" or panel.view.detail
-    title = describe(data, row, keys or ["task", "learner"][: 1 + bool(of_one_method)])
+    title = describe(data, row, keys or ["task", *(method_keys(data, row) if of_one_method else ())])
     setting = panel.setting(row) if panel.view.detail else ""
     return f"{title} ({setting})" if setting else title
 
 
-def _common_title(panels: list[Panel], keys: list[str]) -> str:
+def _common_title(panels: list[Panel]) -> str:
     data, rows = panels[0].data, np.concatenate([panel.rows for panel in panels])
     return describe(data, rows[0], [key for key in ("task", "learner") if not data.differing(rows, [key])])
 

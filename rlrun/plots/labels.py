@@ -47,6 +47,11 @@ def key_name(key: str) -> str:
     return " or ".join(_SYMBOLS.get(name := part.rpartition(".")[2], name) for part in key.split("|"))
 
 
+def method_keys(data: Dataset, row: int) -> list[str]:
+    """What names a method. In control, one learner is Q-learning or Sarsa, depending on its target."""
+    return ["learner", "target"] if data.record(row).mode == "action_values" else ["learner"]
+
+
 def describe(data: Dataset, row: int, keys: Sequence[str]) -> str:
     """What a setting has for these keys, such as `TD, λ = 0.9`."""
     parts = []

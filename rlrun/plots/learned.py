@@ -5,7 +5,7 @@ import numpy as np
 from rlrun.plots.curves import time_axis
 from rlrun.plots.labels import plain, short
 from rlrun.plots.panel import WIDE_RANGE, Panel, finite, padded
-from rlrun.plots.style import DASHES, MARKERS, learner_color, nth_line
+from rlrun.plots.style import DASHES, GREY, MARKERS, learner_color, nth_line
 from rlrun.values import Array
 
 MOST_NAMED_STATES = 24
@@ -40,7 +40,7 @@ def _by_state(panel: Panel, true: Array, stages: dict[str, Array]) -> None:
         learned = learned.reshape(len(learned), -1)[:, known]
         mean = _seen_mean(learned)
         look = {"linestyle": DASHES[age], "markersize": 4} if named else {"linestyle": "", "markersize": 2}
-        ax.plot(x, mean, marker=MARKERS[age], color=color, alpha=1 - 0.33 * age, label=label, linewidth=1.2, **look)
+        ax.plot(x, mean, marker=MARKERS[age], color=(color, "#777777", GREY)[age], label=label, linewidth=1.2, **look)
         shown.append(finite(mean))
         if named and age == 0 and len(learned) > 1:
             ax.fill_between(x, *np.quantile(learned, [0.1, 0.9], axis=0), color=color, alpha=0.18, linewidth=0)

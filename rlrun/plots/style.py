@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
 from rlrun.files import digest
-from rlrun.plots.labels import describe, key_name
+from rlrun.plots.labels import describe, key_name, method_keys
 from rlrun.results.dataset import Dataset
 from rlrun.results.views import View
 
@@ -71,7 +71,7 @@ class Styles:
     def of(self, row: int) -> Style:
         if label := self._label(row):
             return self._styles[label]
-        style = Style(describe(self.data, row, ["learner"]), learner_color(self.data, row))
+        style = Style(describe(self.data, row, method_keys(self.data, row)), learner_color(self.data, row))
         # A learner that lacks the lines' keys must not pass for one of their values.
         return style._replace(linestyle=DASHES[1], marker="x") if self.keys else style
 

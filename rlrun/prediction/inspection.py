@@ -57,8 +57,6 @@ def inspect_prediction(problem: "Prediction", setting: Array, runs: int, halt: A
         "level_names": np.array(list(levels)),
         "levels": np.array(list(levels.values())),
     }
-    if model.grid:
-        detail["cells"] = model.grid.cells
     if layout.rule.emphasis_field and setup.emphasis:
         detail |= {"emphasis": np.array(emphases), "true_emphasis": spread(setup.emphasis)}
     return detail

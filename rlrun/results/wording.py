@@ -30,7 +30,7 @@ def rounded(value: Any) -> str:
 
 def _with_interval(mean: float, se: float, runs: int) -> str:
     half = Estimate(0.0, se, runs).interval[1] if runs > 1 else math.nan
-    return rounded(mean) if math.isnan(half) else f"{rounded(mean)} ± {rounded(float(f'{half:.2g}'))}"
+    return rounded(mean) if not half > 1e-12 * abs(mean) else f"{rounded(mean)} ± {rounded(float(f'{half:.2g}'))}"
 
 
 def _choices(results: Results, table: pd.DataFrame) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rlrun.tasks.exact import Question
-from rlrun.tasks.model import Grid, Model, one_of
+from rlrun.tasks.model import Model, one_of
 from rlrun.tasks.task import Discount, PredictionTask
 from rlrun.values import Array
 
@@ -67,8 +67,7 @@ def _tiles() -> Array:
 def rooms(gamma: Discount = 0.9) -> PredictionTask:
     successors = _successors()
     outcomes = [(s, a, 1, successors[s, a], 0) for s in np.flatnonzero(_TERRAIN != "#") for a in range(len(MOVES))]
-    grid = Grid(np.column_stack([_X, _Y]), np.tile(list(MOVES.values()), (SIDE * SIDE, 1, 1)), {})
-    model = Model(SIDE * SIDE, list(MOVES), one_of(SIDE * SIDE, 0), outcomes, grid)
+    model = Model(SIDE * SIDE, list(MOVES), one_of(SIDE * SIDE, 0), outcomes)
     return PredictionTask(model, gamma, model.uniform_policy, _questions(successors), {"tiles": _tiles()})
 
 
