@@ -32,7 +32,15 @@ def test_another_seed_gives_other_runs():
     assert not first & second
 
 
-def test_results_do_not_depend_on_the_simd_width():
+def test_results_do_not_depend_on_the_simd_width(monkeypatch):
+    found = []
+    for width in (4, 8):
+        monkeypatch.setattr("rlrun.prediction.tiled.simd_width", lambda width=width: width)
+        found.append(curve(learner="gtd", alpha="2**-14..2**-4", lmbda=0.9, runs=2, steps=500).tolist())
+    assert found[0] == found[1]
+
+
+def test_a_cpu_without_avx_or_fused_multiply_adds_differs_only_by_rounding():
     words = ("learner=gtd", "alpha=2**-12..2**-4", "lmbda=0.9", "runs=2", "steps=500")
     narrow = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
     assert shell(*words, "out=plain", env=narrow).returncode == 0
