@@ -1,10 +1,11 @@
 """TD, GTD and GEM-ETD as a user of JAX or NumPy would write them, fed with rlrun's own transitions.
 
-Both baselines give each run's RMSVE curve and area. They get rlrun's savings too: the error comes from a triangle,
-and on Rooms a step touches only its two questions, and only the features that a question can see.
+Both baselines give each run's RMSVE curve and area, and get rlrun's savings too. The error comes from a triangle. On
+Rooms each question goes through only its own steps, with only the features that it can see.
 """
 
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import jax
@@ -41,25 +42,27 @@ def gemetd(state, x, x_next, reward, gamma, gamma_next, rho, alpha, gem_alpha, g
 UPDATES = {"td": (td, 2), "gtd": (gtd, 3), "gemetd": (gemetd, 3)}  # with the number of vectors in the state
 
 
-class Inputs(NamedTuple):
-    """A run. The axes of `steps` are curve points, ticks, steps, and the questions that learn at a step."""
+class Stream(NamedTuple):
+    """One question in one run. Each row of `steps` holds the steps between two measurements."""
 
     steps: tuple
     features: np.ndarray
-    triangles: np.ndarray
+    triangle: np.ndarray
+    held: np.ndarray  # the share of the run's ticks that come before each row and after the one before; then the rest
+    ends: np.ndarray  # the number of rows before each curve point
 
 
-def inputs(problem, run):
+def streams(problem, run):
     course, clock = problem.course(run, problem.in_lanes), problem.clock
-    events = course.events.reshape(len(clock.points) - 1, clock.point_ticks[1], clock.stride, -1)
-    names = ("question", "state", "next_state", "reward", "gamma", "gamma_next", "rho")
-    features = course.tables.rows[:, :, len(ROW_FIELDS) :]
-    side = features.shape[2] + 1
-    triangles = np.zeros((len(features), side, side))
-    for q, padded in enumerate(triangles):
-        R = course.tables.triangle(q, 0)
-        padded[: len(R), : len(R) - 1], padded[: len(R), -1] = R[:, :-1], R[:, -1]
-    return Inputs(tuple(events[name].copy() for name in names), features.copy(), triangles)
+    for q, kept in enumerate(course.tables.kept):
+        rows = course.events[course.events["question"] == q].reshape(-1, clock.stride)
+        ticks = rows["tick"][:, 0]
+        held = np.diff(ticks, prepend=0, append=clock.ticks) / clock.ticks
+        rows = np.resize(rows, (clock.ticks, clock.stride))  # one shape, so that one compilation serves every run
+        steps = tuple(rows[name].copy() for name in ("state", "next_state", "reward", "gamma", "gamma_next", "rho"))
+        features = course.tables.rows[q, :, len(ROW_FIELDS) :][:, : len(kept)].copy()
+        ends = np.searchsorted(ticks, clock.point_ticks, side="right")
+        yield Stream(steps, features, course.tables.triangle(q, 0), np.resize(held, clock.ticks + 1), ends)
 
 
 def _error(R, w, xp):
@@ -67,69 +70,66 @@ def _error(R, w, xp):
     return xp.sqrt((residual * residual).sum(axis=0))
 
 
-def _jax_setting(name, run, setting):
-    (update, vectors), (questions, _, n) = UPDATES[name], run.features.shape
+def _jax_stream(name, stream, settings):
+    """The settings are mapped along the last axis, which is up to twice as fast as the first."""
+    update, vectors = UPDATES[name]
+    update = jax.vmap(update, (-1, *[None] * 6, *[0] * settings.shape[1]), -1)
+    error = jax.vmap(partial(_error, stream.triangle, xp=jnp), -1)
 
     def learn(state, step):
-        for q, s, s_next, *numbers in zip(*step, strict=True):
-            q = q if questions > 1 else 0
-            new = update([part[q] for part in state], run.features[q, s], run.features[q, s_next], *numbers, *setting)
-            state = [part.at[q].set(value) for part, value in zip(state, new, strict=True)]
-        return state, None
+        s, s_next, *numbers = step
+        return update(state, stream.features[s], stream.features[s_next], *numbers, *settings.T), None
 
-    def tick(carry, steps):
+    def row(index, carry):
         state, errors, area = carry
-        area = area + errors.mean()
-        last = [part[-1] for part in steps]
-        state = jax.lax.scan(learn, state, steps)[0] if len(steps[0]) > 1 else learn(state, last)[0]
-        for q in last[0] if questions > 1 else [0]:
-            errors = errors.at[q].set(_error(run.triangles[q], state[0][q], jnp))
-        return (state, errors, area), None
+        steps = [part[index] for part in stream.steps]
+        state = (
+            jax.lax.scan(learn, state, steps)[0] if len(steps[0]) > 1 else learn(state, [one[0] for one in steps])[0]
+        )
+        return state, error(state[0]), area + stream.held[index] * errors
 
-    def point(carry, ticks):
-        carry = jax.lax.scan(tick, carry, ticks)[0]
-        return carry, carry[1].mean()
+    def point(carry, ends):
+        carry = jax.lax.fori_loop(*ends, row, carry)
+        return carry, carry[1]
 
-    errors = jnp.linalg.norm(run.triangles[:, :, -1], axis=1)
-    (_, _, area), curve = jax.lax.scan(point, ([jnp.zeros((questions, n))] * vectors, errors, 0.0), run.steps)
-    return curve, area / (run.steps[0].shape[0] * run.steps[0].shape[1])
+    zeros = jnp.zeros((stream.features.shape[1], len(settings)))
+    start = ((zeros,) * vectors, error(zeros), zeros[0])
+    (_, errors, area), curve = jax.lax.scan(point, start, (stream.ends[:-1], stream.ends[1:]))
+    return curve, area + stream.held[stream.ends[-1]] * errors
 
 
 def jax_runs(name, runs, settings):
-    """A compiled function that does the runs. Many settings are mapped over, or else, with one setting, the runs."""
-    one = partial(_jax_setting, name)
-    if len(settings) > 1:
-        runs, settings = jax.device_put((runs, settings))
-        grid = jax.jit(jax.vmap(one, (None, 0))).lower(runs[0], settings).compile()
-        return lambda map=map: _stacked(map(lambda run: jax.device_get(grid(run, settings)), runs))
-    shared = all(np.array_equal(run.features, runs[0].features) for run in runs)
-    batch = jax.tree.map(lambda *parts: jnp.stack(parts), *runs)
-    batch = batch._replace(features=batch.features[0], triangles=batch.triangles[0]) if shared else batch
-    many = jax.jit(jax.vmap(one, (Inputs(0, None, None) if shared else 0, None))).lower(batch, settings[0]).compile()
-    return lambda: [np.asarray(part)[:, None] for part in many(batch, settings[0])]
+    """A compiled function that gives the areas. With one setting, it maps over the runs too."""
+    one = jax.jit(partial(_jax_stream, name))
+    if len(settings) == 1:
+        batch = jax.tree.map(lambda *parts: jnp.stack(parts), *(stream for (stream,) in runs))
+        batch = batch._replace(held=batch.held[0], ends=batch.ends[0])
+        many = jax.jit(jax.vmap(one, (Stream(0, 0, 0, None, None), None))).lower(batch, settings).compile()
+        return lambda: np.asarray(many(batch, settings)[1])
+    runs, settings = jax.device_put((runs, settings))
+    compiled = [one.lower(stream, settings).compile() for stream in runs[0]]
+
+    def areas(run):
+        return np.mean([jax.device_get(do(stream, settings))[1] for do, stream in zip(compiled, run, strict=True)], 0)
+
+    return lambda map=map: np.array(list(map(areas, runs)))
 
 
-def _numpy_run(name, settings, run):
+def _numpy_stream(name, stream, settings):
     """The settings lie along the last axis, where NumPy's loops are fastest."""
-    (update, vectors), (questions, _, n) = UPDATES[name], run.features.shape
-    states = [[np.zeros((n, len(settings)))] * vectors] * questions
-    errors = np.array([_error(R, state[0], np) for R, state in zip(run.triangles, states, strict=True)])
-    features, parameters, area, curve = run.features[..., None], settings.T.copy(), 0, []
-    for point in zip(*run.steps, strict=True):
-        for tick in zip(*point, strict=True):
-            area = area + errors.sum(axis=0)
-            for q, s, s_next, *numbers in zip(*(part.ravel().tolist() for part in tick), strict=True):
-                states[q] = update(states[q], features[q, s], features[q, s_next], *numbers, *parameters)
-            for q in tick[0][-1]:
-                errors[q] = _error(run.triangles[q], states[q][0], np)
-        curve.append(errors.mean(axis=0))
-    return np.transpose(curve), area / questions / (run.steps[0].shape[0] * run.steps[0].shape[1])
+    (update, vectors), features, parameters = UPDATES[name], stream.features[..., None], settings.T.copy()
+    state = [np.zeros((features.shape[1], len(settings)))] * vectors
+    errors, area, curve = _error(stream.triangle, state[0], np), 0, []
+    for first, stop in pairwise(stream.ends):
+        for index in range(first, stop):
+            area = area + stream.held[index] * errors
+            for s, s_next, *numbers in zip(*(part[index].tolist() for part in stream.steps), strict=True):
+                state = update(state, features[s], features[s_next], *numbers, *parameters)
+            errors = _error(stream.triangle, state[0], np)
+        curve.append(errors)
+    return curve, area + stream.held[stream.ends[-1]] * errors
 
 
 def numpy_runs(name, runs, settings):
     with np.errstate(all="ignore"):
-        return _stacked(_numpy_run(name, settings, run) for run in runs)
-
-
-def _stacked(results):
-    return [np.array(part) for part in zip(*results, strict=True)]
+        return np.array([np.mean([_numpy_stream(name, stream, settings)[1] for stream in run], 0) for run in runs])

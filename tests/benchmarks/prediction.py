@@ -31,7 +31,7 @@ class Case(NamedTuple):
 def grid_cases():
     for task, runs in (("collision", 8), ("rooms", 4)):
         for learner, grid in GRIDS.items():
-            keys = {"task": task, "learner": learner, "runs": runs * (4 if learner == "td" else 1), **grid}
+            keys = {"task": task, "learner": learner, "runs": runs * (6 if learner == "td" else 1), **grid}
             yield Case(f"{task}, {learner}", keys, 1)
 
 
@@ -84,12 +84,12 @@ def measure(case, peak):
     problem.early_stop = False
     together = timed(lambda: engine_run(part, cores, "rmsve"), repeats=3)[0]
     alone = timed(lambda: engine_run(part, 1, "rmsve"), repeats=3)[0]
-    inputs = [baselines.inputs(problem, Run(0, number)) for number in range(runs)]
-    jax, (_, jax_areas) = _jax_seconds(name, inputs, settings)
+    inputs = [list(baselines.streams(problem, Run(0, number))) for number in range(runs)]
+    jax, jax_areas = _jax_seconds(name, inputs, settings)
     _refuse_disagreement("JAX", areas.T, jax_areas)
     numpy = np.nan
     if case.numpy_runs:
-        numpy, (_, numpy_areas) = timed(lambda: baselines.numpy_runs(name, inputs[: case.numpy_runs], settings))
+        numpy, numpy_areas = timed(lambda: baselines.numpy_runs(name, inputs[: case.numpy_runs], settings))
         _refuse_disagreement("NumPy", areas.T, numpy_areas)
     return {
         "work": case.name,
@@ -106,5 +106,5 @@ def measure(case, peak):
 def jax_study_seconds():
     """GTD's grid of the Collision study, at its full 50 runs."""
     part = part_of(task="collision", learner="gtd", metrics=["rmsve"], **GRIDS["gtd"])
-    inputs = [baselines.inputs(part.problem, Run(0, number)) for number in range(part.record.runs)]
+    inputs = [list(baselines.streams(part.problem, Run(0, number))) for number in range(part.record.runs)]
     return _jax_seconds("gtd", inputs, part.settings)[0]
