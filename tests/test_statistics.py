@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import rlrun
-from rlrun.results.statistics import win_share
+from rlrun.results.statistics import median_of, win_share
 from tests.helpers import run
 
 SWEEP = {"learner": ["td", "etd"], "alpha": "2**-10..2**-6", "steps": 1000, "runs": 12, "metrics": ["rmsve"]}
@@ -58,3 +58,9 @@ def test_a_winner_on_the_grids_edge_is_flagged_unless_the_grid_cannot_go_on():
 def test_select_chooses_the_score_and_each_metric_its_direction():
     results = run(task="cliff", alpha=[0.1, 0.5, 1], runs=5, episodes=100, select="final", metrics=["return"])
     assert results.best.final.item() == results.summary.final.max()
+
+
+def test_a_medians_interval_is_that_of_the_order_statistics_and_stays_within_the_scores():
+    # Of 101 scores, the number below the median is binomial, with sd 5.
+    assert median_of(np.arange(101.0)).interval == pytest.approx((40, 60), abs=1)
+    assert median_of(np.array([10.0] * 8 + [10_000] * 12)).interval == (10, 10_000)

@@ -73,7 +73,7 @@ class Styles:
             return self._styles[label]
         style = Style(describe(self.data, row, method_keys(self.data, row)), learner_color(self.data, row))
         # A learner that lacks the lines' keys must not pass for one of their values.
-        return style._replace(linestyle=DASHES[1], marker="x") if self.keys else style
+        return style._replace(linestyle=DASHES[1], marker="d") if self.keys else style
 
     def _label(self, row: int) -> str:
         return describe(self.data, row, self.keys)

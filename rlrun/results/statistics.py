@@ -16,12 +16,13 @@ class Estimate(NamedTuple):
     mean: Any
     se: Any
     n: int
+    percentiles: tuple[Any, Any] | None = None
 
     @property
     def interval(self) -> tuple[Any, Any]:
-        """Student's t interval of the mean, at 95%."""
+        """At 95%: a bootstrap's percentiles, or else Student's t interval of the mean."""
         half = _t_quantile(self.n - 1) * self.se
-        return self.mean - half, self.mean + half
+        return self.percentiles or (self.mean - half, self.mean + half)
 
 
 @cache
@@ -62,11 +63,12 @@ def mean_of(scores: Array) -> Estimate:
 
 
 def median_of(scores: Array) -> Estimate:
-    """With its bootstrap standard error."""
+    """With its bootstrap standard error and interval, which never leaves the range of the scores."""
     picks = np.random.default_rng(0).integers(len(scores), size=(RESAMPLES, len(scores)))
     with np.errstate(all="ignore"):
-        se = np.median(scores[picks], axis=1).std(ddof=1) if len(scores) > 1 else np.nan
-        return Estimate(np.median(scores), se, len(scores))
+        medians = np.median(scores[picks], axis=1) if len(scores) > 1 else np.full(2, np.nan)
+        ends = tuple(np.quantile(medians, [0.025, 0.975], method="nearest"))
+        return Estimate(np.median(scores), medians.std(ddof=1), len(scores), ends)
 
 
 def paired_difference(first: Array, second: Array) -> Estimate:
