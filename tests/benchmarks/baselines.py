@@ -70,11 +70,11 @@ def _error(R, w, xp):
     return xp.sqrt((residual * residual).sum(axis=0))
 
 
-def _jax_stream(name, stream, settings):
-    """The settings are mapped along the last axis, which is up to twice as fast as the first."""
+def _jax_stream(name, axis, stream, settings):
+    """The settings lie along this `axis` of the weights."""
     update, vectors = UPDATES[name]
-    update = jax.vmap(update, (-1, *[None] * 6, *[0] * settings.shape[1]), -1)
-    error = jax.vmap(partial(_error, stream.triangle, xp=jnp), -1)
+    update = jax.vmap(update, (axis, *[None] * 6, *[0] * settings.shape[1]), axis)
+    error = jax.vmap(partial(_error, stream.triangle, xp=jnp), axis)
 
     def learn(state, step):
         s, s_next, *numbers = step
@@ -92,27 +92,39 @@ def _jax_stream(name, stream, settings):
         carry = jax.lax.fori_loop(*ends, row, carry)
         return carry, carry[1]
 
-    zeros = jnp.zeros((stream.features.shape[1], len(settings)))
-    start = ((zeros,) * vectors, error(zeros), zeros[0])
+    zeros = jnp.moveaxis(jnp.zeros((len(settings), stream.features.shape[1])), 0, axis)
+    start = ((zeros,) * vectors, error(zeros), jnp.zeros(len(settings)))
     (_, errors, area), curve = jax.lax.scan(point, start, (stream.ends[:-1], stream.ends[1:]))
     return curve, area + stream.held[stream.ends[-1]] * errors
 
 
-def jax_runs(name, runs, settings):
-    """A compiled function that gives the areas. With one setting, it maps over the runs too."""
-    one = jax.jit(partial(_jax_stream, name))
-    if len(settings) == 1:
-        batch = jax.tree.map(lambda *parts: jnp.stack(parts), *(stream for (stream,) in runs))
-        batch = batch._replace(held=batch.held[0], ends=batch.ends[0])
-        many = jax.jit(jax.vmap(one, (Stream(0, 0, 0, None, None), None))).lower(batch, settings).compile()
-        return lambda: np.asarray(many(batch, settings)[1])
+def jax_ways(name, runs, settings, pool):
+    """Compiled functions that each give the areas. Which is the fastest depends on the work."""
+    for axis in (0, -1):
+        one = jax.jit(partial(_jax_stream, name, axis))
+        if len(settings) == 1:
+            yield _across_runs(one, runs, settings)
+            continue
+        areas = _run_by_run(one, runs, settings)
+        yield partial(areas, map)  # on XLA's own threads
+        yield partial(areas, pool.map)
+
+
+def _across_runs(one, runs, settings):
+    batch = jax.tree.map(lambda *parts: jnp.stack(parts, axis=-1), *(stream for (stream,) in runs))
+    batch = batch._replace(held=batch.held[:, 0], ends=batch.ends[:, 0])
+    many = jax.jit(jax.vmap(one, (Stream(-1, -1, -1, None, None), None))).lower(batch, settings).compile()
+    return lambda: np.asarray(many(batch, settings)[1])
+
+
+def _run_by_run(one, runs, settings):
     runs, settings = jax.device_put((runs, settings))
     compiled = [one.lower(stream, settings).compile() for stream in runs[0]]
 
     def areas(run):
         return np.mean([jax.device_get(do(stream, settings))[1] for do, stream in zip(compiled, run, strict=True)], 0)
 
-    return lambda map=map: np.array(list(map(areas, runs)))
+    return lambda map: np.array(list(map(areas, runs)))
 
 
 def _numpy_stream(name, stream, settings):

@@ -7,7 +7,7 @@ from functools import partial
 import gymnasium
 import numpy as np
 
-from tests.benchmarks.timing import engine_run, timed
+from tests.benchmarks.timing import engine_run, medians
 from tests.helpers import part_of
 
 
@@ -65,8 +65,12 @@ BASELINE_RUNS = 10
 def measure(name):
     baseline, task, episodes, runs = CASES[name]
     part = part_of(task=task, episodes=episodes, runs=runs, metrics=["length"])
-    seconds, (ours,) = timed(lambda: engine_run(part, 1, "length"), repeats=3)
-    their_seconds, theirs = timed(lambda: np.array([baseline(seed, episodes) for seed in range(BASELINE_RUNS)]))
+    works = (
+        lambda: engine_run(part, 1, "length")[0],
+        lambda: np.array([baseline(seed, episodes) for seed in range(BASELINE_RUNS)]),
+    )
+    ours, theirs = (work() for work in works)
+    seconds, their_seconds = medians(*works)
     if abs(ours.mean() - theirs.mean()) > 4 * ours.std() * math.sqrt(1 / runs + 1 / BASELINE_RUNS):
         raise AssertionError(f"{name}: episodes take {ours.mean():.2f} steps here, and {theirs.mean():.2f} there.")
     own, other = (

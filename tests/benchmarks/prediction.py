@@ -1,6 +1,8 @@
 """rlrun's engine beside JAX and NumPy. All three learn from the same transitions, and must give the same areas."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +11,7 @@ from rlrun.engine.symbols import walk
 from rlrun.experiment.work import usable_cores
 from rlrun.seeds import Run
 from tests.benchmarks import baselines
-from tests.benchmarks.timing import engine_run, timed
+from tests.benchmarks.timing import engine_run, medians, timed
 from tests.helpers import part_of
 
 ALPHAS = "2**-18..2**0"
@@ -48,13 +50,9 @@ def _refuse_disagreement(name, ours, theirs):
         raise AssertionError(f"{name} differs from rlrun by up to {error.max():.2g}.")
 
 
-def _jax_seconds(name, inputs, settings):
-    """The faster of two ways to use the cores: XLA's own threads, or a thread for each run."""
-    compiled = baselines.jax_runs(name, inputs, settings)
-    if len(settings) == 1:
-        return timed(compiled, repeats=2)
-    with ThreadPoolExecutor(usable_cores()) as pool:
-        return min(timed(compiled), timed(lambda: compiled(pool.map)), key=lambda result: result[0])
+def _fastest_jax(name, inputs, settings, pool):
+    """The seconds, the areas and the function."""
+    return min(((*timed(way), way) for way in baselines.jax_ways(name, inputs, settings, pool)), key=itemgetter(0))
 
 
 def _multiply_adds(problem):
@@ -80,12 +78,18 @@ def measure(case, peak):
     part = part_of(metrics=["rmsve"], **case.keys)
     problem, settings, runs, cores = part.problem, part.settings, part.record.runs, usable_cores()
     steps, name = len(settings) * runs * problem.steps, case.keys["learner"]
-    stopping, areas = timed(lambda: engine_run(part, cores, "rmsve"), repeats=3)
-    problem.early_stop = False
-    together = timed(lambda: engine_run(part, cores, "rmsve"), repeats=3)[0]
-    alone = timed(lambda: engine_run(part, 1, "rmsve"), repeats=3)[0]
+
+    def ours(threads, early_stop):
+        problem.early_stop = early_stop
+        return engine_run(part, threads, "rmsve")
+
+    areas = ours(cores, True)
     inputs = [list(baselines.streams(problem, Run(0, number))) for number in range(runs)]
-    jax, jax_areas = _jax_seconds(name, inputs, settings)
+    with ThreadPoolExecutor(cores) as pool:
+        _, jax_areas, theirs = _fastest_jax(name, inputs, settings, pool)
+        jax, stopping, together, alone = medians(
+            theirs, partial(ours, cores, True), partial(ours, cores, False), partial(ours, 1, False)
+        )
     _refuse_disagreement("JAX", areas.T, jax_areas)
     numpy = np.nan
     if case.numpy_runs:
@@ -107,4 +111,5 @@ def jax_study_seconds():
     """GTD's grid of the Collision study, at its full 50 runs."""
     part = part_of(task="collision", learner="gtd", metrics=["rmsve"], **GRIDS["gtd"])
     inputs = [list(baselines.streams(part.problem, Run(0, number))) for number in range(part.record.runs)]
-    return _jax_seconds("gtd", inputs, part.settings)[0]
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        return _fastest_jax("gtd", inputs, part.settings, pool)[0]

@@ -2,18 +2,22 @@
 
 import time
 
+import numpy as np
+
 from rlrun.experiment.work import do_chunks, missing_runs, tapered
 from rlrun.results.store import Shelf, Store
 
 
-def timed(work, repeats=1):
-    """The least wall time, and the result."""
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = work()
-        seconds.append(time.perf_counter() - start)
-    return min(seconds), result
+def timed(work):
+    """The wall time, and the result."""
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def medians(*works, rounds=3):
+    """Each one's median wall time. They take turns, so that a busy spell of the machine slows them alike."""
+    return np.median([[timed(work)[0] for work in works] for _ in range(rounds)], axis=0)
 
 
 def engine_run(part, threads, metric):
