@@ -1,6 +1,5 @@
 """Whole commands, from start-up to the last figure."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -8,16 +7,20 @@ import tempfile
 from tests.benchmarks.prediction import jax_study_seconds
 from tests.benchmarks.timing import timed
 
+# A child's peak memory starts from its parent's, so a small process stands between the benchmark and the command.
+WATCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
 
 def command(*words):
     """Its wall time in seconds, and its peak memory in MB."""
     with tempfile.TemporaryDirectory() as folder:
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        process = subprocess.Popen([sys.executable, "-m", "rlrun", *words, f"out={folder}"], **quiet)
-        seconds, (_, status, usage) = timed(lambda: os.wait4(process.pid, 0))
-    if status:
-        raise AssertionError(f"rlrun {' '.join(words)} failed.")
-    return seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+        line = [sys.executable, "-c", WATCHER, sys.executable, "-m", "rlrun", *words, f"out={folder}"]
+        seconds, peak = timed(lambda: subprocess.check_output(line))
+    return seconds, int(peak) / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def _row(name, *words, against=None):
