@@ -20,9 +20,9 @@ out: null           # a new folder under outputs/ by default
 threads: null       # the cores that this process may use by default
 shards: null        # the number of jobs that a launcher gets
 
-# The choices that neither the command nor the task makes, for each way of learning.
+# What neither the command nor the task chooses, for each way of learning.
 modes:
   prediction: {learner: gemetd, exploration: behavior, target: one_step}
-  action_values: {learner: td, exploration: epsilon_greedy, target: one_step_q}
-  discrete_actor: {learner: actor_critic, exploration: policy, target: advantage}
-  continuous_actor: {learner: actor_critic, exploration: epsilon_greedy, target: advantage}
+  action_values: {learner: td, exploration: epsilon_greedy, target: one_step_q, episodes: 500}
+  discrete_actor: {learner: actor_critic, exploration: policy, target: advantage, episodes: 500}
+  continuous_actor: {learner: actor_critic, exploration: epsilon_greedy, target: advantage, episodes: 500}

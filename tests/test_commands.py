@@ -70,7 +70,7 @@ def test_the_main_job_writes_its_folder():
         "best": [*scores, "fresh", "fresh_se", "win_share", "on_edge", "fresh_runs"],
     }.items():
         assert list(pd.read_csv(folder / f"{name}.csv")) == setting + columns
-    written = pd.read_csv(folder / "summary.csv", float_precision="round_trip")
+    written = pd.read_csv(folder / "summary.csv", converters={"auc": float})
     assert written.auc.tolist() == rlrun.load(folder).summary.auc.tolist()
     assert json.loads((folder / "manifest.json").read_bytes())["format_version"] == 1
     names = {"curves_rmsve", "curves_emphasis_error", "values", "emphasis"}

@@ -9,7 +9,7 @@ import pytest
 
 import rlrun
 from rlrun.seeds import Run
-from tests.helpers import ROOT, assert_same_numbers, curve, detail, part_of, shell
+from tests.helpers import ROOT, assert_same_numbers, curve, detail, part_of, save_files_of, shell
 
 PAGE = (ROOT / "docs" / "own-learner.md").read_text(encoding="utf-8")
 SOURCE = Path("mine/learner/true_online.py")
@@ -18,9 +18,7 @@ KEYS = {"config_dir": "mine", "learner": "true_online", "task": "random_walk19",
 
 @pytest.fixture(autouse=True)
 def tutorial_files(in_empty_folder):
-    SOURCE.parent.mkdir(parents=True)
-    for text, name in re.findall(r"```\w+\n(# (mine/\S+)\n.*?)```", PAGE, re.DOTALL):
-        Path(name).write_text(text, encoding="utf-8")
+    save_files_of(PAGE)
 
 
 def edit(old, new):

@@ -5,11 +5,9 @@ protocol:
   runs: 5
   prediction:
     steps: 100000
+    learner: td  # a uniform behaviour seldom follows the optimal path, so the emphasis is huge there
   action_values:
-    episodes: 500
     alpha: 0.25
-  discrete_actor:
-    episodes: 500
   continuous_actor:
     episodes: 200
   learner=gemetd:

@@ -10,7 +10,6 @@ protocol:
   prediction:
     steps: 20000
   action_values:
-    episodes: 500
     alpha: 0.1
   discrete_actor:
     episodes: 1000

@@ -83,13 +83,13 @@ class Resolver:
         request: Mapping[str, Any],
         task_values: dict[str, list[Any]],
     ) -> Iterator[Grid]:
-        choices = {option.group: option for option in named}
-        for group, name in self.defaults["modes"][mode].items():
+        choices, usual = {option.group: option for option in named}, self.defaults["modes"][mode]
+        for group in GROUPS[1:]:
             if group not in choices:
-                choices[group] = self.options.get(group, task.protocol.get(mode, {}).get(group, name))
+                choices[group] = self.options.get(group, task.protocol.get(mode, {}).get(group, usual[group]))
         learner, exploration, target = (choices[group] for group in GROUPS[1:])
         sections = [task.protocol.get(str(name), {}) for name in (mode, learner, exploration, target)]
-        given = layered(task.protocol, *sections, request)
+        given = layered(usual, task.protocol, *sections, request)
         keys = task.keys | exploration.keys | target.keys | self._run_keys
         keys |= {} if mode is Mode.PREDICTION else keys_of(AgentOptions, "agent.")
         self._note_takers(request, keys | learner.keys, {"task": task, "agent": _MODE_NAMES[mode], **choices})

@@ -98,7 +98,7 @@ def measure(case, peak):
     return {
         "work": case.name,
         "settings × runs": f"{len(settings):,} × {runs:,}",
-        "ns a step, one core": f"{alone / steps * 1e9:.3g}",
+        "ns a step, one core": f"{float(f'{alone / steps * 1e9:.3g}'):,g}",
         "share of peak": f"{_multiply_adds(problem) * steps / alone / peak:.0%}",
         f"{cores} threads / 1": f"{alone / together:.2f}",
         "JAX / rlrun": f"{jax / together:.1f}",
