@@ -21,8 +21,10 @@ class Estimate(NamedTuple):
     @property
     def interval(self) -> tuple[Any, Any]:
         """At 95%: a bootstrap's percentiles, or else Student's t interval of the mean."""
+        if self.percentiles is not None:
+            return self.percentiles
         half = _t_quantile(self.n - 1) * self.se
-        return self.percentiles or (self.mean - half, self.mean + half)
+        return self.mean - half, self.mean + half
 
 
 @cache
