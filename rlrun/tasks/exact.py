@@ -8,8 +8,8 @@ from rlrun.errors import InputError
 from rlrun.tasks.model import END, Model
 from rlrun.values import Array
 
-MOST_STATES = 10_000  # the solves are dense: this many take 0.8 GB a matrix
-_SWEEPS = 100_000
+MAX_STATES = 10_000  # the solves are dense: this many take 0.8 GB a matrix
+_MAX_SWEEPS = 100_000
 
 
 class Question(NamedTuple):
@@ -70,8 +70,8 @@ def refuse_endless(model: Model, policy: Array, reached: Array, how: str, source
 
 def stationary_distribution(model: Model, policy: Array, source: str) -> Array:
     """The long-run share of steps in each state, when each episode is followed by another."""
-    if len(model.states) > MOST_STATES:
-        raise InputError(f"{source} has {len(model.states):,} states. Prediction takes at most {MOST_STATES:,}.")
+    if len(model.states) > MAX_STATES:
+        raise InputError(f"{source} has {len(model.states):,} states. Prediction takes at most {MAX_STATES:,}.")
     kept = np.flatnonzero(_recurrent_states(model, policy, source))
     ends = (policy * model.expectation(model.next_state == END)).sum(axis=1)
     chain = model.transition_matrix(policy)[np.ix_(kept, kept)] + np.outer(ends[kept], model.start[kept])
@@ -87,10 +87,14 @@ def _recurrent_states(model: Model, policy: Array, source: str) -> Array:
     if not candidates.any():
         return reached
     # Some states never end the episode, so in the long run the stream stays in a closed set of them.
-    while candidates.any():
-        pivot = np.arange(len(reached)) == candidates.argmax()
-        closed, feeding = model.reachable(pivot, policy), model.reachable(pivot, policy, backward=True)
-        candidates = closed & ~feeding
+    from scipy.sparse import coo_array, csgraph  # slow to import, and episodic tasks never need it
+
+    tails, heads = model.edges(policy)
+    graph = coo_array((np.ones(len(tails)), (tails, heads)), shape=(len(reached), len(reached)))
+    _, component = csgraph.connected_components(graph, connection="strong")
+    left = component[tails][component[tails] != component[heads]]
+    pivot = np.arange(len(reached)) == (candidates & ~np.isin(component, left)).argmax()
+    closed, feeding = model.reachable(pivot, policy), model.reachable(pivot, policy, backward=True)
     if (apart := reached & ~feeding & ~model.can_end(policy)).any():
         raise InputError(
             f"{source}: the behaviour policy can get stuck away from state {model.states[pivot.argmax()]}, for example "
@@ -104,7 +108,7 @@ def optimal_action_values(model: Model, gamma: float) -> Array | None:
     """q* by value iteration: −inf for actions that do not exist, and None if it does not settle."""
     v, absent = np.zeros(len(model.states) + 1), np.where(model.allowed, 0, -np.inf)
     acts = model.reachable(model.start > 0, model.uniform_policy)
-    for _ in range(min(_SWEEPS, 10**9 // len(model.state))):
+    for _ in range(min(_MAX_SWEEPS, 10**9 // len(model.state))):
         q = model.expectation(model.reward + gamma * v[model.next_state]) + absent
         new = np.where(acts, q.max(axis=1), 0)
         if np.abs(new - v[:-1]).max() <= 1e-14 * max(1, np.abs(new).max()):

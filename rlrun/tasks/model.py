@@ -86,14 +86,28 @@ class Model:
         cells = (self.state * size + self.next_state)[goes_on]
         return np.bincount(cells, self.flow(policy)[goes_on], size * size).reshape(size, size).astype(float, copy=False)
 
+    def edges(self, policy: Array) -> tuple[Array, Array]:
+        """The state and the next state of each outcome that a policy can meet, and that does not end the episode."""
+        used = (self.flow(policy) > 0) & (self.next_state != END)
+        return self.state[used], self.next_state[used]
+
     def reachable(self, sources: Array, policy: Array, backward: bool = False) -> Array:
         """The states that a policy can lead to from the sources, or with `backward`, that lead to them."""
-        used = (self.flow(policy) > 0) & (self.next_state != END)
-        tails, heads = (self.state[used], self.next_state[used])[:: -1 if backward else 1]
-        found = sources.copy()
-        while len(new := heads[found[tails] & ~found[heads]]):
-            found[new] = True
-        return found
+        if sources.all() or not sources.any():
+            return sources.copy()
+        tails, heads = self.edges(policy)
+        if backward:
+            order = np.argsort(heads)
+            tails, heads = heads[order], tails[order]
+        first = np.searchsorted(tails, np.arange(len(sources) + 1)).tolist()
+        pending = np.flatnonzero(sources).tolist()
+        found = set(pending)
+        while pending and len(found) < len(sources):
+            state = pending.pop()
+            new = set(heads[first[state] : first[state + 1]].tolist()) - found
+            found |= new
+            pending += new
+        return one_of(len(sources), list(found)) > 0
 
     def can_end(self, policy: Array) -> Array:
         """The states from which a policy can end the episode."""

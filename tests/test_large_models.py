@@ -1,0 +1,33 @@
+"""Models at the size limits, on which work that grows with the square of the states would take minutes."""
+
+import numpy as np
+import pytest
+
+from rlrun.errors import InputError
+from rlrun.tasks.exact import stationary_distribution
+from rlrun.tasks.model import Model, one_of
+
+
+def path(size, last_arrival, pay=0.0):
+    """Each state leads to the next. Only the last step pays."""
+    states = np.arange(size)
+    arrivals = np.append(states[1:], last_arrival)
+    outcomes = np.column_stack([states, np.zeros(size), np.ones(size), arrivals, pay * (states == size - 1)])
+    return Model(size, ["go"], one_of(size, 0), outcomes)
+
+
+def test_reachable_follows_a_long_path_both_ways():
+    model, states = path(100_000, 70_000), np.arange(100_000)
+    assert (model.reachable(states == 40_000, model.uniform_policy) == (states >= 40_000)).all()
+    assert (model.reachable(states == 60_000, model.uniform_policy, backward=True) == (states <= 60_000)).all()
+
+
+def test_a_long_way_into_a_loop_has_no_share_of_the_steps():
+    model = path(3_000, 2_998)
+    assert stationary_distribution(model, model.uniform_policy, "path")[-3:] == pytest.approx([0, 0.5, 0.5])
+
+
+def test_two_loops_have_no_common_distribution():
+    model = Model(2, ["stay"], np.ones(2), [[0, 0, 1, 0, 0], [1, 0, 1, 1, 0]])
+    with pytest.raises(InputError, match="can get stuck"):
+        stationary_distribution(model, model.uniform_policy, "loops")
