@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
@@ -30,6 +31,16 @@ class Range:
             return f" from {self.low:,.12g} to {self.high:,.12g}"
         return f" of at least {self.low:,.12g}" if self.low > -math.inf else ""
 
+
+@dataclass(frozen=True)
+class KwargsDefaults:
+    """Annotates a task's `kwargs`. From the task's other keys, `find` gives the names it knows and their defaults."""
+
+    find: Callable[[Mapping[str, Any]], Mapping[str, Any]]
+
+
+KWARGS = "task.kwargs"
+KWARGS_PREFIX = f"{KWARGS}."
 
 Probability = Annotated[float, Range(0, 1)]
 NonNegative = Annotated[float, Range(0)]

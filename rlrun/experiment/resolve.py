@@ -5,15 +5,17 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Annotated, Any, NamedTuple
 
 from rlrun.control.options import AgentOptions
 from rlrun.errors import InputError, nearest
 from rlrun.experiment.job import Job, Workshop
+from rlrun.experiment.kwargs import flattened, usual_kwargs, with_kwargs
 from rlrun.experiment.limits import MOST_JOBS, MOST_RUNS, refuse_over
 from rlrun.experiment.options import GROUPS, Key, Option, keys_of
 from rlrun.problem import Mode, RunOptions
-from rlrun.values import Range, checked, swept_values
+from rlrun.values import KWARGS, KWARGS_PREFIX, Range, checked, swept_values
 
 RUNS = Annotated[int, Range(1, MOST_RUNS)]
 _TWINS = {"steps": "episodes", "decay_steps": "decay_episodes", "noise_decay_steps": "noise_decay_episodes"}
@@ -34,7 +36,7 @@ class Grid(NamedTuple):
 
 
 def bare(keys: Mapping[str, Any]) -> dict[str, Any]:
-    return {str(key).removeprefix("learner."): value for key, value in keys.items()}
+    return {str(key).removeprefix("learner."): value for key, value in flattened(keys).items()}
 
 
 def layered(*layers: Mapping[str, Any]) -> dict[str, Any]:
@@ -69,11 +71,21 @@ class Resolver:
             for group, names in named.items()
         ]
         for task, *others in itertools.product(*lists):
-            fixed = {key: value for key, value in task.protocol.items() if not isinstance(value, dict)}
-            for task_values in self._product(self._lists(task.keys, layered(fixed, request))):
+            for widened, task_values in self._task_values(task, layered(task.protocol, request)):
                 chosen = {key: [value] for key, value in task_values.items() if key in request}
                 modes = [mode for view in self.workshop.tasks(task, task_values) for mode in view.modes]
-                yield from self._grids(task, others, self._mode(task, modes, others), request, chosen)
+                yield from self._grids(widened, others, self._mode(task, modes, others), request, chosen)
+
+    def _task_values(self, task: Option, given: Mapping[str, Any]) -> Iterator[tuple[Option, dict[str, Any]]]:
+        """Each combination of a task's keys, and the task with a key for each of its kwargs."""
+        own_keys = {name: key for name, key in task.keys.items() if name != KWARGS}
+        for own in self._product(self._lists(own_keys, given)):
+            usual = usual_kwargs(task.keys, own)
+            self.known |= usual.keys()
+            keys = with_kwargs(task.keys, usual, given)
+            kwargs = {name: key for name, key in keys.items() if name not in own}
+            for values in self._product(self._lists(kwargs, given)):
+                yield replace(task, keys=keys), own | values
 
     def _grids(
         self,
@@ -90,7 +102,7 @@ class Resolver:
         learner, exploration, target = (choices[group] for group in GROUPS[1:])
         sections = [task.protocol.get(str(name), {}) for name in (mode, learner, exploration, target)]
         given = layered(usual, task.protocol, *sections, request)
-        keys = task.keys | exploration.keys | target.keys | self._run_keys
+        keys = with_kwargs(task.keys, {}, given) | task.keys | exploration.keys | target.keys | self._run_keys
         keys |= {} if mode is Mode.PREDICTION else keys_of(AgentOptions, "agent.")
         self._note_takers(request, keys | learner.keys, {"task": task, "agent": _MODE_NAMES[mode], **choices})
         lists = self._lists(keys, given) | task_values
@@ -155,7 +167,10 @@ class Resolver:
         for key in keys:
             if self.lackers.get(key) and not self.takers.get(key):
                 group = key.partition(".")[0] if "." in key else "learner"
-                owners = [one.name for one in self.options.all(group) if key in one.keys] if group in GROUPS else []
+                if (argument := KWARGS_PREFIX + key.removeprefix("task.")) in self.known:
+                    raise InputError(f"There is no key {key}. Did you mean {argument}?")
+                owned = KWARGS if key.startswith(KWARGS_PREFIX) else key
+                owners = [one.name for one in self.options.all(group) if owned in one.keys] if group in GROUPS else []
                 lackers = " or ".join(self.lackers[key])
                 if key in keys_of(AgentOptions, "agent."):
                     raise InputError(f"{key} is for control, and this is {lackers}.")

@@ -1,24 +1,26 @@
-"""Any Gymnasium environment. One with a table of transitions becomes a model, and the others are stepped."""
+"""Any Gymnasium environment. One that behaves as its table says becomes a model, and the others are stepped."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from rlrun.engine.plain import python_kernel
-from rlrun.errors import InputError, nearest
+from rlrun.errors import InputError
 from rlrun.tasks.exact import Question, epsilon_optimal_policy
-from rlrun.tasks.gym_spaces import Actions, Observations
-from rlrun.tasks.model import END, Grid, Model
+from rlrun.tasks.gym_make import default_kwargs, first_reset, made, time_limit
+from rlrun.tasks.gym_spaces import Actions, Observations, read_reset, read_step
+from rlrun.tasks.gym_table import agrees_with_samples, same_tables, stated_model
+from rlrun.tasks.model import Model
 from rlrun.tasks.task import RESET, ControlTask, Discount, Ports, PredictionTask, Simulator, Task, World
 from rlrun.tasks.tiles import TileCount
-from rlrun.values import Array, Probability
+from rlrun.values import Array, KwargsDefaults, Probability
 
-_LAKE_MOVES = {"left": (-1, 0), "down": (0, -1), "right": (1, 0), "up": (0, 1)}
-_LAKE_LABELS = {b"S": "start", b"H": "hole", b"G": "goal"}
+
+def _default_kwargs(values: Mapping[str, Any]) -> dict[str, Any]:
+    return default_kwargs(values["task.id"]) if values["task.id"] else {}
 
 
 def gym(
@@ -28,22 +30,22 @@ def gym(
     tiles: TileCount = 8,
     ranges: list[list[float]] | None = None,
     target_epsilon: Probability = 0.1,
+    kwargs: Annotated[dict[str, Any] | None, KwargsDefaults(_default_kwargs)] = None,
 ) -> tuple[Task, ...]:
     """As a prediction task, the behaviour is uniform, and the target policy is optimal but for `target_epsilon`."""
     if id is None:
         raise InputError("task=gym needs an environment, as in task.id=FrozenLake-v1.")
-    with closing(_make(id)) as environment:
-        cap = _gymnasium().spec(environment.spec.id).max_episode_steps or ControlTask.max_steps
-        if not all(hasattr(environment.unwrapped, name) for name in ("P", "initial_state_distrib")):
-            observations, actions = (
-                Observations(environment.observation_space, id),
-                Actions(environment.action_space, id),
-            )
-            opener = partial(_open, id, observations, actions)
-            coder = observations.tiles(ranges, tilings, tiles)
-            simulator = Simulator(opener, coder, actions.names, actions.limits, holds_gil=True)
-            return (ControlTask(gamma, simulator, max_steps=cap, source=id),)
-        model = _model(environment.unwrapped)
+    kwargs = kwargs or {}
+    with made(id, kwargs, np.random.default_rng(0)) as environment:
+        cap = time_limit(id, environment) or ControlTask.max_steps
+        observations = Observations(environment.observation_space, id, own_ranges=ranges is not None)
+        actions = Actions(environment.action_space, id)
+        model = stated_model(environment)
+    if model is None or not _stands_in(model, id, kwargs):
+        opener = partial(_open, id, kwargs, observations, actions)
+        coder = observations.tiles(ranges, tilings, tiles)
+        simulator = Simulator(opener, coder, actions.names, actions.limits, holds_gil=True)
+        return (ControlTask(gamma, simulator, max_steps=cap, source=id),)
     if ranges is not None:
         raise InputError(f"{id} has a table of states, so it needs no tiles. Leave out task.ranges.")
     question = Question(epsilon_optimal_policy(model, gamma, target_epsilon, id))
@@ -51,58 +53,40 @@ def gym(
     return ControlTask(gamma, World(model), max_steps=cap, source=id), prediction
 
 
-def _gymnasium() -> Any:
-    try:
-        import gymnasium
-    except ImportError as error:
-        raise InputError("This task needs Gymnasium. Install it with: pip install 'rlrun[gym]'") from error
-    return gymnasium
-
-
-def _make(id: str) -> Any:
-    """The environment without its time limit, which the agent's step cap replaces."""
-    gymnasium = _gymnasium()
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return gymnasium.make(id, max_episode_steps=-1, disable_env_checker=True)
-    except gymnasium.error.DeprecatedEnv as error:
-        raise InputError(f"task.id={id} is retired. {error}") from error
-    except gymnasium.error.UnregisteredEnv as error:
-        raise InputError(f"Gymnasium has no task.id={id}. {nearest(id, gymnasium.registry)}") from error
-    except (gymnasium.error.Error, ImportError) as error:
-        raise InputError(f"Gymnasium cannot make task.id={id}: {error}") from error
-
-
-def _model(environment: Any) -> Model:
-    outcomes = [
-        (state, action, probability, END if terminated else arrival, reward)
-        for state, actions in environment.P.items()
-        for action, listed in actions.items()
-        for probability, arrival, reward, terminated in listed
-    ]
-    states, start = int(environment.observation_space.n), np.asarray(environment.initial_state_distrib, float)
-    if type(environment).__name__ != "FrozenLakeEnv":
-        return Model(states, [str(action) for action in range(environment.action_space.n)], start, outcomes)
-    cells = [(x, y) for y in reversed(range(environment.nrow)) for x in range(environment.ncol)]
-    letters = zip(cells, environment.desc.ravel(), strict=True)
-    labels = {cell: _LAKE_LABELS[letter] for cell, letter in letters if letter in _LAKE_LABELS}
-    grid = Grid(np.array(cells), np.tile(list(_LAKE_MOVES.values()), (states, 1, 1)), labels)
-    return Model(states, list(_LAKE_MOVES), start, outcomes, grid)
+def _stands_in(model: Model, id: str, kwargs: Mapping[str, Any]) -> bool:
+    """Whether another copy of the environment has the same table, and behaves as it says."""
+    with made(id, kwargs, np.random.default_rng(1)) as environment:
+        again = stated_model(environment)
+        if again is None or not same_tables(model, again):
+            return False
+        first_reset(environment, seed=0)
+        return agrees_with_samples(model, environment, id)
 
 
 @contextmanager
 def _open(
-    id: str, observations: Observations, actions: Actions, ports: Ports, rng: np.random.Generator, halt: Array
+    id: str,
+    kwargs: Mapping[str, Any],
+    observations: Observations,
+    actions: Actions,
+    ports: Ports,
+    rng: np.random.Generator,
+    halt: Array,
 ) -> Iterator[int]:
-    environment = _make(id)
-    seeds = iter([int(rng.integers(2**63))])  # only the first reset is seeded
+    seeds = [int(rng.integers(2**63))]  # only the first reset is seeded
 
     def kernel(*arguments: int) -> None:
         if arguments[-1] == RESET:
-            observation, _ = environment.reset(seed=next(seeds, None))
-        else:
-            observation, *ports.result[:], _ = environment.step(actions.read(ports.action))
-        ports.observation[:] = observations.flatten(observation)
+            returned = first_reset(environment, seeds.pop()) if seeds else environment.reset()
+            ports.observation[:] = observations.flatten(read_reset(returned, id))
+            return
+        observation, reward, terminated, truncated = read_step(environment.step(actions.read(ports.action)), id)
+        ports.result[:] = reward, terminated, truncated
+        try:
+            ports.observation[:] = observations.flatten(observation)
+        except InputError:
+            if not terminated:  # nothing is learned from a terminal observation, and many are placeholders
+                raise
 
-    with closing(environment), python_kernel(kernel, halt) as address:
+    with made(id, kwargs, rng) as environment, python_kernel(kernel, halt) as address:
         yield address
