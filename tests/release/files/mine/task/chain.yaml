@@ -1,0 +1,2 @@
+_target_: chain.py:chain
+protocol: {alpha: 0.5, metrics: [length, return]}
