@@ -35,9 +35,13 @@ def prepare(
     overrides: Sequence[str], keys: Mapping[str, Any], config_folders: Sequence[str | Path], multirun: bool
 ) -> tuple[Plan, Launcher | None]:
     catalog, hydras = Catalog(config_folders), list(filter(is_hydras, overrides))
-    plan = Plan(
-        read_overrides((one for one in overrides if not is_hydras(one)), catalog, multirun) | dict(keys), catalog
-    )
+    given = read_overrides((one for one in overrides if not is_hydras(one)), catalog, multirun) | dict(keys)
+    try:
+        plan = Plan(given, catalog)
+    except MemoryError as error:
+        raise InputError(
+            f"There is not enough memory to plan this command. Use a smaller task or fewer features. {error}".strip()
+        ) from error
     if plan.handling.shards and not hydras:
         raise InputError("shards splits the work among a launcher's jobs. Add, for example, hydra/launcher=joblib.")
     return plan, Launcher(hydras, plan) if hydras else None

@@ -19,6 +19,7 @@ from rlrun.experiment.options import Options
 from rlrun.experiment.overrides import read_overrides
 from rlrun.experiment.plan import Plan
 from rlrun.experiment.resolve import Resolver, bare
+from rlrun.experiment.resume import Resumption
 from rlrun.problem import Mode
 from rlrun.results.folder import claimed, new_folder
 from rlrun.results.results import load
@@ -32,15 +33,22 @@ def run(overrides: Sequence[str], options: Namespace, arguments: Sequence[str]) 
         print(yaml.safe_dump_all(configs, sort_keys=False, default_flow_style=None), end="")
         return
     if options.dry_run:
+        plan.notices += Resumption(plan, out_folder(plan), replays=False).notices
         print(plan_text(plan))
         return
     folder = out_folder(plan) or new_folder(_folder_name(plan))
+    said: list[str] = []
+
+    def say(text: str) -> None:
+        said.append(text)
+        _say(text)
+
     try:
-        results = carry_out(plan, launcher, folder, shlex.join(["rlrun", *arguments]), _say)
+        results = carry_out(plan, launcher, folder, shlex.join(["rlrun", *arguments]), say)
     except (KeyboardInterrupt, OSError) as error:
         error.add_note(f"Finished work is kept. To go on, repeat the command with {shlex.quote(f'out={folder}')}")
         raise
-    print(results_text(results, said=plan.notices))
+    print(results_text(results, said=said))
 
 
 def report(folder: Path) -> None:

@@ -1,21 +1,27 @@
 """A job is everything about a setting but the learner's parameters. The engine sweeps those within it."""
 
-import hashlib
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+import threading
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
 from rlrun.control.options import AgentOptions
 from rlrun.control.problem import Control
+from rlrun.errors import InputError
+from rlrun.experiment import evidence
+from rlrun.experiment.cache import SizedCache
 from rlrun.experiment.options import Option, Options
+from rlrun.experiment.sources import Sources, file_digest, watching
 from rlrun.files import digest
+from rlrun.prediction.inspection import MOST_WEIGHTS
 from rlrun.prediction.problem import Prediction
 from rlrun.prediction.setup import Setup
 from rlrun.problem import Learner, Mode, Problem, RunOptions
+from rlrun.results.manifest import Evidence, Record
 from rlrun.tasks.task import TaskOptions
 
-_FILE_KEYS = ("task.path", "task.features", "task.log")
+_FILE_KEYS = ("task.path", "task.features", "task.emphasis_features", "task.critic_features", "task.log")
 _COMMON_TASK_KEYS = [part.name for part in fields(TaskOptions)]
 
 
@@ -46,40 +52,75 @@ def section(values: dict[str, Any], group: str) -> dict[str, Any]:
     return {key.partition(".")[2]: value for key, value in values.items() if key.startswith(f"{group}.")}
 
 
+@dataclass
+class _BuiltTask:
+    views: tuple[Any, ...]  # for prediction, for control, or both
+    files_read: set[Path]
+    models: dict[Mode, dict[str, str]] = field(default_factory=dict)  # their digests
+
+
 class Workshop:
     """Builds jobs into problems. Jobs share their tasks, whose exact solutions can take seconds."""
 
     def __init__(self, options: Options) -> None:
         self.options = options
-        self._built: dict[str, Any] = {}
+        self._tasks, self._setups, self._problems = SizedCache(), SizedCache(), SizedCache()
+        self._sources: dict[str, Sources] = {}
+        self._lock = threading.RLock()  # the threads that do chunks build what has left the caches
 
-    def _once(self, key: object, build: Callable[[], Any]) -> Any:
-        if (name := repr(key)) not in self._built:
-            self._built[name] = build()
-        return self._built[name]
+    def _task(self, task: Option, values: dict[str, Any]) -> _BuiltTask:
+        arguments = {key: value for key, value in section(values, "task").items() if key not in _COMMON_TASK_KEYS}
+
+        def build() -> _BuiltTask:
+            function = self.options.function(task.function) if isinstance(task.function, str) else task.function.build
+            with watching() as files_read:
+                built = function(**arguments)
+            return _BuiltTask(built if isinstance(built, tuple) else (built,), files_read)
+
+        with self._lock:
+            built: _BuiltTask = self._tasks.get(repr([_task_name(task), arguments]), build)
+        return built
 
     def tasks(self, task: Option, values: dict[str, Any]) -> tuple[Any, ...]:
         """A task's views: for prediction, for control, or both."""
-        arguments = {key: value for key, value in section(values, "task").items() if key not in _COMMON_TASK_KEYS}
-        build = self.options.function(task.function) if isinstance(task.function, str) else task.function.build
-        built = self._once((_task_name(task), arguments), lambda: build(**arguments))
-        return built if isinstance(built, tuple) else (built,)
+        return self._task(task, values).views
+
+    def _view(self, job: Job) -> Any:
+        return next(view for view in self.tasks(job.task, job.values) if job.mode in view.modes)
+
+    def _rule(self, job: Job, option: Option) -> Any:
+        return self.options.function(option.function)(**section(job.values, option.group))
 
     def _parts(self, job: Job) -> tuple[Any, ...]:
-        task = next(view for view in self.tasks(job.task, job.values) if job.mode in view.modes)
         common = {key: job.values[f"task.{key}"] for key in _COMMON_TASK_KEYS}
-        rules = (self.options.function(one.function)(**section(job.values, one.group)) for one in job.choices[2:])
-        return task, TaskOptions(**common), *rules
+        return self._view(job), TaskOptions(**common), self._rule(job, job.exploration), self._rule(job, job.target)
 
     def setup(self, job: Job) -> Setup:
         key = [
             _task_name(job.task),
             *((one.name, section(job.values, one.group)) for one in job.choices if one is not job.learner),
         ]
-        setup: Setup = self._once(key, lambda: Setup(*self._parts(job)))
+        with self._lock:
+            setup: Setup = self._setups.get(repr(key), lambda: Setup(*self._parts(job)))
         return setup
 
-    def problem(self, job: Job) -> Problem:
+    def problem(self, job: Job, planned: Record | None = None) -> Problem:
+        """With `planned`, a problem that has to be built again must come out as that record has it."""
+
+        def build() -> Problem:
+            problem = self._new_problem(job)
+            if planned and (self.contents(job), self.evidence(job, problem)) != (planned.contents, planned.evidence):
+                raise InputError(
+                    "its code or input files changed after the sweep began, or its task is built at random. "
+                    "Repeat the command."
+                )
+            return problem
+
+        with self._lock:
+            problem: Problem = self._problems.get(repr([_task_name(job.task), job.config]), build)
+        return problem
+
+    def _new_problem(self, job: Job) -> Problem:
         chosen = job.learner
         update = self.options.function(chosen.function)
         learner = Learner(chosen.name, update, tuple(chosen.keys), chosen.step_sizes, chosen.refuses)
@@ -91,21 +132,100 @@ class Workshop:
         return Control(task, task_options, exploration, target, learner, agent, run_options, job.mode)
 
     def contents(self, job: Job) -> dict[str, str]:
-        """Digests of what a job's config only points at. An edited file makes another job, and a moved one does not."""
+        """Digests of the files that a job's config names. Setting ids are made from them, so they cannot change."""
         paths = {key: job.values.get(key) for key in _FILE_KEYS}
         for option in (job.task, job.exploration, job.target):
             paths[f"{option.group}.code"] = (
                 option.function.rpartition(":")[0] if isinstance(option.function, str) else ""
             )
         files = {key: Path(path) for key, path in paths.items() if path and Path(path).is_file()}
-        found = {key: self._once(path, lambda path=path: _file_digest(path)) for key, path in files.items()}  # type: ignore[misc]
+        found = {key: f"{path.name} (content {file_digest(path)})" for key, path in files.items()}
         return found if isinstance(job.task.function, str) else found | {"task.arrays": job.task.function.digest}
+
+    def sources(self, job: Job, option: Option) -> Sources:
+        """The user's code and data behind one of a job's choices."""
+        key = repr([option.group, option.name, option.function, section(job.values, option.group)])
+        if key not in self._sources:
+            sources = Sources()
+            if callable(option.function):
+                evidence.add_object(sources, option.function, option.name)
+            elif isinstance(option.function, str) and not evidence.is_built_in(option.function):
+                evidence.add_reference(sources, option.function)
+            if _is_gymnasium(option):
+                evidence.add_environment(sources, job.values["task.id"])
+            if option is job.task and not _is_plain(option):
+                sources.data |= self._task(option, job.values).files_read
+            if option.group in ("exploration", "target") and not _is_plain(option):
+                with watching() as files_read:
+                    self._rule(job, option)
+                sources.data |= files_read
+            self._sources[key] = sources
+        return self._sources[key]
+
+    def evidence(self, job: Job, problem: Problem | None = None) -> Evidence:
+        """What the job rests on now. For rlrun's own choices, nothing has to be built."""
+        found = {option.group: evidence.of_function(option.function) for option in job.choices}
+        for option in (job.exploration, job.target):
+            found[option.group] |= evidence.of_sources(self.sources(job, option))
+        if not _is_plain(job.learner):
+            found["learner"] = {"arithmetic": (problem or self.problem(job)).fingerprint}
+            if self._runs_untraced(job):
+                found["learner"] |= evidence.of_sources(self.sources(job, job.learner))
+        elif job.values["step_rule"] != "constant":
+            found["learner"]["step_sizes"] = digest(dict(job.learner.step_sizes))
+        if not _is_plain(job.task):
+            models = self._task(job.task, job.values).models
+            if job.mode not in models:
+                models[job.mode] = evidence.of_model(self._view(job))
+            # Where a task is all arrays, it does not matter how they came about.
+            is_arrays = evidence.CODE not in models[job.mode].values()
+            found["task"] = {} if is_arrays else found["task"] | evidence.of_sources(self.sources(job, job.task))
+            found[evidence.MODEL] = models[job.mode]
+        return found
+
+    def _runs_untraced(self, job: Job) -> bool:
+        """Whether some of the learner runs as Python, so that its graph does not tell all."""
+        hints = get_type_hints(self.options.function(job.learner.function))
+        return job.values["engine"] == "numpy" or any(hasattr(hint, "solve") for hint in hints.values())
+
+
+class Problems(Mapping[str, Problem]):
+    """The problems of some jobs, by their records' keys. Each is built when it is asked for."""
+
+    def __init__(self, workshop: Workshop, jobs: Mapping[str, tuple[Job, Record]]) -> None:
+        self._workshop, self._jobs = workshop, jobs
+
+    def __getitem__(self, key: str) -> Problem:
+        return self._workshop.problem(*self._jobs[key])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._jobs)
+
+    def __len__(self) -> int:
+        return len(self._jobs)
+
+
+def kept_weights(problem: Problem, runs: int) -> int:
+    """At most how many weights are stored of a setting that is inspected."""
+    points = max(len(metric.points) for metric in problem.metrics.values())
+    if isinstance(problem, Prediction):
+        at_least = one_run = points * len(problem.setup.task.questions) * problem.setup.features.count
+    else:
+        assert isinstance(problem, Control)
+        stage = problem.design.setup.first
+        at_least = problem.design.members * stage.feature_count * len(stage.actions)
+        one_run = points * at_least
+    return max(at_least, min(runs * one_run, MOST_WEIGHTS))
+
+
+def _is_gymnasium(option: Option) -> bool:
+    return isinstance(option.function, str) and option.function.startswith("rlrun.tasks.gym.")
+
+
+def _is_plain(option: Option) -> bool:
+    """Whether rlrun's own code, the config and the `contents` say all about a choice."""
+    return hasattr(option.function, "digest") or (evidence.is_built_in(option.function) and not _is_gymnasium(option))
 
 
 def _task_name(task: Option) -> str:
     return task.function if isinstance(task.function, str) else str(task.function.digest)
-
-
-def _file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return f"{path.name} (content {digest(hashlib.file_digest(file, 'blake2b').digest())})"

@@ -17,10 +17,12 @@ from omegaconf import DictConfig
 
 from rlrun.errors import InputError, nearest
 from rlrun.experiment.catalog import Catalog
-from rlrun.experiment.job import Job, Workshop
+from rlrun.experiment.job import Job, Problems, Workshop
 from rlrun.experiment.options import Options
-from rlrun.experiment.plan import Part, Plan
+from rlrun.experiment.part import Part
+from rlrun.experiment.plan import Plan
 from rlrun.experiment.work import Chunk, describe_failure, do_chunks, usable_cores
+from rlrun.results.manifest import Record
 from rlrun.results.store import Store
 
 _EXTRAS = {"joblib": "joblib", "slurm": "slurm", "submitit_slurm": "slurm", "submitit_local": "slurm"}
@@ -33,7 +35,7 @@ class Shards:
     """What a launcher calls in each of its jobs. It carries resolved jobs, so no YAML file is read again."""
 
     chunks: list[list[Chunk]]
-    jobs: dict[str, tuple[Job, str, dict[str, str]]]  # with the fingerprint and the contents that the plan saw
+    jobs: dict[str, tuple[Job, Record]]
     config_folders: list[Path]
     working_folder: Path
     results_folder: Path
@@ -42,19 +44,10 @@ class Shards:
     def __call__(self, config: DictConfig) -> dict[str, str]:
         os.chdir(self.working_folder)
         workshop, store = Workshop(Options(Catalog(self.config_folders))), Store(self.results_folder)
-        problems, failures = {}, {}
-        for key in {chunk.job for chunk in self.chunks[config.shard]}:
-            job, *expected = self.jobs[key]
-            try:
-                problem = workshop.problem(job)
-                if [problem.fingerprint, workshop.contents(job)] != expected:
-                    raise InputError("its code or input files changed after the sweep began. Repeat the command.")
-                problems[key] = problem
-            except Exception as error:
-                failures[key] = error
-        held = {key: set(store.names(key)) for key in problems}  # a requeued job has done some already
-        chunks = [one for one in self.chunks[config.shard] if one.job in held and one.name not in held[one.job]]
-        failures |= do_chunks(chunks, problems, store, self.threads or usable_cores(), lambda size: None)
+        held = {key: set(store.names(key)) for key in self.jobs}  # a requeued job has done some already
+        chunks = [one for one in self.chunks[config.shard] if one.name not in held[one.job]]
+        problems = Problems(workshop, self.jobs)
+        failures = do_chunks(chunks, problems, store, self.threads or usable_cores(), lambda size: None)
         return {key: describe_failure(error) for key, error in failures.items()}
 
 
@@ -116,7 +109,7 @@ class Launcher:
     def launch(self, chunks: Sequence[Chunk], parts: Mapping[str, Part], folder: Path) -> dict[str, str]:
         """Returns what went wrong, for each job that failed."""
         count, threads = self._sizes(len(chunks))
-        jobs = {key: (part.job, part.record.fingerprint, part.record.contents) for key, part in parts.items()}
+        jobs = {key: (part.job, part.record) for key, part in parts.items()}
         places = (self.plan.catalog.user_folders, Path.cwd(), folder.absolute())
         shards = Shards([list(chunks[first::count]) for first in range(count)], jobs, *places, threads)
         logs = folder.absolute() / "launcher"

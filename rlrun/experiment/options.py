@@ -13,6 +13,7 @@ from typing import Annotated, Any, NamedTuple, get_type_hints
 
 from rlrun.errors import InputError, nearest
 from rlrun.experiment.catalog import Catalog
+from rlrun.experiment.sources import forget_edited_modules, watching
 from rlrun.learners.rule import blame
 from rlrun.problem import Mode
 from rlrun.results.columns import RESERVED
@@ -58,6 +59,7 @@ class Options:
     """Loads options and their code once for each command, so that an edit takes effect in the next."""
 
     def __init__(self, catalog: Catalog) -> None:
+        forget_edited_modules()
         self.catalog = catalog
         self._options: dict[tuple[str, str], Option] = {}
         self._functions: dict[str, Callable[..., Any]] = {}
@@ -101,7 +103,8 @@ class Options:
         if is_file and not Path(source).is_file():
             raise InputError(f"There is no file {source}. Its path counts from the YAML file that names it.")
         try:
-            names = runpy.run_path(source) if is_file else vars(importlib.import_module(source))
+            with watching():
+                names = runpy.run_path(source) if is_file else vars(importlib.import_module(source))
         except Exception as error:
             raise blame(error, source) from error
         if not inspect.isfunction(names.get(name)):

@@ -1,30 +1,25 @@
 """The whole plan of a command, checked before any work starts."""
 
-import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Annotated, Any, Literal
 
-import numpy as np
-
 from rlrun.errors import InputError
 from rlrun.experiment import limits
 from rlrun.experiment.catalog import Catalog
-from rlrun.experiment.job import Job, Workshop
+from rlrun.experiment.job import Workshop
 from rlrun.experiment.limits import refuse_over
 from rlrun.experiment.options import Options, keys_of
+from rlrun.experiment.part import Part, planned_part
 from rlrun.experiment.resolve import Grid, Resolver, bare
+from rlrun.experiment.size import Size, size_of
 from rlrun.experiment.study import Study
 from rlrun.files import digest
-from rlrun.problem import Mode, Problem
 from rlrun.results.dataset import refuse_unknown
-from rlrun.results.manifest import Record
-from rlrun.results.results import MOST_LISTED_SETTINGS
 from rlrun.results.scorecard import Check
-from rlrun.results.store import distinct
 from rlrun.results.views import View
-from rlrun.values import Array, Range, Sweep, bounds, checked
+from rlrun.values import Range, Sweep, checked
 
 
 @dataclass(frozen=True)
@@ -37,26 +32,6 @@ class Handling:
     out: str | None
     threads: Annotated[int, Range(1, 1024)] | None
     shards: Annotated[int, Range(1, 10_000)] | None
-
-
-@dataclass
-class Part:
-    """A job, with the settings that this command wants of it."""
-
-    job: Job
-    problem: Problem
-    record: Record
-    settings: Array
-
-    @property
-    def points(self) -> int:
-        return sum(len(metric.points) for metric in self.problem.metrics.values())
-
-    @property
-    def stored_bytes(self) -> int:
-        record = self.record
-        per_setting = 16 * self.points * len(record.blocks()) + record.runs * (16 * len(record.metrics) + 1)
-        return len(self.settings) * per_setting
 
 
 class Plan:
@@ -79,10 +54,8 @@ class Plan:
         self.notices = resolver.notices(own)
         self.changed = self.study.changed(own) if self.study else []
         self.parts = self._parts(grids)
-        self.notices = list(
-            dict.fromkeys([*self.notices, *(one for part in self.parts for one in part.problem.notices)])
-        )
-        self._refuse_oversize()
+        self.notices = list(dict.fromkeys([*self.notices, *(one for part in self.parts for one in part.notices)]))
+        self.size.refuse_if_too_large()
         self._refuse_unknown_in_study()
 
     @property
@@ -90,10 +63,12 @@ class Plan:
         return sum(len(part.settings) for part in self.parts)
 
     @property
+    def size(self) -> Size:
+        return size_of(self.parts, self.handling.curves == "all", bool(self.study))
+
+    @property
     def csv_rows(self) -> int:
-        lists_all = self.settings <= MOST_LISTED_SETTINGS or self.handling.curves == "all"
-        rows = [(len(part.settings), part.points + part.record.runs * len(part.record.metrics)) for part in self.parts]
-        return self.settings + sum((settings if lists_all else 1) * each for settings, each in rows)
+        return self.size.csv_rows
 
     def study_record(self) -> dict[str, Any] | None:
         return asdict(self.study) | {"changed": self.changed} if self.study else None
@@ -103,53 +78,8 @@ class Plan:
         by_job: dict[str, list[Grid]] = {}
         for grid in grids:
             by_job.setdefault(digest(repr(sorted(grid.job.config.items()))), []).append(grid)
-        parts = [self._part(same_job) for same_job in by_job.values()]
+        parts = [planned_part(self.workshop, same_job, self.handling.fresh_runs) for same_job in by_job.values()]
         return list({part.record.key: part for part in parts}.values())
-
-    def _part(self, grids: Sequence[Grid]) -> Part:
-        job, keys, runs = grids[0].job, grids[0].keys, max(grid.runs for grid in grids)
-        problem = self.workshop.problem(job)
-        settings = distinct(
-            np.array([row for grid in grids for row in itertools.product(*grid.parameters.values())], float)
-        )
-        problem.check(settings)
-        fresh_runs = runs if self.handling.fresh_runs is None else self.handling.fresh_runs
-        if job.mode is Mode.PREDICTION and (sets := self.workshop.setup(job).features.stored_sets) > 1:
-            again = f", and runs past {sets} do too" if runs > sets else ""
-            self.notices.append(f"task.features has {sets} sets. Fresh runs use the same sets again{again}.")
-        ranges = {name: bounds(key.annotation) for name, key in keys.items()}
-        record = Record(
-            config=job.config,
-            contents=self.workshop.contents(job),
-            fingerprint=problem.fingerprint,
-            mode=job.mode.value,
-            labels={option.group: option.label for option in job.choices} | {"color": job.learner.color},
-            parameters=list(job.learner.keys),
-            grids=[grid.parameters for grid in grids],
-            limits={
-                name: ends for name, one in ranges.items() if (ends := list(filter(math.isfinite, (one.low, one.high))))
-            },
-            unit=problem.unit,
-            metrics={
-                name: {"label": one.label, "higher_is_better": one.higher_is_better}
-                for name, one in problem.metrics.items()
-            },
-            runs=runs,
-            fresh_runs=fresh_runs if problem.can_be_fresh else 0,
-            runs_per_chunk=problem.runs_per_chunk,
-        )
-        return Part(job, problem, record, settings)
-
-    def _refuse_oversize(self) -> None:
-        parts, coarser = self.parts, "Raise `every`, or use fewer settings or runs."
-        longest = max(len(metric.points) for part in parts for metric in part.problem.metrics.values())
-        refuse_over(longest, limits.MOST_POINTS, "points in a curve", "Raise `every`.")
-        scores = sum(len(part.settings) * part.record.runs * len(part.record.metrics) for part in parts)
-        refuse_over(scores, limits.MOST_SCORES, "scores (settings × runs × metrics)", "Use fewer settings or runs.")
-        refuse_over(
-            sum(part.stored_bytes for part in parts) / 1e9, limits.MOST_STORED_GIGABYTES, "GB to store", coarser
-        )
-        refuse_over(self.csv_rows, limits.MOST_CSV_ROWS, "rows of CSV", coarser)
 
     def _refuse_unknown_in_study(self) -> None:
         """A figure or check with a mistyped key would show nothing, and only after all the work."""

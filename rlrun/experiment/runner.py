@@ -11,8 +11,10 @@ import numpy as np
 from tqdm import tqdm
 
 from rlrun.errors import InputError
+from rlrun.experiment.job import Problems
 from rlrun.experiment.launch import Launcher
 from rlrun.experiment.plan import Plan
+from rlrun.experiment.resume import Resumption
 from rlrun.experiment.work import (
     Chunk,
     describe_failure,
@@ -24,11 +26,10 @@ from rlrun.experiment.work import (
 )
 from rlrun.results.columns import CHOICES, varying_keys
 from rlrun.results.dataset import Dataset
-from rlrun.results.folder import earlier_jobs, refuse_misfits
 from rlrun.results.manifest import Manifest, Record
 from rlrun.results.results import Results
 from rlrun.results.scorecard import Check
-from rlrun.results.store import Shelf, Store, distinct
+from rlrun.results.store import Store
 from rlrun.results.views import View
 from rlrun.results.winners import winners
 
@@ -40,20 +41,26 @@ class Runner:
         self, plan: Plan, folder: Path | None, launcher: Launcher | None, say: Callable[[str], object]
     ) -> None:
         self.plan, self.folder, self.launcher, self.say = plan, folder, launcher, say
-        self.store, self.parts = Store(folder), {part.record.key: part for part in plan.parts}
+        self.store, self.resumption = Store(folder), Resumption(plan, folder)
+        self.parts = {part.record.key: part for part in plan.parts}
         self.failures: dict[str, str] = {}
         self.only_input_errors = True
 
     def run(self, command: str) -> Results:
-        manifest = self._manifest(command, self._joined(earlier_jobs(self.folder)))
-        self._write(manifest)
+        for notice in self.resumption.notices:
+            self.say(notice)
+        self._write(self._manifest(command, *self.resumption.readable()))
         chunks = [chunk for part in self.plan.parts for chunk in missing_runs(part, part.settings, self.store)]
         wanted = sum(len(part.settings) * part.record.runs for part in self.plan.parts)
         if done := wanted - sum(chunk.size for chunk in chunks):
             self.say(f"Resuming: {done:,} of {wanted:,} runs are already in {self.folder}.")
         self._do(chunks, "Learning")
-        data = Dataset(manifest, self.store)
+        data = Dataset(self._manifest(command, *self.resumption.readable(after_learning=True)), self.store)
         self._do(self._follow_ups(data), "Rerunning the best")
+        manifest = self._manifest(command, *self.resumption.readable(after_learning=True))
+        for notice in self.resumption.keep_superseded(manifest.jobs):
+            self.say(notice)
+            manifest.notices.append(notice)
         if not self.failures and (extra := len(data.rows) - self.plan.settings):
             manifest.notices.append(f"The tables also hold {extra:,} settings from earlier commands in this folder.")
         keys = [*CHOICES, *varying_keys(manifest.jobs)]
@@ -63,32 +70,18 @@ class Runner:
                 f"{' '.join(f'{key}={config[key]}' for key in keys if key in config)}: {complaint}"
             )
         self._write(manifest)
+        self.resumption.drop_superseded(manifest.jobs)
         return Results(manifest, self.store, self.folder)
 
-    def _joined(self, old_jobs: Sequence[Record]) -> list[Record]:
-        """The folder's jobs after this command, in the command's order."""
-        new_jobs = [part.record for part in self.plan.parts]
-        refuse_misfits(self.folder, old_jobs, new_jobs)
-        by_config, kept = {repr(sorted(record.identity.items())): record for record in new_jobs}, []
-        for old in old_jobs:
-            if part := self.parts.get(old.key):
-                part.record.grids[:0] = [grid for grid in old.grids if grid not in part.record.grids]
-                if old.blocks() != part.record.blocks():  # its other settings need the added runs too
-                    part.settings = distinct(np.concatenate([part.settings, Shelf(self.store, old).complete()]))
-            elif repr(sorted(old.identity.items())) in by_config:
-                self.say(f"learner={old.config['learner']} has changed, so its results are computed anew.")
-            else:
-                kept.append(old)
-        return [*kept, *new_jobs]
-
-    def _manifest(self, command: str, jobs: list[Record]) -> Manifest:
+    def _manifest(self, command: str, jobs: list[Record], notices: list[str]) -> Manifest:
         versions = {"python": platform.python_version()}
         for package in _PACKAGES:
             with suppress(metadata.PackageNotFoundError):
                 versions[package] = metadata.version(package)
         seeds = sorted({record.config["seed"] for record in jobs})
         config = self.plan.keys | asdict(replace(self.plan.handling, out=str(self.folder) if self.folder else None))
-        return Manifest(command, config, seeds, versions, jobs, self.plan.study_record(), list(self.plan.notices))
+        study = self.plan.study_record()
+        return Manifest(command, config, seeds, versions, jobs, study, [*self.plan.notices, *notices])
 
     def _write(self, manifest: Manifest) -> None:
         if self.folder:
@@ -114,7 +107,7 @@ class Runner:
         return chunks
 
     def _do(self, chunks: Sequence[Chunk], activity: str) -> None:
-        problems = {key: part.problem for key, part in self.parts.items()}
+        problems = Problems(self.plan.workshop, {key: (one.job, one.record) for key, one in self.parts.items()})
         debugs = any(part.job.values["engine"] == "numpy" for part in self.plan.parts)
         threads = 0 if debugs else self.plan.handling.threads or usable_cores()
         chunks = tapered(chunks, problems, self.plan.handling.shards or threads)

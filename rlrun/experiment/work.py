@@ -12,7 +12,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rlrun.errors import InputError
-from rlrun.experiment.plan import Part
+from rlrun.experiment.part import Part
 from rlrun.problem import Problem
 from rlrun.results.store import Shelf, Store, chunk_name, chunk_of, detail_name
 from rlrun.seeds import Run
@@ -43,7 +43,7 @@ class Chunk(NamedTuple):
 
 def missing_runs(part: Part, settings: Array, store: Store, fresh: bool = False) -> list[Chunk]:
     shelf, chunks = Shelf(store, part.record, fresh), []
-    size = max(1, min(part.problem.settings_per_chunk, _CHUNK_POINTS // part.points))
+    size = max(1, min(part.settings_per_chunk, _CHUNK_POINTS // part.points))
     for block in shelf.blocks:
         wanted = settings[shelf.lacks(block, settings)]
         for first in range(0, len(wanted), size):

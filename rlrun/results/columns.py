@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import fields
+from typing import Any
 
 from rlrun.files import digest
 from rlrun.problem import RunOptions
@@ -21,19 +22,34 @@ RESERVED = {
 
 def varying_keys(records: Sequence[Record]) -> list[str]:
     """The keys that differ between jobs on one task. What merely differs from task to task was not swept."""
-    seen: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    peers: dict[tuple[str, ...], list[Record]] = defaultdict(list)
     for record in records:
-        for key, value in record.config.items():
-            group = key.partition(".")[0]
-            owner = record.config[group] if group in ("exploration", "target") else ""
-            if key not in CHOICES:
-                seen[key, record.config["task"], record.purpose, owner].add(repr(value))
-    return list(dict.fromkeys(key for (key, *_), values in seen.items() if len(values) > 1))
+        for group in ("", "exploration", "target"):
+            peers[_peer_group(record, group)].append(record)
+    keys = dict.fromkeys(
+        (key, _peer_group(record, key.partition(".")[0]))
+        for record in records
+        for key in record.config
+        if key not in CHOICES
+    )
+    # A job of an earlier rlrun lacks the newer keys, which is the same as having them unset.
+    varying = (key for key, group in keys if len({repr(record.config.get(key)) for record in peers[group]}) > 1)
+    return list(dict.fromkeys(varying))
+
+
+def _peer_group(record: Record, group: str) -> tuple[str, ...]:
+    """An exploration's or a target's keys are compared only among the jobs that have chosen it."""
+    owner = (group, record.config[group]) if group in ("exploration", "target") else ()
+    return record.config["task"], record.purpose, *owner
 
 
 def is_circumstance(key: str) -> bool:
     """Whether a key changes the question, and not the method. Settings compete only where these are equal."""
     return key.startswith("task") or key in RUN_KEYS or key == "mode"
+
+
+def circumstances(record: Record) -> dict[str, Any]:
+    return {key: value for key, value in record.identity.items() if is_circumstance(key)}
 
 
 def setting_ids(record: Record, settings: Array, varying: Sequence[str]) -> list[str]:

@@ -1,9 +1,11 @@
 """Claiming a results folder, and joining new work to what it already holds."""
 
 import itertools
+import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +13,10 @@ from filelock import FileLock, Timeout
 
 from rlrun.errors import InputError
 from rlrun.files import PARTIAL
-from rlrun.results.columns import is_circumstance
+from rlrun.results.columns import circumstances
 from rlrun.results.manifest import NAME, Manifest, Record
 
+SUPERSEDED = "superseded"
 _LOCK = ".lock"
 
 
@@ -57,33 +60,40 @@ def claimed(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def earlier_jobs(folder: Path | None) -> list[Record]:
-    return Manifest.read(folder).jobs if folder and (folder / NAME).exists() else []
+def earlier_manifest(folder: Path | None) -> Manifest | None:
+    return Manifest.read(folder) if folder and (folder / NAME).exists() else None
 
 
 def refuse_misfits(folder: Path | None, old_jobs: Sequence[Record], new_jobs: Sequence[Record]) -> None:
     """On one task, a folder's results must all be comparable: the same task, seed, length and measures."""
     by_task: dict[tuple[str, str], list[dict[str, Any]]] = {}
     for new in new_jobs:
-        by_task.setdefault((new.config["task"], new.mode), []).append(_circumstances(new))
-    fewest_runs = {new.key: new.runs for new in new_jobs}
+        by_task.setdefault((new.config["task"], new.mode), []).append(circumstances(new))
     for old in old_jobs:
-        held = _circumstances(old)
+        held = circumstances(old)
         asked = by_task.get((old.config["task"], old.mode), [held])
-        differences = [] if held in asked else min((_differences(held, one) for one in asked), key=len)
-        if (runs := fewest_runs.get(old.key, old.runs)) < old.runs:
-            differences = [f"runs is {old.runs} there and {runs} here (more runs can be added, but none taken away)"]
-        if differences:
-            raise InputError(
-                f"{folder} holds results that do not fit this command: {'; '.join(differences)}. "
-                "Nothing was changed. Choose another out."
-            )
+        if held not in asked:
+            raise misfit(folder, min((_differences(held, one) for one in asked), key=len))
 
 
-def _circumstances(record: Record) -> dict[str, Any]:
-    return {key: value for key, value in record.identity.items() if is_circumstance(key)}
+def misfit(folder: Path | None, differences: Sequence[str]) -> InputError:
+    return InputError(
+        f"{folder} holds results that do not fit this command: {'; '.join(differences)}. "
+        "Nothing was changed. Choose another out."
+    )
 
 
 def _differences(held: dict[str, Any], asked: dict[str, Any]) -> list[str]:
     keys = [key for key in held | asked if held.get(key) != asked.get(key)]
     return [f"{key} is {held.get(key, 'unset')} there and {asked.get(key, 'unset')} here" for key in keys]
+
+
+def set_aside(folder: Path, earlier: Manifest, jobs: Sequence[Record]) -> Path:
+    """Copy some jobs into a results folder of their own, within this one."""
+    places = (folder / SUPERSEDED / str(number) for number in itertools.count(1))
+    place = next(one for one in places if not (one / NAME).exists())
+    for record in jobs:
+        shutil.copytree(folder / "store" / record.key, place / "store" / record.key, dirs_exist_ok=True)
+    notice = "These results were made by code that has changed since."
+    replace(earlier, jobs=list(jobs), study=None, notices=[notice], failures=[]).write(place)
+    return place

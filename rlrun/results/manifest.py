@@ -7,9 +7,14 @@ from typing import Any, Self
 
 from rlrun.errors import InputError
 from rlrun.files import atomic, digest
+from rlrun.results.migration import from_format_1
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 NAME = "manifest.json"
+_METHOD_CODE = ("exploration.code", "target.code")
+
+# What a job was made from, beyond its config: for each of the four choices, names with their digests or versions.
+Evidence = dict[str, dict[str, str]]
 
 
 @dataclass
@@ -29,6 +34,11 @@ class Record:
     runs: int
     fresh_runs: int
     runs_per_chunk: int
+    evidence: Evidence = field(default_factory=dict)
+    key: str = ""  # names its folder in the store, and stays when the job is resumed
+
+    def __post_init__(self) -> None:
+        self.key = self.key or digest([self.identity, self.parameters, self.evidence, list(self.metrics)])
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -40,8 +50,9 @@ class Record:
         return self.mode if self.mode == "prediction" else "control"
 
     @property
-    def key(self) -> str:
-        return digest([self.identity, self.parameters, self.fingerprint, list(self.metrics)])
+    def slot(self) -> str:
+        """Equal for all versions of a method's code. The tables show one job for each."""
+        return digest({key: value for key, value in self.identity.items() if key not in _METHOD_CODE})
 
     def blocks(self, fresh: bool = False) -> list[range]:
         """The numbers of the runs, as they are grouped into chunks."""
@@ -67,12 +78,15 @@ class Manifest:
             raise InputError(f"{folder} is not a results folder: it has no {NAME}.")
         try:
             content = dict(json.loads(path.read_bytes()))
-            if (version := content.pop("format_version")) == FORMAT_VERSION:
+            version = content.pop("format_version")
+            if version == 1:
+                content = from_format_1(content)
+            if version in (1, FORMAT_VERSION):
                 content["jobs"] = [Record(**job) for job in content["jobs"]]
                 return cls(**content)
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged, or was not written by rlrun ({error!r}).") from error
-        raise InputError(f"{folder} has format {version}, and this rlrun reads {FORMAT_VERSION}. Upgrade rlrun.")
+        raise InputError(f"{folder} has format {version}, and this rlrun reads up to {FORMAT_VERSION}. Upgrade rlrun.")
 
     def write(self, folder: Path) -> None:
         text = json.dumps({"format_version": FORMAT_VERSION} | asdict(self), indent=1, default=str)

@@ -1,0 +1,218 @@
+"""What a job's results rest on beyond its config, so that they are reused only for the same model and code."""
+
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass
+from functools import cache, cached_property, partial
+from importlib import metadata
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from rlrun.experiment.sources import Sources, file_digest
+from rlrun.files import digest
+from rlrun.results.manifest import Evidence
+from rlrun.revisions import REVISIONS
+
+MODEL = "model"  # beside the four choices: the arrays of the task, as it was built
+CODE = "code"  # in place of the digest of a part of a task that is a function
+# Their upgrades leave a user's mathematics as it is.
+_NEUTRAL_PACKAGES = {"numpy", "scipy", "pandas", "matplotlib", "yaml", "tqdm", *sys.stdlib_module_names}
+_MANTISSA_STEPS = 2.0**40  # a digest ignores the last bits, in which CPUs and BLAS libraries differ
+_PLAIN = (str, bytes, int, float, complex, type(None), np.generic, np.ndarray, Path, range)
+
+
+def is_built_in(function: object) -> bool:
+    return isinstance(function, str) and function.startswith("rlrun.") and ".py:" not in function
+
+
+def of_function(function: object) -> dict[str, str]:
+    if not isinstance(function, str):
+        return {}
+    name = function.replace(":", ".").rpartition(".")[2]
+    if is_built_in(function) and name in REVISIONS:
+        return {"function": name, "revision": str(REVISIONS[name])}
+    return {"function": name}
+
+
+def of_sources(sources: Sources) -> dict[str, str]:
+    """Files go by their names alone, so that a project can be moved."""
+    found = {f"the module {name}": file_digest(path) for name, path in sources.modules.items()}
+    for name in {path.name for path in sources.data}:
+        found[f"the file {name}"] = " ".join(sorted(file_digest(path) for path in sources.data if path.name == name))
+    found |= {f"the version of {name}": _version(name) for name in sources.packages - _NEUTRAL_PACKAGES}
+    found |= {f"the definition of {name}": value for name, value in sources.definitions.items()}
+    return dict(sorted(found.items()))
+
+
+@cache
+def _version(package: str) -> str:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:  # it is installed under another name than it is imported by
+        return " ".join(map(metadata.version, metadata.packages_distributions().get(package, []))) or "unknown"
+
+
+def differences(old: Evidence, new: Evidence, group: str) -> list[str]:
+    """The names of what has changed in one group."""
+    then, now = old.get(group, {}), new.get(group, {})
+    # The parts that a task has are rlrun's own choice, so one that only one side lists is no change by the user.
+    names = then.keys() & now.keys() if group == MODEL else then.keys() | now.keys()
+    return sorted(name for name in names if then.get(name) != now.get(name))
+
+
+def of_model(task: object) -> dict[str, str]:
+    """A digest of each part of a built task, by names such as `model.reward`."""
+    return {name.removeprefix("."): found for name, found in _parts(task, "")}
+
+
+def _parts(value: Any, name: str) -> Iterator[tuple[str, str]]:
+    members = _members(value)
+    if members is None:
+        yield name, CODE if _holds_code(value) else digest(_content(value))
+        return
+    for member, part in members.items():
+        if member != "source":  # its name in messages
+            yield from _parts(part, f"{name}.{member}")
+
+
+def _members(value: Any) -> dict[str, Any] | None:
+    """The named parts of a record, less those that it works out itself. None for anything but a record."""
+    if is_dataclass(value) and not isinstance(value, type):
+        members = {part.name: (getattr(value, part.name), part.default) for part in fields(value)}
+        return {name: None if callable(one) and one is default else one for name, (one, default) in members.items()}
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return dict(zip(value._fields, value, strict=True))
+    if callable(value) or not type(value).__module__.startswith("rlrun."):
+        return None
+    derived = {name for name, member in vars(type(value)).items() if isinstance(member, cached_property)}
+    return {name: part for name, part in vars(value).items() if name not in derived}
+
+
+def _holds_code(value: Any) -> bool:
+    if isinstance(value, _PLAIN):
+        return False
+    if isinstance(value, list | tuple | set | frozenset):
+        return any(map(_holds_code, value))
+    members = value if isinstance(value, Mapping) else _members(value)
+    return members is None or any(map(_holds_code, members.values()))
+
+
+def _content(value: Any) -> Any:
+    """Data in a form that JSON can hold."""
+    if isinstance(value, np.ndarray):
+        if value.dtype.kind not in "biuf":
+            return _content(value.tolist())
+        mantissa, exponent = np.frexp(value.astype(float))
+        rounded = np.ldexp(np.round(mantissa * _MANTISSA_STEPS) / _MANTISSA_STEPS, exponent) + 0.0
+        return [value.shape, digest(rounded.astype("<f8").tobytes())]
+    if isinstance(value, set | frozenset):
+        return sorted(map(repr, value))
+    if isinstance(value, list | tuple):
+        return [_content(part) for part in value]
+    members = value if isinstance(value, Mapping) else _members(value)
+    if members is not None:
+        return [[str(name), _content(part)] for name, part in members.items()]
+    return repr(value.item() if isinstance(value, np.generic) else value)
+
+
+def add_reference(sources: Sources, reference: str) -> None:
+    """Add the code behind `file.py:name`, `module:name` or `module.name`."""
+    source, _, name = reference.rpartition(":" if ":" in reference else ".")
+    if source.endswith(".py"):
+        sources.add_file(Path(source), Path(source).stem)
+    elif source == "__main__":
+        add_object(sources, getattr(sys.modules[source], name, None), name)
+    else:
+        sources.add_module(source)
+
+
+def add_object(sources: Sources, value: Any, name: str) -> None:
+    """Add what a live object rests on.
+
+    A script or a notebook also holds the commands, so only those of its definitions count that the object uses.
+    """
+    if name in sources.definitions:
+        return
+    if isinstance(value, ModuleType):
+        sources.add_module(value.__name__)
+    elif not _holds_code(value):
+        sources.definitions[name] = digest(_content(value))
+    elif isinstance(value, partial):
+        add_object(sources, [value.func, value.args, value.keywords], name)
+    elif isinstance(value, list | tuple | Mapping):
+        sources.definitions[name] = f"{len(value)} items"
+        for key, part in value.items() if isinstance(value, Mapping) else enumerate(value):
+            add_object(sources, part, f"{name}[{key}]")
+    elif isinstance(value, FunctionType):
+        _add_function(sources, value, name)
+    elif isinstance(value, type):
+        _add_class(sources, value, name)
+    else:
+        _add_class(sources, type(value), name)
+
+
+def _is_importable(module_name: str) -> bool:
+    return module_name != "__main__" and getattr(sys.modules.get(module_name), "__spec__", None) is not None
+
+
+def _add_function(sources: Sources, function: FunctionType, name: str) -> None:
+    module = function.__module__ or ""
+    if _is_importable(module) and function.__globals__ is vars(sys.modules[module]):
+        sources.add_module(module)
+        sources.definitions[name] = function.__qualname__
+        names = set()
+    else:
+        sources.has_live_code = True
+        codes = list(_nested(function.__code__))
+        constants = [[_content(one) for one in code.co_consts if not isinstance(one, CodeType)] for code in codes]
+        sources.definitions[name] = digest([[[code.co_code.hex(), code.co_names] for code in codes], constants])
+        names = {used for code in codes for used in code.co_names}
+        add_object(sources, [function.__defaults__, function.__kwdefaults__], f"{name}'s defaults")
+    for used in sorted(names & function.__globals__.keys()):
+        add_object(sources, function.__globals__[used], used)
+    for used, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        if used != "__class__":
+            add_object(sources, cell.cell_contents, f"{function.__qualname__}.{used}")
+
+
+def _add_class(sources: Sources, kind: type, name: str) -> None:
+    sources.definitions[name] = kind.__qualname__
+    for base in kind.__mro__:
+        if _is_importable(base.__module__):
+            sources.add_module(base.__module__)
+            continue
+        for member, value in vars(base).items():
+            if isinstance(value, FunctionType) or not member.startswith(("__", "_abc", "_field")):
+                inner = value.fget if isinstance(value, property) else getattr(value, "__func__", value)
+                add_object(sources, inner, f"{base.__qualname__}.{member}")
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
+
+
+def add_environment(sources: Sources, environment_id: str) -> None:
+    """Add a Gymnasium environment that has been made: its code, its wrappers and how it is registered."""
+    from gymnasium.envs import registration
+
+    module, _, name = environment_id.rpartition(":")
+    if module:
+        sources.add_module(module)
+    if name not in registration.registry:  # given without its version
+        namespace, bare_name, _ = registration.parse_env_id(name)
+        name = registration.get_env_id(namespace, bare_name, registration.find_highest_version(namespace, bare_name))
+    spec = registration.spec(name)
+    sources.packages.add("gymnasium")
+    for index, maker in enumerate([spec, *spec.additional_wrappers]):
+        label = f"wrapper {index}" if index else "the environment"
+        if isinstance(maker.entry_point, str):
+            add_reference(sources, maker.entry_point)
+        add_object(sources, maker.entry_point, label)
+        add_object(sources, maker.kwargs, f"the arguments of {label}")
+    add_object(sources, spec.max_episode_steps, "the time limit")

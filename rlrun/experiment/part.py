@@ -1,0 +1,100 @@
+"""One job of a plan. It holds no task or problem, so that a plan of many jobs stays small."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rlrun.experiment.job import Job, Workshop, kept_weights
+from rlrun.experiment.resolve import Grid
+from rlrun.problem import Mode, Problem
+from rlrun.results.manifest import Record
+from rlrun.results.store import distinct
+from rlrun.values import Array, bounds
+
+
+@dataclass(eq=False)
+class Part:
+    """A job, with the settings that this command wants of it."""
+
+    workshop: Workshop
+    grids: Sequence[Grid]
+    record: Record
+    settings: Array
+    notices: list[str]
+    length: int  # of a run, in the record's unit
+    curve_points: list[int]  # for each metric
+    settings_per_chunk: int
+    kept_weights: int  # of a setting that is inspected
+
+    @property
+    def job(self) -> Job:
+        return self.grids[0].job
+
+    @property
+    def problem(self) -> Problem:
+        return self.workshop.problem(self.job, self.record)
+
+    @property
+    def points(self) -> int:
+        return sum(self.curve_points)
+
+    @property
+    def stored_bytes(self) -> int:
+        record = self.record
+        per_setting = 16 * self.points * len(record.blocks()) + record.runs * (16 * len(record.metrics) + 1)
+        return len(self.settings) * per_setting
+
+    def with_metrics(self, metrics: list[str] | None) -> "Part":
+        job = replace(self.job, values=self.job.values | {"metrics": metrics})
+        return planned_part(self.workshop, [grid._replace(job=job) for grid in self.grids], self.record.fresh_runs)
+
+
+def planned_part(workshop: Workshop, grids: Sequence[Grid], fresh_runs: int | None) -> Part:
+    """The part for some grids of one job. It has each setting once."""
+    job, keys, runs = grids[0].job, grids[0].keys, max(grid.runs for grid in grids)
+    problem = workshop.problem(job)
+    rows = [row for grid in grids for row in itertools.product(*grid.parameters.values())]
+    settings = distinct(np.array(rows, float))
+    problem.check(settings)
+    notices = list(problem.notices)
+    if job.mode is Mode.PREDICTION and (sets := workshop.setup(job).features.stored_sets) > 1:
+        again = f", and runs past {sets} do too" if runs > sets else ""
+        notices.append(f"task.features has {sets} sets. Fresh runs use the same sets again{again}.")
+    if fresh_runs is None:
+        fresh_runs = runs
+    ranges = {name: bounds(key.annotation) for name, key in keys.items()}
+    record = Record(
+        config=job.config,
+        contents=workshop.contents(job),
+        fingerprint=problem.fingerprint,
+        mode=job.mode.value,
+        labels={option.group: option.label for option in job.choices} | {"color": job.learner.color},
+        parameters=list(job.learner.keys),
+        grids=[grid.parameters for grid in grids],
+        limits={
+            name: ends for name, one in ranges.items() if (ends := list(filter(math.isfinite, (one.low, one.high))))
+        },
+        unit=problem.unit,
+        metrics={
+            name: {"label": one.label, "higher_is_better": one.higher_is_better}
+            for name, one in problem.metrics.items()
+        },
+        runs=runs,
+        fresh_runs=fresh_runs if problem.can_be_fresh else 0,
+        runs_per_chunk=problem.runs_per_chunk,
+        evidence=workshop.evidence(job, problem),
+    )
+    return Part(
+        workshop=workshop,
+        grids=grids,
+        record=record,
+        settings=settings,
+        notices=notices,
+        length=max(int(metric.points[-1]) for metric in problem.metrics.values()),
+        curve_points=[len(metric.points) for metric in problem.metrics.values()],
+        settings_per_chunk=problem.settings_per_chunk,
+        kept_weights=kept_weights(problem, runs),
+    )

@@ -1,0 +1,44 @@
+"""Reading the manifests of earlier formats. The store's layout has not changed."""
+
+from typing import Any
+
+from rlrun.files import digest
+
+# Format 1 knew a learner only by the hash of its graph. These are the built-in ones, with and without Adagrad and the
+# emphasis error.
+_FORMAT_1_FINGERPRINTS = {
+    "abtd": "14486ff01b13715e eb6517a946ee4910",
+    "actor_critic": "cc982b76963e93c5 68d9427198259ee6",
+    "cacla": "a4387cce443ab955 ba7aaadfb8cd9732",
+    "clipped_td": "b19583377df99710 0244b1480a1dd03f",
+    "etd": "dbd1835935bb08ce db879b85c52c8cd1 c00d244454f4c15f 852707de5b28a38d",
+    "etd_exact": "f66dda93bb3fcc23 7aa9c5784c988b9d",
+    "etdlb": "f7e05de34649d5e2 f0640dc04d5f7179 6c7c36209b565604 8209ec46a0b30061",
+    "gemetd": "a8ad82f4d82cad38 25658509851aa879 04b6553aaf29e929 9ab72956e01bfb70",
+    "gemetd_compat": "1749d7e0b5db6a4d 65f2cec447d72cf7",
+    "gtd": "87c1ce4da940cc48 e2708989365ace5a",
+    "gtd2": "641ea492494f8d8c f8cc8b7b68ca02bc",
+    "gtd2_rho": "99d1f73b1b1cbaf4 c2ccb0983cbe6189",
+    "htd": "34b4a25f6c636ca4 a0dee424c893cddb",
+    "lsetd": "8e7387e214957222 38aa3e9d2e760347",
+    "lstd": "c37483326f91717f",
+    "pgtd2": "a2e6c67b442dfb85 fb7549e7eb5b5880",
+    "tb": "839d341df9887957 ee4f5130b113f927",
+    "td": "2811e82f90019bbc 9d41d61a82733b93",
+    "tdrc": "af127cac3ed94ba5 ad07273bfc16c364",
+    "vtrace": "61d8924c087823b0 21918a3082c0abde",
+}
+_BUILT_IN = {one: name for name, listed in _FORMAT_1_FINGERPRINTS.items() for one in listed.split()}
+
+
+def from_format_1(manifest: dict[str, Any]) -> dict[str, Any]:
+    return manifest | {"jobs": [_job_from_format_1(job) for job in manifest["jobs"]]}
+
+
+def _job_from_format_1(job: dict[str, Any]) -> dict[str, Any]:
+    """Its evidence names only the learner, which marks the rest as unknown."""
+    identity = {key: value for key, value in (job["config"] | job["contents"]).items() if value is not None}
+    fingerprint = job["fingerprint"]
+    learner = {"function": _BUILT_IN[fingerprint]} if fingerprint in _BUILT_IN else {"arithmetic": fingerprint}
+    key = digest([identity, job["parameters"], fingerprint, list(job["metrics"])])
+    return job | {"key": key, "evidence": {"learner": learner}}
