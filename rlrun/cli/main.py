@@ -3,6 +3,7 @@
 import argparse
 import gc
 import os
+import signal
 import sys
 import textwrap
 from collections.abc import Sequence
@@ -11,10 +12,11 @@ from importlib import metadata
 from pathlib import Path
 from typing import NoReturn
 
+from rlrun.cli.streams import guard_streams, require_printed
 from rlrun.errors import InputError, JobsFailed, nearest
 from rlrun.files import CONFIG_FOLDER
 
-DONE, FAILED, WRONG_INPUT, INTERRUPTED = 0, 1, 2, 130
+DONE, FAILED, WRONG_INPUT, INTERRUPTED, TERMINATED = 0, 1, 2, 130, 143
 
 _USAGE = """rlrun [-m] [--dry-run] [--config-dir DIR] [key=value ...]
        rlrun report FOLDER
@@ -40,7 +42,15 @@ _KEYS = """keys:
   select, threads, curves, hydra/launcher"""
 
 
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, which ends a command and its jobs just as Ctrl-C does."""
+
+
 class _Parser(argparse.ArgumentParser):
+    def exit(self, status: int = 0, message: str | None = None) -> NoReturn:
+        require_printed()  # after --help or --version
+        super().exit(status, message)
+
     def error(self, message: str) -> NoReturn:
         if message.startswith("unrecognized arguments: -"):
             flag = message.split()[2]
@@ -88,14 +98,16 @@ def command(arguments: Sequence[str]) -> int:
                 raise InputError(f"There is no command {word}. {nearest(word, ['report', 'analyze'])}")
             case overrides:
                 commands.run(overrides, options, arguments)
+        if options.dry_run or options.cfg or options.words[:1] == ["analyze"]:
+            require_printed()
     except InputError as error:
         return _fail(WRONG_INPUT, error)
     except JobsFailed as error:
         return _fail(FAILED, error)
-    except BrokenPipeError:  # the reader, such as head, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         return _fail(FAILED, f"{error}.{_advice(error)}")
+    except _Terminated as error:
+        return _fail(TERMINATED, f"Terminated.{_advice(error)}")
     except KeyboardInterrupt as error:
         return _fail(INTERRUPTED, f"Interrupted.{_advice(error)}")
     return DONE
@@ -110,12 +122,16 @@ def _fail(status: int, message: object) -> int:
     return status
 
 
+def _terminate(number: int, frame: object) -> NoReturn:
+    raise _Terminated
+
+
 def main() -> NoReturn:
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    guard_streams()
+    signal.signal(signal.SIGTERM, _terminate)
     gc.set_threshold(200_000)  # importing and plotting make many objects that live on, and searching them is slow
     status = command(sys.argv[1:])
-    if status == INTERRUPTED:  # a normal exit would wait for a thread that is compiling
+    if status in (INTERRUPTED, TERMINATED):  # a normal exit would wait for a thread that is compiling
         sys.stdout.flush()
         os._exit(status)
     gc.freeze()

@@ -1,0 +1,62 @@
+"""The exit status says whether the work is done, whatever became of standard output and error."""
+
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import rlrun
+from rlrun.cli import commands
+from tests.helpers import COMMAND
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses sh and /dev/full")
+
+
+def redirected(words, redirection, **options):
+    line = f"exec {shlex.join(COMMAND)} {words} {redirection}"
+    return subprocess.run(line, shell=True, text=True, timeout=300, **{"stderr": subprocess.PIPE} | options)
+
+
+@pytest.fixture
+def abandoned_pipe():
+    reader, writer = os.pipe()
+    os.close(reader)
+    yield writer
+    os.close(writer)
+
+
+def test_the_work_is_done_when_nobody_reads_the_notices(abandoned_pipe):
+    words = "-m learner=td,lstd alpha=0.1 steps=50 runs=2 out=out"  # has a notice before the work
+    assert redirected(words, ">&-", stderr=abandoned_pipe).returncode == 0
+    assert len(rlrun.load("out").summary) == 2
+    assert Path("out/report.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "redirection", "cause"),
+    [("--dry-run", ">&-", "it is closed"), ("--help", ">/dev/full", "No space left on device")],
+)
+def test_a_command_that_only_prints_fails_if_it_cannot(words, redirection, cause):
+    done = redirected(words, redirection)
+    assert (done.returncode, done.stderr) == (1, f"rlrun: Standard output cannot be written: {cause}.\n")
+
+
+def test_a_reader_may_leave_early(abandoned_pipe):
+    done = redirected("--help", "", stdout=abandoned_pipe)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_an_error_keeps_its_status_and_stays_out_of_the_output():
+    done = redirected("--no-such-flag", "2>&-", stdout=subprocess.PIPE)
+    assert (done.returncode, done.stdout) == (2, "")
+
+
+def test_any_other_broken_pipe_is_a_failure(cli, monkeypatch):
+    def talk_to_a_dead_simulator(*arguments):
+        raise BrokenPipeError("The simulator has left")
+
+    monkeypatch.setattr(commands, "run", talk_to_a_dead_simulator)
+    assert "The simulator has left" in cli("learner=td", status=1)
