@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rlrun.errors import InputError
-from rlrun.tasks.exact import stationary_distribution
+from rlrun.tasks.exact import optimal_action_values, stationary_distribution
 from rlrun.tasks.model import Model, one_of
 
 
@@ -31,3 +31,11 @@ def test_two_loops_have_no_common_distribution():
     model = Model(2, ["stay"], np.ones(2), [[0, 0, 1, 0, 0], [1, 0, 1, 1, 0]])
     with pytest.raises(InputError, match="can get stuck"):
         stationary_distribution(model, model.uniform_policy, "loops")
+
+
+def test_optimal_values_with_gamma_near_one():
+    """Staying in the first state pays 1 for ever. Leaving it pays nothing once, and then 2 for ever."""
+    gamma = 0.999999
+    model = Model(2, ["stay", "leave"], one_of(2, 0), [[0, 0, 1, 0, 1], [0, 1, 1, 1, 0], [1, 0, 1, 1, 2]])
+    best = gamma * 2 / (1 - gamma)
+    assert optimal_action_values(model, gamma)[0] == pytest.approx([1 + gamma * best, best], rel=1e-9)

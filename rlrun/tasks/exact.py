@@ -10,6 +10,10 @@ from rlrun.values import Array
 
 MAX_STATES = 10_000  # the solves are dense: this many take 0.8 GB a matrix
 _MAX_SWEEPS = 100_000
+_SWEEPS_BEFORE_SOLVING = 4_000  # enough for any gamma up to 0.99
+_MAX_SOLVED_STATES = 2_000
+_MAX_IMPROVEMENTS = 50
+_TOLERANCE = 1e-14
 
 
 class Question(NamedTuple):
@@ -108,19 +112,38 @@ def optimal_action_values(model: Model, gamma: float) -> Array | None:
     """q* by value iteration: −inf for actions that do not exist, and None if it does not settle."""
     v, absent = np.zeros(len(model.states) + 1), np.where(model.allowed, 0, -np.inf)
     acts = model.reachable(model.start > 0, model.uniform_policy)
-    for _ in range(min(_MAX_SWEEPS, 10**9 // len(model.state))):
+    for sweep in range(min(_MAX_SWEEPS, 10**9 // len(model.state))):
         q = model.expectation(model.reward + gamma * v[model.next_state]) + absent
         new = np.where(acts, q.max(axis=1), 0)
-        if np.abs(new - v[:-1]).max() <= 1e-14 * max(1, np.abs(new).max()):
+        if np.abs(new - v[:-1]).max() <= _TOLERANCE * max(1, np.abs(new).max()):
             return q
         v[:-1] = new
+        if sweep == _SWEEPS_BEFORE_SOLVING and gamma < 1 and len(model.states) <= _MAX_SOLVED_STATES:
+            v[:-1] = np.where(acts, _policy_iteration(model, gamma, q), 0)
     return None
+
+
+def _policy_iteration(model: Model, gamma: float, q: Array) -> Array:
+    """The values of a policy improved from q's greedy one. The work does not grow as gamma nears 1."""
+    states, choice = np.arange(len(q)), q.argmax(axis=1)
+    for _ in range(_MAX_IMPROVEMENTS):
+        policy = np.arange(q.shape[1]) == choice[:, None]
+        r = model.expectation(model.reward)[states, choice]
+        v = np.linalg.solve(np.eye(len(q)) - gamma * model.transition_matrix(policy), r)
+        q = np.where(
+            model.allowed, model.expectation(model.reward + gamma * np.append(v, 0)[model.next_state]), -np.inf
+        )
+        better = q.max(axis=1) > q[states, choice] + _TOLERANCE * max(1, np.abs(v).max())
+        if not better.any():
+            break
+        choice = np.where(better, q.argmax(axis=1), choice)
+    return v
 
 
 def epsilon_optimal_policy(model: Model, gamma: float, epsilon: float, source: str) -> Array:
     """Uniform over the optimal actions, mixed with a share ε of the uniform policy."""
     q = optimal_action_values(model, gamma)
     if q is None:
-        raise InputError(f"{source}: the optimal values are not finite at task.gamma={gamma:g}. Use a smaller one.")
+        raise InputError(f"{source}: the optimal values do not settle at task.gamma={gamma:g}. Use a smaller one.")
     best = np.isclose(q, q.max(axis=1, keepdims=True), rtol=1e-9, atol=1e-12) & model.allowed
     return (1 - epsilon) * best / np.maximum(best.sum(axis=1, keepdims=True), 1) + epsilon * model.uniform_policy
