@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from rlrun.errors import InputError, nearest
 
 Array = NDArray[Any]
+END = -1  # in place of a next state: the episode is over
 
 _POWER = r"(?:([\d.]+(?:e-?\d+)?)\*)?(\d+)\*\*\(?([+-]?\d{1,3}(?:\.\d+)?)\)?"
 

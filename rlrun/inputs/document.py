@@ -11,9 +11,10 @@ import yaml
 from rlrun.errors import InputError
 from rlrun.inputs.text import read_text
 
-MOST_DEPTH = 8
-MOST_VALUES = 6_000_000  # counted with every alias written out
-_PLAIN_TAGS = {None, "!", *(f"tag:yaml.org,2002:{kind}" for kind in ("str", "int", "float", "seq", "map"))}
+MAX_DEPTH = 8
+MAX_VALUES = 6_000_000  # counted with every alias written out
+_PLAIN_KINDS = ("str", "int", "float", "bool", "null", "seq", "map", "merge", "python/tuple")
+_PLAIN_TAGS = {None, "!", *(f"tag:yaml.org,2002:{kind}" for kind in _PLAIN_KINDS)}
 _SURROGATE_PAIR = re.compile(r"(?<!\\)\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}", re.IGNORECASE)
 
 
@@ -25,8 +26,8 @@ class Entries(dict[str, Any]):
     lines: dict[str, int]
 
 
-def read_document(path: Path, most_bytes: int) -> Any:
-    text = read_text(path, most_bytes)
+def read_document(path: Path, max_bytes: int) -> Any:
+    text = read_text(path, max_bytes)
     if path.suffix.lower() == ".json":
         # JSON is YAML, except for how it escapes characters such as emoji.
         text = _SURROGATE_PAIR.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)
@@ -73,15 +74,15 @@ class _Reader:
             value = event.value if kind is yaml.ScalarEvent else self._collection(event, depth + 1)
             if event.anchor:
                 self.anchors[event.anchor] = value, self.count - before
-        if self.count > MOST_VALUES:
+        if self.count > MAX_VALUES:
             raise self._error(
-                event, f"with its aliases written out, the file passes the limit of {MOST_VALUES:,} values."
+                event, f"with its aliases written out, the file passes the limit of {MAX_VALUES:,} values."
             )
         return value
 
     def _collection(self, start: Any, depth: int) -> Items | Entries:
-        if depth > MOST_DEPTH:
-            raise self._error(start, f"lists and mappings are nested more than {MOST_DEPTH} deep.")
+        if depth > MAX_DEPTH:
+            raise self._error(start, f"lists and mappings are nested more than {MAX_DEPTH} deep.")
         if isinstance(start, yaml.SequenceStartEvent):
             items = Items(self._value(event, depth) for event in self._until(yaml.SequenceEndEvent))
             items.line = _line(start)
@@ -94,7 +95,19 @@ class _Reader:
             if key in entries:
                 raise self._error(event, f"{key} is given twice, first on line {entries.lines[key]}.")
             entries[key], entries.lines[key] = self._value(next(self.events), depth), _line(event)
+        if "<<" in entries:
+            self._merge(entries)
         return entries
+
+    def _merge(self, entries: Entries) -> None:
+        """YAML's `<<`: a mapping's own keys win, and then those of the earlier source."""
+        merged, line = entries.pop("<<"), entries.lines.pop("<<")
+        for source in merged if isinstance(merged, Items) else [merged]:
+            if not isinstance(source, Entries):
+                raise InputError(f"{self.path}, line {line}: << takes a mapping, or a list of mappings.")
+            for key, value in source.items():
+                if key not in entries:
+                    entries[key], entries.lines[key] = value, source.lines[key]
 
     def _until(self, end: type) -> Iterator[Any]:
         while type(event := next(self.events)) is not end:

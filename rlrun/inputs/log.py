@@ -1,22 +1,35 @@
 """A logged trajectory from a CSV file, checked against the model."""
 
-import re
 from array import array
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from rlrun.errors import InputError, nearest
-from rlrun.inputs.text import MEGABYTE, TRUTH, Names, TextTable, as_number
-from rlrun.tasks.model import END, Model
-from rlrun.values import Array
+from rlrun.inputs.text import INDEX_HEADINGS, MEGABYTE, TRUTH, Names, TextTable, as_number, bare_heading
+from rlrun.notices import notify
+from rlrun.values import END, Array
 
-MOST_BYTES = 100 * MEGABYTE
+MAX_BYTES = 100 * MEGABYTE
 REQUIRED = ("state", "action", "next_state")
-COLUMNS = (*REQUIRED, "reward", "done", "truncated")
-_SPELLINGS = {name.replace("_", ""): name for name in COLUMNS} | {"terminated": "done", "terminal": "done"}
+COLUMNS = (*REQUIRED, "reward", "done", "terminated", "truncated")
+_SPELLINGS = {bare_heading(name): name for name in COLUMNS} | {"terminal": "terminated"}
+_PLURALS = {f"{spelling}s": name for spelling, name in _SPELLINGS.items()}
+_COUNTERS = ("id", "t", "step", "time", "timestep", "timestamp", "episode", "ep", "run", "seed")
+
+
+class Outcomes(Protocol):
+    """What a log is checked against: the task's names, and a row for each outcome, in the order of `pair`."""
+
+    states: tuple[str, ...]
+    actions: tuple[str, ...]
+    numbered: bool  # whether actions may be given by number
+    pair: Array  # state * len(actions) + action
+    next_state: Array
+    probability: Array
+    reward: Array
 
 
 class Log(NamedTuple):
@@ -28,11 +41,11 @@ class Log(NamedTuple):
     reward: Array
 
 
-def read_log(path: Path, model: Model) -> Log:
-    table = TextTable(path, MOST_BYTES)
+def read_log(path: Path, outcomes: Outcomes) -> Log:
+    table = TextTable(path, MAX_BYTES)
     rows = iter(table)
     columns, width = _header(table, rows)
-    reader, values = _RowReader(table, model), array("d")
+    reader, values = _RowReader(table, outcomes), array("d")
     for line, cells in rows:
         if len(cells) > width:
             raise table.error(line, f"this row has {len(cells)} values, but the header has {width}.")
@@ -45,62 +58,95 @@ def read_log(path: Path, model: Model) -> Log:
 
 
 def _header(table: TextTable, rows: Iterator[tuple[int, list[str]]]) -> tuple[dict[str, int], int]:
+    """The position of each column that is used, and the number of columns."""
     for line, cells in rows:
-        names = [_SPELLINGS.get(re.sub(r"[\s_#-]", "", cell.lower())) for cell in cells]
+        headings = [bare_heading(cell) for cell in cells]
+        names = [_SPELLINGS.get(heading) for heading in headings]
+        for index, heading in enumerate(headings):
+            if heading in _PLURALS and _PLURALS[heading] not in names:
+                names[index] = _PLURALS[heading]
         if len(set(names) - {None}) < 2:  # a title
             continue
         for name in COLUMNS:
             if names.count(name) > 1:
                 raise table.error(line, f"the header has the column {name} twice.")
-            unknown = [cell for cell, known in zip(cells, names, strict=True) if known is None]
-            typo = next((cell for cell in unknown if nearest(cell, COLUMNS) == nearest(name, [name])), None)
             if name not in names and name in REQUIRED:
                 raise table.error(line, f"the header has no column {name}. A log needs {', '.join(REQUIRED)}.")
-            if name not in names and typo and abs(len(typo) - len(name)) < 2:
-                raise table.error(line, f"the column {typo} would be ignored. Did you mean {name}?")
-        return {name: index for index, name in enumerate(names) if name}, len(cells)
+        columns = {name: index for index, name in enumerate(names) if name}
+        if "terminated" in columns:  # beside it, `done` usually stands for either kind of end
+            columns.pop("done", None)
+        has_index = headings[0] in INDEX_HEADINGS
+        unused = [index for index in range(has_index, len(cells)) if index not in columns.values()]
+        _report_unused(table, line, [cells[index] or f"number {index + 1}" for index in unused], columns)
+        return columns, len(cells)
     raise InputError(f"{table.path} has no header. A log needs the columns {', '.join(REQUIRED)}.")
 
 
-class _RowReader:
-    def __init__(self, table: TextTable, model: Model) -> None:
-        self.table, self.model = table, model
-        self.states, self.actions = Names(model.states), Names(model.actions, model.numbered)
-        self.expected: int | None = None  # the state that the previous row arrived in
-        # A model may list one next state twice, with different rewards.
-        steps, group = np.unique(
-            np.column_stack([model.state, model.action, model.next_state]), axis=0, return_inverse=True
+def _report_unused(table: TextTable, line: int, unused: list[str], columns: dict[str, int]) -> None:
+    for cell in unused:
+        for name in ("reward", "done", "truncated"):
+            is_typo = nearest(cell, ["reward", "done", "truncated"]) == nearest(name, [name])
+            is_missing = name not in columns and not (name == "done" and "terminated" in columns)
+            if is_missing and is_typo and abs(len(cell) - len(name)) < 2:
+                raise table.error(line, f"the column {cell} would be ignored. Did you mean {name}?")
+    if "reward" not in columns and (doubtful := [cell for cell in unused if bare_heading(cell) not in _COUNTERS]):
+        raise table.error(
+            line,
+            f"there is no column reward, and these columns would not be used: {', '.join(doubtful)}. "
+            "Call the rewards' column `reward`. To use the task's own rewards, remove these columns.",
         )
-        rewards = np.bincount(group, model.probability * model.reward) / np.bincount(group, model.probability)
-        self.rewards = dict(zip(map(tuple, steps.tolist()), rewards.tolist(), strict=True))
+    if unused:
+        notify(f"{table.path}: these columns are not used: {', '.join(unused)}.")
+
+
+class _RowReader:
+    def __init__(self, table: TextTable, outcomes: Outcomes) -> None:
+        self.table, self.outcomes = table, outcomes
+        self.states, self.actions = Names(outcomes.states), Names(outcomes.actions, outcomes.numbered)
+        self.expected: int | None = None  # the state that the previous row arrived in
+        self._rewards: dict[int, dict[int, float]] = {}
 
     def read(self, line: int, row: dict[str, str]) -> tuple[float, ...]:
         state = self._find(self.states, row, "state", line)
         action = self._find(self.actions, row, "action", line)
-        done, truncated = self._flag(row, "done", line), self._flag(row, "truncated", line)
-        says_end = row["next_state"].lower() == "end" and self.states.find(row["next_state"]) is None
-        done = done or says_end or ("done" not in row and not row["next_state"])
-        next_state = END if done else self._find(self.states, row, "next_state", line)
-        if self.expected not in (None, state):
+        rewards, truncated = self._mean_rewards(state, action), self._flag(row, "truncated", line)
+        done = self._is_done(row, line)
+        if done and truncated and "done" in row and self.states.find(row["next_state"]) in rewards:
             raise self.table.error(
                 line,
-                f"the state is {row['state']}, but the row before arrived in {self.model.states[self.expected or 0]}. "
+                "this row is both done and truncated, so its episode may have ended or been cut off. "
+                "Call the column `terminated` in place of `done`, with 1 only where the task ended the episode.",
+            )
+        next_state = END if done else self._find(self.states, row, "next_state", line)
+        if self.expected is not None and self.expected != state:
+            raise self.table.error(
+                line,
+                f"the state is {row['state']}, but the row before arrived in {self.states.names[self.expected]}. "
                 "If an episode was cut off there, mark that row in a `truncated` column.",
             )
-        if (state, action, next_state) not in self.rewards:
+        if next_state not in rewards:
             step = "end the episode" if done else f"lead to state {row['next_state']}"
-            step = step if self.model.allowed[state, action] else "be taken"
+            step = step if rewards else "be taken"
             raise self.table.error(line, f"in this task, action {row['action']} in state {row['state']} cannot {step}.")
         self.expected = None if done or truncated else next_state
-        reward = self.table.number(row["reward"], line, "reward") if "reward" in row else None
-        return (
-            line,
-            state,
-            action,
-            next_state,
-            truncated,
-            self.rewards[state, action, next_state] if reward is None else reward,
-        )
+        reward = self.table.number(row["reward"], line, "reward") if "reward" in row else rewards[next_state]
+        return line, state, action, next_state, truncated, reward
+
+    def _is_done(self, row: dict[str, str], line: int) -> bool:
+        column = "terminated" if "terminated" in row else "done"
+        says_end = row["next_state"].lower() == "end" and self.states.find(row["next_state"]) is None
+        return self._flag(row, column, line) or says_end or (column not in row and not row["next_state"])
+
+    def _mean_rewards(self, state: int, action: int) -> dict[int, float]:
+        """By next state. A model may list one twice, with different rewards."""
+        outcomes, pair = self.outcomes, state * len(self.outcomes.actions) + action
+        if pair not in self._rewards:
+            rows = slice(*np.searchsorted(outcomes.pair, [pair, pair + 1]))
+            arrivals, group = np.unique(outcomes.next_state[rows], return_inverse=True)
+            chances = outcomes.probability[rows]
+            means = np.bincount(group, chances * outcomes.reward[rows]) / np.bincount(group, chances)
+            self._rewards[pair] = dict(zip(arrivals.tolist(), means.tolist(), strict=True))
+        return self._rewards[pair]
 
     def _find(self, names: Names, row: dict[str, str], column: str, line: int) -> int:
         if (index := names.find(row[column])) is None:

@@ -13,19 +13,20 @@ from rlrun.errors import InputError
 
 MEGABYTE = 10**6
 TRUTH = {"true": True, "false": False, "yes": True, "no": False, "t": True, "f": False, "y": True, "n": False}
+INDEX_HEADINGS = ("", "index", "unnamed:0")  # what pandas and R write above their row labels
 _DELIMITERS = "\t;,| "
 _DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 
 
-def check_size(path: Path, most_bytes: int) -> None:
+def check_size(path: Path, max_bytes: int) -> None:
     if not path.is_file():
         raise InputError(f"{path}: there is no such file.")
-    if (size := path.stat().st_size) > most_bytes:
-        raise InputError(f"{path} has {size / MEGABYTE:,.0f} MB. The limit is {most_bytes // MEGABYTE:,} MB.")
+    if (size := path.stat().st_size) > max_bytes:
+        raise InputError(f"{path} has {size / MEGABYTE:,.0f} MB. The limit is {max_bytes // MEGABYTE:,} MB.")
 
 
-def read_text(path: Path, most_bytes: int) -> str:
-    check_size(path, most_bytes)
+def read_text(path: Path, max_bytes: int) -> str:
+    check_size(path, max_bytes)
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
@@ -37,16 +38,19 @@ def read_text(path: Path, most_bytes: int) -> str:
 class TextTable:
     """The rows of a delimited file that are not blank, each with its line number."""
 
-    def __init__(self, path: Path, most_bytes: int) -> None:
-        self.path, self._text = path, read_text(path, most_bytes)
+    def __init__(self, path: Path, max_bytes: int) -> None:
+        self.path, self._text = path, read_text(path, max_bytes)
         sample = list(islice(filter(str.strip, io.StringIO(self._text)), 30))
         self.delimiter = next((mark for mark in _DELIMITERS if _usual_width(sample, mark) > 1), ";")
+        self._has_decimal_commas = self.delimiter != "," and bool(re.search(r"\d,\d", self._text))
 
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
         reader = csv.reader(io.StringIO(self._text), delimiter=self.delimiter, skipinitialspace=True)
         try:
             for row in reader:
                 cells = [cell.strip() for cell in row]
+                if self.delimiter == " " and cells[:1] == ["#"]:  # how numpy.savetxt marks a header
+                    del cells[0]
                 while cells and not cells[-1]:
                     cells.pop()
                 if cells:
@@ -58,12 +62,18 @@ class TextTable:
         return InputError(f"{self.path}, line {line}: {complaint}")
 
     def number(self, cell: str, line: int, column: str) -> float:
-        if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell):
-            meanings = f"{cell.replace(',', '.')} or {cell.replace(',', '')}"
+        grouped = re.fullmatch(r"([+-]?[1-9]\d{0,2})([.,])(\d{3})", cell)
+        if grouped and (grouped[2] == "," or self._has_decimal_commas):
+            fraction = f"{grouped[1]}.{grouped[3]}{'0' if self._has_decimal_commas else ''}"
+            meanings = f"{fraction} or {grouped[1]}{grouped[3]}"
             raise self.error(line, f"{column} is {cell}, which could mean {meanings}. Write one of those.")
         if (value := as_number(cell)) is None:
             raise self.error(line, f"{column} is {cell or 'empty'}, which is not a finite number.")
         return value
+
+
+def bare_heading(cell: str) -> str:
+    return re.sub(r"[\s_#.-]", "", cell.lower())
 
 
 def as_number(cell: str) -> float | None:
@@ -88,7 +98,8 @@ class Names:
     def __init__(self, names: Sequence[str], numbered: bool = False) -> None:
         self.names = names
         self._exact = {name: index for index, name in enumerate(names)}
-        if numbered:
+        # With the names 1 and 2, a log's 0 and 1 would both find the first.
+        if numbered and all(name == str(index) or not name.isdigit() for index, name in enumerate(names)):
             self._exact = {str(index): index for index in range(len(names))} | self._exact
         spellings = Counter(name.casefold() for name in self._exact)
         self._loose = {name.casefold(): index for name, index in self._exact.items() if spellings[name.casefold()] == 1}

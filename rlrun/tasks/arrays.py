@@ -1,30 +1,40 @@
 """A user's finite MDP from arrays in Python."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rlrun.errors import InputError, nearest
 from rlrun.files import digest
+from rlrun.inputs.feature_table import is_state_heading
 from rlrun.tasks.definition import POLICIES, Definition, check_size
+from rlrun.tasks.labelled import Axis, numbers
 from rlrun.tasks.model import END
 from rlrun.tasks.task import Task
 from rlrun.values import Array
 
 _SOURCE = "MDP"
+_AXES = ("state", "action", "next_state")
+_ACTION_FIRST = 'If its first axis is the action, as in pymdptoolbox, give axes=("action", "state", "next_state").'
 
 
 class MDP:
     """A finite MDP with S states and A actions, to pass as `rlrun.run(task=...)`. The arrays are copied and checked.
 
     transitions: (S, A, S), the probability of each next state. A row of zeros is an action that the state lacks.
-    rewards: (S, A), or (S, A, S) where they depend on the next state.
+    rewards: (S, A), or the shape of transitions where they depend on the next state.
     start: (S,), the probability of starting in each state.
-    terminal: the states, by number or name, whose entry ends the episode. Their own transitions are ignored.
+    terminal: the states whose entry ends the episode, by number or name, or as a mask of True and False. Their own
+        transitions and rewards are ignored.
     behavior_policy, target_policy: (S, A). With both the task is for prediction too, and otherwise only for control.
     features: (S, n), tabular by default. interest: (S,), 1 by default.
-    states, actions: names for plots, messages and logs; by default the numbers from 0.
+    states, actions: names for plots, messages and logs; by default the numbers from 0. A pandas Series or DataFrame
+        is matched to them by its labels.
+    axes: another order for the three axes of transitions, such as ("action", "state", "next_state").
     """
 
     def __init__(
@@ -34,37 +44,55 @@ class MDP:
         gamma: float,
         start: ArrayLike,
         *,
-        terminal: Sequence[int | str] = (),
+        terminal: Sequence[int | str] | ArrayLike = (),
         behavior_policy: ArrayLike | None = None,
         target_policy: ArrayLike | None = None,
         features: ArrayLike | None = None,
         interest: ArrayLike | None = None,
         states: Sequence[object] | None = None,
         actions: Sequence[object] | None = None,
+        axes: Sequence[str] | None = None,
     ) -> None:
-        chances = _numbers("transitions", transitions)
-        if chances.ndim != 3 or chances.shape[0] != chances.shape[2] or not chances.size:
-            raise InputError(f"{_SOURCE}: transitions has shape {chances.shape}, not (states, actions, states).")
-        shape = chances.shape[:2]
-        check_size(shape[0], shape[1], int(np.count_nonzero(chances)), _SOURCE)
-        names = _names("states", states, shape[0])
-        payoffs = _numbers("rewards", rewards, shape, chances.shape)
-        policies = zip(POLICIES, (behavior_policy, target_policy), strict=True)
-        self._definition = Definition(
-            _SOURCE,
-            names,
-            _names("actions", actions, shape[1]),
-            float(_numbers("gamma", gamma, ())),
-            _numbers("start", start, shape[:1]),
-            _outcomes(chances, payoffs, [_index(state, names) for state in terminal]),
-            {name: _numbers(name, policy, shape) for name, policy in policies if policy is not None},
-            None if features is None else _numbers("features", features),
-            None if interest is None else _numbers("interest", interest, shape[:1]),
-            numbered=True,
-        )
+        try:
+            layout = _Layout(transitions, axes, states, actions)
+            chances = layout.by_outcome("transitions", transitions)
+            is_per_outcome = numbers("rewards", rewards).ndim == 3
+            payoffs = layout.by_outcome("rewards", rewards) if is_per_outcome else layout.by_pair("rewards", rewards)
+            ends, starts = _terminal_mask(terminal, layout), layout.by_state("start", start)
+            if (starts[ends] > 0).any():
+                raise InputError("start gives a probability to a terminal state, where no episode can begin.")
+            if (discount := numbers("gamma", gamma)).ndim:
+                raise InputError("gamma must be one number.")
+            policies = zip(POLICIES, (behavior_policy, target_policy), strict=True)
+            check_size(len(layout.states.names), len(layout.actions.names), int(np.count_nonzero(chances)), "it")
+            self._definition = Definition(
+                source=_SOURCE,
+                states=layout.states.names,
+                actions=layout.actions.names,
+                gamma=float(discount),
+                start=starts,
+                outcomes=_outcomes(chances, payoffs, ends),
+                policies={name: layout.by_pair(name, policy) for name, policy in policies if policy is not None},
+                features=None if features is None else _features(features, layout.states),
+                interest=None if interest is None else layout.by_state("interest", interest),
+                numbered=True,
+            )
+        except InputError as error:
+            raise InputError(f"{_SOURCE}: {error}") from error
+        if axes is None and chances.shape[0] == chances.shape[1] and (chances != chances.swapaxes(0, 1)).any():
+            warnings.warn(
+                f"{_SOURCE}: there are as many states as actions, so the shape of transitions does not show its order. "
+                f"It is read as axes={_AXES}; give that to confirm it. {_ACTION_FIRST}",
+                stacklevel=2,
+            )
+        if not is_per_outcome and not np.isin(payoffs[ends], np.append(payoffs[~ends], 0)).all():
+            warnings.warn(
+                f"{_SOURCE}: a terminal state's rewards are never paid. Put them on the steps that enter it.",
+                stacklevel=2,
+            )
         self.build()
 
-    @property
+    @cached_property
     def digest(self) -> str:
         """Equal for equal contents, so that stored results are reused for them and only for them."""
         own = self._definition
@@ -80,35 +108,77 @@ class MDP:
         return f"MDP({len(own.states)} states, {len(own.actions)} actions, gamma={own.gamma:g})"
 
 
-def _numbers(name: str, values: ArrayLike, *shapes: tuple[int, ...]) -> Array:
-    try:
-        array = np.array(values, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{_SOURCE}: {name} is not an array of numbers ({error}).") from error
-    if shapes and array.shape not in shapes:
-        raise InputError(f"{_SOURCE}: {name} has shape {array.shape}, not {' or '.join(map(str, shapes))}.")
-    return array
+class _Layout:
+    """Turns each argument into an array over states and actions, in that order."""
+
+    def __init__(
+        self,
+        transitions: ArrayLike,
+        axes: Sequence[str] | None,
+        states: Sequence[object] | None,
+        actions: Sequence[object] | None,
+    ) -> None:
+        self._axes = _AXES if axes is None else tuple(axes)
+        if sorted(map(str, self._axes)) != sorted(_AXES):
+            raise InputError(f"axes must be {_AXES} in some order, not {axes!r}.")
+        shape = numbers("transitions", transitions).shape
+        sizes = dict(zip(self._axes, shape, strict=False))
+        if len(shape) != 3 or sizes["state"] != sizes["next_state"] or 0 in shape:
+            hint = f" {_ACTION_FIRST}" if len(shape) == 3 and shape[1] == shape[2] else ""
+            raise InputError(f"transitions has shape {shape}, not ({', '.join(self._axes)}).{hint}")
+        self.states, self.actions = Axis("states", states, sizes["state"]), Axis("actions", actions, sizes["action"])
+
+    def by_state(self, name: str, values: Any) -> Array:
+        return self._shaped(name, values, [self.states])
+
+    def by_pair(self, name: str, values: Any) -> Array:
+        return self._shaped(name, values, [self.states, self.actions])
+
+    def by_outcome(self, name: str, values: Any) -> Array:
+        array = self._shaped(name, values, [self.actions if axis == "action" else self.states for axis in self._axes])
+        return array.transpose([self._axes.index(axis) for axis in _AXES])
+
+    def _shaped(self, name: str, values: Any, axes: list[Axis]) -> Array:
+        array, shape = numbers(name, values, axes), tuple(len(axis.names) for axis in axes)
+        if array.shape != shape:
+            meaning = " × ".join(axis.argument for axis in axes)
+            raise InputError(f"{name} has shape {array.shape}, not {shape}, which is {meaning}.")
+        return array
 
 
-def _names(kind: str, given: Sequence[object] | None, count: int) -> tuple[str, ...]:
-    names = tuple(map(str, range(count) if given is None else given))
-    if len(names) != count or len(set(names)) != count:
-        raise InputError(f"{_SOURCE}: {kind} must be {count} different names, one for each in transitions.")
-    return names
+def _features(features: Any, states: Axis) -> Array:
+    for heading in getattr(features, "columns", ()):
+        if is_state_heading(str(heading)):
+            raise InputError(f"the column {heading} would be a feature. Pass features.set_index({heading!r}).")
+    return numbers("features", features, [states])
 
 
-def _index(state: int | str, names: tuple[str, ...]) -> int:
-    if isinstance(state, str) and state in names:
-        return names.index(state)
+def _terminal_mask(terminal: Any, layout: _Layout) -> Array:
+    names = layout.states.names
+    if isinstance(terminal, Mapping):
+        raise InputError("terminal must list states, or be a mask of True and False.")
+    listed = list(terminal) if isinstance(terminal, Iterable) and not isinstance(terminal, str) else [terminal]
+    if listed and all(isinstance(one, bool | np.bool_) for one in listed):
+        return layout.by_state("terminal", terminal) > 0
+    if len(listed) == len(names) and all(one in (0, 1) for one in listed):
+        raise InputError("terminal could be a mask, or the numbers of states. Write a mask with True and False.")
+    return np.isin(np.arange(len(names)), [_position(state, names) for state in listed])
+
+
+def _position(state: object, names: tuple[str, ...]) -> int:
+    meanings = {names.index(str(state))} if str(state) in names else set()
     if isinstance(state, int | np.integer) and not isinstance(state, bool) and 0 <= state < len(names):
-        return int(state)
-    raise InputError(f"{_SOURCE}: terminal has {state!r}, which is no state's name or number. {nearest(state, names)}")
+        meanings.add(int(state))
+    if not meanings:
+        raise InputError(f"terminal has {state!r}, which is no state's name or number. {nearest(state, names)}")
+    if len(meanings) > 1:
+        raise InputError(f"terminal has {state}, which is one state's name and another's number. Give names as text.")
+    return meanings.pop()
 
 
-def _outcomes(chances: Array, rewards: Array, terminal: list[int]) -> Array:
-    chances[terminal] = 0
-    state, action, arrival = cells = np.nonzero(chances)
+def _outcomes(chances: Array, rewards: Array, terminal: Array) -> Array:
+    state, action, arrival = cells = np.nonzero((chances != 0) & ~terminal[:, None, None])
     if not len(state):
-        raise InputError(f"{_SOURCE}: no state has an action. Each row of transitions is terminal or all zeros.")
-    next_state = np.where(np.isin(arrival, terminal), END, arrival)
+        raise InputError("no state has an action. Each row of transitions is terminal or all zeros.")
+    next_state = np.where(terminal[arrival], END, arrival)
     return np.column_stack([state, action, chances[cells], next_state, rewards[cells[: rewards.ndim]]])

@@ -13,9 +13,9 @@ from rlrun.tasks.model import Model
 from rlrun.tasks.task import ControlTask, PredictionTask, Task, World
 from rlrun.values import Array
 
-MOST_STATES = 100_000
-MOST_PAIRS = 5_000_000  # states × actions
-MOST_OUTCOMES = 20_000_000
+MAX_STATES = 100_000
+MAX_PAIRS = 5_000_000  # states × actions
+MAX_OUTCOMES = 20_000_000
 SUM_TOLERANCE = 1e-6
 POLICIES = ("behavior_policy", "target_policy")
 
@@ -24,9 +24,9 @@ Place = tuple[Any, ...]  # a section's name, then perhaps a state and an action
 
 def check_size(states: int, actions: int, outcomes: int, source: object) -> None:
     for count, limit, what in (
-        (states, MOST_STATES, "states"),
-        (states * actions, MOST_PAIRS, "pairs of a state and an action"),
-        (outcomes, MOST_OUTCOMES, "transitions"),
+        (states, MAX_STATES, "states"),
+        (states * actions, MAX_PAIRS, "pairs of a state and an action"),
+        (outcomes, MAX_OUTCOMES, "transitions"),
     ):
         if count > limit:
             raise InputError(f"{source} has {count:,} {what}. The limit is {limit:,}.")

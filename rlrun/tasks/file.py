@@ -16,11 +16,11 @@ from rlrun.tasks.model import END
 from rlrun.tasks.task import Discount, Task
 from rlrun.values import Array
 
-MOST_BYTES = 50 * MEGABYTE
+MAX_BYTES = 50 * MEGABYTE
 REQUIRED = ("gamma", "start", "transitions")
 KEYS = (*REQUIRED, *POLICIES, "features", "interest")
 _ROW = "[state, action, probability, next state, reward]"
-_NOTHING = ("", "~", "null")
+_NOTHING = ("", "~", "null", "Null", "NULL")
 
 
 def from_file(path: str | None = None, gamma: Discount | None = None) -> tuple[Task, ...]:
@@ -33,7 +33,7 @@ def from_file(path: str | None = None, gamma: Discount | None = None) -> tuple[T
 
 class _TaskFile:
     def __init__(self, path: Path) -> None:
-        self.path, top = path, read_document(path, MOST_BYTES)
+        self.path, top = path, read_document(path, MAX_BYTES)
         if not isinstance(top, Entries):
             raise InputError(f"{path} is not a task file, which is a mapping with the keys {', '.join(REQUIRED)}.")
         for key in top:

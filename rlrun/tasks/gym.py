@@ -9,6 +9,7 @@ import numpy as np
 
 from rlrun.engine.plain import python_kernel
 from rlrun.errors import InputError
+from rlrun.notices import notify
 from rlrun.tasks.exact import Question, epsilon_optimal_policy
 from rlrun.tasks.gym_make import default_kwargs, first_reset, made, time_limit
 from rlrun.tasks.gym_spaces import Actions, Observations, read_reset, read_step
@@ -40,8 +41,10 @@ def gym(
         cap = time_limit(id, environment) or ControlTask.max_steps
         observations = Observations(environment.observation_space, id, own_ranges=ranges is not None)
         actions = Actions(environment.action_space, id)
-        model = stated_model(environment)
+        has_table, model = hasattr(environment.unwrapped, "P"), stated_model(environment)
     if model is None or not _stands_in(model, id, kwargs):
+        if has_table:
+            notify(f"{id} is stepped, since its table P is not known to be all of its behaviour.")
         opener = partial(_open, id, kwargs, observations, actions)
         coder = observations.tiles(ranges, tilings, tiles)
         simulator = Simulator(opener, coder, actions.names, actions.limits, holds_gil=True)

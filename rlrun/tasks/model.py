@@ -7,9 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlrun.jit import inlined, natural
-from rlrun.values import Array
-
-END = -1
+from rlrun.values import END, Array
 
 
 class Grid(NamedTuple):

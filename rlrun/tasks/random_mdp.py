@@ -3,13 +3,13 @@
 import numpy as np
 
 from rlrun.errors import InputError
-from rlrun.inputs.feature_table import MOST_FEATURES
+from rlrun.inputs.feature_table import MAX_FEATURES
 from rlrun.tasks.definition import Definition, check_size
 from rlrun.tasks.model import END
 from rlrun.tasks.task import Discount, Task
 from rlrun.values import Array, Count, Probability, Whole
 
-MOST_FEATURE_VALUES = 50_000_000
+MAX_FEATURE_VALUES = 50_000_000
 _SOURCE = "task=random_mdp"
 
 
@@ -54,7 +54,7 @@ def _outcomes(states: int, actions: int, branching: int, end_probability: float,
 
 def _features(states: int, count: int, rng: np.random.Generator) -> Array:
     """Rows of length 1, so that one step size suits any count: a constant, and a random direction of equal weight."""
-    if count > (most := min(MOST_FEATURES, MOST_FEATURE_VALUES // states)):
+    if count > (most := min(MAX_FEATURES, MAX_FEATURE_VALUES // states)):
         raise InputError(f"task.feature_count={count} is too large. With {states:,} states the limit is {most:,}.")
     directions = rng.standard_normal((states, count - 1))
     features = np.column_stack([np.ones(states), directions / np.linalg.norm(directions, axis=1, keepdims=True)])
