@@ -54,6 +54,12 @@ def test_a_log_and_features_as_people_save_them(save):
     assert logged(save(LOG), save(FEATURES)) == logged()
 
 
+def test_a_logs_unused_column_is_named_in_the_results(cli):
+    log = write("log.csv", "state,action,next_state,reward,weight\n0,0,1,0,0.5\n")
+    assert "log.csv: these columns are not used: weight." in cli(f"task.log={log}", "--dry-run")
+    assert any("not used: weight" in notice for notice in rlrun.run(f"task.log={log}").notices)
+
+
 def test_a_log_written_by_numpy():
     header, *rows = LOG.splitlines()
     np.savetxt("saved.csv", np.genfromtxt(rows, delimiter=",", filling_values=0), delimiter=",", header=header)

@@ -15,6 +15,7 @@ from rlrun.experiment.sources import Sources, file_digest
 from rlrun.files import digest
 from rlrun.results.manifest import Evidence
 from rlrun.revisions import REVISIONS
+from rlrun.tasks.gym_make import find_spec
 
 MODEL = "model"  # beside the four choices: the arrays of the task, as it was built
 CODE = "code"  # in place of the digest of a part of a task that is a function
@@ -199,15 +200,9 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
 
 def add_environment(sources: Sources, environment_id: str) -> None:
     """Add a Gymnasium environment that has been made: its code, its wrappers and how it is registered."""
-    from gymnasium.envs import registration
-
-    module, _, name = environment_id.rpartition(":")
-    if module:
+    if module := environment_id.rpartition(":")[0]:
         sources.add_module(module)
-    if name not in registration.registry:  # given without its version
-        namespace, bare_name, _ = registration.parse_env_id(name)
-        name = registration.get_env_id(namespace, bare_name, registration.find_highest_version(namespace, bare_name))
-    spec = registration.spec(name)
+    spec = find_spec(environment_id)
     sources.packages.add("gymnasium")
     for index, maker in enumerate([spec, *spec.additional_wrappers]):
         label = f"wrapper {index}" if index else "the environment"

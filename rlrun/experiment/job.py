@@ -1,7 +1,7 @@
 """A job is everything about a setting but the learner's parameters. The engine sweeps those within it."""
 
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, get_type_hints
@@ -11,9 +11,11 @@ from rlrun.control.problem import Control
 from rlrun.errors import InputError
 from rlrun.experiment import evidence
 from rlrun.experiment.cache import SizedCache
+from rlrun.experiment.kwargs import gathered
 from rlrun.experiment.options import Option, Options
 from rlrun.experiment.sources import Sources, file_digest, watching
 from rlrun.files import digest
+from rlrun.notices import collected_notices
 from rlrun.prediction.inspection import MOST_WEIGHTS
 from rlrun.prediction.problem import Prediction
 from rlrun.prediction.setup import Setup
@@ -67,6 +69,13 @@ class Workshop:
         self._tasks, self._setups, self._problems = SizedCache(), SizedCache(), SizedCache()
         self._sources: dict[str, Sources] = {}
         self._lock = threading.RLock()  # the threads that do chunks build what has left the caches
+        self._notices: dict[str, None] = {}  # from all the tasks and input files so far, each once
+
+    def _cached(self, cache: SizedCache, key: object, build: Callable[[], Any]) -> Any:
+        with self._lock, collected_notices() as notices:
+            built = cache.get(repr(key), build)
+            self._notices |= dict.fromkeys(notices)
+        return built
 
     def _task(self, task: Option, values: dict[str, Any]) -> _BuiltTask:
         arguments = {key: value for key, value in section(values, "task").items() if key not in _COMMON_TASK_KEYS}
@@ -74,11 +83,10 @@ class Workshop:
         def build() -> _BuiltTask:
             function = self.options.function(task.function) if isinstance(task.function, str) else task.function.build
             with watching() as files_read:
-                built = function(**arguments)
+                built = function(**gathered(arguments))
             return _BuiltTask(built if isinstance(built, tuple) else (built,), files_read)
 
-        with self._lock:
-            built: _BuiltTask = self._tasks.get(repr([_task_name(task), arguments]), build)
+        built: _BuiltTask = self._cached(self._tasks, [_task_name(task), arguments], build)
         return built
 
     def tasks(self, task: Option, values: dict[str, Any]) -> tuple[Any, ...]:
@@ -100,15 +108,16 @@ class Workshop:
             _task_name(job.task),
             *((one.name, section(job.values, one.group)) for one in job.choices if one is not job.learner),
         ]
-        with self._lock:
-            setup: Setup = self._setups.get(repr(key), lambda: Setup(*self._parts(job)))
+        setup: Setup = self._cached(self._setups, key, lambda: Setup(*self._parts(job)))
         return setup
 
     def problem(self, job: Job, planned: Record | None = None) -> Problem:
         """With `planned`, a problem that has to be built again must come out as that record has it."""
 
         def build() -> Problem:
-            problem = self._new_problem(job)
+            with collected_notices() as notices:
+                problem = self._new_problem(job)
+            problem.notices = [*self._notices, *notices, *problem.notices]
             if planned and (self.contents(job), self.evidence(job, problem)) != (planned.contents, planned.evidence):
                 raise InputError(
                     "its code or input files changed after the sweep began, or its task is built at random. "
