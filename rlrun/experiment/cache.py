@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-MAX_BYTES = 48_000_000
+MAX_BYTES = 32_000_000
 _OBJECT_BYTES = 100  # a rough size of anything but an array
 
 
@@ -15,7 +15,7 @@ class SizedCache:
 
     def __init__(self) -> None:
         self._entries: dict[str, Any] = {}  # the latest is last
-        self._sizes: dict[str, int] = {}
+        self._sizes: dict[str, int] = {}  # of all but the latest
 
     def get(self, key: str, build: Callable[[], Any]) -> Any:
         latest = next(reversed(self._entries), None)
@@ -25,11 +25,12 @@ class SizedCache:
             self._sizes[latest] = _size(self._entries[latest])
         if key in self._entries:
             self._entries[key] = self._entries.pop(key)
-            return self._entries[key]
+            del self._sizes[key]
         while sum(self._sizes.values()) > MAX_BYTES:
             oldest = next(iter(self._entries))
             del self._entries[oldest], self._sizes[oldest]
-        self._entries[key] = build()
+        if key not in self._entries:
+            self._entries[key] = build()
         return self._entries[key]
 
 

@@ -81,6 +81,11 @@ def is_installed(path: Path) -> bool:
     return any(path.is_relative_to(folder) for folder in (_PACKAGE, Path(__file__).parents[1], *_SYSTEM))
 
 
+def as_opened(path: str | Path) -> Path:
+    """The full path, in which a link keeps its own name."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
 def file_digest(path: Path) -> str:
     if not path.is_file():
         return "missing"
@@ -165,7 +170,7 @@ def _note_open(event: str, arguments: tuple[Any, ...]) -> None:
     name, _, flags = arguments
     if isinstance(name, int) or flags & (os.O_WRONLY | os.O_RDWR):
         return
-    path = Path(os.fsdecode(name)).resolve()
+    path = as_opened(os.fsdecode(name))
     if is_installed(path) or not os.path.isfile(path):  # noqa: PTH113 - Path's raises for a name that is too long
         return
     codes = [frame.f_code for frame, _ in traceback.walk_stack(sys._getframe(1))]
