@@ -63,11 +63,12 @@ def test_the_main_job_writes_its_folder():
     assert str(folder) in done.stdout
     setting = ["setting_id", "task", "learner", "exploration", "target", "alpha", "gem_alpha", "gem_beta", "metric"]
     scores = ["auc", "auc_se", "final", "final_se", "runs", "diverged"]
+    intervals = ["auc_lo", "auc_hi", "final_lo", "final_hi", "fresh_lo", "fresh_hi"]
     for name, columns in {
         "summary": scores,
         "curves": ["step", "episode", "mean", "se", "lo", "hi"],
         "runs": ["run", "auc", "final", "diverged"],
-        "best": [*scores, "fresh", "fresh_se", "win_share", "on_edge", "fresh_runs"],
+        "best": [*scores, "fresh", "fresh_se", "win_share", "on_edge", "fresh_runs", *intervals],
     }.items():
         assert list(pd.read_csv(folder / f"{name}.csv")) == setting + columns
     written = pd.read_csv(folder / "summary.csv", converters={"auc": float})

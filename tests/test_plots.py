@@ -41,7 +41,7 @@ def test_sensitivity_has_a_log2_axis_that_divergence_cannot_wreck(sweep, ax):
 
 
 def test_a_heat_map_leaves_diverged_cells_blank(sweep, ax):
-    plots.heatmap(sweep, ax, y="gem_alpha")
+    plots.heatmap(sweep, ax, y="gem_alpha", where={"learner": "gemetd"})
     areas = sweep.summary.query("learner == 'gemetd' and metric == 'rmsve'")
     table = areas.pivot(index="gem_alpha", columns="alpha", values="auc").to_numpy()
     assert ax.collections[0].get_array().filled(np.inf).tolist() == table.tolist()

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import rlrun
-from rlrun.results.statistics import median_of, win_share
+from rlrun.results.statistics import Estimate, median_of, win_share
 from tests.helpers import run
 
 SWEEP = {"learner": ["td", "etd"], "alpha": "2**-10..2**-6", "steps": 1000, "runs": 12, "metrics": ["rmsve"]}
@@ -16,6 +16,11 @@ def test_bands_are_t_intervals_over_the_runs_even_across_chunks():
     finals, point = results.runs.final, results.curves.iloc[-2]
     assert [point.lo, point.hi] == pytest.approx(stats.t.interval(0.95, 229, finals.mean(), stats.sem(finals)))
     assert results.summary.auc_se.item() == pytest.approx(stats.sem(results.runs.auc))
+
+
+def test_the_t_interval_has_scipys_width_for_any_number_of_runs():
+    for runs in [*range(2, 60), 200, 10**4, 10**7]:
+        assert Estimate(0, 1, runs).interval[1] == pytest.approx(stats.t.ppf(0.975, runs - 1), rel=1e-10)
 
 
 def test_one_run_has_no_interval():

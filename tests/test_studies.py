@@ -5,7 +5,6 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-import rlrun
 from rlrun.experiment.catalog import Catalog
 from rlrun.experiment.plan import Plan
 
@@ -14,12 +13,6 @@ OWN = """
 shared: {task: collision, learner: td, runs: 8, steps: 500, alpha: [0.01, 0.03]}
 figures:
   mine: {kind: sensitivity}
-checks:
-  - {name: right, source: exact, at: 0, expected: 0.689, precision: 0.0005}
-  - {name: wrong, source: exact, at: 0, expected: 0.7, precision: 0.0005}
-  - {name: win, source: simulated, where: {alpha: 0.03}, beats: {alpha: 0.01}}
-  - {name: loss, source: simulated, where: {alpha: 0.01}, beats: {alpha: 0.03}}
-  - {name: noisy, source: simulated, expected: 0.5, runs: 8}
 """
 
 
@@ -41,13 +34,6 @@ def test_the_collision_study_has_the_papers_settings():
 def write_study(text):
     Path("mine/experiment").mkdir(parents=True)
     Path("mine/experiment/own.yaml").write_text(text)
-
-
-def test_a_scorecard_can_disagree():
-    write_study(OWN)
-    results = rlrun.run(experiment="own", config_dir="mine")
-    assert results.scorecard.verdict[:4].tolist() == ["agrees", "differs", "agrees", "differs"]
-    assert results.scorecard.tolerance[4] == pytest.approx(3 * 2**0.5 * results.best.auc_se.item())
 
 
 def test_a_mistake_in_a_study_is_found_before_it_runs(cli):

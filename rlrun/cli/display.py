@@ -5,56 +5,62 @@ from collections.abc import Sequence
 import pandas as pd
 
 from rlrun.experiment.plan import Plan
+from rlrun.results import formatting
+from rlrun.results.checks import Verdict
 from rlrun.results.columns import CHOICES, varying_keys
+from rlrun.results.labels import counted
 from rlrun.results.results import Results
-from rlrun.results.wording import best_heading, best_rows, scorecard_heading, scorecard_rows
 
-MOST_LINES = 40
-MOST_NOTES = 8
+MAX_LINES = 40
+MAX_NOTES = 8
 
 
-def _aligned(table: pd.DataFrame, most_lines: int | None = MOST_LINES) -> str:
-    rows = [list(table.columns), *table.iloc[:most_lines].astype(str).to_numpy().tolist()]
+def _aligned(table: pd.DataFrame, max_lines: int | None = MAX_LINES) -> str:
+    shown = table.iloc[:max_lines]
+    rows = [list(table.columns), *shown.astype(str).to_numpy().tolist()]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return "\n".join(lines + [f"  and {len(table) - len(rows) + 1:,} more"] * (len(table) >= len(rows)))
+    if len(shown) < len(table):
+        lines.append(f"  and {len(table) - len(shown):,} more")
+    return "\n".join(lines)
 
 
 def plan_text(plan: Plan) -> str:
     keys, rows = [*CHOICES, *varying_keys([part.record for part in plan.parts])], []
     for part in plan.parts:
         config, record = part.record.config, part.record
-        length = max(int(metric.points[-1]) for metric in part.problem.metrics.values())
         swept = dict.fromkeys(name for grid in record.grids for name, values in grid.items() if len(values) > 1)
-        sizes = {"settings": f"{len(part.settings):,}", "runs": record.runs, "length": f"{length:,} {record.unit}s"}
+        sizes = {
+            "settings": f"{len(part.settings):,}",
+            "runs": record.runs,
+            "length": f"{part.length:,} {record.unit}s",
+        }
         rows.append(
             {key: "" if config.get(key) is None else config[key] for key in keys} | sizes | {"over": " × ".join(swept)}
         )
-    runs = sum(len(part.settings) * part.record.runs for part in plan.parts)
-    megabytes = sum(part.stored_bytes for part in plan.parts) / 1e6
+    size = plan.size
+    fresh = f", and {counted(size.fresh_runs, 'fresh run')} of the best" if size.fresh_runs else ""
     total = (
-        f"{_count(len(plan.parts), 'job')}, {_count(plan.settings, 'setting')}, {_count(runs, 'run')}. "
-        f"Estimated size: {megabytes:,.1f} MB in the store, and {plan.csv_rows:,} rows of CSV. Nothing was run."
+        f"{counted(len(plan.parts), 'job')}, {counted(plan.settings, 'setting')}, {counted(size.runs, 'run')}{fresh}. "
+        f"Estimated size: {size.stored_bytes / 1e6:,.1f} MB in the store, and {size.csv_rows:,} rows of CSV. "
+        "Nothing was run."
     )
     return "\n".join([*plan.notices, _aligned(pd.DataFrame(rows)), total])
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def results_text(results: Results, said: Sequence[str]) -> str:
     notices = [f"Note: {notice}" for notice in results.notices if notice not in said]
-    if len(notices) > MOST_NOTES:
-        notices[MOST_NOTES - 1 :] = [f"report.html has {len(notices) - MOST_NOTES + 1} more notes."]
+    if len(notices) > MAX_NOTES:
+        notices[MAX_NOTES - 1 :] = [f"report.html has {len(notices) - MAX_NOTES + 1} more notes."]
     parts = ["\n".join(notices)]
-    parts.append(f"{best_heading(results)}\n{_aligned(best_rows(results))}")
-    if len(card := scorecard_rows(results)):
-        notes = [
-            f"{name}: {note}"
-            for name, note in results.scorecard[["check", "note"]][card["verdict"] == "differs"].dropna().to_numpy()
-        ]
-        parts.append("\n".join([scorecard_heading(results), _aligned(card, None), *notes]))
+    parts.append(f"{formatting.best_heading(results)}\n{_aligned(formatting.best_rows(results))}")
+    if len(results.across):
+        parts.append(f"Across tasks. {formatting.ACROSS_KEY}\n{_aligned(formatting.across_rows(results))}")
+    if len(card := results.scorecard):
+        noted = card[card.verdict.isin([Verdict.DIFFERS, Verdict.NOT_RUN]) & card.note.notna()].drop_duplicates("note")
+        notes = [f"{name}: {note}" for name, note in zip(noted.check, noted.note, strict=True)]
+        table = _aligned(formatting.scorecard_rows(results), max_lines=None)
+        parts.append("\n".join([formatting.scorecard_heading(results), table, *notes]))
     parts.append(
         f"Results are in {results.folder}: open report.html, or see summary.csv, curves.csv, best.csv and plots/."
     )

@@ -16,8 +16,8 @@ from rlrun.experiment.resolve import Grid, Resolver, bare
 from rlrun.experiment.size import Size, size_of
 from rlrun.experiment.study import Study
 from rlrun.files import digest
+from rlrun.results.checks import Check
 from rlrun.results.dataset import refuse_unknown
-from rlrun.results.scorecard import Check
 from rlrun.results.views import View
 from rlrun.values import Range, Sweep, checked
 

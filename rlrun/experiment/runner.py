@@ -7,19 +7,18 @@ from dataclasses import asdict, replace
 from importlib import metadata
 from pathlib import Path
 
-import numpy as np
 from tqdm import tqdm
 
 from rlrun.errors import InputError
 from rlrun.experiment.job import Problems
 from rlrun.experiment.launch import Launcher
 from rlrun.experiment.plan import Plan
+from rlrun.experiment.reruns import follow_ups
 from rlrun.experiment.resume import Resumption
 from rlrun.experiment.work import (
     Chunk,
     describe_failure,
     do_chunks,
-    missing_details,
     missing_runs,
     tapered,
     usable_cores,
@@ -28,10 +27,7 @@ from rlrun.results.columns import CHOICES, varying_keys
 from rlrun.results.dataset import Dataset
 from rlrun.results.manifest import Manifest, Record
 from rlrun.results.results import Results
-from rlrun.results.scorecard import Check
 from rlrun.results.store import Store
-from rlrun.results.views import View
-from rlrun.results.winners import winners
 
 _PACKAGES = ("rlrun", "numpy", "numba", "llvmlite", "scipy", "pandas", "matplotlib", "hydra-core", "gymnasium")
 
@@ -56,7 +52,8 @@ class Runner:
             self.say(f"Resuming: {done:,} of {wanted:,} runs are already in {self.folder}.")
         self._do(chunks, "Learning")
         data = Dataset(self._manifest(command, *self.resumption.readable(after_learning=True)), self.store)
-        self._do(self._follow_ups(data), "Rerunning the best")
+        running = {key: part for key, part in self.parts.items() if key not in self.failures}
+        self._do(follow_ups(self.plan, data, running), "Rerunning the best")
         manifest = self._manifest(command, *self.resumption.readable(after_learning=True))
         for notice in self.resumption.keep_superseded(manifest.jobs):
             self.say(notice)
@@ -86,25 +83,6 @@ class Runner:
     def _write(self, manifest: Manifest) -> None:
         if self.folder:
             manifest.write(self.folder)
-
-    def _follow_ups(self, data: Dataset) -> list[Chunk]:
-        """The best of many looks better than it is, so winners run again on seeds that had no say in choosing them."""
-        rerun = {winner.row for winner in winners(data)}
-        inspected = set(rerun)
-        if study := self.plan.study:
-            for view in (View(**fields) for fields in study.figures.values()):
-                rerun.update(view.picks(data) if view.fresh else ())
-                inspected.update(view.picks(data) if view.levels or view.detail else ())
-            checks = (Check(**fields) for fields in study.checks)
-            inspected.update(row for check in checks if check.level and (row := check.pick(data)) is not None)
-        chunks = []
-        for rows in data.by_job(np.array(sorted(rerun | inspected), int)):
-            key = data.record(rows[0]).key
-            if key in self.parts and key not in self.failures:
-                part, settings = self.parts[key], data.settings(rows)
-                chunks += missing_details(part, settings[np.isin(rows, list(inspected))], self.store)
-                chunks += missing_runs(part, settings[np.isin(rows, list(rerun))], self.store, fresh=True)
-        return chunks
 
     def _do(self, chunks: Sequence[Chunk], activity: str) -> None:
         problems = Problems(self.plan.workshop, {key: (one.job, one.record) for key, one in self.parts.items()})

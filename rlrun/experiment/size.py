@@ -8,7 +8,7 @@ from rlrun.experiment import limits
 from rlrun.experiment.limits import refuse_over
 from rlrun.experiment.part import Part
 from rlrun.results.columns import CHOICES, circumstances
-from rlrun.results.results import MOST_LISTED_SETTINGS
+from rlrun.results.results import MAX_LISTED_SETTINGS
 
 
 class Size(NamedTuple):
@@ -35,7 +35,7 @@ def size_of(parts: Sequence[Part], lists_all: bool, is_study: bool) -> Size:
     settings = sum(len(part.settings) for part in parts)
     winners = parts if is_study else _largest_of_each_contest(parts)
     listed = {part: len(part.settings) for part in parts}
-    if settings > MOST_LISTED_SETTINGS and not lists_all:
+    if settings > MAX_LISTED_SETTINGS and not lists_all:
         listed = dict.fromkeys(winners, 1)
     return Size(
         settings=settings,

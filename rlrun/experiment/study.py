@@ -10,8 +10,8 @@ from rlrun.errors import InputError, nearest
 from rlrun.experiment.catalog import Catalog
 from rlrun.experiment.options import GROUPS, keys_of
 from rlrun.experiment.resolve import bare, layered
+from rlrun.results.checks import Check
 from rlrun.results.dataset import filter_keys
-from rlrun.results.scorecard import Check
 from rlrun.results.views import View
 from rlrun.values import checked, swept_values
 
@@ -106,10 +106,7 @@ def _checks(entry: Any) -> list[dict[str, Any]]:
         common = {key: value for key, value in entry.items() if key != "each"}
         merged = [_within(common, row) if isinstance(row, dict) else row for row in entry["each"]]
         return [check for row in merged for check in _checks(row)]
-    check = checked_fields(Check, entry)
-    if ("expected" in check) == ("beats" in check):
-        raise InputError("it needs either `expected` or `beats`.")
-    return [check]
+    return [checked_fields(Check, entry)]
 
 
 def _within(common: dict[str, Any], row: dict[str, Any]) -> dict[str, Any]:

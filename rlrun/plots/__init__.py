@@ -1,6 +1,8 @@
 """Figures of any results. Each function takes the keys of a study's figure, and draws into `ax` or a new figure."""
 
+import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -8,23 +10,40 @@ from matplotlib.figure import Figure
 
 from rlrun.errors import InputError
 from rlrun.experiment.study import checked_fields
-from rlrun.plots.figure import KINDS, draw, draw_into
-from rlrun.results.dataset import refuse_unknown
+from rlrun.plots.figure import KINDS, Drawing, PaperFigure, draw, draw_into
+from rlrun.results.dataset import Dataset, refuse_unknown
 from rlrun.results.results import Results
 from rlrun.results.views import View
 
 __all__ = [
+    "across",
     "action_values",
     "bars",
     "curves",
     "emphasis",
     "heatmap",
     "policy",
+    "profile",
     "sensitivity",
     "values",
     "waterfall",
     "weights",
 ]
+
+
+def _in_pyplot(data: Dataset, view: View) -> Drawing:
+    """So that a notebook shows the figure, and no half-drawn one after an error."""
+    import matplotlib.pyplot as plt
+
+    earlier = plt.get_fignums()
+    try:
+        drawing = draw(data, view, partial(plt.figure, FigureClass=PaperFigure))
+    except InputError:
+        for number in set(plt.get_fignums()) - set(earlier):
+            plt.close(number)
+        raise
+    drawing.figure.set_layout_engine(drawing.layout)
+    return drawing
 
 
 def _public(kind: str) -> Callable[..., Figure]:
@@ -33,11 +52,10 @@ def _public(kind: str) -> Callable[..., Figure]:
         refuse_unknown(data.records, view.keys, [view.metric] if view.metric else [])
         if not view.panel_rows(data):
             raise InputError(f"These results have no setting that a plot of {kind} can show with these keys.")
-        if ax is not None:
-            return draw_into(ax, data, view)
-        import matplotlib.pyplot as plt  # so that a notebook shows the figure
-
-        return draw(data, view, plt.figure)
+        drawing = _in_pyplot(data, view) if ax is None else draw_into(ax, data, view)
+        for notice in drawing.notices:
+            warnings.warn(notice, stacklevel=2)
+        return drawing.figure
 
     plot.__name__ = plot.__qualname__ = kind
     plot.__doc__ = KINDS[kind].__doc__
@@ -49,6 +67,8 @@ sensitivity = _public("sensitivity")
 heatmap = _public("heatmap")
 waterfall = _public("waterfall")
 bars = _public("bars")
+across = _public("across")
+profile = _public("profile")
 values = _public("values")
 emphasis = _public("emphasis")
 weights = _public("weights")

@@ -1,15 +1,16 @@
 """What an agent learned: its greedy policy on a grid, and its action values along an episode."""
 
 import numpy as np
-from matplotlib import colormaps
+from matplotlib import colormaps, rcParams
 from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator
 
-from rlrun.plots.labels import plain, short
-from rlrun.plots.panel import Panel
-from rlrun.plots.style import nth_line
+from rlrun.plots.panel import Panel, finite, padded
+from rlrun.plots.style import ink, nth_line
+from rlrun.plots.text import plain
+from rlrun.results.labels import short
 
-MOST_ACTIONS = 12
+MAX_ACTIONS = 12
 
 
 def policy(panel: Panel) -> None:
@@ -33,8 +34,10 @@ def policy(panel: Panel) -> None:
         stood_on = (cells[acts] == (x, y)).all(axis=1).any()
         if not stood_on:
             ax.fill(x + np.array([-1, 1, 1, -1]) / 2, y + np.array([-1, -1, 1, 1]) / 2, color="#DDDDDD", linewidth=0)
-        ax.text(x, y - 0.38 * stood_on, plain(label), ha="center", va="center", fontsize=6.5)
+        ax.text(x, y - 0.38 * stood_on, plain(label), ha="center", va="center", fontsize="x-small", color="black")
     ax.set(xlim=(-0.5, width - 0.5), ylim=(-0.5, height - 0.5), xticks=[], yticks=[], aspect="equal")
+    panel.label_axes()
+    ax.grid(False)
     ax.spines[:].set_visible(True)
     panel.note = "The greedy actions at the end of the first run."
 
@@ -44,11 +47,14 @@ def action_values(panel: Panel) -> None:
     ax, detail = panel.ax, panel.data.detail(panel.best(panel.rows))
     values, taken = detail["episode_values"], detail["episode_actions"]
     steps = np.arange(len(taken))
-    for action, name in enumerate(detail["actions"][:MOST_ACTIONS]):
+    for action, name in enumerate(detail["actions"][:MAX_ACTIONS]):
         marker = "." if len(steps) < 40 else ""
-        ax.plot(steps, values[:, action], marker=marker, label=plain(short(name)), **nth_line(action))
-    size = 6 if len(steps) < 40 else 1.5
-    ax.plot(steps, values[steps, taken], "o", color="black", fillstyle="none", markersize=size, label="taken")
+        ax.plot(steps, values[:, action], label=plain(short(name)), **nth_line(action) | {"marker": marker})
+    size = rcParams["lines.markersize"] * (1.7 if len(steps) < 40 else 0.4)
+    ax.plot(steps, values[steps, taken], "o", color=ink(), fillstyle="none", markersize=size, label="taken")
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    ax.set(xlabel="Step of the episode", ylabel=plain(panel.view.ylabel or "Action value"))
+    panel.fit(*padded(finite(values[:, :MAX_ACTIONS])))
+    panel.label_axes("Step of the episode", "Action value")
     panel.note = "An evaluation episode at the end of the first run."
+    if len(detail["actions"]) > MAX_ACTIONS:
+        panel.note += f" The first {MAX_ACTIONS} of {len(detail['actions'])} actions."

@@ -8,10 +8,10 @@ from rlrun.results.dataset import Dataset
 from rlrun.results.views import View
 from rlrun.results.winners import tuned_keys, winners
 
-MOST_LINES = 8
-FEWEST_DOTS = 20
-MOST_HEATMAPS = 6
-MOST_HEATMAP_PANELS = 12
+MAX_LINES = 8
+MIN_DOTS = 20
+MAX_HEATMAPS = 6
+MAX_HEATMAP_PANELS = 12
 
 
 def automatic_views(data: Dataset) -> dict[str, View]:
@@ -32,11 +32,11 @@ def _views(data: Dataset) -> Iterator[tuple[str, View]]:
         where = [{group: data.record(row).config[group] for group in CHOICES} for row in takers]
         yield f"sensitivity_{key}", View("sensitivity", where=where, x=key, lines=[one for one in lines if one != key])
     yield from _heatmaps(data)
-    if len(data.rows) >= FEWEST_DOTS and swept:
+    if len(data.rows) >= MIN_DOTS and swept:
         yield "waterfall", View("waterfall")
     if len(found) > len(data.groups(data.rows, data.circumstances)):
         yield "bars", View("bars")
-    for kind in ("values", "emphasis", "policy", "action_values"):
+    for kind in ("across", "profile", "values", "emphasis", "policy", "action_values"):
         yield kind, View(kind)
 
 
@@ -44,7 +44,7 @@ def _line_keys(data: Dataset, swept: list[str]) -> list[str]:
     """A line for each setting if they are few, or else for each method."""
     panels = data.groups(data.rows, data.circumstances)
     for more in (swept, [key for key in swept if key not in data.parameters]):
-        if max(len(data.groups(rows, [*CHOICES[1:], *more])) for rows in panels) <= MOST_LINES:
+        if max(len(data.groups(rows, [*CHOICES[1:], *more])) for rows in panels) <= MAX_LINES:
             return [*CHOICES[1:], *more]
     return CHOICES[1:]
 
@@ -56,8 +56,8 @@ def _heatmaps(data: Dataset) -> Iterator[tuple[str, View]]:
         order = [*data.record(rows[0]).parameters, *(key for key in data.varying if not is_circumstance(key))]
         if len(keys := data.differing(rows, order)) >= 2:
             grids.append((rows, keys))
-    for rows, (x, y, *others) in sorted(grids, key=lambda grid: -len(grid[0]))[:MOST_HEATMAPS]:
+    for rows, (x, y, *others) in sorted(grids, key=lambda grid: -len(grid[0]))[:MAX_HEATMAPS]:
         learner, panels = data.record(rows[0]).config["learner"], [*data.circumstances, *CHOICES[2:], *others[:1]]
-        if others and len(data.groups(rows, panels)) > MOST_HEATMAP_PANELS:
+        if others and len(data.groups(rows, panels)) > MAX_HEATMAP_PANELS:
             panels.pop()
         yield f"heatmap_{learner}", View("heatmap", where={"learner": learner}, x=x, y=y, panels=panels)

@@ -1,14 +1,17 @@
 """Learning curves."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from rlrun.plots.labels import plain
 from rlrun.plots.panel import ERRORS, Panel, finite, padded
+from rlrun.plots.style import Style
 from rlrun.values import Array
 
-MOST_LEVELS = 5
-MOST_DRAWN_POINTS = 2_000
+MAX_LEVELS = 5
+MAX_DRAWN_POINTS = 2_000
+MARKERS_PER_LINE = 6
 
 
 def curves(panel: Panel) -> None:
@@ -18,45 +21,79 @@ def curves(panel: Panel) -> None:
     for index, row in enumerate(rows):
         fresh, style = view.fresh and data.was_rerun(row), panel.styles.of(row)
         points, curve = data.curves(np.array([row]), panel.metric, fresh)
-        kept = slice(None, None, -(-len(points) // MOST_DRAWN_POINTS))
+        kept = slice(None, None, -(-len(points) // MAX_DRAWN_POINTS))
         spread = curve.se * np.sqrt(curve.n)
         ends = (curve.mean - spread, curve.mean + spread) if view.band == "sd" else curve.interval
-        points, mean, low, high = points[kept], *(part[0, kept] for part in (curve.mean, *ends))
+        mean, low, high = (smoothed(part[0], view.smooth)[kept] for part in (curve.mean, *ends))
         diverged = int(data.by_run(np.array([row]), "diverged", fresh).sum())
-        remarks = [panel.setting(row), f"{diverged} of {curve.n} runs diverged" * bool(diverged)]
-        remark = "" if style.minor else "; ".join(filter(None, remarks))
+        if len(rows) == 1 and len(points) > 1:
+            style = style._replace(marker="")
         ax.plot(
-            points,
+            points[kept],
             np.where(np.isfinite(mean), mean, np.nan),
-            label=plain(style.label + f" ({remark})" * bool(remark)),
-            markevery=(0.15 * index / len(rows), 0.15) if np.isfinite(mean).sum() > 1 else None,
-            **(style if len(rows) > 1 or len(points) == 1 else style._replace(marker="")).line,
+            label=panel.text(_label(panel, style, row, diverged, curve.n)),
+            markevery=_marked(int(np.isfinite(mean).sum()), index / len(rows), view.xscale == "log"),
+            **style.line,
         )
         if not style.minor:
-            ax.fill_between(points, low, high, color=style.color, alpha=0.18, linewidth=0)
+            panel.draw_band(points[kept], low, high, style.color)
         means.append(finite(mean))
         stable.append(not diverged)
-        counts.add(f"{curve.n:,}{' fresh' * fresh}")
+        counts.add(f"{curve.n:,} fresh" if fresh else f"{curve.n:,}")
     panel.draw_references()
     if view.levels and panel.metric == "rmsve":
         _draw_levels(panel, rows)
-    (_fit_errors if panel.metric in ERRORS else _fit_others)(panel, means, stable)
-    time_axis(panel)
-    ax.set_ylabel(plain(view.ylabel or panel.metric_label))
-    band = "one standard deviation" if view.band == "sd" else "Student's 95% t intervals"
-    panel.note = "One run." if counts == {"1"} else f"Means of {' or '.join(sorted(counts))} runs. Bands are {band}."
+    if panel.metric in ERRORS:
+        _fit_errors(panel, means, stable)
+    else:
+        _fit_others(panel, means)
+    time_axis(panel, panel.metric_label)
+    band = panel.band_note("one standard deviation" if view.band == "sd" else "Student's 95% t intervals")
+    panel.note = "One run." if counts == {"1"} else f"Means of {' or '.join(sorted(counts))} runs.{band}"
 
 
-def time_axis(panel: Panel) -> None:
+def _label(panel: Panel, style: Style, row: int, diverged: int, runs: int) -> str:
+    remarks = [panel.setting(row), f"{diverged} of {runs} runs diverged" if diverged else ""]
+    return f"{style.label} ({'; '.join(filter(None, remarks))})" if any(remarks) and not style.minor else style.label
+
+
+def _marked(points: int, phase: float, log_x: bool) -> Any:
+    """Evenly spaced markers, each line's at other places."""
+    if points <= MARKERS_PER_LINE:
+        return None
+    if log_x:
+        return 0.15 * phase, 0.15
+    stride = points // MARKERS_PER_LINE
+    return int(stride * phase), stride
+
+
+def smoothed(values: Array, window: int) -> Array:
+    """A centred moving average. Near the ends it narrows to stay centred, so the first point remains as it is."""
+    if window == 1:
+        return values
+    places = np.arange(len(values))
+    room = np.minimum(places, places[::-1])
+    first, last = places - np.minimum(window // 2, room), places + np.minimum((window - 1) // 2, room)
+    return np.array([values[start : stop + 1].mean() for start, stop in zip(first, last, strict=True)])
+
+
+def time_axis(panel: Panel, ylabel: str) -> None:
     ax = panel.ax
-    ax.set_xlabel(f"{panel.unit.capitalize()}s")
+    panel.label_axes(f"{panel.unit.capitalize()}s", ylabel)
     ax.margins(x=0.01)
     if panel.view.xscale == "log":
         ax.set_xscale("log", nonpositive="mask")
     else:
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 2.5, 5, 10]))
-    millions = ax.get_xlim()[1] >= 1e6
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x / 1e6:g}M" if x >= 1e5 and millions else f"{x:,.0f}"))
+    ax.xaxis.set_major_formatter(FuncFormatter(_in_millions if ax.get_xlim()[1] >= 1e6 else _in_full))
+
+
+def _in_full(time: float, position: int) -> str:
+    return f"{time:,.0f}"
+
+
+def _in_millions(time: float, position: int) -> str:
+    return f"{time / 1e6:g}M" if time >= 1e5 else _in_full(time, position)
 
 
 def _draw_levels(panel: Panel, rows: list[int]) -> None:
@@ -66,7 +103,7 @@ def _draw_levels(panel: Panel, rows: list[int]) -> None:
             levels.setdefault(name, set()).add(level)
     # Lines with different behaviours or targets have different fixed points, and one label cannot serve both.
     agreed = [(name, min(heights)) for name, heights in levels.items() if len(heights) == 1]
-    for index, (name, height) in enumerate(agreed if len(agreed) <= MOST_LEVELS else agreed[:1]):
+    for index, (name, height) in enumerate(agreed if len(agreed) <= MAX_LEVELS else agreed[:1]):
         panel.level(height, name, index)
 
 
@@ -83,7 +120,7 @@ def _fit_errors(panel: Panel, means: list[Array], stable: list[bool]) -> None:
     panel.fit(values.min() / 1.3, values.max() * 1.3, log=values.max() > 10 * values.min())
 
 
-def _fit_others(panel: Panel, means: list[Array], stable: list[bool]) -> None:
+def _fit_others(panel: Panel, means: list[Array]) -> None:
     """The first few episodes can be far worse than all the rest."""
     whole, later = (np.concatenate([mean[len(mean) * skip // 25 :] for mean in means]) for skip in (0, 1))
     outlying = len(whole) and np.ptp(whole) > 3 * np.ptp(later) > 0 and panel.view.yscale != "log"

@@ -1,114 +1,119 @@
-"""The plots folder, and report.html, which holds everything on one page."""
+"""report.html, which holds everything on one page: first the answer and its figure, and then the evidence."""
 
 import base64
-import io
 import json
-import warnings
+from collections.abc import Iterator, Sequence
 from html import escape
 from pathlib import Path
 
-import matplotlib
-import pandas as pd
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
-
 from rlrun.files import atomic
-from rlrun.plots.automatic import automatic_views
-from rlrun.plots.figure import draw
-from rlrun.plots.style import RC
-from rlrun.results import wording
+from rlrun.plots import markup
+from rlrun.plots.folder import Image, write_plots
+from rlrun.results import formatting
+from rlrun.results.answer import across_answers, task_answers
+from rlrun.results.labels import counted, listed, method_name
 from rlrun.results.results import Results
-from rlrun.results.views import View
 
-DPI = 150
-MOST_ROWS = 300
-_DRAWN = ".drawn.json"  # the plots that are rlrun's own, so that stale ones can go and a user's stay
-_STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff; max-width: 75rem; margin: 2rem auto;
-  padding: 0 1rem }
-table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums }
-th, td { padding: .2rem .7rem; border-bottom: 1px solid #ddd; text-align: left; white-space: nowrap }
-div, pre { overflow-x: auto } pre { background: #f4f4f4; padding: .6rem; white-space: pre-wrap }
-figure { margin: 1.5rem 0 } img { max-width: 100% } figcaption { color: #555; font-size: 13px }
-"""
+MAX_LEADING_ANSWERS = 3  # above the main figure
+MAX_NAMED = 3  # methods or tasks in the title
 
 
 def write_report(results: Results, folder: Path) -> None:
-    images = _write_plots(results, folder / "plots")
-    manifest, study = results._manifest, results._manifest.study or {}
-    title = escape(study.get("title", "rlrun results"))
-    page = [
-        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>',
-        f'<meta name="viewport" content="width=device-width"><style>{_STYLE}</style><h1>{title}</h1>',
-        _paragraph(study.get("about", "")),
-        f"<pre>{escape(manifest.command)}</pre>",
-        _list("Failed jobs", manifest.failures),
-        _list("Notes", results.notices),
+    images = write_plots(results, folder / "plots")
+    results._drawing_notices = list(dict.fromkeys(notice for image in images for notice in image.notices))
+    sections = [
+        *_answer(results, images[:1]),
+        *_best(results),
+        *_scorecard(results),
+        *_notes(results),
+        *_figures(images[1:]),
+        *_details(results),
+        *_provenance(results),
     ]
-    if len(card := results.scorecard):
-        noted = card[card.note.notna()].drop_duplicates("note")
-        page.append(_table("Scorecard", wording.scorecard_heading(results), wording.scorecard_rows(results), None))
-        page.append(_list("Notes on the scorecard", (noted.check + ": " + noted.note).tolist() if len(noted) else []))
-    page.append(
-        _table("Best settings", f"{wording.best_heading(results)} {wording.BEST_KEY}", wording.best_rows(results))
-    )
-    page.append("<h2>Figures</h2>")
-    for name, (png, inches) in images.items():
-        source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
-        image = f'<img alt="{escape(name)}" width="{inches * 100:.0f}" src="{source}">'
-        page.append(f"<figure>{image}<figcaption>plots/{escape(name)}.png and .pdf</figcaption></figure>")
-    if len(results.comparisons):
-        page.append(_table("Comparisons", wording.COMPARISONS_KEY, wording.comparison_rows(results)))
-    page.append(_table("All settings", wording.SUMMARY_KEY, wording.summary_rows(results, MOST_ROWS + 1)))
-    facts = {"seeds": manifest.seeds, "config": manifest.config, "versions": manifest.versions}
-    page.append(f"<h2>Provenance</h2><pre>{escape(json.dumps(facts, indent=1, ensure_ascii=False, default=str))}</pre>")
     with atomic(folder / "report.html") as file:
-        file.write("\n".join([*page, "</html>"]).encode(errors="replace"))
+        file.write(markup.page(_title(results), sections).encode(errors="replace"))
 
 
-def _write_plots(results: Results, folder: Path) -> dict[str, tuple[bytes, float]]:
-    """Returns each figure's PNG and its width."""
-    data, listed = results._data, (results._manifest.study or {}).get("figures", {})
-    views = {name: view for name, fields in listed.items() if (view := View(**fields)).panel_rows(data)}
-    images = {}
-    for name, view in (views or automatic_views(data)).items():
-        if view.panel_rows(data):
-            figure = draw(data, view)
-            images[name] = _save(figure, folder, name), figure.get_figwidth()
-    earlier = json.loads((folder / _DRAWN).read_bytes()) if (folder / _DRAWN).is_file() else []
-    for path in [*folder.glob("*.png"), *folder.glob("*.pdf")]:
-        if path.stem in earlier and path.stem not in images:
-            path.unlink()
-    with atomic(folder / _DRAWN) as file:
-        file.write(json.dumps(list(images)).encode())
-    return images
+def _title(results: Results) -> str:
+    if study := results._manifest.study:
+        return str(study["title"])
+    data, rows = results._data, [winner.row for winner in results._winners]
+    methods = list(dict.fromkeys(method_name(data, row) for row in rows))
+    tasks = list(dict.fromkeys(data.label(row, "task") for row in rows))
+    who = listed(methods) if len(methods) <= MAX_NAMED else counted(len(methods), "method")
+    return f"{who} on {listed(tasks) if len(tasks) <= MAX_NAMED else counted(len(tasks), 'task')}"
 
 
-def _save(figure: Figure, folder: Path, name: str) -> bytes:
-    png = io.BytesIO()
-    with matplotlib.rc_context(RC), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|constrained_layout")  # a user's name in a script that the font lacks
-        figure.set_dpi(DPI)
-        FigureCanvasAgg(figure).print_png(png, pil_kwargs={"compress_level": 3})
-        figure.set_layout_engine(None)  # laying out takes longer than drawing, and once is enough
-        with atomic(folder / f"{name}.pdf") as file:
-            figure.savefig(file, format="pdf", dpi=300, metadata={"CreationDate": None})
-    with atomic(folder / f"{name}.png") as file:
-        file.write(png.getvalue())
-    return png.getvalue()
+def _answer(results: Results, main: Sequence[Image]) -> Iterator[str]:
+    data, manifest = results._data, results._manifest
+    if manifest.failures:
+        yield markup.paragraph(f"{counted(len(manifest.failures), 'job')} failed, as the notes say.", "warning")
+    answers = [*across_answers(data, results._comparisons_across), *task_answers(data, results._winners)]
+    if len(results.scorecard):
+        answers.insert(0, formatting.scorecard_heading(results))
+    yield from (markup.paragraph(answer, "answer") for answer in answers[:MAX_LEADING_ANSWERS])
+    yield from map(_figure, main)
+    yield markup.paragraph((manifest.study or {}).get("about", ""))
+    if others := answers[MAX_LEADING_ANSWERS:]:
+        yield markup.folded(counted(len(others), "more result"), markup.bullets(others))
 
 
-def _paragraph(text: str) -> str:
-    return f"<p>{escape(text)}</p>" if text else ""
+def _best(results: Results) -> Iterator[str]:
+    yield markup.heading("Best settings")
+    yield markup.table(formatting.best_rows(results, labelled=True))
+    yield markup.paragraph(f"{formatting.best_heading(results)} {formatting.BEST_KEY}", "key")
+    if len(results.across):
+        yield markup.heading("Across tasks")
+        yield markup.table(formatting.across_rows(results, labelled=True))
+        yield markup.paragraph(formatting.ACROSS_KEY, "key")
 
 
-def _list(heading: str, items: list[str]) -> str:
-    return f"<h2>{heading}</h2><ul>{''.join(f'<li>{escape(item)}</li>' for item in items)}</ul>" if items else ""
+def _scorecard(results: Results) -> Iterator[str]:
+    if len(card := results.scorecard):
+        yield markup.heading("Scorecard")
+        yield markup.paragraph(formatting.SCORECARD_KEY, "key")
+        yield markup.table(formatting.scorecard_rows(results), max_rows=None)
+        noted = card[card.note.notna()].drop_duplicates("note")
+        yield markup.bullets([f"{name}: {note}" for name, note in zip(noted.check, noted.note, strict=True)])
 
 
-def _table(heading: str, key: str, table: pd.DataFrame, most_rows: int | None = MOST_ROWS) -> str:
-    shown = table.iloc[:most_rows]
-    cut = f"These are the first {len(shown)} rows. The CSV file has them all." * (len(shown) < len(table))
-    head = "".join(f"<th>{escape(str(name))}</th>" for name in table.columns)
-    rows = "".join(f"<tr>{''.join(f'<td>{escape(str(cell))}</td>' for cell in row)}</tr>" for row in shown.to_numpy())
-    return f"<h2>{heading}</h2>{_paragraph(key)}<div><table><tr>{head}</tr>{rows}</table></div>{_paragraph(cut)}"
+def _notes(results: Results) -> Iterator[str]:
+    notes = [(note.text, note.items) for note in results._notes()]
+    if failures := results._manifest.failures:
+        notes.insert(0, ("Failed jobs:", failures))
+    if notes:
+        yield markup.heading("Notes")
+        yield markup.bullets([text for text, _ in notes], below=[items for _, items in notes])
+
+
+def _figures(images: Sequence[Image]) -> Iterator[str]:
+    if images:
+        yield markup.heading("More figures")
+        yield from map(_figure, images)
+
+
+def _figure(image: Image) -> str:
+    name, source = escape(image.name), f"data:image/png;base64,{base64.b64encode(image.png).decode()}"
+    picture = f'<img alt="{name}" width="{image.inches * 100:.0f}" src="{source}">'
+    return f"<figure>{picture}<figcaption>plots/{name}.png and .pdf</figcaption></figure>"
+
+
+def _details(results: Results) -> Iterator[str]:
+    if len(results.comparisons):
+        yield markup.heading("Comparisons")
+        yield markup.paragraph(formatting.COMPARISONS_KEY, "key")
+        yield markup.folded(
+            counted(len(results.comparisons), "pair"), markup.table(formatting.comparison_rows(results))
+        )
+    yield markup.heading("All settings")
+    yield markup.paragraph(formatting.SUMMARY_KEY, "key")
+    table = markup.table(formatting.summary_rows(results, markup.MAX_ROWS + 1))
+    yield markup.folded(counted(len(results._data.rows), "setting"), table)
+
+
+def _provenance(results: Results) -> Iterator[str]:
+    manifest = results._manifest
+    facts = {"seeds": manifest.seeds, "config": manifest.config, "versions": manifest.versions}
+    yield markup.heading("Provenance")
+    yield markup.preformatted(manifest.command)
+    yield markup.preformatted(json.dumps(facts, indent=1, ensure_ascii=False, default=str))

@@ -17,6 +17,7 @@ RESERVED = {
     *("setting_id", "mode", "metric", "auc", "auc_se", "final", "final_se", "runs", "diverged", "run"),
     *("step", "episode", "mean", "se", "lo", "hi", "fresh", "fresh_se", "win_share", "on_edge"),
     *("other_id", "other", "difference", "on_fresh_runs"),
+    *(f"{score}_{end}" for score in ("auc", "final", "fresh", "mean", "iqm") for end in ("lo", "hi")),
 }
 
 

@@ -1,8 +1,12 @@
 """All finished settings of a folder, numbered in rows, for the tables and plots to query."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
 from functools import cached_property, reduce
-from typing import Any
+from pathlib import PurePath
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,6 +19,10 @@ from rlrun.results.store import Shelf, Store, detail_name
 from rlrun.values import Array, as_typed, swept_values
 
 Where = Mapping[str, Any] | Sequence[Mapping[str, Any]]
+
+# These tasks stand for any file or environment, and a key says which.
+NAMING_KEYS = {"file": "task.path", "gym": "task.id"}
+NEUTRAL_KEYS = ("metrics", "engine")  # circumstances that leave a score as it is
 
 
 def filter_keys(*filters: Where | None) -> list[str]:
@@ -31,6 +39,19 @@ def refuse_unknown(records: Sequence[Record], keys: Sequence[str], metrics: Sequ
         for name in names:
             if name not in choices:
                 raise InputError(f"no setting has {name}. {nearest(name, choices)}")
+
+
+def _labels(records: Sequence[Record], group: str) -> list[str]:
+    """Each job's label for one choice, made longer where two choices would share it."""
+    pairs = []
+    for record in records:
+        name, label = record.config[group], record.labels[group]
+        if group == "task" and (source := record.config.get(NAMING_KEYS.get(name, ""))):
+            pairs.append((PurePath(source).name if name == "file" else source.rpartition(":")[2], source))
+        else:
+            pairs.append((label, f"{label} ({name})"))
+    uses = Counter(short for short, _ in set(pairs))
+    return [short if uses[short] == 1 else long for short, long in pairs]
 
 
 class Dataset:
@@ -50,6 +71,41 @@ class Dataset:
         self.metrics = {name: facts for record in self.records for name, facts in record.metrics.items()}
         self.circumstances = ["task", "mode", *filter(is_circumstance, self.varying)]
         self._cache: dict[tuple[Any, ...], Any] = {}
+        self._fresh_runs: int | None = None
+        self._own_labels: Mapping[str, str] = {}
+
+    def with_fresh_runs(self, count: int) -> Self:
+        """The same results, where fresh runs are the first `count` in place of each job's own number."""
+        other = copy(self)
+        other._fresh_runs = count
+        other._shelves = {(job, fresh): shelf for (job, fresh), shelf in self._shelves.items() if not fresh}
+        return other
+
+    def with_labels(self, labels: Mapping[str, str]) -> Self:
+        """The same results, with new labels for some choices, each given by its name or its present label."""
+        other = copy(self)
+        other._own_labels = labels
+        return other
+
+    def label(self, row: int, group: str) -> str:
+        """What to call a setting's task, learner, exploration or target. Two never have the same label."""
+        if ("labels", group) not in self._cache:
+            self._cache["labels", group] = _labels(self.records, group)
+        label: str = self._cache["labels", group][self.job[row]]
+        return str(self._own_labels.get(self.record(row).config[group], self._own_labels.get(label, label)))
+
+    def names_of(self, row: int, group: str) -> tuple[str, ...]:
+        """A choice as it is typed, as it is labelled here, and as it is labelled by default."""
+        return self.record(row).config[group], self.label(row, group), self.with_labels({}).label(row, group)
+
+    def refuse_unknown_names(self, key: str, names: Iterable[str], others: Sequence[str] = ()) -> None:
+        known = [
+            *others,
+            *(name for row in self._first[:-1] for group in CHOICES for name in self.names_of(row, group)),
+        ]
+        for name in names:
+            if name not in known:
+                raise InputError(f"{key}: nothing here is called {name}. {nearest(name, known)}")
 
     def record(self, row: int) -> Record:
         return self.records[int(self.job[row])]
@@ -98,35 +154,53 @@ class Dataset:
         texts = [str(value) if isinstance(value, list | dict) else value for value in by_job]
         return pd.Series(texts).iloc[self.job].reset_index(drop=True)
 
+    def codes(self, key: str) -> Array:
+        """A column's values numbered in their order, with −1 where it is missing."""
+        if ("codes", key) not in self._cache:
+            column = self.column(key)
+            self._cache["codes", key] = pd.factorize(column, sort=pd.api.types.is_numeric_dtype(column))[0]
+        return self._cache["codes", key]
+
     def frame(self, rows: Array) -> pd.DataFrame:
         """The setting columns."""
         keys = ["setting_id", *CHOICES, *self.parameters, *self.varying]
         return pd.DataFrame({key: self.column(key).iloc[rows].reset_index(drop=True) for key in keys})
 
-    def matching(self, where: Where) -> Array:
-        """The rows that have one of the given values for every key. Of a list of such filters, any may hold."""
+    def matching(self, where: Where, keep_lacking: bool = False) -> Array:
+        """The rows that have one of the given values for every key. Of a list of such filters, any may hold.
+
+        With `keep_lacking`, a method passes a key that it does not have, as GEM-ETD has no lmbda.
+        """
         if not isinstance(where, Mapping):
-            return np.unique(np.concatenate([self.rows[:0], *map(self.matching, where)]))
+            return np.unique(np.concatenate([self.rows[:0], *(self.matching(one, keep_lacking) for one in where)]))
         kept = np.ones(len(self.rows), bool)
         for key, wanted in where.items():
             values = [as_typed(value) for value in swept_values(key, wanted, Any)]
             column = self.column(key)
-            kept &= (column.isin(values) | (column.isna() & (None in values))).to_numpy()
+            passes = column.isin(values)
+            if None in values or (keep_lacking and not is_circumstance(key)):
+                passes |= column.isna()
+            kept &= passes.to_numpy()
         return self.rows[kept]
+
+    def comparable(self, rows: Array, row: int, ignoring: Sequence[str] = ()) -> Array:
+        """Those of the rows that share a row's task, and its other circumstances but for the ignored ones."""
+        for key in self.circumstances:
+            if key in ("task", "mode") or key not in (*ignoring, *NEUTRAL_KEYS):
+                rows = rows[self.codes(key)[rows] == self.codes(key)[row]]
+        return rows
 
     def groups(self, rows: Array, keys: Sequence[str]) -> list[Array]:
         """Rows that agree on the keys. Numbers ascend, and names keep the order of the command."""
         if not len(rows):
             return []
-        codes = [np.zeros(len(rows), int)]
-        for key in keys:
-            column = self.column(key).iloc[rows]
-            codes.append(pd.factorize(column, sort=pd.api.types.is_numeric_dtype(column))[0])
+        codes = [np.zeros(len(rows), int), *(self.codes(key)[rows] for key in keys)]
         order = np.lexsort(codes[::-1])
         return np.split(rows[order], np.flatnonzero(np.diff(np.array(codes)[:, order]).any(axis=0)) + 1)
 
     def differing(self, rows: Array, keys: Sequence[str], missing_counts: bool = False) -> list[str]:
-        return [key for key in keys if self.column(key).iloc[rows].nunique(dropna=not missing_counts) > 1]
+        found = {key: np.unique(self.codes(key)[rows]) for key in keys}
+        return [key for key, codes in found.items() if len(codes if missing_counts else codes[codes >= 0]) > 1]
 
     def having(self, metric: str, rows: Array) -> Array:
         return rows[np.array([metric in record.metrics for record in self.records], bool)[self.job[rows]]]
@@ -136,7 +210,10 @@ class Dataset:
 
     def _shelf(self, row: int, fresh: bool) -> Shelf:
         if (key := (int(self.job[row]), fresh)) not in self._shelves:
-            self._shelves[key] = Shelf(self.store, self.record(row), fresh)
+            record = self.record(row)
+            if self._fresh_runs is not None:
+                record = replace(record, fresh_runs=self._fresh_runs)
+            self._shelves[key] = Shelf(self.store, record, fresh)
         return self._shelves[key]
 
     def was_rerun(self, row: int) -> bool:

@@ -1,6 +1,6 @@
 """What `rlrun.run` and `rlrun.load` return."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,16 +9,20 @@ import numpy as np
 import pandas as pd
 
 from rlrun.errors import InputError
-from rlrun.results.columns import CHOICES
+from rlrun.files import atomic
+from rlrun.results.across import Overall, across_table, comparisons, normalized_table
+from rlrun.results.checks import Check
 from rlrun.results.dataset import Dataset
+from rlrun.results.latex import best_latex
 from rlrun.results.manifest import Manifest
-from rlrun.results.scorecard import Check, scorecard_table
+from rlrun.results.notes import Note, across_notes, winner_notes
+from rlrun.results.scorecard import scorecard_table
 from rlrun.results.store import Store
 from rlrun.results.tables import curve_tables, run_tables, summary_table, write_csv
-from rlrun.results.winners import Winner, best_table, comparisons_table, edges, winners
+from rlrun.results.winners import Winner, best_table, comparisons_table, winners
 from rlrun.values import Array
 
-MOST_LISTED_SETTINGS = 1_000
+MAX_LISTED_SETTINGS = 1_000
 
 
 class Results:
@@ -26,6 +30,7 @@ class Results:
 
     def __init__(self, manifest: Manifest, store: Store, folder: Path | None) -> None:
         self.folder, self._manifest, self._data = folder, manifest, Dataset(manifest, store)
+        self._drawing_notices: list[str] = []
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -48,6 +53,16 @@ class Results:
         return comparisons_table(self._data, self._winners)
 
     @cached_property
+    def across(self) -> pd.DataFrame:
+        """Each method's one best setting over all tasks. Empty for one task."""
+        return across_table(self._data, self._overall)
+
+    @cached_property
+    def normalized(self) -> pd.DataFrame:
+        """Each run's normalised score, for the settings in `across`."""
+        return normalized_table(self._data, self._overall)
+
+    @cached_property
     def scorecard(self) -> pd.DataFrame:
         """Empty unless a study was run."""
         study = self._manifest.study or {"checks": [], "changed": []}
@@ -67,38 +82,29 @@ class Results:
             raise InputError(f"Weights are kept only for the settings in `best`, and {setting_id} is not one.")
         return detail
 
-    @cached_property
+    def latex(self, labels: Mapping[str, str] | None = None, math: bool = False) -> str:
+        """The text of best.tex. `labels` and `math` are those of a figure."""
+        self._data.refuse_unknown_names("labels", labels or {})
+        return best_latex(self._data.with_labels(labels or {}), self._winners, math)
+
+    @property
     def notices(self) -> list[str]:
         """What a reader should know before trusting the numbers."""
-        data, notices = self._data, list(self._manifest.notices)
-        if diverged := int((data.diverged > 0).sum()):
-            notices.append(
-                f"{diverged:,} of {len(data.rows):,} settings diverged in some run. Their means are infinite."
-            )
-        if len(self._listed) < len(data.rows):
-            notices.append(
-                f"With over {MOST_LISTED_SETTINGS:,} settings, curves.csv and runs.csv hold only the best ones. "
+        return list(map(str, self._notes()))
+
+    def _notes(self) -> Iterator[Note]:
+        yield from map(Note, self._manifest.notices)
+        yield from winner_notes(self._data, self._winners)
+        yield from across_notes(self._data, self._comparisons_across)
+        if len(self._listed) < len(self._data.rows):
+            yield Note(
+                f"With over {MAX_LISTED_SETTINGS:,} settings, curves.csv and runs.csv hold only the best ones. "
                 "curves=all writes them all."
             )
-        for winner in self._winners:
-            name = self._name(winner.row)
-            if data.diverged[winner.row]:
-                notices.append(f"{name} has no setting that did not diverge.")
-                continue
-            if sides := edges(data, winner):
-                ends = " and the ".join(f"{side} {key}" for key, side in sides.items())
-                notices.append(f"The best setting of {name} is on the grid's edge, at the {ends}. Widen the grid.")
-            if data.was_rerun(winner.row) and (count := data.by_run(np.array([winner.row]), "diverged", True).sum()):
-                notices.append(f"The best setting of {name} diverged in {count} of its fresh runs.")
-        return notices
+        yield from map(Note, self._drawing_notices)
 
     def __repr__(self) -> str:
         return f"<rlrun.Results: {len(self._data.rows):,} settings{f' in {self.folder}' if self.folder else ''}>"
-
-    def _name(self, row: int) -> str:
-        data = self._data
-        keys = ["learner", *data.differing(data.rows, [*CHOICES[2:], *data.circumstances])]
-        return " ".join(f"{key}={value}" for key in keys if pd.notna(value := data.column(key)[row]))
 
     def _rows(self, setting_ids: Iterable[str]) -> Array:
         return np.array([self._data.row_of(one) for one in setting_ids], int)
@@ -108,8 +114,16 @@ class Results:
         return winners(self._data)
 
     @cached_property
+    def _comparisons_across(self) -> list[tuple[Array, list[Overall]]]:
+        return list(comparisons(self._data))
+
+    @property
+    def _overall(self) -> list[Overall]:
+        return [one for _, found in self._comparisons_across for one in found]
+
+    @cached_property
     def _listed(self) -> Array:
-        if len(self._data.rows) <= MOST_LISTED_SETTINGS or self._manifest.config["curves"] == "all":
+        if len(self._data.rows) <= MAX_LISTED_SETTINGS or self._manifest.config["curves"] == "all":
             return self._data.rows
         return np.array([winner.row for winner in self._winners], int)
 
@@ -118,11 +132,18 @@ class Results:
         yield from (("curves", curve_tables(self._data, self._listed)), ("runs", run_tables(self._data, self._listed)))
         if self._manifest.study:
             yield "scorecard", [self.scorecard]
+        if self._overall:
+            yield from (("across", [self.across]), ("normalized", [self.normalized]))
 
 
 def write_tables(results: Results, folder: Path) -> None:
-    for name, tables in results._files():
+    written = dict(results._files())
+    for name, tables in written.items():
         write_csv(folder / f"{name}.csv", tables)
+    for name in {"across", "normalized"} - set(written):  # an earlier command's would no longer be true
+        (folder / f"{name}.csv").unlink(missing_ok=True)
+    with atomic(folder / "best.tex") as file:
+        file.write(results.latex().encode())
 
 
 def load(folder: str | Path) -> Results:

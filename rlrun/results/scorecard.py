@@ -1,112 +1,118 @@
 """A study's expected numbers beside ours."""
 
-import math
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, fields, replace
+from math import nan
 
 import numpy as np
 import pandas as pd
 
-from rlrun.results.dataset import Dataset, filter_keys
+from rlrun.results.checks import ORIGINS, Check, Pick, Verdict
+from rlrun.results.dataset import Dataset
 from rlrun.results.statistics import Estimate, mean_of, median_of, paired_difference
-from rlrun.results.views import Score
 from rlrun.results.winners import tuned_keys
-from rlrun.values import Count, NonNegative, number_text
-
-STANDARD_ERRORS = 3  # with a hundred checks, two would raise five false alarms
-COLUMNS = [
-    "check",
-    "expected",
-    "source",
-    "ours",
-    "lo",
-    "hi",
-    "runs",
-    "tolerance",
-    "verdict",
-    "setting",
-    "setting_id",
-    "note",
-]
+from rlrun.values import number_text
 
 
-@dataclass(frozen=True)
-class Check:
-    """A number of the best setting that `where` leaves: its score, its curve `at` a point, or an exact level."""
+@dataclass(frozen=True, kw_only=True)
+class Line:
+    """A row of scorecard.csv."""
 
-    name: str
-    source: Literal["figure", "authors", "simulated", "exact"]
-    where: Any = field(default_factory=dict)
-    expected: list[float] | None = None  # a number, or the two ends of a range
-    beats: Any = None  # in place of `expected`: a filter whose best setting must do worse
-    metric: str | None = None
-    score: Score = "auc"
-    statistic: Literal["mean", "median"] = "mean"
-    at: Any = None  # a step or an episode, or `peak`
-    level: str | None = None
-    # The source's own sampling error: `se`, or else its `runs`, with its `sd` between them or else ours.
-    se: NonNegative | None = None
-    runs: Count | None = None
-    sd: NonNegative | None = None
-    precision: NonNegative = 0.0  # of reading or rounding the expected number
-    note: str | None = None
-
-    @property
-    def keys(self) -> list[str]:
-        return filter_keys(self.where, self.beats)
-
-    def pick(self, data: Dataset, where: Any = None) -> int | None:
-        rows = data.matching(self.where if where is None else where)
-        rows = data.having(self.metric, rows) if self.metric else rows
-        return data.best(rows, self.metric or data.first_metric(rows), self.score) if len(rows) else None
-
-    def measure(self, data: Dataset, row: int) -> Estimate | None:
-        metric = self.metric or data.first_metric(np.array([row]))
-        if self.level:
-            detail = data.detail(row)
-            levels = dict(zip(detail.get("level_names", ()), detail.get("levels", ()), strict=True))
-            return Estimate(levels[self.level], 0.0, 2) if self.level in levels else None
-        if self.at is not None:
-            points, curves = data.curves(np.array([row]), metric)
-            found = [curves.mean[0].argmax()] if self.at == "peak" else np.flatnonzero(points == self.at)
-            return Estimate(curves.mean[0, found[0]], curves.se[0, found[0]], curves.n) if len(found) else None
-        scores = data.runs_of(row, metric, self.score)
-        if self.beats is None:
-            return median_of(scores) if self.statistic == "median" else mean_of(scores)
-        other = self.pick(data, self.beats)
-        return None if other is None else paired_difference(scores, data.runs_of(other, metric, self.score))
-
-    def tolerance(self, ours: Estimate) -> float:
-        sd = ours.se * math.sqrt(ours.n) if self.sd is None else self.sd
-        theirs = self.se if self.se is not None else sd / math.sqrt(self.runs) if self.runs else 0.0
-        return STANDARD_ERRORS * math.hypot(ours.se, theirs) + self.precision
+    check: str
+    expected: float | str
+    source: str
+    ours: float = nan
+    lo: float = nan
+    hi: float = nan
+    runs: float = nan
+    tolerance: float = nan
+    verdict: str = Verdict.NOT_RUN.value
+    setting: str | None = None
+    setting_id: str | None = None
+    note: str | None
+    origin: str
+    on_fresh_runs: bool = False
 
 
-def scorecard_table(data: Dataset, checks: list[Check], comparable: bool) -> pd.DataFrame:
-    return pd.DataFrame([_line(data, check, comparable) for check in checks], columns=COLUMNS)
+def scorecard_table(data: Dataset, checks: Sequence[Check], comparable: bool) -> pd.DataFrame:
+    lines = [asdict(line) for check in checks for line in _lines(data, check, comparable)]
+    return pd.DataFrame(lines, columns=[part.name for part in fields(Line)])
 
 
-def _line(data: Dataset, check: Check, comparable: bool) -> dict[str, Any]:
-    ends = check.expected or []
-    expected = ends[0] if len(ends) == 1 else " to ".join(f"{end:g}" for end in ends) or "a win"
-    line = {"check": check.name, "expected": expected, "source": check.source, "note": check.note, "verdict": "not run"}
-    row = check.pick(data)
-    if row is None or (ours := check.measure(data, row)) is None:
+def _lines(data: Dataset, check: Check, comparable: bool) -> Iterator[Line]:
+    blank = Line(
+        check=check.name, expected=check.expectation, source=check.source, note=check.note, origin=ORIGINS[check.source]
+    )
+    picks = check.picks(data)
+    if not picks:
+        yield blank
+    circumstances = data.differing(np.array([pick.row for pick in picks], int), data.circumstances, missing_counts=True)
+    for pick in picks:
+        name = ", ".join(filter(None, [check.name, _keys_text(data, pick.row, circumstances)]))
+        note = " ".join(filter(None, [check.note, *_remarks(data, check, pick)])) or None
+        line = _measured(replace(blank, check=name, note=note), data, check, pick)
+        if line.verdict != Verdict.NOT_RUN and not comparable:
+            line = replace(line, verdict=Verdict.NOT_COMPARABLE.value)
+        yield line
+
+
+def _remarks(data: Dataset, check: Check, pick: Pick) -> Iterator[str]:
+    skipped = np.setdiff1d(data.matching(check.where, keep_lacking=True), data.matching(check.where))
+    skipped = data.comparable(skipped, pick.row)
+    others = {data.label(rows[0], "learner") for rows in data.groups(skipped, ["learner"])}
+    others -= {data.label(rows[0], "learner") for rows in data.groups(pick.candidates, ["learner"])}
+    if others:
+        yield f"Left out, for lack of a key in `where`: {', '.join(sorted(others))}."
+    if check.beats is not None and pick.rival is None:
+        yield "`beats` leaves no setting in the same circumstances."
+
+
+def _measured(line: Line, data: Dataset, check: Check, pick: Pick) -> Line:
+    fresh = False
+    if check.fresh_runs and not check.level:
+        data = data.with_fresh_runs(check.fresh_runs)
+        fresh = all(data.was_rerun(row) for row in (pick.row, pick.rival) if row is not None)
+    ours = _measure(data, check, pick, fresh)
+    if ours is None:
         return line
+    judgement = check.judge(ours, data.sign(pick.metric))
     lo, hi = ours.interval
-    if ends:
-        line["tolerance"] = tolerance = check.tolerance(ours)
-        agrees = min(ends) - tolerance <= ours.mean <= max(ends) + tolerance
-    else:  # the whole interval of the paired difference must be on the winning side
-        sign = data.sign(check.metric or data.first_metric(np.array([row])))
-        agrees = max(sign * lo, sign * hi) < 0 or sign * ours.mean == -np.inf
-    keys = [] if check.level else tuned_keys(data, data.matching(check.where))
-    return line | {
-        "ours": ours.mean,
-        "lo": lo,
-        "hi": hi,
-        "runs": 0 if check.level else ours.n,
-        "verdict": "not comparable" if not comparable else "agrees" if agrees else "differs",
-        "setting": " ".join(f"{key}={number_text(data.column(key)[row])}" for key in keys),
-        "setting_id": data.ids[row],
-    }
+    keys = [] if check.level else [*data.differing(pick.candidates, ["learner"]), *tuned_keys(data, pick.candidates)]
+    return replace(
+        line,
+        ours=ours.mean,
+        lo=lo,
+        hi=hi,
+        runs=0 if check.level else ours.n,
+        tolerance=judgement.tolerance,
+        verdict=judgement.verdict.value,
+        setting=_keys_text(data, pick.row, keys),
+        setting_id=data.ids[pick.row],
+        on_fresh_runs=fresh,
+    )
+
+
+def _measure(data: Dataset, check: Check, pick: Pick, fresh: bool) -> Estimate | None:
+    """None where the results lack what the check is about."""
+    rows = np.array([pick.row])
+    if check.level:
+        detail = data.detail(pick.row)
+        levels = dict(zip(detail.get("level_names", ()), detail.get("levels", ()), strict=True))
+        return Estimate(levels[check.level], se=0.0, n=2) if check.level in levels else None
+    if check.diverged is not None:
+        diverged = data.by_run(rows, "diverged", fresh)[0]
+        return Estimate(int(diverged.sum()), se=nan, n=len(diverged))
+    if check.beats is not None and pick.rival is None:
+        return None
+    if check.at is not None:
+        points, curves = data.curves(rows, pick.metric, fresh)
+        found = [curves.mean[0].argmax()] if check.at == "peak" else np.flatnonzero(points == check.at)
+        return Estimate(curves.mean[0, found[0]], curves.se[0, found[0]], curves.n) if len(found) else None
+    scores = data.runs_of(pick.row, pick.metric, check.score, fresh)
+    if pick.rival is not None:
+        return paired_difference(scores, data.runs_of(pick.rival, pick.metric, check.score, fresh))
+    return median_of(scores) if check.statistic == "median" else mean_of(scores)
+
+
+def _keys_text(data: Dataset, row: int, keys: Sequence[str]) -> str:
+    return " ".join(f"{key}={number_text(value)}" for key in keys if pd.notna(value := data.column(key)[row]))

@@ -1,5 +1,6 @@
 """Means, intervals and resampling. A mean that includes a diverged run is infinite, and has no interval."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple, Self
@@ -29,9 +30,24 @@ class Estimate(NamedTuple):
 
 @cache
 def _t_quantile(freedom: int) -> float:
-    from scipy.special import stdtrit  # slow to import, and workers never need it
+    """Student's 97.5% quantile. Importing SciPy for it would take as long as a small experiment.
 
-    return float(stdtrit(freedom, 0.975))
+    The angle atan(t/√ν) has a density proportional to its cosine to the power ν − 1, which is smooth.
+    """
+    if freedom < 1:
+        return math.nan
+    nodes, weights = np.polynomial.legendre.leggauss(48)
+
+    def density(angle: Any) -> Any:
+        return np.exp((freedom - 1) / 2 * np.log1p(-(np.sin(angle) ** 2)))
+
+    def area(angle: float) -> float:
+        return float(angle / 2 * weights @ density(angle / 2 * (nodes + 1)))
+
+    wanted, angle = 0.95 * area(min(math.pi / 2, 10 / math.sqrt(freedom))), 0.0
+    for _ in range(12):  # Newton's method, which cannot overshoot as the area is concave
+        angle += (wanted - area(angle)) / density(angle)
+    return math.sqrt(freedom) * math.tan(angle)
 
 
 @dataclass
@@ -71,6 +87,12 @@ def median_of(scores: Array) -> Estimate:
         medians = np.median(scores[picks], axis=1) if len(scores) > 1 else np.full(2, np.nan)
         ends = tuple(np.quantile(medians, [0.025, 0.975], method="nearest"))
         return Estimate(np.median(scores), medians.std(ddof=1), len(scores), ends)
+
+
+def share_of(count: int, runs: int) -> Estimate:
+    """With Agresti and Caffo's standard error, which adds a run to each side so that 0 of 2 is no certainty."""
+    padded = (count + 1) / (runs + 2)
+    return Estimate(count / runs, math.sqrt(padded * (1 - padded) / (runs + 2)), runs)
 
 
 def paired_difference(first: Array, second: Array) -> Estimate:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rlrun.results.columns import CHOICES, is_circumstance
 from rlrun.results.dataset import Dataset
-from rlrun.results.statistics import mean_of, paired_difference, win_share
+from rlrun.results.statistics import Estimate, mean_of, paired_difference, win_share
 from rlrun.results.tables import summary_table
 from rlrun.values import Array
 
@@ -28,9 +28,14 @@ def winners(data: Dataset) -> list[Winner]:
     return found
 
 
+def method_parameters(data: Dataset) -> list[str]:
+    """The learners' parameters, and the other swept keys that are part of a method."""
+    return [*data.parameters, *(key for key in data.varying if not is_circumstance(key))]
+
+
 def tuned_keys(data: Dataset, rows: Array) -> list[str]:
     """The keys of the method that were swept among these rows."""
-    return data.differing(rows, [*data.parameters, *(key for key in data.varying if not is_circumstance(key))])
+    return data.differing(rows, method_parameters(data))
 
 
 def edges(data: Dataset, winner: Winner) -> dict[str, str]:
@@ -44,21 +49,35 @@ def edges(data: Dataset, winner: Winner) -> dict[str, str]:
     return found
 
 
+def fresh_score(data: Dataset, winner: Winner) -> Estimate:
+    """Of no runs if the winner was not rerun."""
+    if not data.was_rerun(winner.row):
+        return Estimate(np.nan, np.nan, 0)
+    return mean_of(data.runs_of(winner.row, winner.metric, data.select, fresh=True))
+
+
+def _win_share(data: Dataset, winner: Winner) -> float:
+    row, rivals, metric = winner
+    runs = data.runs[rivals].min()
+    scores = np.vstack([data.by_run(rows, f"{metric}.{data.select}")[:, :runs] for rows in data.by_job(rivals)])
+    losses = np.where(data.diverged[rivals, None] > 0, np.inf, data.sign(metric) * scores)
+    return win_share(losses, int(np.searchsorted(rivals, row)))
+
+
 def best_table(data: Dataset, found: list[Winner]) -> pd.DataFrame:
-    extras = []
-    for winner in found:
-        row, rivals, metric = winner
-        fresh = (
-            mean_of(data.runs_of(row, metric, data.select, fresh=True))[:2] if data.was_rerun(row) else (np.nan,) * 2
-        )
-        runs = data.runs[rivals].min()
-        scores = np.vstack([data.by_run(rows, f"{metric}.{data.select}")[:, :runs] for rows in data.by_job(rivals)])
-        losses = np.where(data.diverged[rivals, None] > 0, np.inf, data.sign(metric) * scores)
-        share = win_share(losses, int(np.searchsorted(rivals, row)))
-        fresh_runs = data.record(row).fresh_runs if data.was_rerun(row) else 0
-        extras.append([*fresh, share, bool(edges(data, winner)), fresh_runs])
-    table = summary_table(data, [(winner.row, winner.metric) for winner in found])
-    return table.join(pd.DataFrame(extras, columns=["fresh", "fresh_se", "win_share", "on_edge", "fresh_runs"]))
+    fresh = [fresh_score(data, winner) for winner in found]
+    table = summary_table(data, [(winner.row, winner.metric) for winner in found]).assign(
+        fresh=[one.mean for one in fresh],
+        fresh_se=[one.se for one in fresh],
+        win_share=[_win_share(data, winner) for winner in found],
+        on_edge=[bool(edges(data, winner)) for winner in found],
+        fresh_runs=[one.n for one in fresh],
+    )
+    for score in ("auc", "final", "fresh"):
+        runs = table.fresh_runs if score == "fresh" else table.runs
+        ends = [Estimate(*one).interval for one in zip(table[score], table[f"{score}_se"], runs, strict=True)]
+        table[f"{score}_lo"], table[f"{score}_hi"] = np.reshape(ends, (-1, 2)).T
+    return table
 
 
 def comparisons_table(data: Dataset, found: list[Winner]) -> pd.DataFrame:

@@ -1,0 +1,78 @@
+"""The plots folder: each figure as PNG and as PDF."""
+
+import io
+import json
+import warnings
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from matplotlib import rcParams
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from rlrun.files import atomic
+from rlrun.plots.automatic import automatic_views
+from rlrun.plots.figure import PaperFigure, draw
+from rlrun.plots.fonts import GLYPH_WARNINGS, use_small_font, write_small_font
+from rlrun.plots.style import users_own
+from rlrun.results.results import Results
+from rlrun.results.views import View
+
+DPI = 150
+_DRAWN = ".drawn.json"  # the plots that are rlrun's own, so that stale ones can go and a user's stay
+
+
+class Image(NamedTuple):
+    name: str
+    png: bytes
+    inches: float  # wide
+    notices: list[str]
+
+
+def write_plots(results: Results, folder: Path) -> list[Image]:
+    """A study's figures in its order, or else those that fit the sweep. The first is the main one."""
+    data, listed = results._data, (results._manifest.study or {}).get("figures", {})
+    views = {name: view for name, fields in listed.items() if (view := View(**fields)).panel_rows(data)}
+    views = views or {name: view for name, view in automatic_views(data).items() if view.panel_rows(data)}
+    images = []
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", GLYPH_WARNINGS)
+        write_small_font(font := Path(scratch) / "small.ttf")
+        for name, view in views.items():
+            figure, _, notices = draw(data, view, partial(_new_figure, dpi=_dpi()))
+            images.append(Image(name, _save(figure, folder, name, font), figure.get_figwidth(), notices))
+    _remove_stale(folder, list(views))
+    return images
+
+
+def _dpi() -> float:
+    if users_own("savefig.dpi"):
+        return float(rcParams["savefig.dpi"])
+    return float(rcParams["figure.dpi"]) if users_own("figure.dpi") else DPI
+
+
+def _new_figure(figsize: tuple[float, float], layout: str, dpi: float) -> Figure:
+    return FigureCanvasAgg(PaperFigure(figsize=figsize, layout=layout, dpi=dpi)).figure  # type: ignore[arg-type]
+
+
+def _save(figure: Figure, folder: Path, name: str, small_font: Path) -> bytes:
+    png = io.BytesIO()
+    figure.savefig(png, format="png", pil_kwargs={"compress_level": 2})
+    with atomic(folder / f"{name}.png") as file:
+        file.write(png.getvalue())
+    use_small_font(figure.findobj(Text), small_font)
+    with atomic(folder / f"{name}.pdf") as file:
+        figure.savefig(file, format="pdf", dpi=max(300, figure.dpi), metadata={"CreationDate": None})
+    return png.getvalue()
+
+
+def _remove_stale(folder: Path, names: list[str]) -> None:
+    earlier = json.loads((folder / _DRAWN).read_bytes()) if (folder / _DRAWN).is_file() else []
+    for path in [*folder.glob("*.png"), *folder.glob("*.pdf")]:
+        if path.stem in earlier and path.stem not in names:
+            path.unlink()
+    with atomic(folder / _DRAWN) as file:
+        file.write(json.dumps(names).encode())

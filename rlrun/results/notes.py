@@ -1,0 +1,77 @@
+"""What a reader should know before trusting the numbers, with one note for each kind of trouble."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rlrun.results.across import Overall, methods_of
+from rlrun.results.columns import CHOICES
+from rlrun.results.dataset import Dataset
+from rlrun.results.labels import describe, key_name, listed, method_name, task_name
+from rlrun.results.winners import Winner, edges
+from rlrun.values import Array
+
+MAX_ITEMS = 8  # in a note's one-line form
+
+
+class Note(NamedTuple):
+    text: str
+    items: Sequence[str] = ()
+
+    def __str__(self) -> str:
+        if not self.items:
+            return self.text
+        shown = list(self.items[:MAX_ITEMS])
+        if len(self.items) > MAX_ITEMS:
+            shown.append(f"and {len(self.items) - MAX_ITEMS} more")
+        return f"{self.text} {'; '.join(shown)}."
+
+
+def winner_notes(data: Dataset, found: Sequence[Winner]) -> Iterator[Note]:
+    if diverged := int((data.diverged > 0).sum()):
+        yield Note(f"{diverged:,} of {len(data.rows):,} settings diverged in some run. Their means are infinite.")
+    if lost := [winner.row for winner in found if data.diverged[winner.row]]:
+        yield Note("There is no setting that did not diverge for:", _by_task(data, lost))
+
+    on_edge, unstable = defaultdict(list), []
+    for winner in found:
+        if data.diverged[winner.row]:
+            continue
+        for key, side in edges(data, winner).items():
+            on_edge[f"{side} {key}"].append(winner.row)
+        if data.was_rerun(winner.row) and (fresh := data.by_run(np.array([winner.row]), "diverged", fresh=True)).any():
+            unstable.append(f"{_by_task(data, [winner.row])[0]}, in {fresh.sum()} of {fresh.size}")
+    if unstable:
+        yield Note("A best setting diverged in its fresh runs:", unstable)
+    if on_edge:
+        items = [f"the {edge}, for {names}" for edge, rows in on_edge.items() for names in _by_task(data, rows)]
+        yield Note("Widen the grid. A best setting is on its edge, at:", items)
+
+
+def _by_task(data: Dataset, rows: Sequence[int]) -> list[str]:
+    """Such as `TD and ETD on Collision`, for each task."""
+    several = len(data.groups(data.rows, data.circumstances)) > 1
+    texts = []
+    for on_task in data.groups(np.array(rows), data.circumstances):
+        names = listed([method_name(data, row) for row in on_task])
+        texts.append(f"{names} on {task_name(data, on_task[0])}" if several else names)
+    return texts
+
+
+def across_notes(data: Dataset, comparisons: Sequence[tuple[Array, list[Overall]]]) -> Iterator[Note]:
+    left_out, unequal = [], []
+    for rows, found in comparisons:
+        if not found:
+            continue
+        keys, methods = methods_of(data, rows, found[0].keys)
+        shown = [one.rows[0] for one in found]
+        left_out += [describe(data, method[0], keys) for method in methods if not np.isin(method, shown).any()]
+        for one in found:
+            if own := data.differing(one.rows, [*CHOICES[2:], *data.parameters]):
+                unequal.append(f"{listed(list(map(key_name, own)))} of {describe(data, one.rows[0], keys)}")
+    if left_out:
+        yield Note("across.csv leaves out what has no setting on every task:", list(dict.fromkeys(left_out)))
+    if unequal:
+        yield Note("across.csv is not of one setting where each task has its own:", list(dict.fromkeys(unequal)))
