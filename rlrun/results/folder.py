@@ -4,20 +4,19 @@ import itertools
 import shutil
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from rlrun.errors import InputError
 from rlrun.files import PARTIAL
 from rlrun.results.columns import circumstances
+from rlrun.results.lock import locked
 from rlrun.results.manifest import NAME, Manifest, Record
 
 SUPERSEDED = "superseded"
-_LOCK = ".lock"
+LAUNCHER = "launcher"
 
 
 def new_folder(name: str) -> Path:
@@ -37,27 +36,23 @@ def new_folder(name: str) -> Path:
 
 @contextmanager
 def claimed(folder: Path) -> Iterator[None]:
-    """Hold a folder for one command. The system lets go of the lock if the command is killed."""
+    """Hold a folder for one command."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"out={folder} is a file. Choose a folder.")
     if folder.is_dir() and not (folder / NAME).exists():
         others = sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
         if others:
             raise InputError(f"out={folder} holds {others[0]}, and is not a results folder. Choose a new or empty one.")
-    lock = FileLock(folder / _LOCK, timeout=0)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"Another rlrun command is writing to {folder}. Wait for it, or choose another out.") from None
-    except OSError as error:
-        raise InputError(f"out={folder} cannot be written: {error.strerror}.") from error
-    try:
-        for leftover in folder.rglob(f".*{PARTIAL}"):
-            leftover.unlink(missing_ok=True)
+    with ExitStack() as stack:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(locked(folder))
+        except OSError as error:
+            raise InputError(f"out={folder} cannot be written: {error.strerror}.") from error
+        if not (folder / LAUNCHER).exists():  # or else a job on a cluster may be writing one
+            for leftover in folder.rglob(f".*{PARTIAL}"):
+                leftover.unlink(missing_ok=True)
         yield
-    finally:
-        lock.release()
 
 
 def earlier_manifest(folder: Path | None) -> Manifest | None:
