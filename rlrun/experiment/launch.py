@@ -2,53 +2,36 @@
 
 import os
 import shutil
+import socket
+import time
+import uuid
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from hydra._internal.callbacks import Callbacks
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.core.plugins import Plugins
-from hydra.core.utils import JobStatus, setup_globals
+from hydra.core.utils import JobReturn, JobStatus, setup_globals
 from hydra.errors import HydraException
 from hydra.types import HydraContext, RunMode
-from omegaconf import DictConfig
+from omegaconf import DictConfig, read_write
 
 from rlrun.errors import InputError, nearest
-from rlrun.experiment.catalog import Catalog
-from rlrun.experiment.job import Job, Problems, Workshop
-from rlrun.experiment.options import Options
 from rlrun.experiment.part import Part
 from rlrun.experiment.plan import Plan
-from rlrun.experiment.work import Chunk, describe_failure, do_chunks, usable_cores
-from rlrun.results.manifest import Record
+from rlrun.experiment.progress import Progress
+from rlrun.experiment.shards import Launch, Order, Shards
+from rlrun.experiment.supervise import Submission, Supervisor
+from rlrun.experiment.work import Chunk, describe_failure, missing_chunks, usable_cores
+from rlrun.results.folder import LAUNCHER
 from rlrun.results.store import Store
 
 _EXTRAS = {"joblib": "joblib", "slurm": "slurm", "submitit_slurm": "slurm", "submitit_local": "slurm"}
 _QUIET = ["hydra/job_logging=none", "hydra/hydra_logging=none", "hydra.output_subdir=null", "hydra.job.chdir=false"]
 CLUSTER_SHARDS = 16
-
-
-@dataclass(frozen=True)
-class Shards:
-    """What a launcher calls in each of its jobs. It carries resolved jobs, so no YAML file is read again."""
-
-    chunks: list[list[Chunk]]
-    jobs: dict[str, tuple[Job, Record]]
-    config_folders: list[Path]
-    working_folder: Path
-    results_folder: Path
-    threads: int | None
-
-    def __call__(self, config: DictConfig) -> dict[str, str]:
-        os.chdir(self.working_folder)
-        workshop, store = Workshop(Options(Catalog(self.config_folders))), Store(self.results_folder)
-        held = {key: set(store.names(key)) for key in self.jobs}  # a requeued job has done some already
-        chunks = [one for one in self.chunks[config.shard] if one.name not in held[one.job]]
-        problems = Problems(workshop, self.jobs)
-        failures = do_chunks(chunks, problems, store, self.threads or usable_cores(), lambda size: None)
-        return {key: describe_failure(error) for key, error in failures.items()}
+_FILE_DELAY_SECONDS = 60  # for which NFS may hide a file that another node wrote
+_RETURN_SECONDS = 3  # for a launcher to notice that its jobs are over
 
 
 class Launcher:
@@ -64,7 +47,9 @@ class Launcher:
             if key == "hydra/launcher":
                 self._refuse_missing(name)
         self.keys = self._config("").hydra.launcher
-        self.is_local = "Slurm" not in self.keys._target_ and "Ray" not in self.keys._target_
+        self.is_slurm = "Slurm" in self.keys._target_
+        self.is_local = not self.is_slurm and "Ray" not in self.keys._target_
+        self.was_cancelled = False  # by someone who told the cluster so
 
     def _refuse_missing(self, name: str) -> None:
         names = self.loader.get_group_options("hydra/launcher")
@@ -98,35 +83,89 @@ class Launcher:
             key for key in self.loader.load_configuration(None, chosen, RunMode.RUN).hydra.launcher if key != "_target_"
         ]
 
+    @property
+    def _workers(self) -> int | None:
+        """How many jobs joblib was told to run at once."""
+        return self.keys.n_jobs if (self.keys.get("n_jobs") or 0) > 0 else None
+
     def _sizes(self, chunks: int) -> tuple[int, int | None]:
         """How many jobs to launch, and each one's threads. Jobs on this machine share its cores."""
-        handling, cores = self.plan.handling, usable_cores()
-        workers = self.keys.get("n_jobs") if (self.keys.get("n_jobs") or 0) > 0 else None
+        handling, cores, workers = self.plan.handling, usable_cores(), self._workers
         shards = min(chunks, handling.shards or workers or (cores if self.is_local else CLUSTER_SHARDS))
         share = max(1, cores // min(shards, workers or shards)) if self.is_local else None
         return shards, handling.threads or self.keys.get("cpus_per_task") or share
 
-    def launch(self, chunks: Sequence[Chunk], parts: Mapping[str, Part], folder: Path) -> dict[str, str]:
-        """Returns what went wrong, for each job that failed."""
+    def launch(self, chunks: Sequence[Chunk], parts: Mapping[str, Part], folder: Path, progress: Progress) -> None:
+        """Return when none of the launcher's jobs is left. `progress` then has a failure for each missing chunk."""
         count, threads = self._sizes(len(chunks))
-        jobs = {key: (part.job, part.record) for key, part in parts.items()}
-        places = (self.plan.catalog.user_folders, Path.cwd(), folder.absolute())
-        shards = Shards([list(chunks[first::count]) for first in range(count)], jobs, *places, threads)
-        logs = folder.absolute() / "launcher"
-        config = self._config(logs)
+        launch = Launch(folder.absolute() / LAUNCHER / uuid.uuid4().hex[:8])
+        shards = Shards(
+            launch=launch,
+            chunks=[list(chunks[first::count]) for first in range(count)],
+            jobs={key: (part.job, part.record) for key, part in parts.items()},
+            config_folders=self.plan.catalog.user_folders,
+            working_folder=Path.cwd(),
+            results_folder=folder.absolute(),
+            threads=threads,
+            command_process=(socket.gethostname(), os.getpid()) if self.is_local else None,
+        )
+        submission, slurm_name = self._submission(shards)
+        launch.begin(Order(shards=count, runs=sum(chunk.size for chunk in chunks), slurm_name=slurm_name))
+        supervisor = Supervisor(launch, progress)
+        supervisor.follow(submission)
+        submission.join(_RETURN_SECONDS)
+
+        deadline = time.monotonic() + (0 if self.is_local else _FILE_DELAY_SECONDS)
+        for shard, own in enumerate(shards.chunks):
+            wanted = [chunk for chunk in own if chunk.job not in progress.failures]
+            missing = _wait_for(wanted, Store(folder), deadline if supervisor.has_finished(shard) else 0)
+            for chunk in missing:
+                progress.failures.setdefault(chunk.job, _cause(shard, supervisor, submission, folder))
+        if progress.failures:
+            self.was_cancelled = "CANCELLED" in supervisor.lost.values()
+        else:
+            shutil.rmtree(launch.folder.parent, ignore_errors=True)
+
+    def _submission(self, shards: Shards) -> tuple[Submission, str | None]:
+        """The launcher's call, and the name by which Slurm will know its jobs."""
+        config, count = self._config(shards.launch.folder), len(shards.chunks)
+        keys = config.hydra.launcher
+        with read_write(keys):
+            if self.is_slurm:
+                keys.name = f"{keys.name}-{shards.launch.name}"
+            if "n_jobs" in keys and count < (self._workers or usable_cores()):
+                keys.n_jobs = count  # a process that gets no job would not know to end with the command
         context = HydraContext(config_loader=self.loader, callbacks=Callbacks(config))
         launcher = Plugins.instance().instantiate_launcher(hydra_context=context, task_function=shards, config=config)
-        failures: dict[str, str] = {}
-        try:
+
+        def submit() -> list[str | None]:
             returns = launcher.launch([[f"+shard={index}"] for index in range(count)], initial_job_idx=0)
-        except Exception as error:  # a job was killed, or could not be submitted
-            cause = " ".join(str(error).split())[:300]
-            return {chunk.job: f"the launcher failed ({cause}). Its logs are in {logs}." for chunk in chunks}
-        for own, result in zip(shards.chunks, returns, strict=True):
-            if result.status is JobStatus.COMPLETED:
-                failures |= result.return_value
-            else:
-                failures |= dict.fromkeys((chunk.job for chunk in own), describe_failure(result._return_value))
-        if not failures:
-            shutil.rmtree(logs, ignore_errors=True)
-        return failures
+            return [_complaint(one) for one in returns]
+
+        return Submission(submit), keys.name if self.is_slurm else None
+
+
+def _complaint(returned: JobReturn) -> str | None:
+    return None if returned.status is JobStatus.COMPLETED else describe_failure(returned._return_value)
+
+
+def _wait_for(chunks: Sequence[Chunk], store: Store, deadline: float) -> list[Chunk]:
+    """The chunks that have not appeared by the deadline."""
+    while (missing := missing_chunks(chunks, store)) and time.monotonic() < deadline:
+        time.sleep(1)
+    return missing
+
+
+def _cause(shard: int, supervisor: Supervisor, submission: Submission, folder: Path) -> str:
+    """Why some of a shard's chunks are not in the folder."""
+    logs = f"The logs are in {supervisor.launch.folder}."
+    unshared = f"Is {folder} on a file system that all nodes share?"
+    if submission.complaints and (complaint := submission.complaints[shard]):
+        return f"the launcher's job {shard} failed: {complaint.rstrip('.')}. {logs}"
+    if shard in supervisor.lost and not supervisor.has_finished(shard):
+        if shard in supervisor.reports or supervisor.lost[shard] == "CANCELLED":
+            return f"{supervisor.describe_loss(shard)} {logs} Repeat the command with out={folder} to go on."
+        return f"{supervisor.describe_loss(shard)} It wrote nothing. {unshared} {logs}"
+    if submission.error and not supervisor.has_finished(shard):
+        return f"the launcher failed ({' '.join(str(submission.error).split())[:300]}). {logs}"
+    return f"the launcher's job {shard} has ended, but its results are not in the folder. {unshared}"

@@ -4,20 +4,20 @@ import platform
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import cached_property
 from importlib import metadata
 from pathlib import Path
-
-from tqdm import tqdm
 
 from rlrun.errors import InputError
 from rlrun.experiment.job import Problems
 from rlrun.experiment.launch import Launcher
 from rlrun.experiment.plan import Plan
+from rlrun.experiment.progress import Progress
 from rlrun.experiment.reruns import follow_ups
 from rlrun.experiment.resume import Resumption
+from rlrun.experiment.supervise import rejoin
 from rlrun.experiment.work import (
     Chunk,
-    describe_failure,
     do_chunks,
     missing_runs,
     tapered,
@@ -45,6 +45,8 @@ class Runner:
     def run(self, command: str) -> Results:
         for notice in self.resumption.notices:
             self.say(notice)
+        if self.folder:
+            rejoin(self.folder, self.say)
         self._write(self._manifest(command, *self.resumption.readable()))
         chunks = [chunk for part in self.plan.parts for chunk in missing_runs(part, part.settings, self.store)]
         wanted = sum(len(part.settings) * part.record.runs for part in self.plan.parts)
@@ -60,12 +62,7 @@ class Runner:
             manifest.notices.append(notice)
         if not self.failures and (extra := len(data.rows) - self.plan.settings):
             manifest.notices.append(f"The tables also hold {extra:,} settings from earlier commands in this folder.")
-        keys = [*CHOICES, *varying_keys(manifest.jobs)]
-        for job, complaint in self.failures.items():
-            config = self.parts[job].record.config
-            manifest.failures.append(
-                f"{' '.join(f'{key}={config[key]}' for key in keys if key in config)}: {complaint}"
-            )
+        manifest.failures += [f"{self._name(job)}: {complaint}" for job, complaint in self.failures.items()]
         self._write(manifest)
         self.resumption.drop_superseded(manifest.jobs)
         return Results(manifest, self.store, self.folder)
@@ -89,13 +86,24 @@ class Runner:
         debugs = any(part.job.values["engine"] == "numpy" for part in self.plan.parts)
         threads = 0 if debugs else self.plan.handling.threads or usable_cores()
         chunks = tapered(chunks, problems, self.plan.handling.shards or threads)
-        if chunks and self.launcher and self.folder:
-            self.say(f"{activity}: {len(chunks):,} chunks go to the launcher.")
-            self.failures |= (failures := self.launcher.launch(chunks, self.parts, self.folder))
-            self.only_input_errors &= not failures
+        if not chunks or (self.launcher and self.launcher.was_cancelled):
             return
-        look = {"unit": "run", "unit_scale": True, "delay": 1, "leave": False, "mininterval": 0.5, "smoothing": 0.05}
-        with tqdm(desc=activity, total=sum(chunk.size for chunk in chunks), disable=debugs, **look) as bar:  # type: ignore[call-overload]
-            errors = do_chunks(chunks, problems, self.store, threads, bar.update)
-        self.failures |= {job: describe_failure(error) for job, error in errors.items()}
-        self.only_input_errors &= all(isinstance(error, InputError) for error in errors.values())
+        # Here, a sweep's only job ends the command by failing, and is told of then.
+        name_of = self._name if len(self.parts) > 1 or self.launcher else None
+        with Progress(activity, sum(chunk.size for chunk in chunks), self.say, name_of, has_bar=not debugs) as progress:
+            if self.launcher and self.folder:
+                self.say(f"{activity}: {len(chunks):,} chunks go to the launcher.")
+                self.launcher.launch(chunks, self.parts, self.folder, progress)
+                self.only_input_errors &= not progress.failures
+            else:
+                errors = do_chunks(chunks, problems, self.store, threads, progress.advance, progress.fail)
+                self.only_input_errors &= all(isinstance(error, InputError) for error in errors.values())
+        self.failures |= progress.failures
+
+    def _name(self, job: str) -> str:
+        config = self.parts[job].record.config
+        return " ".join(f"{key}={config[key]}" for key in self._naming_keys if key in config)
+
+    @cached_property
+    def _naming_keys(self) -> list[str]:
+        return [*CHOICES, *varying_keys([part.record for part in self.parts.values()])]

@@ -1,9 +1,9 @@
-"""Chunks of work, and the threads that do them."""
+"""Chunks of work, and doing them."""
 
 import math
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+import time
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -13,12 +13,14 @@ from threadpoolctl import threadpool_limits
 
 from rlrun.errors import InputError
 from rlrun.experiment.part import Part
+from rlrun.experiment.workers import WorkerDied, can_fork, in_processes, in_threads
 from rlrun.problem import Problem
 from rlrun.results.store import Shelf, Store, chunk_name, chunk_of, detail_name
 from rlrun.seeds import Run
 from rlrun.values import Array
 
 _CHUNK_POINTS = 2_000_000  # settings × curve points, which a thread holds in memory a few times over
+_SECONDS_BEFORE_FORKING = 0.5
 
 
 class Chunk(NamedTuple):
@@ -29,6 +31,7 @@ class Chunk(NamedTuple):
     runs: range
     fresh: bool = False
     inspects: bool = False
+    holds_gil: bool = False
 
     @property
     def size(self) -> int:
@@ -42,14 +45,16 @@ class Chunk(NamedTuple):
 
 
 def missing_runs(part: Part, settings: Array, store: Store, fresh: bool = False) -> list[Chunk]:
-    shelf, chunks = Shelf(store, part.record, fresh), []
+    shelf, seed, chunks = Shelf(store, part.record, fresh), part.job.values["seed"], []
     size = max(1, min(part.settings_per_chunk, _CHUNK_POINTS // part.points))
     for block in shelf.blocks:
         wanted = settings[shelf.lacks(block, settings)]
         for first in range(0, len(wanted), size):
             some = wanted[first : first + size]
-            chunk = Chunk(shelf.job, chunk_name(block, fresh, some), some, part.job.values["seed"], block, fresh)
-            chunks.append((first, chunk))
+            name = chunk_name(block, fresh, some)
+            chunks.append(
+                (first, Chunk(shelf.job, name, some, seed, block, fresh, holds_gil=getattr(part, "holds_gil", False)))
+            )
     # A setting's blocks follow one another, so that an interrupted sweep has whole settings to show.
     return [chunk for _, chunk in sorted(chunks, key=lambda pair: pair[0])]
 
@@ -68,13 +73,26 @@ def tapered(chunks: Sequence[Chunk], problems: Mapping[str, Problem], workers: i
 
 
 def missing_details(part: Part, settings: Array, store: Store) -> list[Chunk]:
-    record = part.record
+    record, seed = part.record, part.job.values["seed"]
     names, held = [detail_name(record, setting) for setting in settings], store.names(record.key)
     return [
-        Chunk(record.key, name, setting[None], part.job.values["seed"], range(record.runs), inspects=True)
+        Chunk(
+            record.key,
+            name,
+            setting[None],
+            seed,
+            range(record.runs),
+            inspects=True,
+            holds_gil=getattr(part, "holds_gil", False),
+        )
         for name, setting in zip(names, settings, strict=True)
         if name not in held
     ]
+
+
+def missing_chunks(chunks: Sequence[Chunk], store: Store) -> list[Chunk]:
+    held = {job: set(store.names(job)) for job in {chunk.job for chunk in chunks}}
+    return [chunk for chunk in chunks if chunk.name not in held[chunk.job]]
 
 
 def usable_cores() -> int:
@@ -94,53 +112,95 @@ def do_chunks(
     store: Store,
     threads: int,
     advance: Callable[[int], object],
+    fail: Callable[[str, str], object] = lambda job, complaint: None,
+    should_stop: Callable[[], bool] = lambda: False,
 ) -> dict[str, Exception]:
     """Store each chunk, and return the error of each job that failed. With 0 threads, work in this one, for a debugger.
 
+    `advance` is told of runs that need no more work, and `fail` of each job's first error, as they happen.
     An error in storing, such as a full disk, is no job's fault. It stops everything.
     """
-    failures: dict[str, Exception] = {}
-
-    def work(chunk: Chunk, halt: Array) -> None:
-        try:
-            arrays = {} if chunk.job in failures else chunk.compute(problems[chunk.job], halt)
-        except Exception as error:
-            failures.setdefault(chunk.job, error)
-            return
-        if arrays and not halt[0]:
-            store.put(chunk.job, chunk.name, arrays)
-
+    work = _Work(problems, store, advance, fail)
     # BLAS's own threads would compete with ours, and its sums would depend on their number.
     with threadpool_limits(1):
-        if threads:
-            _in_threads(work, iter(chunks), threads, advance)
-        for chunk in () if threads else chunks:
-            work(chunk, np.zeros(1, bool))
-            advance(chunk.size)
-    return failures
+        if threads == 0:
+            for chunk in chunks:
+                work.finish(chunk, work.do(chunk, np.zeros(1, bool)))
+            return work.failures
+        in_threads(work.do, [chunk for chunk in chunks if not chunk.holds_gil], threads, work.finish, should_stop)
+        _do_holding_gil(work, [chunk for chunk in chunks if chunk.holds_gil], threads, should_stop)
+    return work.failures
 
 
-def _in_threads(
-    work: Callable[[Chunk, Array], None], chunks: Iterator[Chunk], threads: int, advance: Callable[[int], object]
-) -> None:
-    pool = ThreadPoolExecutor(threads)
-    active: dict[Future[None], tuple[Chunk, Array]] = {}
-    try:
-        while True:
-            while len(active) < 2 * threads and (chunk := next(chunks, None)):
-                halt = np.zeros(1, bool)
-                active[pool.submit(work, chunk, halt)] = chunk, halt
-            if not active:
-                return
-            # The timeout lets Ctrl-C through, whichever thread the system gave it to.
-            for future in wait(active, timeout=0.2, return_when=FIRST_COMPLETED).done:
-                future.result()
-                advance(active.pop(future)[0].size)
-    finally:
-        for _, halt in active.values():
-            halt[0] = True
-        pool.shutdown(wait=False, cancel_futures=True)
+def _do_holding_gil(work: "_Work", chunks: Sequence[Chunk], cores: int, should_stop: Callable[[], bool]) -> None:
+    """Begin in this process: short work then needs no other, and the others inherit what is compiled."""
+    if not chunks or should_stop():
+        return
+    if cores == 1 or len(chunks) == 1 or not can_fork():
+        in_threads(work.do, chunks, 1, work.finish, should_stop)
+        return
+    deadline = time.monotonic() + _SECONDS_BEFORE_FORKING
+    in_threads(work.do, chunks, 1, work.finish, lambda: time.monotonic() > deadline)
+    in_processes(work.compute_elsewhere, chunks, cores, work.receive, should_stop, is_wanted=work.lacks)
 
 
-def describe_failure(error: Exception) -> str:
-    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+class _Work:
+    """What is done with each chunk, and what came of it. `do` and `compute_elsewhere` are for the workers."""
+
+    def __init__(
+        self,
+        problems: Mapping[str, Problem],
+        store: Store,
+        advance: Callable[[int], object],
+        fail: Callable[[str, str], object],
+    ) -> None:
+        self._problems, self._store, self._advance, self._fail = problems, store, advance, fail
+        self.failures: dict[str, Exception] = {}
+        self._stored: set[tuple[str, str]] = set()
+
+    def lacks(self, chunk: Chunk) -> bool:
+        return chunk.job not in self.failures and (chunk.job, chunk.name) not in self._stored
+
+    def do(self, chunk: Chunk, halt: Array) -> Exception | None:
+        if halt[0] or not self.lacks(chunk):
+            return None
+        try:
+            arrays = chunk.compute(self._problems[chunk.job], halt)
+        except Exception as error:
+            return None if halt[0] else error
+        if not halt[0]:
+            self._put(chunk, arrays)
+        return None
+
+    def compute_elsewhere(self, chunk: Chunk) -> Mapping[str, Array] | Exception:
+        try:
+            return chunk.compute(self._problems[chunk.job], np.zeros(1, bool))
+        except Exception as error:  # a user's own exception may not survive pickling
+            return InputError(str(error)) if isinstance(error, InputError) else _WorkerError(describe_failure(error))
+
+    def receive(self, chunk: Chunk, result: Mapping[str, Array] | Exception) -> None:
+        if isinstance(result, Exception):
+            self.finish(chunk, result)
+        else:
+            self._put(chunk, result)
+            self.finish(chunk, None)
+
+    def finish(self, chunk: Chunk, error: Exception | None) -> None:
+        if error and chunk.job not in self.failures:
+            self.failures[chunk.job] = error
+            self._fail(chunk.job, describe_failure(error))
+        if not self.lacks(chunk):
+            self._advance(chunk.size)
+
+    def _put(self, chunk: Chunk, arrays: Mapping[str, Array]) -> None:
+        self._store.put(chunk.job, chunk.name, arrays)
+        self._stored.add((chunk.job, chunk.name))
+
+
+class _WorkerError(Exception):
+    """An error in another process, already described."""
+
+
+def describe_failure(error: BaseException) -> str:
+    is_described = isinstance(error, InputError | _WorkerError | WorkerDied)
+    return str(error) if is_described else f"{type(error).__name__}: {error}"
