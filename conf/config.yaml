@@ -19,6 +19,7 @@ curves: auto        # all: write every setting's curves and runs, however many
 out: null           # a new folder under outputs/ by default
 threads: null       # the cores that this process may use by default
 shards: null        # the number of jobs that a launcher gets
+# samples: 50       # with interval(), the size of a random search; a learner may have a parameter of this name
 
 # What neither the command nor the task chooses, for each way of learning.
 modes:

@@ -1,7 +1,7 @@
 """`rlrun.run`, and the steps that it shares with the command line."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -9,42 +9,46 @@ from typing import Any
 from rlrun.errors import InputError, JobsFailed
 from rlrun.experiment.catalog import Catalog
 from rlrun.experiment.launch import Launcher
-from rlrun.experiment.overrides import is_hydras, read_overrides
+from rlrun.experiment.overrides import is_hydras
 from rlrun.experiment.plan import Plan
+from rlrun.experiment.request import DEFAULT_CONFIG, Request
 from rlrun.experiment.runner import Runner
 from rlrun.results.folder import claimed
 from rlrun.results.results import Results, write_tables
 
 
-def run(*overrides: str, config_dir: str | Path | Sequence[str | Path] = (), **keys: Any) -> Results:
+def run(
+    *overrides: str,
+    config_dir: str | Path | Sequence[str | Path] = (),
+    config_name: str | None = DEFAULT_CONFIG,
+    **keys: Any,
+) -> Results:
     """Run what the command would, as in `run("task.size=20", task="deep_sea", alpha=[0.5, 1])`.
 
     Keys come as the command line's `key=value` texts, or as keyword arguments. A list is a sweep. Nothing is written
-    unless `out` names a folder. A wrong key or file raises InputError, and a failed job JobsFailed.
+    unless `out` names a folder. `config_name` is the primary config in `config_dir`, or None for none.
+    A wrong key or file raises InputError, and a failed job JobsFailed.
     """
     folders = [config_dir] if isinstance(config_dir, str | Path) else config_dir
     command = f"rlrun.run({', '.join([*map(repr, overrides), *(f'{key}={value!r}' for key, value in keys.items())])})"
     hydras = [f"{key}={keys.pop(key)}" for key in list(keys) if is_hydras(key)]
-    plan, launcher = prepare([*overrides, *hydras], keys, folders, multirun=True)
+    catalog = Catalog(folders)
+    plan, launcher = prepare(Request.read(catalog, [*overrides, *hydras], keys, config_name), catalog)
     if launcher and not plan.handling.out:
         raise InputError("A launcher's jobs meet in the results folder, so give out= too.")
     return carry_out(plan, launcher, out_folder(plan), command, lambda text: print(text, file=sys.stderr))
 
 
-def prepare(
-    overrides: Sequence[str], keys: Mapping[str, Any], config_folders: Sequence[str | Path], multirun: bool
-) -> tuple[Plan, Launcher | None]:
-    catalog, hydras = Catalog(config_folders), list(filter(is_hydras, overrides))
-    given = read_overrides((one for one in overrides if not is_hydras(one)), catalog, multirun) | dict(keys)
+def prepare(request: Request, catalog: Catalog) -> tuple[Plan, Launcher | None]:
     try:
-        plan = Plan(given, catalog)
+        plan = Plan(request, catalog)
     except MemoryError as error:
         raise InputError(
             f"There is not enough memory to plan this command. Use a smaller task or fewer features. {error}".strip()
         ) from error
-    if plan.handling.shards and not hydras:
+    if plan.handling.shards and not request.launcher:
         raise InputError("shards splits the work among a launcher's jobs. Add, for example, hydra/launcher=joblib.")
-    return plan, Launcher(hydras, plan) if hydras else None
+    return plan, Launcher(request.launcher, plan) if request.launcher else None
 
 
 def out_folder(plan: Plan) -> Path | None:

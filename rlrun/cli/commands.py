@@ -6,6 +6,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -14,11 +15,12 @@ from rlrun.cli.analyze import describe
 from rlrun.cli.display import plan_text, results_text
 from rlrun.errors import InputError
 from rlrun.experiment.catalog import Catalog
+from rlrun.experiment.grid import Grid
 from rlrun.experiment.job import Workshop
 from rlrun.experiment.options import Options
-from rlrun.experiment.overrides import read_overrides
 from rlrun.experiment.plan import Plan
-from rlrun.experiment.resolve import Resolver, bare
+from rlrun.experiment.request import Request
+from rlrun.experiment.resolve import Resolver
 from rlrun.experiment.resume import Resumption
 from rlrun.problem import Mode
 from rlrun.results.folder import claimed, new_folder
@@ -27,9 +29,11 @@ from rlrun.values import NonNegative, Probability, checked, swept_values
 
 
 def run(overrides: Sequence[str], options: Namespace, arguments: Sequence[str]) -> None:
-    plan, launcher = prepare(overrides, {}, options.config_dir, options.multirun)
+    catalog = Catalog(options.config_dir)
+    request = Request.read(catalog, overrides, config_name=options.config_name, multirun=options.multirun)
+    plan, launcher = prepare(request, catalog)
     if options.cfg:
-        configs = [part.job.config | part.record.grids[0] | {"runs": part.record.runs} for part in plan.parts]
+        configs = [_config(grid, plan, options.resolve) for part in plan.parts for grid in part.grids]
         print(yaml.safe_dump_all(configs, sort_keys=False, default_flow_style=None), end="")
         return
     if options.dry_run:
@@ -51,6 +55,14 @@ def run(overrides: Sequence[str], options: Namespace, arguments: Sequence[str]) 
     print(results_text(results, said=said))
 
 
+def _config(grid: Grid, plan: Plan, resolve: bool) -> dict[str, Any]:
+    """Resolved, the parameters that follow others or are drawn are listed setting by setting, beside those others."""
+    config = grid.job.config | grid.parameters | {"runs": grid.runs}
+    if plan.handling.out:
+        config["out"] = plan.handling.out if resolve else str(plan.keys.get("out", plan.handling.out))
+    return config | (grid.coupled_parameters if resolve else grid.formulas)
+
+
 def report(folder: Path) -> None:
     results = load(folder)
     with claimed(results.folder or folder):
@@ -60,9 +72,12 @@ def report(folder: Path) -> None:
 
 def analyze(overrides: Sequence[str], options: Namespace) -> None:
     catalog = Catalog(options.config_dir)
-    keys, workshop = bare(read_overrides(overrides, catalog, multirun=True)), Workshop(Options(catalog))
-    for key in keys:
-        if key not in ("lmbda", "gem_beta", "runs", "seed") and not key.startswith(("task", "exploration", "target")):
+    request, workshop = Request.read(catalog, overrides, config_name=options.config_name), Workshop(Options(catalog))
+    keys = {}
+    for key, value in request.keys.items():
+        if key in ("lmbda", "gem_beta", "runs", "seed") or key.startswith(("task", "exploration", "target")):
+            keys[key] = value
+        elif key not in request.files and value is not None:  # a file may well hold keys for learning too
             raise InputError(
                 f"analyze takes task, exploration, target and their keys, lmbda, gem_beta, runs and seed, not {key}."
             )
@@ -70,12 +85,12 @@ def analyze(overrides: Sequence[str], options: Namespace) -> None:
         [checked(key, value, kind) for value in swept_values(key, keys.pop(key, default), kind)]
         for key, kind, default in (("lmbda", Probability, 0), ("gem_beta", NonNegative, 0))
     )
-    resolver = Resolver(workshop, only=Mode.PREDICTION)
+    resolver = Resolver(workshop, only=Mode.PREDICTION, constants=request.constants)
     grids = list(resolver.grids(keys))
-    resolver.refuse_unused(keys)
+    resolver.usage.refuse_unused(keys)
     texts = (
-        describe(workshop.setup(job), job.task.label, job.values["seed"], runs, lmbda, gem_beta)
-        for job, _, runs, _ in grids
+        describe(workshop.setup(grid.job), grid.job.task.label, grid.point["seed"], grid.runs, lmbda, gem_beta)
+        for grid in grids
         for lmbda in lmbdas
         for gem_beta in betas
     )

@@ -8,17 +8,18 @@ import sys
 import textwrap
 from collections.abc import Sequence
 from difflib import get_close_matches
-from importlib import metadata
 from pathlib import Path
 from typing import NoReturn
 
+from rlrun.cli.completion import shell_completion
 from rlrun.cli.streams import guard_streams, require_printed
 from rlrun.errors import InputError, JobsFailed, nearest
 from rlrun.files import CONFIG_FOLDER
 
 DONE, FAILED, WRONG_INPUT, INTERRUPTED, TERMINATED = 0, 1, 2, 130, 143
+_COMMANDS = ("report", "analyze")
 
-_USAGE = """rlrun [-m] [--dry-run] [--config-dir DIR] [key=value ...]
+_USAGE = """rlrun [-m] [--dry-run] [--config-dir DIR] [--config-name NAME] [key=value ...]
        rlrun report FOLDER
        rlrun analyze [key=value ...]"""
 
@@ -36,6 +37,7 @@ then:
 
 _KEYS = """keys:
   alpha, lmbda, ...        a learner's parameter: 0.1, 2**-7, [0.1,0.2] or 2**-10..2**-3
+                           '${alpha}' follows another key; interval(0,1) with samples=50 is a random search
   task.*, exploration.*, target.*, agent.*      --cfg job lists them, with their values
   runs, steps, episodes, seed, every, metrics   by default the task's published protocol
   out                      the results folder; repeat a command with the same one to resume or widen it
@@ -51,11 +53,15 @@ class _Parser(argparse.ArgumentParser):
         require_printed()  # after --help or --version
         super().exit(status, message)
 
+    @property
+    def flags(self) -> list[str]:
+        return list(self._option_string_actions)
+
     def error(self, message: str) -> NoReturn:
         if message.startswith("unrecognized arguments: -"):
             flag = message.split()[2]
-            name, flags = flag.lstrip("-").partition("=")[0], self._option_string_actions
-            close = get_close_matches(name, [known[2:] for known in flags if known.startswith("--")], n=1)
+            name = flag.lstrip("-").partition("=")[0]
+            close = get_close_matches(name, [known[2:] for known in self.flags if known.startswith("--")], n=1)
             cure = f"Did you mean --{close[0]}?" if close else f"Keys take no dashes: write {name}=VALUE."
             raise InputError(f"There is no flag {flag}. {cure}")
         raise InputError(f"{message[0].upper()}{message[1:]}. See rlrun --help.")
@@ -68,23 +74,45 @@ class _Parser(argparse.ArgumentParser):
         return f"{super().format_help()}\nchoices:\n{choices}\n{_KEYS}\n"
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser() -> _Parser:
     formatter = argparse.RawDescriptionHelpFormatter
     parser = _Parser("rlrun", _USAGE, _FIRST_STEPS, formatter_class=formatter, allow_abbrev=False)
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
-    parser.add_argument("-m", "--multirun", action="store_true", help="allow Hydra's sweeps: a,b range() glob()")
-    parser.add_argument("--dry-run", action="store_true", help="print the plan and its size, and run nothing")
-    parser.add_argument("-c", "--cfg", choices=["job"], help="print each job's resolved config, and run nothing")
     parser.add_argument(
-        "-cd", "--config-dir", action="append", default=[], metavar="DIR", help="look here for configs first"
+        "-m", "--multirun", action="store_true", help="allow Hydra's sweeps: a,b range() glob() interval()"
     )
-    parser.add_argument("--version", action="version", version=f"rlrun {metadata.version('rlrun')}")
+    parser.add_argument("--dry-run", action="store_true", help="print the plan and its size, and run nothing")
+    parser.add_argument("-c", "--cfg", choices=["job"], help="print each job's config, and run nothing")
+    parser.add_argument("--resolve", action="store_true", help="with --cfg, give values for ${...} and intervals")
+    parser.add_argument(
+        "-cd",
+        "--config-dir",
+        "-cp",
+        "--config-path",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="look here for configs first",
+    )
+    parser.add_argument(
+        "-cn", "--config-name", default="config", metavar="NAME", help="start from NAME.yaml in a --config-dir"
+    )
+    parser.add_argument(
+        "-sc", "--shell-completion", action="store_true", help='tab completion: eval "$(rlrun -sc install=bash)"'
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
     return parser
 
 
 def command(arguments: Sequence[str]) -> int:
     try:
-        options = _parser().parse_intermixed_args(arguments)
+        parser = _parser()
+        options = parser.parse_intermixed_args(arguments)
+        if options.version or options.shell_completion:
+            print(_version() if options.version else shell_completion(options.words, parser.flags, _COMMANDS))
+            return DONE
+        if options.resolve and not options.cfg:
+            raise InputError("--resolve goes with --cfg job.")
         from rlrun.cli import commands  # only now, so that --help answers at once
 
         match options.words:
@@ -94,8 +122,8 @@ def command(arguments: Sequence[str]) -> int:
                 raise InputError("report takes one results folder, as in: rlrun report outputs/mine")
             case ["analyze", *overrides]:
                 commands.analyze(overrides, options)
-            case [word, *_] if "=" not in word and nearest(word, ["report", "analyze"]).startswith("Did"):
-                raise InputError(f"There is no command {word}. {nearest(word, ['report', 'analyze'])}")
+            case [word, *_] if "=" not in word and nearest(word, _COMMANDS).startswith("Did"):
+                raise InputError(f"There is no command {word}. {nearest(word, _COMMANDS)}")
             case overrides:
                 commands.run(overrides, options, arguments)
         if options.dry_run or options.cfg or options.words[:1] == ["analyze"]:
@@ -111,6 +139,12 @@ def command(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt as error:
         return _fail(INTERRUPTED, f"Interrupted.{_advice(error)}")
     return DONE
+
+
+def _version() -> str:
+    from importlib import metadata  # slow to import
+
+    return f"rlrun {metadata.version('rlrun')}"
 
 
 def _advice(error: BaseException) -> str:

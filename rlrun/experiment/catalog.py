@@ -1,26 +1,52 @@
-"""The config files: the user's folders first, and then the package's own."""
+"""The config files: the user's folders first, and then the package's own. Hydra follows their defaults lists."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
+import hydra
 import yaml
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.config_repository import CachingConfigRepository
-from hydra._internal.config_search_path_impl import ConfigSearchPathImpl
-from hydra._internal.defaults_list import create_defaults_list
+from hydra.core.config_loader import ConfigLoader
+from hydra.core.config_search_path import ConfigSearchPath
+from hydra.core.config_store import ConfigStore
+from hydra.core.default_element import ResultDefault
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.core.plugins import Plugins
-from hydra.errors import HydraException
+from hydra.core.utils import JobRuntime
+from hydra.errors import ConfigCompositionException, HydraException, MissingConfigException
+from hydra.plugins.search_path_plugin import SearchPathPlugin
+from hydra.types import RunMode
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from rlrun.errors import InputError, nearest
 from rlrun.files import CONFIG_FOLDER
 
+_ROOT = "_rlrun_root_"  # the primary config that Hydra is given, whose defaults list names the user's file
+
+
+class ConfigFile(NamedTuple):
+    path: Path
+    content: dict[str, Any]  # with its interpolations unresolved
+    package: str | None  # what its `# @package` line says
+
+
+class _FurtherFolders(SearchPathPlugin):
+    """Hydra is initialised with one folder, and a plug-in is its way to add more."""
+
+    folders: ClassVar[list[Path]] = []
+
+    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
+        for folder in self.folders:
+            search_path.append("rlrun", f"file://{folder}")
+
 
 class Catalog:
-    """Hydra composes one option at a time here. It costs a few milliseconds, where a whole job would cost 150."""
+    """Reads each file once. One with no defaults list needs no composing, which would take thirty times as long."""
 
     def __init__(self, user_folders: Sequence[str | Path] = ()) -> None:
         for folder in user_folders:
@@ -28,44 +54,120 @@ class Catalog:
                 raise InputError(f"--config-dir {folder}: there is no such folder.")
         self.user_folders = [Path(folder).resolve() for folder in user_folders]
         self._folders = [*self.user_folders, CONFIG_FOLDER]
-        self._loaded: dict[tuple[str, str], dict[str, Any]] = {}
-
-    @cached_property
-    def loader(self) -> ConfigLoaderImpl:
-        Plugins.instance()  # registers the kinds of config source
-        search_path = ConfigSearchPathImpl()
-        for folder in self._folders:
-            search_path.append("rlrun", f"file://{folder}")
-        search_path.append("hydra", "pkg://hydra.conf")
-        search_path.append("schema", "structured://")
-        return ConfigLoaderImpl(search_path)
+        self._files: dict[Path, ConfigFile] = {}
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
         return dict(yaml.safe_load((CONFIG_FOLDER / "config.yaml").read_bytes()))
 
+    @cached_property
+    def groups(self) -> list[str]:
+        return sorted(path.name for path in CONFIG_FOLDER.iterdir() if any(path.glob("*.yaml")))
+
     def names(self, group: str) -> list[str]:
         return sorted({path.stem for folder in self._folders for path in (folder / group).glob("*.yaml")})
 
-    def path(self, group: str, name: object) -> Path:
-        if name not in self.names(group):
-            if any((folder / group / f"{name}.yml").is_file() for folder in self.user_folders):
-                raise InputError(f"Hydra reads only .yaml files. Rename {group}/{name}.yml to {name}.yaml.")
-            raise InputError(f"There is no {group} {name or 'of that name'}. {nearest(name, self.names(group))}")
-        return next(path for folder in self._folders if (path := folder / group / f"{name}.yaml").is_file())
+    def find(self, config: str) -> Path | None:
+        """The file that Hydra takes for a name such as `learner/td`."""
+        return next((path for folder in self._folders if (path := folder / f"{config}.yaml").is_file()), None)
 
-    def load(self, group: str, name: str) -> dict[str, Any]:
-        path = self.path(group, name)
-        if (group, name) not in self._loaded:
-            try:
-                repository = CachingConfigRepository(self.loader.repository)
-                parts = create_defaults_list(repository, f"{group}/{name}", [], prepend_hydra=False, skip_missing=False)
-                config = self.loader._compose_config_from_defaults_list(parts.defaults, repository)
-                content = OmegaConf.to_container(config.get(group, config), resolve=True, throw_on_missing=True)
-            except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError, OSError) as error:
-                cause = " ".join(str(error).split("Config search path")[0].split())
-                raise InputError(f"{path} cannot be read: {cause}") from error
+    def path(self, group: str, name: object) -> Path:
+        in_subfolder = group == "experiment" and "/" in str(name)
+        if (in_subfolder or name in self.names(group)) and (path := self.find(f"{group or '.'}/{name}")):
+            return path
+        if any((folder / group / f"{name}.yml").is_file() for folder in self.user_folders):
+            raise InputError(f"Hydra reads only .yaml files. Rename {Path(group, f'{name}.yml')} to {name}.yaml.")
+        raise InputError(
+            f"There is no {group or 'config'} {name or 'of that name'}. {nearest(name, self.names(group))}"
+        )
+
+    def read(self, path: Path) -> ConfigFile:
+        """One file by itself."""
+        if path not in self._files:
+            with _blaming(path):
+                content = OmegaConf.to_container(OmegaConf.load(path))
+                header = re.match(r"(?:\s*#\s*@.*\n)*?\s*#\s*@package +(\S+)", path.read_text(encoding="utf-8"))
             if not isinstance(content, dict):
                 raise InputError(f"{path} must hold keys and their values.")
-            self._loaded[group, name] = {str(key): value for key, value in content.items()}
-        return self._loaded[group, name]
+            named = {str(key): value for key, value in content.items()}
+            self._files[path] = ConfigFile(path, named, package=header[1] if header else None)
+        return self._files[path]
+
+    def load(self, group: str, name: str) -> dict[str, Any]:
+        """An option's file, merged with those that it inherits from."""
+        file = self.read(self.path(group, name))
+        if "defaults" not in file.content and file.package is None:
+            return file.content
+        with _blaming(file.path), self._hydra():
+            config = hydra.compose(overrides=[f"+{group}={quoted(name)}"])
+        content: Any = OmegaConf.to_container(config)
+        if group not in content:
+            return dict(content)
+        if outside := [key for key in content if key != group]:
+            raise InputError(
+                f"{file.path}: {outside[0]} lies outside `{group}`. Keys of the whole command belong in an "
+                "experiment's file, or in a task's protocol."
+            )
+        if not isinstance(content[group], dict):
+            raise InputError(f"{file.path} must hold keys and their values.")
+        return {str(key): value for key, value in content[group].items()}
+
+    def defaults_list(self, config: str, overrides: Sequence[str] = ()) -> list[ResultDefault]:
+        """The files that make up a primary config or an experiment, from weakest to strongest."""
+
+        def compute(declared: Sequence[str]) -> list[ResultDefault]:
+            ConfigStore.instance().store(_ROOT, {"defaults": [*({group: None} for group in declared), config]})
+            found = self.loader.compute_defaults_list(_ROOT, list(overrides), RunMode.RUN)
+            return [default for default in found.defaults if not default.primary]
+
+        with _blaming(self.find(config)):
+            try:
+                return compute(declared=self.groups)  # `override /learner` needs a group to override
+            except MissingConfigException as error:
+                group, _, name = str(error.missing_cfg_file).rpartition("/")
+                raise InputError(
+                    f"there is no {group or 'config'} {name}. {nearest(name, self.names(group))}"
+                ) from error
+            except ConfigCompositionException as error:
+                try:
+                    return compute(declared=[])  # its own files may declare the groups that it overrides
+                except ConfigCompositionException:
+                    raise error from None
+
+    @cached_property
+    def loader(self) -> ConfigLoader:
+        with self._hydra():
+            return GlobalHydra.instance().config_loader()
+
+    @contextmanager
+    def _hydra(self) -> Iterator[None]:
+        """Hydra's state is global, so that of a program which calls rlrun is put aside, and then back."""
+        state, base = GlobalHydra.instance(), hydra.version.getbase()
+        outer = state.hydra
+        job_name = JobRuntime().get("name") if outer else "rlrun"
+        state.clear()
+        Plugins.instance().register(_FurtherFolders)
+        _FurtherFolders.folders = self._folders[1:]
+        try:
+            hydra.initialize_config_dir(str(self._folders[0]), job_name=job_name, version_base="1.3")
+            yield
+        finally:
+            _FurtherFolders.folders = []
+            state.clear()
+            if outer:
+                state.initialize(outer)
+                hydra.version.setbase(str(base))
+
+
+def quoted(text: object) -> str:
+    """As one value of a Hydra override."""
+    return QuotedString(str(text), Quote.single).with_quotes()
+
+
+@contextmanager
+def _blaming(path: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError, OSError) as error:
+        cause = " ".join(str(error).split("Config search path")[0].split())
+        raise InputError(f"{path} cannot be read: {cause}") from error

@@ -6,14 +6,17 @@ import math
 import re
 import runpy
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, get_type_hints
 
 from rlrun.errors import InputError, nearest
 from rlrun.experiment.catalog import Catalog
+from rlrun.experiment.interpolation import Assignment, Place, detached, dotted
 from rlrun.experiment.sources import forget_edited_modules, watching
+from rlrun.files import CONFIG_FOLDER
 from rlrun.learners.rule import blame
 from rlrun.problem import Mode
 from rlrun.results.columns import RESERVED
@@ -43,6 +46,7 @@ class Option:
     step_sizes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     refuses: tuple[str, ...] = ()
     color: str = ""
+    path: Path = CONFIG_FOLDER  # of its YAML file
 
     def __str__(self) -> str:
         return f"{self.group}={self.name}"
@@ -76,18 +80,26 @@ class Options:
         path = self.catalog.path(group, name)
         if (group, name) not in self._options:
             read = self._learner if group == "learner" else self._builder
-            self._options[group, name] = read(group, name, self.catalog.load(group, name), path)
+            self._options[group, name] = replace(read(group, name, self._config(group, name), path), path=path)
         return self._options[group, name]
 
-    def all(self, group: str) -> list[Option]:
+    def _config(self, group: str, name: str) -> dict[str, Any]:
+        content = self.catalog.load(group, name)
+        try:
+            config: dict[str, Any] = detached(content, (group,), partial(_assignment, group))
+            if group == "learner":
+                _refuse_misspelt_properties(config)
+        except InputError as error:
+            raise InputError(f"{self.catalog.path(group, name)}: {error}") from error
+        return config
+
+    def all(self, group: str) -> Iterator[Option]:
         """The options that load. Another one's mistake must not hide the message about this one."""
-        found = []
         for name in self.catalog.names(group):
             try:
-                found.append(self.get(group, name))
+                yield self.get(group, name)
             except InputError:
                 continue
-        return found
 
     def function(self, reference: str) -> Callable[..., Any]:
         if reference not in self._functions:
@@ -152,6 +164,32 @@ class Options:
             raise InputError(f'{path}: color must be a quoted hexadecimal colour, as in color: "#0072B2".')
         extras = {"step_sizes": factors, "refuses": refuses, "color": config.get("color", "")}
         return Option(group, name, label, reference, keys, _modes(config, path), **extras)
+
+
+def is_section(key: object) -> bool:
+    """Whether a key of a task's protocol opens a section, such as `prediction` or `learner=td`."""
+    return key in list(Mode) or "=" in str(key)
+
+
+def _assignment(group: str, place: Place) -> Assignment | None:
+    """The key that a place in an option's file sets, if any."""
+    match place:
+        case (package, *_) if package != group:
+            return None
+        case (_, "protocol", section, *rest) if is_section(section):
+            return Assignment(dotted(tuple(rest)), section=place[:3]) if rest else None
+        case (_, "protocol", *rest):
+            return Assignment(dotted(tuple(rest))) if rest else None
+        case (_, key, *_) if key == "label" or key not in (*_LEARNER_KEYS, *_BUILDER_KEYS):
+            return Assignment(dotted(place))
+    return None
+
+
+def _refuse_misspelt_properties(config: Mapping[str, Any]) -> None:
+    """Any other key of a learner's file is a parameter, and so holds numbers, an interval or an interpolation."""
+    for key, value in config.items():
+        if key not in _LEARNER_KEYS and not re.match(r"[\['\"]*([-+.\d$?]|\w+\(.*\d|None)", str(value)):
+            raise InputError(f"there is no key {key}, and a parameter must be a number. {nearest(key, _LEARNER_KEYS)}")
 
 
 def _reference(config: Mapping[str, Any], key: str, path: Path) -> str:

@@ -1,14 +1,13 @@
 """One job of a plan. It holds no task or problem, so that a plan of many jobs stays small."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rlrun.experiment.grid import Grid
 from rlrun.experiment.job import Job, Workshop, kept_weights
-from rlrun.experiment.resolve import Grid
 from rlrun.problem import Mode, Problem
 from rlrun.results.manifest import Record
 from rlrun.results.store import distinct
@@ -49,15 +48,23 @@ class Part:
 
     def with_metrics(self, metrics: list[str] | None) -> "Part":
         job = replace(self.job, values=self.job.values | {"metrics": metrics})
-        return planned_part(self.workshop, [grid._replace(job=job) for grid in self.grids], self.record.fresh_runs)
+        return planned_part(self.workshop, [replace(grid, job=job) for grid in self.grids], self.record.fresh_runs)
+
+
+def _labels(grids: Sequence[Grid]) -> dict[str, str]:
+    """A label that follows a parameter may differ from grid to grid, and then the option's name stands for it."""
+    labels = {}
+    for options in zip(*(grid.job.choices for grid in grids), strict=True):
+        first = options[0]
+        labels[first.group] = first.label if all(option.label == first.label for option in options) else first.name
+    return labels
 
 
 def planned_part(workshop: Workshop, grids: Sequence[Grid], fresh_runs: int | None) -> Part:
     """The part for some grids of one job. It has each setting once."""
-    job, keys, runs = grids[0].job, grids[0].keys, max(grid.runs for grid in grids)
+    job, keys, runs = grids[0].job, grids[0].space.keys, max(grid.runs for grid in grids)
     problem = workshop.problem(job)
-    rows = [row for grid in grids for row in itertools.product(*grid.parameters.values())]
-    settings = distinct(np.array(rows, float))
+    settings = distinct(np.concatenate([grid.settings for grid in grids]))
     problem.check(settings)
     notices = list(problem.notices)
     if job.mode is Mode.PREDICTION and (sets := workshop.setup(job).features.stored_sets) > 1:
@@ -71,7 +78,7 @@ def planned_part(workshop: Workshop, grids: Sequence[Grid], fresh_runs: int | No
         contents=workshop.contents(job),
         fingerprint=problem.fingerprint,
         mode=job.mode.value,
-        labels={option.group: option.label for option in job.choices} | {"color": job.learner.color},
+        labels=_labels(grids) | {"color": job.learner.color},
         parameters=list(job.learner.keys),
         grids=[grid.parameters for grid in grids],
         limits={
@@ -82,6 +89,8 @@ def planned_part(workshop: Workshop, grids: Sequence[Grid], fresh_runs: int | No
             name: {"label": one.label, "higher_is_better": one.higher_is_better}
             for name, one in problem.metrics.items()
         },
+        tied=[key for key in grids[0].tied if all(key in grid.tied for grid in grids)],
+        sampled={key: scale for grid in grids for key, scale in grid.sampled.items()},
         runs=runs,
         fresh_runs=fresh_runs if problem.can_be_fresh else 0,
         runs_per_chunk=problem.runs_per_chunk,

@@ -1,6 +1,5 @@
 """The whole plan of a command, checked before any work starts."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Annotated, Any, Literal
@@ -8,18 +7,20 @@ from typing import Annotated, Any, Literal
 from rlrun.errors import InputError
 from rlrun.experiment import limits
 from rlrun.experiment.catalog import Catalog
+from rlrun.experiment.grid import Grid, common_value
+from rlrun.experiment.interpolation import references
 from rlrun.experiment.job import Workshop
-from rlrun.experiment.limits import refuse_over
-from rlrun.experiment.options import Options, keys_of
+from rlrun.experiment.options import GROUPS, Options, keys_of
 from rlrun.experiment.part import Part, planned_part
-from rlrun.experiment.resolve import Grid, Resolver, bare
+from rlrun.experiment.request import Request
+from rlrun.experiment.resolve import Resolver
 from rlrun.experiment.size import Size, size_of
-from rlrun.experiment.study import Study
+from rlrun.experiment.usage import KeyUsage
 from rlrun.files import digest
 from rlrun.results.checks import Check
 from rlrun.results.dataset import refuse_unknown
 from rlrun.results.views import View
-from rlrun.values import Range, Sweep, checked
+from rlrun.values import Range, checked
 
 
 @dataclass(frozen=True)
@@ -35,23 +36,16 @@ class Handling:
 
 
 class Plan:
-    def __init__(self, keys: Mapping[str, Any], catalog: Catalog) -> None:
-        self.catalog, self.keys = catalog, bare(keys)
+    def __init__(self, request: Request | Mapping[str, Any], catalog: Catalog) -> None:
+        self.request = request if isinstance(request, Request) else Request.read(catalog, keywords=request)
+        self.catalog, self.keys, self.study = catalog, dict(self.request.keys), self.request.study
         self.workshop = Workshop(Options(catalog))
-        name = _single("experiment", self.keys.get("experiment"), str | None)
-        self.study = Study.load(catalog, name) if name else None
-        given = catalog.defaults | (self.study.shared if self.study else {}) | self.keys
-        self.handling = Handling(
-            **{key: _single(key, given[key], kind) for key, (kind, _) in keys_of(Handling, "").items()}
-        )
         own = _without_handling(self.keys)
-        requests = [_without_handling(one) for one in self.study.requests(own)] if self.study else [own]
-        resolver = Resolver(self.workshop)
-        grids = [grid for request in requests for grid in resolver.grids(request)]
-        resolver.refuse_unused({key: None for request in (own, *requests) for key in request})
-        count = sum(math.prod(map(len, grid.parameters.values())) for grid in grids)
-        refuse_over(count, limits.MOST_SETTINGS, "settings", "Use a coarser grid, or several commands.")
-        self.notices = resolver.notices(own)
+        sweeps = [_without_handling(one) for one in self.study.requests(own)] if self.study else [own]
+        resolver = Resolver(self.workshop, constants=self.request.constants)
+        grids = [grid for sweep in sweeps for grid in resolver.grids(sweep)]
+        self.handling = self._handling(grids, resolver.usage)
+        self.notices = [*self.request.notices, *resolver.usage.notices(own), *self._unused(sweeps, resolver.usage)]
         self.changed = self.study.changed(own) if self.study else []
         self.parts = self._parts(grids)
         self.notices = list(dict.fromkeys([*self.notices, *(one for part in self.parts for one in part.notices)]))
@@ -73,6 +67,37 @@ class Plan:
     def study_record(self) -> dict[str, Any] | None:
         return asdict(self.study) | {"changed": self.changed} if self.study else None
 
+    def _handling(self, grids: Sequence[Grid], usage: KeyUsage) -> Handling:
+        given = self.catalog.defaults | (self.study.shared if self.study else {}) | self.keys
+        values = {}
+        for name, key in keys_of(Handling, "").items():
+            if isinstance(given[name], list):
+                raise InputError(f"{name} cannot be swept. Give it one value.")
+            if self.study and any(name in sweep for sweep in self.study.sweeps):
+                path = self.catalog.path("experiment", self.study.name)
+                raise InputError(f"{path}: {name} belongs to the whole study. Move it from its sweep to `shared`.")
+            values[name] = checked(name, common_value(name, given[name], grids), key.annotation)
+            usage.referenced.update(references(given[name]))
+        return Handling(**values)
+
+    def _unused(self, sweeps: Sequence[Mapping[str, Any]], usage: KeyUsage) -> list[str]:
+        """Refuses a key that no job takes. A file's key for an option that is not in use gets a notice instead."""
+        files, optional, notices = dict(self.request.files), set(self.request.optional), []
+        if self.study:
+            studys = {key for sweep in sweeps for key in sweep} - self.keys.keys()
+            files |= dict.fromkeys(studys, self.catalog.path("experiment", self.study.name))
+            if self.keys.keys() & set(GROUPS):
+                optional |= studys
+        for key in dict.fromkeys(key for keys in (self.keys, *sweeps) for key in keys):
+            if not usage.is_unused(key):
+                continue
+            source = f"{files[key]}: " if key in files else ""
+            if key not in optional or not usage.exists(key):
+                raise InputError(source + usage.complaint(key))
+            notices.append(f"{source}{key} has no effect, since no option in use has it.")
+            self.keys.pop(key, None)
+        return notices
+
     def _parts(self, grids: Sequence[Grid]) -> list[Part]:
         """Sweeps that share a job become one part, which has each setting once."""
         by_job: dict[str, list[Grid]] = {}
@@ -91,12 +116,6 @@ class Plan:
                 refuse_unknown([part.record for part in self.parts], entry.keys, [entry.metric] if entry.metric else [])
             except InputError as error:
                 raise InputError(f"{self.study.name}, {place}: {error}") from error
-
-
-def _single(key: str, value: Any, annotation: Any) -> Any:
-    if isinstance(value, Sweep | list):
-        raise InputError(f"{key} cannot be swept. Give it one value.")
-    return checked(key, value, annotation)
 
 
 def _without_handling(keys: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,25 +1,27 @@
 """Keys become jobs and their grids. From weakest to strongest: an option's file, the task's protocol, the request."""
 
-import inspect
 import itertools
-import math
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 from rlrun.control.options import AgentOptions
-from rlrun.errors import InputError, nearest
+from rlrun.errors import InputError
+from rlrun.experiment.grid import Grid
+from rlrun.experiment.interpolation import Interpolation, constant, is_interpolated
 from rlrun.experiment.job import Job, Workshop
-from rlrun.experiment.kwargs import flattened, usual_kwargs, with_kwargs
-from rlrun.experiment.limits import MOST_JOBS, MOST_RUNS, refuse_over
+from rlrun.experiment.kwargs import usual_kwargs, with_kwargs
+from rlrun.experiment.layers import layered
+from rlrun.experiment.limits import MOST_JOBS, MOST_RUNS, MOST_SETTINGS, refuse_over
 from rlrun.experiment.options import GROUPS, Key, Option, keys_of
+from rlrun.experiment.protocol import Protocol, ProtocolCheck
+from rlrun.experiment.space import SAMPLE, Point, Space
+from rlrun.experiment.usage import KeyUsage
+from rlrun.files import CONFIG_FOLDER
 from rlrun.problem import Mode, RunOptions
-from rlrun.values import KWARGS, KWARGS_PREFIX, Range, checked, swept_values
+from rlrun.values import KWARGS, Range, swept_values
 
 RUNS = Annotated[int, Range(1, MOST_RUNS)]
-_TWINS = {"steps": "episodes", "decay_steps": "decay_episodes", "noise_decay_steps": "noise_decay_episodes"}
-_TWINS |= {second: first for first, second in _TWINS.items()}
 _MODE_NAMES = {
     Mode.PREDICTION: "prediction",
     Mode.ACTION_VALUES: "control with action values",
@@ -28,114 +30,64 @@ _MODE_NAMES = {
 }
 
 
-class Grid(NamedTuple):
-    job: Job
-    parameters: dict[str, list[float]]
-    runs: int
-    keys: dict[str, Key]
-
-
-def bare(keys: Mapping[str, Any]) -> dict[str, Any]:
-    return {str(key).removeprefix("learner."): value for key, value in flattened(keys).items()}
-
-
-def layered(*layers: Mapping[str, Any]) -> dict[str, Any]:
-    """Later layers win. One that counts in episodes displaces an earlier one's steps, and the other way round."""
-    merged: dict[str, Any] = {}
-    for layer in map(bare, layers):
-        for key, value in layer.items():
-            group, dot, name = key.rpartition(".")
-            if name in _TWINS and value is not None:
-                merged[group + dot + _TWINS[name]] = None
-        merged |= layer
-    return merged
-
-
 class Resolver:
-    def __init__(self, workshop: Workshop, only: Mode | None = None) -> None:
-        self._only = only
+    def __init__(self, workshop: Workshop, only: Mode | None = None, constants: Mapping[str, Any] = {}) -> None:
         self.workshop, self.options, self.defaults = workshop, workshop.options, workshop.options.catalog.defaults
+        self.usage = KeyUsage(self.options)
+        self._only, self._constants = only, constants
         run_keys = keys_of(RunOptions, "") | {"runs": Key(RUNS, None)}
         self._run_keys = {name: Key(key.annotation, self.defaults[name]) for name, key in run_keys.items()}
-        self._jobs = 0
-        self.takers: dict[str, dict[str, None]] = defaultdict(dict)  # for each key, the options that have it
-        self.lackers: dict[str, dict[str, None]] = defaultdict(dict)
-        self.known = {*self.defaults, *GROUPS} - {"modes"}
+        self._checked_protocols: set[str] = set()
+        self._jobs = self._settings = 0
 
     def grids(self, request: Mapping[str, Any]) -> Iterator[Grid]:
         if request.get("steps") is not None and request.get("episodes") is not None:
             raise InputError("Give steps or episodes, not both.")
         named = {"task": self.defaults["task"]} | {group: request[group] for group in GROUPS if group in request}
         lists = [
-            [self.options.get(group, name) for name in swept_values(group, names, Any)]
+            [self.options.get(group, name) for name in swept_values(group, constant(group, names), Any)]
             for group, names in named.items()
         ]
         for task, *others in itertools.product(*lists):
-            for widened, task_values in self._task_values(task, layered(task.protocol, request)):
-                chosen = {key: [value] for key, value in task_values.items() if key in request}
-                modes = [mode for view in self.workshop.tasks(task, task_values) for mode in view.modes]
-                yield from self._grids(widened, others, self._mode(task, modes, others), request, chosen)
+            protocol = Protocol.of(task)
+            for widened, values, held in self._task_values(task, others, protocol, request):
+                modes = [mode for view in self.workshop.tasks(task, values) for mode in view.modes]
+                self._check_protocol(protocol, modes)
+                mode = self._mode(task, modes, others)
+                yield from self._grids(mode, self._choices(mode, [widened, *others], protocol), protocol, request, held)
 
-    def _task_values(self, task: Option, given: Mapping[str, Any]) -> Iterator[tuple[Option, dict[str, Any]]]:
-        """Each combination of a task's keys, and the task with a key for each of its kwargs."""
-        own_keys = {name: key for name, key in task.keys.items() if name != KWARGS}
-        for own in self._product(self._lists(own_keys, given)):
+    def _task_values(
+        self, task: Option, others: list[Option], protocol: Protocol, request: Mapping[str, Any]
+    ) -> Iterator[tuple[Option, Point, Point]]:
+        """The task with a key for each of its kwargs, the values of its keys, and the request's choices behind them.
+
+        The ways of learning can depend on these values, so they come before the other options are chosen.
+        """
+        given, constants = layered(protocol.keys, request), self._names([task, *others])
+        followed = self._run_keys | {name: key for option in others for name, key in option.keys.items()}
+        own_keys = [name for name in task.keys if name != KWARGS]
+        for own in self._task_points(Space(followed | task.keys, given, constants), own_keys, {}):
             usual = usual_kwargs(task.keys, own)
-            self.known |= usual.keys()
+            self.usage.known.update(usual)
             keys = with_kwargs(task.keys, usual, given)
-            kwargs = {name: key for name, key in keys.items() if name not in own}
-            for values in self._product(self._lists(kwargs, given)):
-                yield replace(task, keys=keys), own | values
+            space = Space(followed | keys, given, constants)
+            for point in self._task_points(space, list(keys), own):
+                held = {key: one for key, one in point.items() if key in (*request, SAMPLE) and space.is_plain(key)}
+                yield replace(task, keys=keys), {key: point[key] for key in keys}, held
 
-    def _grids(
-        self,
-        task: Option,
-        named: list[Option],
-        mode: Mode,
-        request: Mapping[str, Any],
-        task_values: dict[str, list[Any]],
-    ) -> Iterator[Grid]:
-        choices, usual = {option.group: option for option in named}, self.defaults["modes"][mode]
-        for group in GROUPS[1:]:
-            if group not in choices:
-                choices[group] = self.options.get(group, task.protocol.get(mode, {}).get(group, usual[group]))
-        learner, exploration, target = (choices[group] for group in GROUPS[1:])
-        sections = [task.protocol.get(str(name), {}) for name in (mode, learner, exploration, target)]
-        given = layered(usual, task.protocol, *sections, request)
-        keys = with_kwargs(task.keys, {}, given) | task.keys | exploration.keys | target.keys | self._run_keys
-        keys |= {} if mode is Mode.PREDICTION else keys_of(AgentOptions, "agent.")
-        self._note_takers(request, keys | learner.keys, {"task": task, "agent": _MODE_NAMES[mode], **choices})
-        lists = self._lists(keys, given) | task_values
-        if len(runs := lists.pop("runs")) > 1:
-            raise InputError("runs cannot be swept: the first runs of a larger number are the same runs. Give one.")
-        parameters = self._lists(learner.keys, given)
-        self._jobs += math.prod(map(len, lists.values()))
-        refuse_over(
-            self._jobs, MOST_JOBS, "jobs or more", "Only the learner's parameters share a job: sweep fewer other keys."
-        )
-        for values in self._product(lists):
-            if (
-                values["task.log"]
-                and mode is Mode.PREDICTION
-                and not any(request.get(key) for key in ("steps", "episodes"))
-            ):
-                values["steps"] = values["episodes"] = None  # the log's own length
-            job = Job(mode, task, learner, exploration, target, values)
-            repeats = mode is Mode.PREDICTION and "runs" not in request and not self.workshop.setup(job).runs_differ
-            yield Grid(job, parameters, 1 if repeats else runs[0], keys | learner.keys)
+    def _task_points(self, space: Space, keys: list[str], fixed: Point) -> Iterator[Point]:
+        refuse_over(space.size(keys, fixed), MOST_JOBS, "jobs or more", "Sweep fewer keys of the task.")
+        return space.points(keys, fixed)
 
-    def _lists(self, keys: Mapping[str, Key], given: Mapping[str, Any]) -> dict[str, list[Any]]:
-        lists = {}
-        for name, key in keys.items():
-            if (value := given.get(name, key.default)) is inspect.Parameter.empty:
-                raise InputError(f"{name} has no default. Give it, as in {name}=...")
-            values = (checked(name, one, key.annotation) for one in swept_values(name, value, key.annotation))
-            lists[name] = list({repr(one): one for one in values}.values())
-        return lists
-
-    def _product(self, lists: Mapping[str, list[Any]]) -> Iterator[dict[str, Any]]:
-        refuse_over(math.prod(map(len, lists.values())), MOST_JOBS, "jobs or more", "Sweep fewer keys of the task.")
-        return (dict(zip(lists, values, strict=True)) for values in itertools.product(*lists.values()))
+    def _check_protocol(self, protocol: Protocol, task_modes: list[Mode]) -> None:
+        task = protocol.task
+        # The package's tasks speak of its own options, which a user's folder may replace with others.
+        may_be_shadowed = self.options.catalog.user_folders and task.path.is_relative_to(CONFIG_FOLDER)
+        borrows_file = not isinstance(task.function, str)  # arrays take the protocol of task=file
+        if task.name not in self._checked_protocols and not may_be_shadowed and not borrows_file:
+            keys_by_mode = {mode: [*self._common_keys(mode), "samples"] for mode in Mode}
+            ProtocolCheck(protocol, self.options, keys_by_mode, task_modes).run()
+            self._checked_protocols.add(task.name)
 
     def _mode(self, task: Option, modes: list[Mode], named: list[Option]) -> Mode:
         """The first of the task's ways of learning that fits all the choices made."""
@@ -156,45 +108,68 @@ class Resolver:
             settled.append(option)
         return modes[0]
 
-    def _note_takers(self, request: Mapping[str, Any], keys: Mapping[str, Key], owners: Mapping[str, object]) -> None:
-        self.known |= keys.keys()
-        for key in request:
-            if key not in self._run_keys and key not in GROUPS:
-                owner = owners.get(key.partition(".")[0] if "." in key else "learner", owners["learner"])
-                (self.takers if key in keys else self.lackers)[key][str(owner)] = None
+    def _choices(self, mode: Mode, named: list[Option], protocol: Protocol) -> dict[str, Option]:
+        """An option for each group: the named one, or else the task's or the usual one for this way of learning."""
+        by_group = {option.group: option for option in named}
+        usual = self.defaults["modes"][mode] | protocol.section(mode)
+        return {group: by_group.get(group) or self.options.get(group, usual[group]) for group in GROUPS}
 
-    def refuse_unused(self, keys: Mapping[str, Any]) -> None:
-        for key in keys:
-            if self.lackers.get(key) and not self.takers.get(key):
-                group = key.partition(".")[0] if "." in key else "learner"
-                if (argument := KWARGS_PREFIX + key.removeprefix("task.")) in self.known:
-                    raise InputError(f"There is no key {key}. Did you mean {argument}?")
-                owned = KWARGS if key.startswith(KWARGS_PREFIX) else key
-                owners = [one.name for one in self.options.all(group) if owned in one.keys] if group in GROUPS else []
-                lackers = " or ".join(self.lackers[key])
-                if key in keys_of(AgentOptions, "agent."):
-                    raise InputError(f"{key} is for control, and this is {lackers}.")
-                if owners:
-                    own = [name for name in sorted(self.known) if self._is_of(name, group)]
-                    raise InputError(
-                        f"{lackers} has no {key}, which belongs to {group}={' or '.join(owners)}. "
-                        f"Its own keys: {', '.join(own) or 'none'}."
-                    )
-                prefixed = [name for name in sorted(self.known) if name.endswith(f".{key}")]
-                raise InputError(f"There is no key {key}. {nearest((prefixed or [key])[0], sorted(self.known))}")
+    def _common_keys(self, mode: Mode) -> dict[str, Key]:
+        """The keys that belong to no option."""
+        return self._run_keys if mode is Mode.PREDICTION else self._run_keys | keys_of(AgentOptions, "agent.")
 
-    def _is_of(self, key: str, group: str) -> bool:
-        if group == "learner":
-            return "." not in key and key not in self.defaults and key not in GROUPS
-        return key.startswith(f"{group}.")
+    def _names(self, options: list[Option]) -> dict[str, Any]:
+        """What `${learner}` and `${task.label}` stand for."""
+        names = dict(self._constants)
+        for option in options:
+            prefix = "" if option.group == "learner" else f"{option.group}."
+            names[option.group] = option.name
+            for key, text in {f"{prefix}name": option.name, f"{prefix}label": option.label}.items():
+                if key not in option.keys:
+                    names[key] = text
+        return names
 
-    def notices(self, keys: Mapping[str, Any]) -> list[str]:
-        return [
-            f"{key} goes to {_listed(self.takers[key])} only, not to {_listed(self.lackers[key])}."
-            for key in keys
-            if self.takers.get(key) and self.lackers.get(key)
-        ]
+    def _grids(
+        self, mode: Mode, choices: dict[str, Option], protocol: Protocol, request: Mapping[str, Any], held: Point
+    ) -> Iterator[Grid]:
+        task, learner = choices["task"], choices["learner"]
+        sections = [protocol.section(name) for name in (mode, *(choices[group] for group in GROUPS[1:]))]
+        given = layered(self.defaults["modes"][mode], protocol.keys, *sections, request)
+        job_keys = with_kwargs(task.keys, {}, given) | task.keys
+        for group in GROUPS[2:]:
+            job_keys |= choices[group].keys
+        job_keys |= self._common_keys(mode)
+        space = Space(job_keys | learner.keys, given, self._names(list(choices.values())))
+        self.usage.note(request, space.keys, {"agent": _MODE_NAMES[mode], **choices})
+        fixed = space.held_to(held)
+        self._refuse_oversize(space, job_keys, fixed)
+        for point in space.points(job_keys, fixed):
+            values = {key: point[key] for key in job_keys if key != "runs"}
+            if values["task.log"] and mode is Mode.PREDICTION and not (request.get("steps") or request.get("episodes")):
+                values["steps"] = values["episodes"] = None  # the log's own length
+            labelled = {group: _labelled(option, space, point) for group, option in choices.items()}
+            job = Job(mode=mode, values=values, **labelled)
+            repeats = mode is Mode.PREDICTION and "runs" not in request and not self.workshop.setup(job).runs_differ
+            settings = space.matrix(list(learner.keys), point)
+            yield Grid(job, settings, runs=1 if repeats else point["runs"], space=space, point=point | values)
+        self.usage.referenced |= space.referenced
+
+    def _refuse_oversize(self, space: Space, job_keys: Mapping[str, Key], fixed: Point) -> None:
+        if len(space.candidates("runs")) > 1:
+            raise InputError("runs cannot be swept: the first runs of a larger number are the same runs. Give one.")
+        self._jobs += space.size(job_keys, fixed)
+        self._settings += space.size(space.keys, fixed)
+        cure = "Only the learner's parameters share a job: sweep fewer other keys."
+        refuse_over(self._jobs, MOST_JOBS, "jobs or more", cure)
+        refuse_over(self._settings, MOST_SETTINGS, "settings or more", "Use a coarser grid, or several commands.")
 
 
-def _listed(owners: Mapping[str, None]) -> str:
-    return ", ".join(owner.rpartition("=")[2] for owner in owners)
+def _labelled(option: Option, space: Space, point: Point) -> Option:
+    """A label follows keys too. A parameter that is swept within the job stands there by its name."""
+    if not is_interpolated(option.label):
+        return option
+    label = Interpolation(f"{option}'s label", option.label, space.known)
+    values = {}
+    for key in label.references:
+        values[key] = next(space.points([key], point))[key] if space.size([key], point) == 1 else key
+    return replace(option, label=str(label(values)))

@@ -7,15 +7,22 @@ from dataclasses import dataclass
 from typing import Any
 
 from rlrun.errors import InputError, nearest
-from rlrun.experiment.catalog import Catalog
+from rlrun.experiment.catalog import Catalog, ConfigFile
+from rlrun.experiment.interpolation import Assignment, Place, detached, dotted
+from rlrun.experiment.layers import bare_once, layered
 from rlrun.experiment.options import GROUPS, keys_of
-from rlrun.experiment.resolve import bare, layered
 from rlrun.results.checks import Check
 from rlrun.results.dataset import filter_keys
 from rlrun.results.views import View
 from rlrun.values import checked, swept_values
 
 _PARTS = {"title": str, "about": str, "shared": dict, "sweeps": list, "figures": dict, "checks": list}
+
+
+def is_study(file: ConfigFile) -> bool:
+    """As against an ordinary Hydra experiment, which sets the command's own keys."""
+    has_parts = file.content.keys() & _PARTS or isinstance(file.content.get("experiment"), dict)
+    return file.package != "_global_" or bool(has_parts)
 
 
 def checked_fields(kind: type, given: Any) -> dict[str, Any]:
@@ -49,14 +56,11 @@ class Study:
     def load(cls, catalog: Catalog, name: str) -> "Study":
         config, place = catalog.load("experiment", name), "at its top"
         try:
-            for key, value in config.items():
-                if not isinstance(value, _PARTS.get(key, ())):
-                    kinds = {str: "text", dict: "keys and their values", list: "a list"}
-                    wrong = f"{key} must be {kinds[_PARTS[key]]}." if key in _PARTS else f"there is no key {key}."
-                    raise InputError(wrong if key in _PARTS else f"{wrong} {nearest(key, _PARTS)}")
-            sweeps, figures, checks = config.get("sweeps", [{}]), {}, []
-            if not sweeps or not all(isinstance(sweep, dict) for sweep in sweeps):
-                raise InputError("sweeps must be a list, each item with keys and their values.")
+            config = detached(config, ("experiment",), _assignment)
+            _check_parts(config)
+            shared = bare_once(config.get("shared", {}), "shared")
+            sweeps = [bare_once(one, f"sweep {number}") for number, one in enumerate(config.get("sweeps", [{}]), 1)]
+            figures, checks = {}, []
             for figure, view in config.get("figures", {}).items():
                 place = f"figure {figure}"
                 if not re.fullmatch(r"\w[\w.-]*", str(figure)):
@@ -68,7 +72,7 @@ class Study:
         except InputError as error:
             raise InputError(f"{catalog.path('experiment', name)}, {place}: {error}") from error
         title, about = config.get("title", name), config.get("about", "")
-        return cls(name, title, about, bare(config.get("shared", {})), [bare(one) for one in sweeps], figures, checks)
+        return cls(name=name, title=title, about=about, shared=shared, sweeps=sweeps, figures=figures, checks=checks)
 
     def requests(self, keys: Mapping[str, Any]) -> list[dict[str, Any]]:
         """Each sweep under the command's keys. Naming a choice that the study has keeps only its part of the study."""
@@ -91,9 +95,35 @@ class Study:
         """The command's keys that make its numbers not comparable with the expected ones."""
         harmless = ["seed", "engine", *self.narrowed_groups(keys)]
         own_runs = [(self.shared | sweep).get("runs") for sweep in self.sweeps]
-        if all(isinstance(runs, int) for runs in (keys.get("runs"), *own_runs)) and keys["runs"] >= max(own_runs):  # type: ignore[type-var]
+        runs = keys.get("runs")
+        if isinstance(runs, int) and all(isinstance(own, int) and runs >= own for own in own_runs):
             harmless.append("runs")
         return [key for key in keys if key not in harmless]
+
+
+def _assignment(place: Place) -> Assignment | None:
+    """The key that a place in a study's file sets, if any."""
+    match place:
+        case ("experiment", "shared", _, *_):
+            return Assignment(dotted(place[2:]))
+        case ("experiment", "sweeps", _, _, *_):
+            return Assignment(dotted(place[3:]), section=place[:3])
+    return None
+
+
+def _check_parts(config: Mapping[str, Any]) -> None:
+    kinds = {str: "text", dict: "keys and their values", list: "a list"}
+    for key, value in config.items():
+        if key not in _PARTS:
+            raise InputError(
+                f"there is no key {key}. {nearest(key, _PARTS)} An ordinary Hydra experiment begins with the line "
+                "`# @package _global_`, and has none of a study's parts."
+            )
+        if not isinstance(value, _PARTS[key]):
+            raise InputError(f"{key} must be {kinds[_PARTS[key]]}.")
+    sweeps = config.get("sweeps", [{}])
+    if not sweeps or not all(isinstance(sweep, dict) for sweep in sweeps):
+        raise InputError("sweeps must be a list, each item with keys and their values.")
 
 
 def _names(keys: Mapping[str, Any], group: str) -> list[Any]:

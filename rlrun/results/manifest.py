@@ -35,6 +35,8 @@ class Record:
     fresh_runs: int
     runs_per_chunk: int
     evidence: Evidence = field(default_factory=dict)
+    tied: list[str] = field(default_factory=list)  # the keys that follow others, by `${...}`
+    sampled: dict[str, str] = field(default_factory=dict)  # those of a random search: "log" or "linear"
     key: str = ""  # names its folder in the store, and stays when the job is resumed
 
     def __post_init__(self) -> None:

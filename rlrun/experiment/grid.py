@@ -1,0 +1,85 @@
+"""A job, with the settings of its learner that one sweep asks for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from rlrun.errors import InputError
+from rlrun.experiment.interpolation import Interpolation, is_interpolated
+from rlrun.experiment.job import Job
+from rlrun.experiment.overrides import Interval
+from rlrun.experiment.space import Point, Space
+from rlrun.values import Array
+
+
+@dataclass(frozen=True)
+class Grid:
+    job: Job
+    settings: Array  # a row for each setting, and a column for each of the learner's parameters
+    runs: int
+    space: Space  # the sweep
+    point: Point  # the job's place in it
+
+    @property
+    def parameters(self) -> dict[str, list[float]]:
+        """The values that each parameter takes. With ties or intervals, not every combination of them is a setting."""
+        columns = zip(self.job.learner.keys, self.settings.T, strict=True)
+        return {name: list(dict.fromkeys(column.tolist())) for name, column in columns}
+
+    @property
+    def coupled_parameters(self) -> dict[str, list[float]]:
+        """The parameters that vary together, as lists of equal length."""
+        names = list(self.job.learner.keys)
+        coupled = self.space.ordered([name for name in names if not self.space.is_plain(name)], self.point)
+        names = [name for name in names if name in coupled]
+        return dict(zip(names, self.space.matrix(names, self.point).T.tolist(), strict=True))
+
+    @property
+    def formulas(self) -> dict[str, Any]:
+        """The keys that follow others or are drawn, as they were written."""
+        formulas = {}
+        for key in self.space.keys:
+            if not self.space.is_plain(key):
+                written = [getattr(candidate, "source", candidate) for candidate in self.space.candidates(key)]
+                formulas[key] = written[0] if len(written) == 1 else written
+        return formulas
+
+    @property
+    def tied(self) -> list[str]:
+        """The keys that other keys decide fully, and which so are no axis of the sweep."""
+        space, tied = self.space, []
+        for key in space.keys:
+            first = space.candidates(key)[0]
+            if isinstance(first, Interpolation) and len(space.candidates(key)) == 1:
+                variables = [name for name in first.references if name not in space.keys]
+                if space.size(variables, {}) == 1:
+                    tied.append(key)
+        return tied
+
+    @property
+    def sampled(self) -> dict[str, str]:
+        """The keys that a random search draws, themselves or through a variable, and the scale of each."""
+        space, tied, scales = self.space, self.tied, {}
+        for key in space.keys:
+            for name in [] if key in tied else space.ordered([key], {}):
+                for formula in space.formulas(name):
+                    if isinstance(formula, Interval):
+                        scales[key] = "log" if formula.log else "linear"
+        return scales
+
+
+def common_value(key: str, value: Any, grids: Sequence[Grid]) -> Any:
+    """The value of a key of the whole command, such as `out`. What it follows must be the same in every setting."""
+    if not is_interpolated(value):
+        return value
+    interpolation = Interpolation(key, value, set.intersection(*(grid.space.known for grid in grids)))
+    values: Point = {}
+    for grid in grids:
+        for point in grid.space.points(interpolation.references, grid.point):
+            for followed in interpolation.references:
+                if values.setdefault(followed, point[followed]) != point[followed]:
+                    raise InputError(
+                        f"{interpolation} follows {followed}, which has several values, but a command has one {key} "
+                        f"for all its settings. Leave ${{{followed}}} out."
+                    )
+    return interpolation(values)

@@ -1,0 +1,112 @@
+"""A task's `protocol`: its defaults for other keys, some of them in sections for one way of learning or one option."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from rlrun.errors import InputError, nearest
+from rlrun.experiment.interpolation import references
+from rlrun.experiment.layers import bare_once, group_of
+from rlrun.experiment.options import GROUPS, Option, Options, is_section, keys_of
+from rlrun.problem import Mode
+from rlrun.tasks.task import TaskOptions
+from rlrun.values import KWARGS, KWARGS_PREFIX
+
+
+@dataclass(frozen=True)
+class Protocol:
+    task: Option
+    keys: dict[str, Any]
+    sections: dict[str, dict[str, Any]]  # by names such as `prediction` or `learner=td`
+
+    @classmethod
+    def of(cls, task: Option) -> "Protocol":
+        keys, sections = {}, {}
+        for key, value in task.protocol.items():
+            if is_section(key):
+                if not isinstance(value or {}, dict):
+                    raise InputError(f"{task.path}, protocol: {key} must hold keys and their values.")
+                sections[key] = bare_once(value or {}, f"{task.path}, protocol, {key}")
+            else:
+                keys[key] = value
+        return cls(task, bare_once(keys, f"{task.path}, protocol"), sections)
+
+    def section(self, name: object) -> dict[str, Any]:
+        return self.sections.get(str(name), {})
+
+
+@dataclass(frozen=True)
+class ProtocolCheck:
+    """Refuses a key or a section that could have no effect in any command."""
+
+    protocol: Protocol
+    options: Options
+    keys_by_mode: Mapping[Mode, Collection[str]]  # those that belong to no option
+    task_modes: Sequence[Mode]
+
+    def run(self) -> None:
+        for name, keys in [("", self.protocol.keys), *self.protocol.sections.items()]:
+            try:
+                self._check_section(name, keys)
+            except InputError as error:
+                place = f"protocol, {name}" if name else "protocol"
+                raise InputError(f"{self.protocol.task.path}, {place}: {error}") from error
+
+    def _check_section(self, name: str, keys: Mapping[str, Any]) -> None:
+        option = self._option(name) if "=" in name else None
+        if option:
+            modes = [mode for mode in self._possible_modes() if mode in option.modes]
+        else:
+            modes = [mode for mode in self._possible_modes() if name in ("", mode)]
+        if not modes:
+            raise InputError(f"this section can never apply, since the task is for {' or '.join(self.task_modes)}.")
+        variables = references([self.protocol.keys, self.protocol.sections, *self._task_defaults()])
+        for key, value in keys.items():
+            if key in GROUPS[1:] and name in modes:
+                self.options.catalog.path(key, value)
+            elif key not in variables and key not in self._usable_keys(key, option, modes):
+                raise InputError(self._complaint(key, option, modes))
+
+    def _task_defaults(self) -> list[Any]:
+        return [key.default for key in self.protocol.task.keys.values()]
+
+    def _possible_modes(self) -> Sequence[Mode]:
+        """A task that is told a path, an id or a flag may be of any kind. Numbers change only its size or its odds."""
+        keys = self.protocol.task.keys
+        defaults = [keys[name].default for name in keys.keys() - keys_of(TaskOptions, "task.").keys()]
+        if all(type(default) in (int, float) for default in defaults):
+            return self.task_modes
+        return list(Mode)
+
+    def _option(self, section: str) -> Option:
+        group, _, name = section.partition("=")
+        if group not in GROUPS[1:]:
+            raise InputError(f"a section cannot be for {group}. {nearest(group, GROUPS[1:])}")
+        return self.options.get(group, name)
+
+    def _usable_keys(self, wanted: str, option: Option | None, modes: Sequence[Mode]) -> Iterator[str]:
+        """Options are loaded only as far as the search goes."""
+        yield from (key for mode in modes for key in self.keys_by_mode[mode])
+        yield from self.protocol.task.keys
+        if wanted.startswith(KWARGS_PREFIX) and KWARGS in self.protocol.task.keys:
+            yield wanted
+        group = group_of(wanted)
+        if option and option.group == group:
+            yield from option.keys
+        elif group in GROUPS[1:]:
+            for other in self.options.all(group):
+                if set(other.modes) & set(modes):
+                    yield from other.keys
+
+    def _complaint(self, key: str, option: Option | None, modes: Sequence[Mode]) -> str:
+        if key in GROUPS[1:]:
+            return f"{key} is chosen in the section of a way of learning, as in `{modes[0]}: {{{key}: ...}}`."
+        if key in self.options.catalog.defaults:
+            return f"{key} belongs to the whole command. Give it there, or in an experiment's file."
+        usable = list(self._usable_keys(key, option, modes))
+        section = group_of(key)
+        if "." in key and not any(known.startswith(f"{section}.") for known in usable) and section != "agent":
+            options = [f"{group}={name}" for group in GROUPS[1:] for name in self.options.catalog.names(group)]
+            return f"there is no section {section} here. {nearest(section, [*Mode, *GROUPS, 'agent', *options])}"
+        prefixed = [known for known in usable if known.endswith(f".{key}")]
+        return f"there is no key {key} here. {nearest((prefixed or [key])[0], usable)}"
