@@ -24,6 +24,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from rlrun.errors import InputError, nearest
+from rlrun.experiment.sources import watching
 from rlrun.files import CONFIG_FOLDER
 
 _ROOT = "_rlrun_root_"  # the primary config that Hydra is given, whose defaults list names the user's file
@@ -55,6 +56,13 @@ class Catalog:
         self.user_folders = [Path(folder).resolve() for folder in user_folders]
         self._folders = [*self.user_folders, CONFIG_FOLDER]
         self._files: dict[Path, ConfigFile] = {}
+        self._composed: set[Path] = set()
+
+    @property
+    def users_files(self) -> set[Path]:
+        """Those that have been read so far."""
+        read = {*self._files, *(path for path in self._composed if path.suffix == ".yaml")}
+        return {path for path in read if not path.is_relative_to(CONFIG_FOLDER)}
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
@@ -98,8 +106,9 @@ class Catalog:
         file = self.read(self.path(group, name))
         if "defaults" not in file.content and file.package is None:
             return file.content
-        with _blaming(file.path), self._hydra():
+        with _blaming(file.path), self._hydra(), watching() as files_read:
             config = hydra.compose(overrides=[f"+{group}={quoted(name)}"])
+        self._composed |= files_read
         content: Any = OmegaConf.to_container(config)
         if group not in content:
             return dict(content)

@@ -4,6 +4,7 @@ import ast
 import hashlib
 import importlib
 import importlib.util
+import io
 import os
 import sys
 import sysconfig
@@ -102,7 +103,11 @@ def _settled_digest(path: Path, *status: int) -> str:
 
 def _digest(path: Path) -> str:
     with path.open("rb") as file:
-        return digest(hashlib.file_digest(file, "blake2b").digest())
+        return content_digest(file)
+
+
+def content_digest(file: io.BufferedReader | io.BytesIO) -> str:
+    return digest(hashlib.file_digest(file, "blake2b").digest())
 
 
 def _imports(path: Path, package: str | None) -> Iterator[str]:
@@ -198,6 +203,11 @@ def _note_import(name: str, path: Path) -> None:
 def imported_files() -> set[Path]:
     """The files of the user's modules that rlrun has met, including those imported by a computed name."""
     return set(_digests_on_import)
+
+
+def imported_modules() -> set[str]:
+    """The names of those modules."""
+    return _imported & sys.modules.keys()
 
 
 def forget_edited_modules() -> None:
