@@ -10,6 +10,7 @@ from rlrun.inputs.document import read_document
 from rlrun.inputs.feature_table import read_features
 from rlrun.inputs.log import read_log
 from rlrun.notices import collected_notices
+from rlrun.tasks.file import from_file
 from rlrun.tasks.model import END, Model
 
 NAMED, NUMBERED = ("home", "park", "shop"), ("0", "1", "2")
@@ -104,6 +105,7 @@ def test_a_logs_unused_columns_are_named(text, reward, unused):
         ("state,action,r,next_state|a,go,7,b", "would not be used: r[.]"),
         ("state,action,,next_state|a,go,7,b", "would not be used: number 3"),
         ("state,action,next_state,reward,truncate|a,go,b,7,1", "Did you mean truncated"),
+        ("state action next_state|1 a go b", "Give every column a heading"),
         ("state,action,next_state,done,truncated|a,go,b,1,1", "both done and truncated"),
     ],
 )
@@ -115,6 +117,24 @@ def test_a_log_that_could_be_misread_is_refused(text, message):
 def test_actions_named_by_numbers_are_not_also_found_by_position():
     with pytest.raises(InputError, match="action is 0"):
         log("state,action,next_state|a,0,b", actions=("1", "2"))
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        ("home, quit", []),
+        ("home, GO", ["'go' and 'GO' are read as different actions."]),
+        ("home, 'go '", ["'go' and 'go ' are read as different actions."]),
+        ("hoem, quit", ["line 5: no episode starts in or reaches state hoem."]),
+        ("Home, quit", ["'home' and 'Home' are read as different states.", "reaches state Home."]),
+    ],
+)
+def test_a_misspelt_name_that_makes_another_task_is_noted(names, expected):
+    text = f"gamma: 0.9|start: home|transitions:|- [home, go, 1, end, 0]|- [{names}, 1, end, 1]"
+    with collected_notices() as notices:
+        from_file(saved(text, "task.yaml"))
+    assert len(notices) == len(expected)
+    assert all(map(str.endswith, notices, expected))
 
 
 def test_yaml_merges_and_tuples():

@@ -48,7 +48,11 @@ def read_log(path: Path, outcomes: Outcomes) -> Log:
     reader, values = _RowReader(table, outcomes), array("d")
     for line, cells in rows:
         if len(cells) > width:
-            raise table.error(line, f"this row has {len(cells)} values, but the header has {width}.")
+            raise table.error(
+                line,
+                f"this row has {len(cells)} values, but the header has {width}. "
+                "Give every column a heading, row labels too.",
+            )
         values.extend(reader.read(line, {name: cells[i] if i < len(cells) else "" for name, i in columns.items()}))
     if not values:
         raise InputError(f"{path} has a header but no steps.")

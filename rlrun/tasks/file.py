@@ -1,7 +1,8 @@
 """A user's finite MDP from a YAML or JSON file."""
 
 import math
-from collections.abc import Iterator, Mapping
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from rlrun.errors import InputError, nearest
 from rlrun.inputs.document import Entries, Items, read_document
 from rlrun.inputs.text import MEGABYTE
+from rlrun.notices import notify
 from rlrun.tasks.definition import POLICIES, Definition, Place, check_size
 from rlrun.tasks.model import END
 from rlrun.tasks.task import Discount, Task
@@ -49,12 +51,14 @@ class _TaskFile:
 
     def definition(self) -> Definition:
         outcomes = np.array([self._outcome(row) for row in self.rows])
+        start = self._distribution(self.sections["start"], self.lines["start",], "start", self.states, "state")
+        self._note_likely_typos(start)
         return Definition(
             str(self.path),
             tuple(self.states),
             tuple(self.actions),
             self._number(self.sections["gamma"], self.lines["gamma",], "gamma"),
-            self._distribution(self.sections["start"], self.lines["start",], "start", self.states, "state"),
+            start,
             outcomes,
             {name: self._policy(name, outcomes) for name in POLICIES if name in self.sections},
             self._features() if "features" in self.sections else None,
@@ -90,6 +94,19 @@ class _TaskFile:
             self._number(row[4], row.line, "the reward"),
         )
         return state, action, probability, self.states.get(row[3], END), reward
+
+    def _note_likely_typos(self, start: Array) -> None:
+        """A row's first two names define a state and an action, so a misspelt one makes another, valid task."""
+        for kind, names in (("states", self.states), ("actions", self.actions)):
+            if pair := _lookalikes(names):
+                notify(f"{self.path}: {pair[0]!r} and {pair[1]!r} are read as different {kind}.")
+        arrivals = {row[3] for row in self.rows if row[3] != row[0]}
+        if strays := [row for row in self.rows if row[0] not in arrivals and not start[self.states[row[0]]]]:
+            more = len({row[0] for row in strays}) - 1
+            notify(
+                f"{self.path}, line {strays[0].line}: no episode starts in or reaches state {strays[0][0]}"
+                + (f", nor {more:,} more." if more else ".")
+            )
 
     def _policy(self, name: str, outcomes: Array) -> Array:
         policy = np.zeros((len(self.states), len(self.actions)))
@@ -160,6 +177,16 @@ class _TaskFile:
 
     def _error(self, line: int, complaint: str) -> InputError:
         return InputError(f"{self.path}, line {line}: {complaint}")
+
+
+def _lookalikes(names: Iterable[str]) -> tuple[str, str] | None:
+    """The first two names that differ only in letter case, outer spaces, or how Unicode spells them."""
+    seen: dict[str, str] = {}
+    for name in names:
+        first = seen.setdefault(unicodedata.normalize("NFKC", name).strip().casefold(), name)
+        if first != name:
+            return first, name
+    return None
 
 
 def _numbered(names: Iterator[str]) -> dict[str, int]:
