@@ -6,7 +6,8 @@ CONTROL = "runs=2 fresh_runs=0 episodes=24 every=8 agent.evaluate_every=8"
 MDP = f"{CONTROL} task=random_mdp task.states=6 task.end_probability=0.1 alpha=0.25 metrics=[return,rmsve]"
 CLIFF = f"{CONTROL} task=cliff task.max_steps=150 metrics=[return,length,rmsve,evaluation_return]"
 DEEP_SEA = f"{CONTROL} task=deep_sea task.size=4 exploration.heads=3"
-CORRIDOR = f"{CONTROL} task=short_corridor"
+# With γ = 1 the release cut policy_value off at task.max_steps, which was wrong. So it is recorded only with γ < 1.
+CORRIDOR = f"{CONTROL} task=short_corridor task.gamma=0.999"
 FILE = "task=file task.path=task.yaml"
 BRIEF = "runs=1 fresh_runs=0 episodes=4"  # fits prediction and control alike
 DECAY = "exploration.epsilon=0.9 exploration.final_epsilon=0.1"
@@ -73,7 +74,8 @@ _CONTROL = {
     "greedy": f"{MDP} exploration=greedy agent.initial_value=0,5 target=one_step_q,expected_sarsa",
     "softmax": f"{MDP} exploration=softmax exploration.temperature=0,0.5 target=one_step_q,sarsa,expected_sarsa",
     "softmax with double Q": f"{CLIFF} exploration=softmax target=double_q",
-    "softmax schedule": f"{CONTROL} task=cliff task.max_steps=50 exploration=softmax exploration.temperature=4 "
+    "softmax schedule": f"{CONTROL} task=cliff task.gamma=0.99 task.max_steps=50 exploration=softmax "
+    "exploration.temperature=4 "
     "exploration.final_temperature=0.5 exploration.decay_steps=600 metrics=[return,temperature,policy_value]",
     "schedule by steps": f"{MDP} {DECAY} exploration.decay_steps=120 exploration.schedule=linear,exponential "
     "target=sarsa,expected_sarsa",
@@ -120,7 +122,8 @@ _OWN = {
     "log with n steps": f"{FILE} task.log=log.csv learner=td,gemetd target=n_step every=4",
     "Python task": f"{CONTROL} task=chain task.length=4,6",
     "learners": f"{PREDICTION} task=random_walk learner=true_online,weighted",
-    "learners in control": f"{MDP} learner=true_online,weighted target=one_step_q,sarsa,expected_sarsa",
+    # In control ρ is 1, as documented. So were π and μ, which was wrong, so no learner here reads those.
+    "learners in control": f"{MDP} learner=true_online,by_ratio target=one_step_q,sarsa,expected_sarsa",
     "other defaults": f"{PREDICTION} task=walk7 learner=long_td exploration=fading",
     "other defaults in control": f"{MDP} exploration=fading target=cut_q",
 }
@@ -149,9 +152,9 @@ _HALF_SPECIFIED = [
     "task=random_mdp",
     "task=random_mdp learner=tdrc exploration=epsilon_greedy",
     "task=random_mdp exploration=bootstrapped",
-    "task=short_corridor",
-    "task=short_corridor exploration=epsilon_greedy",
-    "task=short_corridor target=one_step_q",
+    "task=short_corridor metrics=[return]",
+    "task=short_corridor metrics=[return] exploration=epsilon_greedy",
+    "task=short_corridor metrics=[return] target=one_step_q",
     "task=cliff target=advantage",
     "task=cliff exploration=policy",
     "task=deep_sea learner=actor_critic",
