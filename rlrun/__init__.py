@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 __all__ = ["MDP", "InputError", "JobsFailed", "Results", "load", "plots", "run"]
 
-# Imported on first use, so that `rlrun --help` and a user's learner file do not wait for numba and pandas.
+# Imported on first use, so that `rlrun --help` and a user's learner file do not wait for LLVM and pandas.
 _HOMES = {"run": "api", "load": "results.results", "Results": "results.results", "MDP": "tasks.arrays"}
 
 

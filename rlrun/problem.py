@@ -1,28 +1,18 @@
 """What prediction and control have in common: the sweeps, the store and the plots see only this."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import Annotated, Any, Literal, NamedTuple, Protocol
 
 from rlrun.engine.program import Program
 from rlrun.errors import InputError, nearest
-from rlrun.learners.rule import Rule
+from rlrun.learners.update import Update
+from rlrun.measures.scores import Scores
 from rlrun.seeds import Run
 from rlrun.values import Array, Count, Range
 
-MOST_STEPS = 50_000_000
-MOST_EPISODES = 5_000_000
-CURVE_POINTS = 200
-
-
-class Mode(StrEnum):
-    """A way of learning. The four choices fit together if they have one in common."""
-
-    PREDICTION = "prediction"
-    ACTION_VALUES = "action_values"
-    DISCRETE_ACTOR = "discrete_actor"
-    CONTINUOUS_ACTOR = "continuous_actor"
+MAX_STEPS = 50_000_000
+MAX_EPISODES = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -30,8 +20,8 @@ class RunOptions:
     """The top-level keys that decide a run's numbers."""
 
     seed: Annotated[int, Range(0, 2**53)]
-    steps: Annotated[int, Range(1, MOST_STEPS)] | None
-    episodes: Annotated[int, Range(1, MOST_EPISODES)] | None
+    steps: Annotated[int, Range(1, MAX_STEPS)] | None
+    episodes: Annotated[int, Range(1, MAX_EPISODES)] | None
     every: Count | None
     measure_every: Count
     final_share: Annotated[float, Range(0, 1)]
@@ -52,30 +42,39 @@ class RunOptions:
             raise InputError(f"There is no {name} here: {absent[name]}.")
         return chosen
 
-    def final_count(self, count: int) -> int:
-        return max(1, int(count * self.final_share + 1e-9))
+    def absence_notices(self, absent: Mapping[str, str]) -> list[str]:
+        return [f"There is no {name}: {why}." for name, why in absent.items() if name in (self.metrics or ())]
 
 
 @dataclass(frozen=True)
 class Learner:
     name: str
-    update: Callable[..., Any]
+    function: Callable[..., Any]
     parameters: tuple[str, ...]
     step_sizes: Mapping[str, tuple[str, ...]]
     refuses: tuple[str, ...] = ()
 
-    def rule(self, options: RunOptions, measures_emphasis: bool = False) -> Rule:
-        if options.step_rule == "adagrad" and not self.step_sizes:
+    def update(self, options: RunOptions, separate_sets: Iterable[str], measures_emphasis: bool = False) -> Update:
+        if options.step_rule != "constant" and not self.step_sizes:
             raise InputError(f"learner={self.name} has no step size for Adagrad to adapt. Use step_rule=constant.")
-        adagrad = self.step_sizes if options.step_rule == "adagrad" else {}
-        return Rule(self.update, self.parameters, adagrad, measures_emphasis)
+        return Update(
+            self.function,
+            self.parameters,
+            self.step_sizes,
+            step_rule=options.step_rule,
+            measures_emphasis=measures_emphasis,
+            separate_sets=tuple(separate_sets),
+        )
 
-    def zeros(self, setting: Array) -> frozenset[str]:
-        """The names, as a program's inputs, of the parameters that are 0 in a setting."""
-        return frozenset(f"p.{name}" for name, value in zip(self.parameters, setting, strict=True) if value == 0)
+    def unused_features(self, update: Update) -> list[str]:
+        return [
+            f"learner={self.name} has no weights on task.{name}_features."
+            for name in update.separate_sets
+            if name not in update.feature_sets
+        ]
 
     def refuse_traces(self, program: Program, settings: Array, culprit: str, alternative: str) -> None:
-        for zeros in {self.zeros(setting) for setting in settings}:
+        for zeros in set(map(program.update.zeros, settings)):
             if program.given_zero(zeros).carries_trace:
                 cure = "lmbda" in self.parameters and not program.given_zero({*zeros, "p.lmbda"}).carries_trace
                 raise InputError(
@@ -88,14 +87,6 @@ class Metric(NamedTuple):
     label: str
     points: Array  # the steps or episodes of its curve
     higher_is_better: bool = False
-
-
-class Scores(NamedTuple):
-    """One metric in one run, with a row for each setting."""
-
-    curve: Array
-    auc: Array
-    final: Array
 
 
 class Outcome(NamedTuple):
@@ -112,6 +103,7 @@ class Problem(Protocol):
     settings_per_chunk: int
     runs_per_chunk: int  # must not depend on the grid, since the order of summing over runs follows it
     can_be_fresh: bool
+    holds_gil: bool  # so that threads cannot share its work
 
     @property
     def fingerprint(self) -> str:
@@ -122,6 +114,9 @@ class Problem(Protocol):
 
     def run(self, settings: Array, runs: Sequence[Run], halt: Array) -> Iterator[Outcome]:
         """Each run's outcome, in order. Setting `halt[0]` from another thread ends it early, with a useless result."""
+
+    def kept_weights(self, runs: int) -> int:
+        """At most how many weights `inspect` keeps."""
 
     def inspect(self, setting: Array, runs: int, halt: Array) -> dict[str, Array]:
         """Replay a setting's first runs, and keep the weights and whatever else the plots show."""

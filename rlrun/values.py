@@ -98,6 +98,10 @@ def checked(key: str, value: Any, annotation: Any) -> Any:
     if get_origin(kind) is list:
         items = value if isinstance(value, list | tuple | np.ndarray) else [value]
         return [checked(key, item, get_args(kind)[0]) for item in items]
+    if get_origin(kind) is dict and get_args(kind)[1] is not Any:
+        if not isinstance(value, dict):
+            raise InputError(f"{key} must hold keys and their values.")
+        return {str(name): checked(f"{key}.{name}", item, get_args(kind)[1]) for name, item in value.items()}
     if kind is bool and not isinstance(value, bool):
         raise InputError(f"{key} must be true or false, not {value}.")
     if kind is str:

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-
 from rlrun.control.exact import start_value
+
 from rlrun.tasks.cliff import cliff
 from rlrun.tasks.exact import epsilon_optimal_policy
 from rlrun.tasks.short_corridor import short_corridor

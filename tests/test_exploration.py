@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-
 from rlrun.exploration.rules import epsilon_greedy, epsilon_greedy_probabilities, softmax_probabilities
+
 from rlrun.exploration.schedules import level
 from tests.helpers import curve
 

@@ -1,3 +1,3 @@
-_target_: rlrun.exploration.rules.behavior
+_target_: rlrun.exploration.given.task_behavior
 label: the task's behaviour
-modes: [prediction]
+prefers: prediction

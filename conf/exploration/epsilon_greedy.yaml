@@ -1,3 +1,5 @@
-_target_: rlrun.exploration.rules.epsilon_greedy
+_target_: rlrun.exploration.epsilon_greedy.epsilon_greedy
+continuous: rlrun.exploration.epsilon_greedy.noisy_mean
 label: ε-greedy
-modes: [prediction, action_values, continuous_actor]
+scheduled: [epsilon, noise]
+evaluation_epsilon: 0

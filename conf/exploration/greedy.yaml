@@ -1,3 +1,4 @@
-_target_: rlrun.exploration.rules.greedy
+_target_: rlrun.exploration.epsilon_greedy.on_action_values
 label: greedy
-modes: [action_values]
+fixed: {epsilon: 0}
+evaluation_epsilon: 0

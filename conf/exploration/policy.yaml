@@ -1,3 +1,5 @@
-_target_: rlrun.exploration.rules.policy
+_target_: rlrun.exploration.given.actors_policy
+continuous: rlrun.exploration.epsilon_greedy.gaussian
 label: own policy
-modes: [discrete_actor, continuous_actor]
+fixed: {temperature: 1}
+evaluation: greedy

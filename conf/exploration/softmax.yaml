@@ -1,3 +1,4 @@
-_target_: rlrun.exploration.rules.softmax
+_target_: rlrun.exploration.softmax.softmax
 label: softmax
-modes: [action_values]
+scheduled: [temperature]
+evaluation_epsilon: 0

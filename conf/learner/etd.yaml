@@ -1,5 +1,7 @@
 update: rlrun.learners.emphatic.etd
 label: ETD
 color: "#009E73"
+modes: [prediction, action_values]
+prefers: prediction
 alpha: 2**-8
 lmbda: 0

@@ -1,6 +1,8 @@
 update: rlrun.learners.emphatic.etdlb
 label: ETD(λ, β)
 color: "#999933"
+modes: [prediction, action_values]
+prefers: prediction
 ranges: {beta: [0, 1]}
 alpha: 2**-8
 lmbda: 0

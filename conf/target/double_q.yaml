@@ -1,3 +1,2 @@
-_target_: rlrun.targets.rules.double_q
+_target_: rlrun.targets.action_values.double_q
 label: Double Q
-modes: [action_values]

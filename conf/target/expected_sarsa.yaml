@@ -1,3 +1,3 @@
-_target_: rlrun.targets.rules.expected_sarsa
+_target_: rlrun.targets.action_values.expected_sarsa
 label: Expected Sarsa
-modes: [action_values]
+learns_about: behavior

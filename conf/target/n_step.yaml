@@ -1,3 +1,3 @@
-_target_: rlrun.targets.rules.n_step
+_target_: rlrun.targets.state_values.n_step
 label: n-step
-modes: [prediction]
+n: 3

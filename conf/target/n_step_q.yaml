@@ -1,3 +1,4 @@
-_target_: rlrun.targets.rules.n_step_q
+_target_: rlrun.targets.action_values.n_step_q
 label: n-step Q
-modes: [action_values]
+n: 5
+window: rollout

@@ -1,3 +1,2 @@
-_target_: rlrun.targets.rules.one_step
+_target_: rlrun.targets.state_values.n_step
 label: one-step
-modes: [prediction]

@@ -1,3 +1,2 @@
-_target_: rlrun.targets.rules.one_step_q
+_target_: rlrun.targets.action_values.one_step_q
 label: Q-learning
-modes: [action_values]

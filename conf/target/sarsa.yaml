@@ -1,3 +1,4 @@
-_target_: rlrun.targets.rules.sarsa
+_target_: rlrun.targets.action_values.sarsa
 label: Sarsa
-modes: [action_values]
+n: 1
+window: sliding

@@ -7,13 +7,16 @@ import numpy as np
 from rlrun.errors import InputError
 from rlrun.prediction.analysis import Analysis, Verdict, methods
 from rlrun.prediction.setup import Setup
+from rlrun.prediction.simulated import SimulatedSetup
 from rlrun.values import Array
 
 WIDTH = 100
 MOST_STATES = 4_000  # eigenvalues of larger matrices take minutes
 
 
-def describe(setup: Setup, label: str, seed: int, runs: int, lmbda: float, gem_beta: float) -> str:
+def describe(setup: Setup | SimulatedSetup, label: str, seed: int, runs: int, lmbda: float, gem_beta: float) -> str:
+    if isinstance(setup, SimulatedSetup):
+        raise InputError("rlrun analyze needs a task with a finite model, and this one is a simulator.")
     _refuse_misfits(setup, lmbda)
     analysis = Analysis(setup, seed, runs)
     verdicts = {method.name: analysis.verdict(method) for method in methods(lmbda, gem_beta)}
@@ -37,7 +40,7 @@ def describe(setup: Setup, label: str, seed: int, runs: int, lmbda: float, gem_b
 def _refuse_misfits(setup: Setup, lmbda: float) -> None:
     if (states := len(setup.task.model.states)) > MOST_STATES:
         raise InputError(f"This task has {states:,} states. rlrun analyze takes at most {MOST_STATES:,}.")
-    if setup.behavior.d is None:
+    if setup.d is None:
         raise InputError(
             "Fixed points need one state distribution, and this behaviour has none. Keep ε constant and above 0."
         )

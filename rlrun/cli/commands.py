@@ -22,7 +22,7 @@ from rlrun.experiment.plan import Plan
 from rlrun.experiment.request import Request
 from rlrun.experiment.resolve import Resolver
 from rlrun.experiment.resume import Resumption
-from rlrun.problem import Mode
+from rlrun.modes import Mode
 from rlrun.results.folder import claimed, new_folder
 from rlrun.results.results import load
 from rlrun.values import NonNegative, Probability, checked, swept_values

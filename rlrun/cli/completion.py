@@ -142,7 +142,7 @@ class _Line:
             return keys_of(RunOptions, "") | keys_of(Handling, "")
         if group not in GROUPS:
             return keys_of(AgentOptions, "agent.")
-        options, keys = Options(Catalog(self.user_folders)), {}
+        options, keys = Options(Catalog(self.user_folders)), dict[str, Any]()
         for name in self._chosen(group):
             with suppress(InputError):
                 keys |= options.get(group, name).keys

@@ -1,1 +1,1 @@
-"""Agents that act on what they learn: one compiled loop for action values and for actors."""
+"""Control: the closed loop, in which what an agent has learned decides what it sees next."""

@@ -1,59 +1,61 @@
 """The evaluation episodes. They learn nothing, and have their own environment and random numbers."""
 
-import math
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from rlrun.control.acting import Policy, add_noise, explore, mean_values, vote
-from rlrun.control.environment import Environment, reset, step
-from rlrun.control.linear import Estimates, Rows
-from rlrun.jit import compiled
-from rlrun.tasks.model import END, draw
+from rlrun.control.agent import Agent
+from rlrun.control.config import AgentConfig
+from rlrun.experience.step import Step, draw
+from rlrun.exploration.epsilon_greedy import epsilon_greedy, noisy_mean
+from rlrun.modes import Mode
+from rlrun.tasks.environment import Environment
 from rlrun.values import Array
 
 
-class Evaluation(NamedTuple):
-    episodes: int
-    epsilon: float
-    samples: bool  # follow an actor's own distribution
-    noise: float
+class Evaluation:
+    """The mean return. `actions` and `values` keep the first steps of the last episode."""
 
+    def __init__(
+        self,
+        config: AgentConfig,
+        environment: Environment,
+        rng: np.random.Generator,
+        step_type: np.dtype[Any],
+        episodes: int,
+        recorded_steps: int,
+    ) -> None:
+        self.environment, self.rng, self.episodes, self.step = environment, rng, episodes, np.zeros(1, step_type)
+        self.samples, self.epsilon = (
+            config.exploration.evaluation == "sample",
+            float(config.exploration.evaluation_epsilon),
+        )
+        self.is_continuous, self.has_noise = config.mode is Mode.CONTINUOUS_ACTOR, "noise" in config.exploration.values
+        self.records = recorded_steps > 0
+        self.actions = np.full(recorded_steps, -1)
+        self.values = np.zeros((recorded_steps, len(config.setup.first.actions)))
 
-@compiled
-def evaluate(
-    evaluation: Evaluation,
-    policy: Policy,
-    estimates: Estimates,
-    rows: Rows,
-    environment: Environment,
-    trail: Array,
-    rng: np.random.Generator,
-    halt: Array,
-) -> float:
-    """The mean return. As far as it has room, `trail` takes each step's action, and then its values."""
-    total, actions = 0.0, len(policy.values)
-    for _ in range(evaluation.episodes):
-        row, action = reset(environment, rows, rng), 0
-        for time in range(environment.max_steps):
-            if halt[0]:
-                return math.nan
-            if evaluation.samples or len(policy.limits):
-                explore(policy, estimates, 0, rows, row, 1.0)
-            else:
-                vote(policy, estimates, rows, row, evaluation.epsilon)
-            if len(policy.limits):
-                noisy = evaluation.samples or rng.random() < evaluation.epsilon
-                add_noise(policy, noisy * evaluation.noise, rng, policy.spare, environment.ports.action)
-            else:
-                action = draw(policy.probabilities, 0, actions, rng)
-                if environment.kernel:
-                    environment.ports.action[0] = action
-            if time < len(trail):
-                trail[time, 0] = action
-                mean_values(policy, estimates, rows, row, trail[time, 1:])
-            row, reward, truncated = step(environment, rows, row, action, rng)
-            total += reward
-            if row == END or truncated:
-                break
-    return total / evaluation.episodes
+    def __call__(self, agent: Agent, halt: Array) -> float:
+        total, ended, step = 0.0, 0, self.step[0]
+        while ended < self.episodes and not halt[0]:
+            step.state = self.environment.state
+            self._choose(agent, step)
+            if self.records and self.environment.length < len(self.actions):
+                self.actions[self.environment.length] = step.action
+                self.values[self.environment.length] = agent.estimates.mean(step.state)
+            self.environment.step(step)
+            total, ended = total + step.reward, ended + step.ended
+        return total / self.episodes
+
+    def _choose(self, agent: Agent, step: Step) -> None:
+        estimates, world = agent.estimates, agent.method.world
+        if self.is_continuous:
+            noise = agent.behavior.value("noise") if self.has_noise else 0.0
+            mean = estimates.of_head(0, step.state)
+            action = noisy_mean(mean, world.scale, self.rng, 1.0 if self.samples else self.epsilon, noise)
+            step.taken = world.clipped(action.value)
+        elif self.samples:
+            step.action = draw(agent.method.training_policy(estimates.of_head(0, step.state), step.state), self.rng)
+        else:
+            policy = epsilon_greedy(estimates.plurality(step.state), estimates.allowed(step.state), self.epsilon)
+            step.action = draw(policy, self.rng)

@@ -1,56 +1,76 @@
 """A close look at one setting: its weights, its greedy policy, and its action values along an episode."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from rlrun.control.agent import Agent, Design
-from rlrun.control.exact import GREEDY, VALUES
-from rlrun.control.setup import ModelStage
+from rlrun.compiler import compiled
+from rlrun.control.agent import Agent
+from rlrun.control.evaluation import Evaluation
+from rlrun.control.probes import fill_greedy
+from rlrun.control.setup import ModelWorld
+from rlrun.control.trial import Trial
 from rlrun.seeds import Run
 from rlrun.values import Array
 
+if TYPE_CHECKING:
+    from rlrun.control.problem import Control
+
 # The first runs are replayed, as many as fit both limits, and at least one. Its points are thinned to fit.
-MOST_WEIGHTS = 2_000_000
-MOST_UPDATES = 1_000_000
+MAX_WEIGHTS = 2_000_000
+MAX_UPDATES = 1_000_000
 SHOWN_STEPS = 1_000
 
 
-def inspect_control(
-    design: Design, setting: Array, seed: int, runs: int, points: Array, updates: int, halt: Array
-) -> dict[str, Array]:
+def inspect_control(problem: "Control", setting: Array, runs: int, halt: Array) -> dict[str, Array]:
     """The weights are runs × points × members × features × actions. All else describes the end of the first run."""
-    size = design.members * design.setup.first.feature_count * len(design.setup.first.actions)
-    points = points[:: -int(np.ceil(len(points) * size / MOST_WEIGHTS))][::-1].copy()
-    affordable = min(MOST_WEIGHTS // (len(points) * size), MOST_UPDATES // updates)
-    weights, detail = [], {}
-    for number in range(int(np.clip(affordable, 1, runs))):
-        run = Run(seed, number)
-        with design.open(design.setup.stage(run), setting, run, halt) as agent:
-            for until in points:
-                agent.train(until)
-                weights.append(agent.weights.copy())
-            if number == 0 and not agent.diverged:
-                detail = _final_picture(agent)
+    config, weights, detail = problem.config, [], {}
+    for number in range(runs):
+        run = Run(problem.options.seed, number)
+        with problem.trial(config.setup.world(run), setting, run) as trial:
+            current = trial.agent.estimates.approximator.weights(config.shape.acting)
+            points = problem.points[:: -int(np.ceil(len(problem.points) * current.size / MAX_WEIGHTS))][::-1].copy()
+            probes = problem.probes(trial, {})  # they measure nothing, but spare the loop a second compilation
+            for index in range(len(points)):
+                trial.train(points[index : index + 1], probes, halt)
+                weights.append(current.copy())
+            if number == 0 and not trial.agent.estimates.diverged:
+                detail = _final_picture(trial, halt)
         if halt[0]:
             return {}
-    return detail | {"weights": np.reshape(weights, (-1, len(points), *weights[0].shape)), "weight_points": points}
+        if number + 1 >= min(MAX_WEIGHTS // (len(points) * current.size), MAX_UPDATES // problem.updates):
+            break
+    return detail | {"weights": np.reshape(weights, (-1, len(points), *current.shape)), "weight_points": points}
 
 
-def _final_picture(agent: Agent) -> dict[str, Array]:
-    stage, has_values = agent.stage, not agent.design.is_actor
-    detail = {"actions": np.array(stage.actions)}
+def _final_picture(trial: Trial, halt: Array) -> dict[str, Array]:
+    world, plain, has_values = trial.world, trial.config.backend.plain, not trial.config.is_actor
+    detail = {"actions": np.array(world.actions)}
     if has_values:
-        trail = agent.evaluate(1, SHOWN_STEPS)[1]
-        detail |= {"episode_actions": trail[:, 0].astype(int), "episode_values": _nan_if_absent(trail[:, 1:])}
-    if isinstance(stage, ModelStage) and (grid := stage.model.grid):
-        detail |= {"greedy": agent.table(GREEDY), "cells": grid.cells, "moves": grid.moves}
+        episode = trial.evaluation(episodes=1, recorded_steps=SHOWN_STEPS)
+        compiled(Evaluation.__call__, plain)(episode, trial.agent, halt)
+        taken = episode.actions >= 0
+        detail |= {"episode_actions": episode.actions[taken], "episode_values": _nan_if_absent(episode.values[taken])}
+    if isinstance(world, ModelWorld) and (grid := world.model.grid):
+        greedy, values = np.zeros((2, *world.model.shape))
+        compiled(_fill_tables, plain)(trial.agent, world.reached, greedy, values)
         detail |= {
+            "greedy": greedy,
+            "cells": grid.cells,
+            "moves": grid.moves,
             "label_cells": np.reshape(list(grid.labels), (-1, 2)),
             "labels": np.array([*grid.labels.values()], str),
         }
         if has_values:
-            detail["values"] = _nan_if_absent(agent.table(VALUES))
+            detail["values"] = _nan_if_absent(values)
     return detail
 
 
+def _fill_tables(agent: Agent, states: Array, greedy: Array, values: Array) -> None:
+    fill_greedy(agent, states, greedy)
+    for state in states:
+        values[state] = agent.estimates.mean(state)
+
+
 def _nan_if_absent(values: Array) -> Array:
-    return np.where(np.isfinite(values), values, np.nan)
+    return np.where(values > -1e200, values, np.nan)

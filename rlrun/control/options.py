@@ -14,6 +14,6 @@ class AgentOptions:
     warmup: Whole = 0  # steps before learning and the schedules start
     initial_value: float = 0.0
     initial_policy: list[Probability] | None = None  # a discrete actor's; uniform by default
-    evaluate_every: Count | None = None  # episodes; by default a run is evaluated 20 times
+    evaluate_every: Count | None = None  # episodes or steps, as the run counts; by default a run is evaluated 20 times
     evaluation_episodes: Annotated[int, Range(1, 10**6)] = 1
     evaluation_steps: Count | None = None  # by default the cap of a training episode

@@ -4,37 +4,32 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from rlrun.control.agent import Design
-from rlrun.control.inspection import inspect_control
-from rlrun.control.measures import (
-    MEASURES,
-    NEED_MODEL,
-    VALUE_STATISTICS,
-    Logged,
-    Probed,
-    mark_diverged,
-    of_task,
-    optimum,
-    points,
-)
+from rlrun.approximators.backend import Backend
+from rlrun.compiler import check
+from rlrun.control import loop
+from rlrun.control.config import AgentConfig
+from rlrun.control.inspection import MAX_WEIGHTS, inspect_control
+from rlrun.control.metrics import VALUE_STATISTICS, ProbedMetric, absent_metrics, known_metrics, true_action_values
 from rlrun.control.options import AgentOptions
-from rlrun.control.refusals import check_design, check_settings, episodes_of
-from rlrun.control.setup import ModelStage, Setup, SimulatorStage, Stage
-from rlrun.engine.forms import Forms
-from rlrun.exploration.rules import Exploration
-from rlrun.problem import CURVE_POINTS, Learner, Metric, Mode, Outcome, RunOptions, Scores
+from rlrun.control.refusals import check_config, check_settings, length_of
+from rlrun.control.setup import ModelWorld, Setup, SimulatedWorld
+from rlrun.control.trial import Trial
+from rlrun.exploration.contract import Exploration
+from rlrun.learners.update import MAIN
+from rlrun.measures.scores import CURVE_POINTS, Scores, final_count, points_every
+from rlrun.modes import Mode
+from rlrun.problem import Learner, Metric, Outcome, RunOptions
 from rlrun.seeds import Run
-from rlrun.targets.rules import Target
+from rlrun.targets.contract import Target
 from rlrun.tasks.task import ControlTask, TaskOptions
 from rlrun.values import Array
 
 EVALUATIONS = 20
-_CHUNK_UPDATES = 500_000  # of one setting; about a second for a chunk of settings
+_CHUNK_UPDATES = 500_000  # of one setting
 _TYPICAL_LENGTH = 100
 
 
 class Control:
-    unit = "episode"
     can_be_fresh = True
 
     def __init__(
@@ -48,41 +43,46 @@ class Control:
         options: RunOptions,
         mode: Mode,
     ) -> None:
-        setup, episodes, self.options = Setup(task, task_options), episodes_of(options), options
-        known = MEASURES | {name: of_task(measure) for name, measure in task.measures.items()}
-        absent = _absent_metrics(setup, exploration, mode)
-        names = options.chosen_metrics(["return", "length", *task.measures, "evaluation_return"], list(known), absent)
-        self.notices = [
-            f"There is no {name}: {why}." for name, why in absent.items() if name in (options.metrics or ())
-        ]
-        forms = Forms(learner.rule(options), options.engine == "numpy")
-        self.fingerprint = forms.fingerprint
-        is_actor, watches_values = mode != Mode.ACTION_VALUES, any(name in VALUE_STATISTICS for name in names)
-        self.design = Design(setup, exploration, target, learner, forms, agent, episodes, is_actor, watches_values)
-        check_design(self.design)
-        if "rmsve" in names and isinstance(setup.first, ModelStage):
-            optimum(setup.first)
+        setup, length, by_step = Setup(task, task_options), length_of(options), options.episodes is None
+        backend = Backend(learner.update(options, task_options.separate_sets), options.engine == "numpy")
+        self.config = config = AgentConfig(setup, exploration, target, learner, backend, agent, mode, length, by_step)
+        self.options, self.fingerprint, self.unit = options, backend.fingerprint, "step" if by_step else "episode"
+        check_config(config)
 
-        self.points = points(episodes, options.every or max(1, episodes // CURVE_POINTS))
-        self._probe_points = points(episodes, agent.evaluate_every or max(1, episodes // EVALUATIONS))
-        self._logged = {name: measure for name in names if isinstance(measure := known[name], Logged)}
-        self._probed = {name: measure for name in names if isinstance(measure := known[name], Probed)}
+        known, absent = known_metrics(config), absent_metrics(config)
+        names = options.chosen_metrics(["return", "length", *task.measures, "evaluation_return"], list(known), absent)
+        self.notices = options.absence_notices(absent) + learner.unused_features(backend.update)
+        if "rmsve" in names and isinstance(setup.first, ModelWorld):
+            true_action_values(config, setup.first)
+        self.points = points_every(options.every or max(1, length // CURVE_POINTS), length)
+        probe_points = points_every(agent.evaluate_every or max(1, length // EVALUATIONS), length)
+        self._chosen = {name: known[name] for name in names}
+        self._probed = {name: one for name, one in self._chosen.items() if isinstance(one, ProbedMetric)}
+        self._stops = probe_points if self._probed else self.points[-1:]
+        self._watches_values = any(name in VALUE_STATISTICS for name in names)
         self.metrics = {
-            name: Metric(
-                known[name].label,
-                self.points if name in self._logged else self._probe_points,
-                known[name].higher_is_better,
-            )
-            for name in names
+            name: Metric(one.label, probe_points if name in self._probed else self.points, one.higher_is_better)
+            for name, one in self._chosen.items()
         }
-        in_python = forms.plain or (isinstance(setup.first, SimulatorStage) and setup.first.simulator.holds_gil)
-        per_step = 500 if in_python else exploration.heads * (1 + agent.replay)
-        self.updates = episodes * min(setup.max_steps, _TYPICAL_LENGTH) * per_step
+
+        self.holds_gil = setup.first.holds_gil and not backend.plain
+        per_step = 500 if backend.plain or self.holds_gil else exploration.heads * (1 + agent.replay)
+        self.updates = length * (1 if by_step else min(setup.max_steps, _TYPICAL_LENGTH)) * per_step
         self.runs_per_chunk = int(np.clip(_CHUNK_UPDATES // self.updates, 1, 200))
         self.settings_per_chunk = int(np.clip(8 * _CHUNK_UPDATES // self.updates, 1, 8))
 
     def check(self, settings: Array) -> None:
-        check_settings(self.design, settings)
+        config = self.config
+        check_settings(config, settings)
+        if not config.backend.plain and (config.exploration.is_users or config.target.is_users):
+            with self.trial(config.setup.first, settings[0], Run(0, 0)) as trial:
+                check(loop.train, trial.agent, trial.environment, trial.log, 1, np.zeros(1, bool))
+
+    def trial(self, world: ModelWorld | SimulatedWorld, setting: Array, run: Run) -> Trial:
+        return Trial(self.config, world, setting, run, self._watches_values)
+
+    def probes(self, trial: Trial, curves: dict[str, Array]) -> tuple[tuple[loop.Probe, Array], ...]:
+        return tuple((metric.probe(trial), curves.get(name, np.zeros(0))) for name, metric in self._probed.items())
 
     def run(self, settings: Array, runs: Sequence[Run], halt: Array) -> Iterator[Outcome]:
         for run in runs:
@@ -90,45 +90,36 @@ class Control:
                 name: Scores(np.zeros((len(settings), len(metric.points))), *np.zeros((2, len(settings))))
                 for name, metric in self.metrics.items()
             }
-            stage = self.design.setup.stage(run)
-            with np.errstate(all="ignore"):
-                diverged = [self._score(stage, setting, run, halt, scores, row) for row, setting in enumerate(settings)]
-            yield Outcome(scores, np.array(diverged))
-
-    def _score(self, stage: Stage, setting: Array, run: Run, halt: Array, scores: dict[str, Scores], row: int) -> bool:
-        """Fill one row of the scores, and say whether the run diverged."""
-        if halt[0]:
-            return False
-        with self.design.open(stage, setting, run, halt) as agent:
-            for index, until in enumerate(self._probe_points if self._probed else self.points[-1:]):
-                agent.train(until)
-                if agent.diverged or halt[0]:
+            world, last_sound = self.config.setup.world(run), np.full(len(settings), np.inf)
+            for row, setting in enumerate(settings):
+                if halt[0]:
                     break
-                for name, probe in self._probed.items():
-                    scores[name].curve[row, index] = probe.read(agent)
-        for name in self._probed:
+                with self.trial(world, setting, run) as trial:
+                    trial.train(
+                        self._stops, self.probes(trial, {name: scores[name].curve[row] for name in self._probed}), halt
+                    )
+                with np.errstate(all="ignore"):
+                    self._score(trial, scores, row)
+                if trial.agent.estimates.diverged:
+                    last_sound[row] = min(trial.log.time, self.config.length - 1)
+            for name, metric in self.metrics.items():
+                scores[name].with_divergence(metric.points, last_sound, metric.higher_is_better)
+            yield Outcome(scores, last_sound < np.inf)
+
+    def _score(self, trial: Trial, scores: dict[str, Scores], row: int) -> None:
+        share = self.options.final_share
+        for name, metric in self._chosen.items():
             curve, auc, final = scores[name]
-            auc[row], final[row] = curve[row].mean(), curve[row, -self.options.final_count(curve.shape[1]) :].mean()
-        final_count = self.options.final_count(len(agent.log))
-        for name, logged in self._logged.items():
-            curve, auc, final = scores[name]
-            curve[row], auc[row], final[row] = logged.scores(agent.log, self.points, final_count)
-        for name, metric in self.metrics.items() if agent.diverged else ():
-            lost = metric.points > min(agent.episodes, len(agent.log) - 1)
-            mark_diverged(scores[name], row, lost, metric.higher_is_better)
-        return agent.diverged
+            if isinstance(metric, ProbedMetric):
+                auc[row], final[row] = curve[row].mean(), curve[row, -final_count(curve.shape[1], share) :].mean()
+            else:
+                score = metric.scores_by_step if self.config.by_step else metric.scores
+                curve[row], auc[row], final[row] = score(trial.log.finished, self.points, share)
+
+    def kept_weights(self, runs: int) -> int:
+        config = self.config
+        one = config.members * config.setup.first.features(slots=0)[MAIN].size * config.shape.actions
+        return max(one, min(runs * len(self.points) * one, MAX_WEIGHTS))
 
     def inspect(self, setting: Array, runs: int, halt: Array) -> dict[str, Array]:
-        with np.errstate(all="ignore"):
-            return inspect_control(self.design, setting, self.options.seed, runs, self.points, self.updates, halt)
-
-
-def _absent_metrics(setup: Setup, exploration: Exploration, mode: Mode) -> dict[str, str]:
-    absent = {name: "this exploration has none" for name in ("epsilon", "temperature") if name != exploration.scheduled}
-    if mode != Mode.CONTINUOUS_ACTOR:
-        absent["noise"] = "the actions are discrete"
-    if mode != Mode.ACTION_VALUES:
-        absent |= dict.fromkeys((*VALUE_STATISTICS, "rmsve"), "an actor has no action values")
-    if isinstance(setup.first, SimulatorStage):
-        absent |= dict.fromkeys(NEED_MODEL, "this task has no finite model")
-    return absent
+        return inspect_control(self, setting, runs, halt)

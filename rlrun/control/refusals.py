@@ -1,105 +1,152 @@
 """The combinations that have no sound meaning, or that are too large, each with what to use in its place."""
 
-from rlrun.control.agent import Design
-from rlrun.control.memory import ring_length
+from rlrun.control.config import AgentConfig
+from rlrun.control.setup import ModelWorld
 from rlrun.errors import InputError
+from rlrun.experience.step import step_type
+from rlrun.exploration.given import actors_policy
 from rlrun.learners.contract import ActorTransition, Role
+from rlrun.learners.update import MAIN
+from rlrun.modes import Mode
 from rlrun.problem import RunOptions
 from rlrun.values import Array
 
-MOST_NUMBERS = 200_000_000  # in one agent's weights, and in its memory: 1.6 GB
+MAX_NUMBERS = 200_000_000  # in one agent's weights, and in its memory: 1.6 GB
 
 
-def episodes_of(options: RunOptions) -> int:
-    if options.episodes is None or options.steps is not None:
-        raise InputError(
-            "A control run is counted in episodes, not steps. Give episodes=N; task.max_steps caps the length of each."
-        )
+def length_of(options: RunOptions) -> int:
+    if (length := options.episodes or options.steps) is None:
+        raise InputError("Give steps or episodes.")
     if options.measure_every != 1:
         raise InputError("measure_every is for prediction. In control, use agent.evaluate_every.")
     if options.engine == "lanes":
         raise InputError("engine=lanes needs settings that share a trajectory, and agents do not. Use engine=auto.")
-    return options.episodes
+    return length
 
 
-def check_design(design: Design) -> None:
-    _check_learner(design)
-    (_check_actor if design.is_actor else _check_value_agent)(design)
-    _check_size(design)
+def check_config(config: AgentConfig) -> None:
+    _check_learner(config)
+    _check_exploration(config)
+    if config.is_actor:
+        _check_actor(config)
+    else:
+        _check_action_values(config)
+    _check_size(config)
 
 
-def _check_learner(design: Design) -> None:
-    rule, name = design.forms.rule, design.learner.name
-    if rule.solves or Role.MATRIX in rule.roles.values() or rule.emphasis_field:
-        raise InputError(f"learner={name} keeps a matrix or an emphasis, which is for prediction. Use td, gtd or tdrc.")
-    acts = rule.transition_type is ActorTransition and rule.roles.get("theta") is Role.WEIGHTS
-    if design.is_actor and not acts:
+def _check_learner(config: AgentConfig) -> None:
+    update, name = config.backend.update, config.learner.name
+    if update.solves or Role.MATRIX in update.roles.values():
+        raise InputError(f"learner={name} keeps a matrix, which is for prediction. Use td, gtd or tdrc.")
+    acts = update.transition_type is ActorTransition and update.roles.get("theta") is Role.WEIGHTS
+    if config.is_actor and not acts:
         raise InputError(f"As an actor, learner={name} needs `t: ActorTransition`, and `theta: Weights` in its state.")
-    if not design.is_actor and rule.transition_type is ActorTransition:
+    if not config.is_actor and update.transition_type is ActorTransition:
         raise InputError(f"learner={name} takes an ActorTransition. Give it the modes of an actor in its YAML file.")
 
 
-def _check_actor(design: Design) -> None:
-    options, stage = design.options, design.setup.first
+def _check_exploration(config: AgentConfig) -> None:
+    exploration, world = config.exploration, config.setup.first
+    if exploration.needs_states and not isinstance(world, ModelWorld):
+        raise InputError(f"exploration={exploration.name} reads the state's number, so it needs a finite task.")
+    if "behavior" in exploration.reads and world.behavior is None:
+        raise InputError(
+            f"exploration={exploration.name} reads the task's behaviour policy, and this task has none. "
+            "Use exploration=epsilon_greedy, or a task with a behavior_policy."
+        )
+    asker = None
+    if exploration.evaluation == "sample":
+        asker = "evaluation=sample"
+    if "pi_next" in config.target.reads and config.target.policy == "behavior":
+        asker = f"target={config.target.name}"
+    if asker and config.mode is not Mode.CONTINUOUS_ACTOR and not exploration.is_pure:
+        raise InputError(
+            f"exploration={exploration.name} reads `rng` or `first`, or may change its memory, so it cannot be asked "
+            f"about a state that the agent is not in, as {asker} does. "
+            "Change the memory only in its `observe` method, or use target=sarsa."
+        )
+
+
+def _check_actor(config: AgentConfig) -> None:
+    options, world, name = config.options, config.setup.first, config.learner.name
     if options.replay or options.target_period:
         raise InputError(
             "An actor learns from its current policy's own steps and its current critic. "
             "Use agent.replay=0 and agent.target_period=0, or learner=td."
         )
+    if config.masked_heads or config.exploration.prior_scale:
+        raise InputError("Masks and priors are for action values. Leave them out.")
+    is_off_policy = config.mode is Mode.DISCRETE_ACTOR and config.exploration.function is not actors_policy
+    if is_off_policy and not config.backend.may_read("t.rho"):
+        raise InputError(
+            f"learner={name} does not read t.rho, so it must follow its own policy, and not "
+            f"exploration={config.exploration.name}. Use exploration=policy, or an off-policy actor."
+        )
+    if world.dimensions and not config.backend.plain and config.has_action_critic:
+        raise InputError(f"learner={name} has a critic of action values, so it needs discrete actions.")
     if (policy := options.initial_policy) is None:
         return
-    if len(stage.limits):
+    if world.dimensions:
         raise InputError("agent.initial_policy is for discrete actions. Leave it out.")
-    if len(policy) != len(stage.actions) or min(policy) == 0 or abs(sum(policy) - 1) > 1e-6:
-        raise InputError(f"agent.initial_policy needs {len(stage.actions)} probabilities above 0 that sum to 1.")
+    if len(policy) != len(world.actions) or min(policy) == 0 or abs(sum(policy) - 1) > 1e-6:
+        raise InputError(f"agent.initial_policy needs {len(world.actions)} probabilities above 0 that sum to 1.")
 
 
-def _check_value_agent(design: Design) -> None:
-    options, target = design.options, design.target
+def _check_action_values(config: AgentConfig) -> None:
+    options, target = config.options, config.target
     if options.initial_policy is not None:
         raise InputError("agent.initial_policy is for learner=actor_critic. For action values use agent.initial_value.")
-    if options.replay and target.needs_next_action:
+    if target.policy == "task" and config.setup.first.target_policy is None:
+        raise InputError("target.policy=task needs a task with a target_policy, and this one has none.")
+    if options.replay and "next_action" in target.reads:
         raise InputError(
-            "Sarsa bootstraps from the action that was taken next, and in replay that is an old policy's. "
-            "Use agent.replay=0, or target=expected_sarsa or one_step_q."
+            f"target={target.name} bootstraps from the action that was taken next, and in replay that is an old "
+            "policy's. Use agent.replay=0, or target=expected_sarsa or one_step_q."
         )
-    # With w = 0 the bootstrap value is gone, so any use of x' that is left is another one.
-    borrows_value = target.estimators > 1 or options.target_period
-    if borrows_value and design.forms.program.given_zero({"s.w"}).reads("t.x_next"):
-        culprit, cure = ("Double Q", "target=one_step_q")
+    if config.keeps_x_next and config.backend.program.moves_along("w", "t.x_next"):
+        culprit, cure = "Double Q", "target=one_step_q"
         if target.estimators == 1:
             culprit, cure = "a target network", "agent.target_period=0"
         raise InputError(
-            f"learner={design.learner.name} corrects for the gradient of its own bootstrap value, and with {culprit} "
+            f"learner={config.learner.name} corrects for the gradient of its own bootstrap value, and with {culprit} "
             f"other weights give that value. Use learner=td, or {cure}."
         )
 
 
-def _check_size(design: Design) -> None:
-    stage = design.setup.first
-    weights = design.states * design.forms.layout.state_size(stage.feature_count * len(stage.actions))
-    if weights > MOST_NUMBERS:
+def _check_size(config: AgentConfig) -> None:
+    world, shape = config.setup.first, config.shape
+    features = world.features(slots=0)
+    sizes = {name: features[name].size * shape.actions for name in config.backend.update.feature_sets}
+    weights = shape.members * (2 if shape.has_targets else 1) * config.backend.layout(sizes).state_size
+    if weights > MAX_NUMBERS:
         raise InputError(
-            f"This agent would hold {weights:,} numbers, and the limit is {MOST_NUMBERS:,}. "
+            f"This agent would hold {weights:,} numbers, and the limit is {MAX_NUMBERS:,}. "
             "Use fewer features, tiles or heads."
         )
-    per_step = 9 + design.exploration.heads // 8 + (4 * stage.tilings if stage.tilings > 1 else 0)
-    if ring_length(design.kept_steps) * per_step > MOST_NUMBERS:
-        raise InputError(f"The replay memory would pass {MOST_NUMBERS:,} numbers. Lower agent.replay_capacity.")
+    tiles = 0 if isinstance(world, ModelWorld) else features[MAIN].width
+    per_step = step_type(world.dimensions, config.masked_heads).itemsize // 8 + tiles
+    if (config.target.n + config.remembered_steps) * per_step > MAX_NUMBERS:
+        raise InputError(f"The replay memory would pass {MAX_NUMBERS:,} numbers. Lower agent.replay_capacity.")
 
 
-def check_settings(design: Design, settings: Array) -> None:
-    learner, target, options = design.learner, design.target, design.options
+def check_settings(config: AgentConfig, settings: Array) -> None:
+    learner, target, options = config.learner, config.target, config.options
+    is_corrected = config.backend.may_read("t.rho_in") or config.backend.may_read("t.pi_in")
     for applies, culprit, alternative in (
         (options.replay, "replay", "agent.replay=0"),
         (options.target_period, "a target network", "agent.target_period=0"),
         (target.n > 1, f"target.n={target.n}", "target.n=1"),
         (target.estimators > 1, "Double Q", "target=one_step_q"),
-        (design.exploration.heads > 1, "several heads", "exploration.heads=1"),
-        (design.exploration.mask_probability < 1, "masks", "exploration.mask_probability=1"),
+        (config.exploration.heads > 1, "several heads", "exploration.heads=1"),
+        (config.masked_heads, "masks", "exploration.mask_probability=1"),
+        (
+            target.policy in ("softmax", "task") and not is_corrected,
+            f"target.policy={target.policy}, as it does not correct for the behaviour",
+            "learner=tb or vtrace",
+        ),
     ):
         if applies:
-            learner.refuse_traces(design.forms.program, settings, culprit, alternative)
+            learner.refuse_traces(config.backend.program, settings, culprit, alternative)
     entropies = settings[:, [name == "entropy" for name in learner.parameters]]
-    if len(design.setup.first.limits) and entropies.any():
+    if config.mode is Mode.CONTINUOUS_ACTOR and entropies.any():
         raise InputError("A Gaussian actor's entropy is set by exploration.noise, not learned. Use entropy=0.")

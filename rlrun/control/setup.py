@@ -2,36 +2,41 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from rlrun.control.environment import Environment, model_environment, simulated_environment
-from rlrun.control.linear import Rows, blank_rows, model_rows
+from rlrun.compiler import Constant
 from rlrun.errors import InputError
+from rlrun.features.tiles import TileFeatures
+from rlrun.learners.update import MAIN
 from rlrun.seeds import Purpose, Run
+from rlrun.tasks.environment import EncodedSimulator, SampledModel
 from rlrun.tasks.exact import optimal_action_values
-from rlrun.tasks.features import Features
-from rlrun.tasks.task import ControlTask, Ports, Simulator, TaskOptions, World
+from rlrun.tasks.simulator import Simulator
+from rlrun.tasks.task import ControlTask, TaskOptions, World
 from rlrun.values import Array
 
 # Threads that take turns at the GIL on every step are slower than one thread alone.
-_python_turn = threading.Lock()
+_python_turn = threading.RLock()
 
 
-class ModelStage:
-    """A finite world with its features."""
+class ModelWorld:
+    """A finite model with its features."""
 
-    tilings = 1
-    limits = np.zeros((0, 0))
+    dimensions = 0  # of a continuous action
+    holds_gil = False
 
-    def __init__(self, world: World, features: Array | None, gamma: float) -> None:
-        self.world, self.model, self._features, self._gamma = world, world.model, features, gamma
-        self.actions, self.rows = self.model.actions, model_rows(features, self.model.allowed)
-        self.feature_count = len(self.model.states) if features is None else features.shape[1]
-        self.width = self.rows.columns.shape[1]
+    def __init__(self, task: ControlTask, world: World, features: dict[str, Any]) -> None:
+        self.model, self.actions, self._features, self._gamma = world.model, world.model.actions, features, task.gamma
+        self.marked = None if world.marked is None else np.ascontiguousarray(world.marked, bool)
+        self.behavior, self.target_policy, self.interest = task.behavior, task.target_policy, task.interest
+        allowed = self.model.allowed
+        self.available = None if allowed[allowed.any(axis=1)].all() else allowed
         self.reward_scale = float(np.max(np.abs(self.model.reward) + self.model.reward_sd))
+        self.states = len(self.model.states)
 
     @cached_property
     def reached(self) -> Array:
@@ -41,57 +46,50 @@ class ModelStage:
     def optimum(self) -> Array | None:
         return optimal_action_values(self.model, self._gamma)
 
-    @cached_property
-    def unit_weights(self) -> Array:
-        """The weights that come closest to a value of 1 everywhere."""
-        if self._features is None:
-            return np.ones(self.feature_count)
-        return np.linalg.lstsq(self._features[self.reached], np.ones(len(self.reached)))[0]
+    def features(self, slots: int) -> dict[str, Any]:
+        return self._features
 
-    @contextmanager
-    def open(
-        self, run: Run, kept_steps: int, caps: tuple[int, int], halt: Array
-    ) -> Iterator[tuple[Rows, Environment, Environment]]:
-        """The rows, and the environments for training and for evaluation, with their step caps."""
-        yield self.rows, model_environment(self.world, caps[0]), model_environment(self.world, caps[1])
+    def open(self, features: Any, slots: range, rng: np.random.Generator) -> AbstractContextManager[SampledModel]:
+        return nullcontext(SampledModel(self.model.table, rng))
+
+    def interest_in(self, state: int) -> float:
+        return 1.0 if self.interest is None else self.interest[state]
 
 
-class SimulatorStage:
+class SimulatedWorld:
     """A simulator with its tiles."""
 
-    reward_scale = 1.0
+    low: Constant[Array]
+    high: Constant[Array]
+    scale: Constant[Array]
+    reward_scale, states = 1.0, 0
+    reached = np.zeros(0, int)
+    marked = available = behavior = target_policy = None
 
     def __init__(self, simulator: Simulator) -> None:
-        self.simulator, self.actions, self.feature_count = simulator, simulator.actions, simulator.tiles.size
-        self.tilings = self.width = len(simulator.tiles.shifts)
-        self.limits = ModelStage.limits if simulator.limits is None else np.ascontiguousarray(simulator.limits, float)
+        self.simulator, self.actions, self.holds_gil = simulator, simulator.actions, simulator.holds_gil
+        self.dimensions = 0 if simulator.limits is None else len(self.actions)
+        if simulator.limits is not None:
+            self.low, self.high = np.array(simulator.limits, float, order="C")
+            self.scale = np.maximum(np.abs(self.low), np.abs(self.high))
 
     @cached_property
-    def unit_weights(self) -> Array:
-        return np.full(self.feature_count, 1 / self.tilings)
+    def _tiles(self) -> Any:
+        return self.simulator.tiles()
+
+    def features(self, slots: int) -> dict[str, Any]:
+        return {MAIN: TileFeatures(self._tiles, slots)}
 
     @contextmanager
-    def open(
-        self, run: Run, kept_steps: int, caps: tuple[int, int], halt: Array
-    ) -> Iterator[tuple[Rows, Environment, Environment]]:
-        simulator, ring = self.simulator, 2 * kept_steps + 2  # a step that starts an episode writes two rows
-        with ExitStack() as stack:
-            if simulator.holds_gil:
-                stack.enter_context(_python_turn)
+    def open(self, features: Any, slots: range, rng: np.random.Generator) -> Iterator[EncodedSimulator]:
+        with _python_turn if self.holds_gil else nullcontext(), self.simulator.open(rng) as dynamics:
+            yield EncodedSimulator(dynamics, features, slots, is_continuous=self.dimensions > 0)
 
-            def environment(purpose: Purpose, rows: range, cap: int) -> Environment:
-                ports = Ports.of(len(simulator.tiles.low), len(self.actions) if len(self.limits) else 1)
-                kernel = stack.enter_context(simulator.open(ports, run.generator(purpose).spawn(1)[0], halt))
-                return simulated_environment(kernel, ports, simulator.tiles, rows, cap)
+    def interest_in(self, state: int) -> float:
+        return 1.0
 
-            yield (
-                blank_rows(ring + 1, self.width, len(self.actions)),
-                environment(Purpose.TRAJECTORY, range(ring), caps[0]),
-                environment(Purpose.EVALUATION, range(ring, ring + 1), caps[1]),
-            )
-
-
-Stage = ModelStage | SimulatorStage
+    def clipped(self, action: Array) -> Array:
+        return np.clip(action, self.low, self.high)
 
 
 class Setup:
@@ -101,25 +99,21 @@ class Setup:
         if options.weighting != "visits":
             raise InputError("task.weighting is for prediction. In control, rmsve weights all actions alike.")
         self.task, self.max_steps = task, options.max_steps or task.max_steps
-        self.first: Stage
+        self.first: ModelWorld | SimulatedWorld
         if isinstance(task.world, Simulator):
-            if options.features is not None:
-                raise InputError(
-                    "task.features needs a task with a finite model. This one is tile-coded: "
-                    "set task.tilings and task.tiles."
-                )
-            self.first, self._varies = SimulatorStage(task.world), False
+            options.refuse_tables()
+            self.first, self._varies = SimulatedWorld(task.world), False
         else:
-            self._features = Features(options.features, task.feature_sets, self._world(Run(0, 0)).model)
-            self._varies = True
-            self.first = self.stage(Run(0, 0))
-            self._varies = self._features.vary or not isinstance(task.world, World)
+            world = self._world(Run(0, 0))
+            self._choices = options.feature_choices(task.feature_sets, world.model)
+            self.first = self._model_world(world, Run(0, 0))
+            self._varies = any(one.vary for one in self._choices.values()) or not isinstance(task.world, World)
 
-    def stage(self, run: Run) -> Stage:
-        if not self._varies:
-            return self.first
-        features = None if self._features.is_tabular else self._features.of(run)
-        return ModelStage(self._world(run), features, self.task.gamma)
+    def world(self, run: Run) -> ModelWorld | SimulatedWorld:
+        return self._model_world(self._world(run), run) if self._varies else self.first
+
+    def _model_world(self, world: World, run: Run) -> ModelWorld:
+        return ModelWorld(self.task, world, {name: choice.sparse(run) for name, choice in self._choices.items()})
 
     def _world(self, run: Run) -> World:
         world = self.task.world

@@ -1,7 +1,9 @@
 """The array form: one kernel call applies a transition to one setting, with the features in SIMD lanes.
 
-The count is the number of features, so one kernel serves any length. No temporary vector is ever stored: there is
-one pass over the features for each round of dot products, and one that writes the new state.
+No temporary vector is ever stored: there is one pass over the features for each round of dot products, and one that
+writes the new state. After its five addresses, a kernel takes an *extent* for each set of features: whole numbers that
+say which features to visit. That is either how many, from the first on, or else a count of blocks and then their
+numbers. A block is WIDTH features, and those after the last whole block are always visited.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -9,59 +11,82 @@ from collections.abc import Callable, Iterator, Mapping
 from llvmlite import ir
 
 from rlrun.engine.emit import DOUBLE, INDEX, Emitter, Value
-from rlrun.engine.layout import Place
+from rlrun.engine.layout import NEXT_ROW, Layout, Place
 from rlrun.engine.machine import kernel_address
 from rlrun.engine.program import Program
 from rlrun.engine.symbols import Symbol, rounds
+from rlrun.learners.update import MAIN
 
 # The same on every CPU, so that a dot product always adds its terms in the same order.
 WIDTH = 8
 
 
-def array_kernel(program: Program) -> int:
-    places = program.layout.places
-    return kernel_address(
-        ["arrays", places, program.fingerprint], lambda: _ArrayEmitter(places).kernel(program.changes)
-    )
+def array_kernel(program: Program, layout: Layout, by_blocks: bool = False) -> int:
+    recipe = ["arrays", layout.places, layout.sizes, by_blocks, program.fingerprint]
+    return kernel_address(recipe, lambda: array_kernel_text(program, layout, by_blocks))
+
+
+def array_kernel_text(program: Program, layout: Layout, by_blocks: bool = False) -> str:
+    return _ArrayEmitter(layout, by_blocks).kernel(program.changes)
 
 
 class _ArrayEmitter(Emitter):
-    def __init__(self, places: Mapping[str, Place]) -> None:
-        super().__init__()
-        self.places = places
+    def __init__(self, layout: Layout, by_blocks: bool) -> None:
+        super().__init__(addresses=NEXT_ROW + 1 + len(layout.sizes))
+        self.places, self.sizes, self.by_blocks = layout.places, layout.sizes, by_blocks
+        extents = (self.builder.bitcast(one, INDEX.as_pointer()) for one in self.addresses[NEXT_ROW + 1 :])
+        self.extents = dict(zip(layout.sizes, extents, strict=True))
         self.numbers: dict[str, Value] = {}
 
     def kernel(self, outputs: Mapping[str, Symbol]) -> str:
         for ready in rounds(outputs.values()):
-            if dots := [node for node in ready if node.op == "dot"]:
-                self._dots(dots)
+            for features in self.sizes:
+                if dots := [node for node in ready if node.op == "dot" and (node.features or MAIN) == features]:
+                    self._dots(dots, features)
             for node in ready:
                 if node.op != "dot":
                     self.numbers[node.key] = self._emit(node, lambda arg: self.numbers[arg.key], 1, INDEX(0), None)
-        # Matrices first: their entries need whole old vectors, and nothing else needs theirs.
-        if matrices := {name: node for name, node in outputs.items() if node.ndim == 2}:
-            with self.loop(INDEX(0), self.count, 1) as row:
-                self._write(matrices, row)
-        self._write({name: node for name, node in outputs.items() if node.ndim == 1}, None)
+        for features, size in self.sizes.items():
+            own = {name: node for name, node in outputs.items() if self.places[name].features == features}
+            # Matrices first: their entries need whole old vectors, and nothing else needs theirs.
+            if matrices := {name: node for name, node in own.items() if node.ndim == 2}:
+                with self.loop(INDEX(0), INDEX(size), 1) as row:
+                    self._write(matrices, features, row)
+            self._write({name: node for name, node in own.items() if node.ndim == 1}, features, None)
         for name, node in outputs.items():
             if node.ndim == 0:
                 self.store(self.numbers[node.key], self._entry(self.places[name], INDEX(0), None))
         return self.finish()
 
-    def _passes(self) -> Iterator[tuple[int, Value, Value]]:
+    def _passes(self, features: str) -> Iterator[tuple[int, Value, Value]]:
         """The loops over the features: whole SIMD vectors first, and then the rest one by one."""
-        whole = self.builder.and_(self.count, INDEX(-WIDTH))
-        yield from ((WIDTH, INDEX(0), whole), (1, whole, self.count))
+        count, size = self.builder.load(self.extents[features]), self.sizes[features]
+        if self.by_blocks:
+            yield WIDTH, INDEX(0), self.builder.mul(count, INDEX(WIDTH))
+            yield 1, INDEX(size - size % WIDTH), INDEX(size)
+            return
+        whole = self.builder.and_(count, INDEX(-WIDTH))
+        if size >= WIDTH:
+            yield WIDTH, INDEX(0), whole
+        yield 1, whole, count
 
-    def _dots(self, dots: list[Symbol]) -> None:
+    def _feature(self, features: str, width: int, position: Value) -> Value:
+        """The first feature at a position of a pass."""
+        if not self.by_blocks or width == 1:
+            return position
+        builder = self.builder
+        listed = builder.add(builder.udiv(position, INDEX(WIDTH)), INDEX(1))
+        return builder.mul(builder.load(builder.gep(self.extents[features], [listed])), INDEX(WIDTH))
+
+    def _dots(self, dots: list[Symbol], features: str) -> None:
         builder, totals = self.builder, [self.constant(0.0, 1)] * len(dots)
-        for width, start, stop in self._passes():
+        for width, start, stop in self._passes(features):
             before = builder.block
             with builder.if_then(builder.icmp_signed("<", start, stop)):
                 entering = builder.block
-                with self.loop(start, stop, width, runs=True) as index:
+                with self.loop(start, stop, width, runs=True) as position:
                     olds = [builder.phi(ir.VectorType(DOUBLE, width)) for _ in dots]
-                    entry, sums = self._entries(width, index, None), []
+                    entry, sums = self._entries(width, self._feature(features, width, position), None), []
                     for node, old, total in zip(dots, olds, totals, strict=True):
                         sums.append(self.intrinsic("fmuladd", *map(entry, node.args), old))
                         old.add_incoming(total if width == 1 else self.constant(0.0, width), entering)
@@ -78,9 +103,10 @@ class _ArrayEmitter(Emitter):
             total = self.builder.fadd(*(self.pick(total, list(range(first, first + half))) for first in (0, half)))
         return total
 
-    def _write(self, outputs: Mapping[str, Symbol], row: Value) -> None:
-        for width, start, stop in self._passes():
-            with self.loop(start, stop, width) as index:
+    def _write(self, outputs: Mapping[str, Symbol], features: str, row: Value) -> None:
+        for width, start, stop in self._passes(features):
+            with self.loop(start, stop, width) as position:
+                index = self._feature(features, width, position)
                 entry = self._entries(width, index, row)
                 for name, value in {name: entry(node) for name, node in outputs.items()}.items():
                     self.store(value, self._entry(self.places[name], index, row))
@@ -109,8 +135,6 @@ class _ArrayEmitter(Emitter):
         return self.elementwise(node, entry)
 
     def _entry(self, place: Place, index: Value, row: Value) -> Value:
-        builder, n = self.builder, self.count
-        vectors = builder.add(INDEX(place.vectors), builder.mul(n, INDEX(place.matrices)))
         if place.rank == 2:
-            vectors = builder.add(vectors, row)
-        return self.pointer(place.address, place.numbers, builder.mul(n, vectors), index)
+            index = self.builder.add(index, self.builder.mul(row, INDEX(self.sizes[place.features or MAIN])))
+        return self.pointer(place.address, place.offset, index)

@@ -12,27 +12,30 @@ from rlrun.engine.layout import PARAMETERS, Place
 from rlrun.engine.machine import kernel_address
 from rlrun.engine.regroup import regrouped
 from rlrun.engine.symbols import Symbol, rounds, walk
+from rlrun.learners.update import MAIN
 
 # A tile's rows must fit the first-level cache together. An odd number of cache lines keeps them from colliding in it.
 TILE = 104
-MOST_FEATURES = 32
+MAX_FEATURES = 32
 
 
-def lane_kernel(places: Mapping[str, Place], outputs: Mapping[str, Symbol], n: int, width: int) -> int:
+def lane_kernel(
+    places: Mapping[str, Place], outputs: Mapping[str, Symbol], sizes: Mapping[str, int], width: int
+) -> int:
     """The address of a kernel that stores each output in the place of its name.
 
     It takes six addresses and the number of settings. Its results do not depend on its SIMD `width`.
     """
-    recipe = ["lanes", n, width, places, {name: node.key for name, node in outputs.items()}]
-    return kernel_address(recipe, lambda: _LaneEmitter(places, n, width).kernel(outputs))
+    recipe = ["lanes", sizes, width, places, {name: node.key for name, node in outputs.items()}]
+    return kernel_address(recipe, lambda: _LaneEmitter(places, sizes, width).kernel(outputs))
 
 
 class _LaneEmitter(Emitter):
     """Inputs are loaded again wherever they are used: holding them all would spill the registers."""
 
-    def __init__(self, places: Mapping[str, Place], n: int, width: int) -> None:
+    def __init__(self, places: Mapping[str, Place], sizes: Mapping[str, int], width: int) -> None:
         super().__init__(addresses=6)
-        self.places, self.n, self.width = places, n, width
+        self.places, self.sizes, self.width = places, sizes, width
         self.varying: set[str] = set()  # the nodes that differ from setting to setting
         self.values: dict[tuple[str, int], Value] = {}
         self.slots: dict[tuple[str, int], Value] = {}
@@ -46,18 +49,25 @@ class _LaneEmitter(Emitter):
             for numbers in rounds(outputs.values()):
                 numbers = [node for node in numbers if node.key in self.varying]
                 dots = [node for node in numbers if node.op == "dot"]
-                for i in range(self.n):
+                for i in range(max(self.sizes.values())):
                     for node in dots:
-                        self.values[node.key, 0] = self._add_product(self.values.get((node.key, 0)), node, i)
+                        if i < self._size(node):
+                            self.values[node.key, 0] = self._add_product(self.values.get((node.key, 0)), node, i)
                 for node in numbers:
                     self._value(node, 0)
-            for i in range(self.n):
-                self._write({name: node for name, node in outputs.items() if node.ndim}, i)
+            for features, size in self.sizes.items():
+                for i in range(size):
+                    self._write(
+                        {name: node for name, node in outputs.items() if self.places[name].features == features}, i
+                    )
             self._write({name: node for name, node in outputs.items() if not node.ndim}, 0)
         return self.finish()
 
     def fuses(self, product: Symbol, total: Symbol) -> bool:
         return (product.key in self.varying) == (total.key in self.varying)
+
+    def _size(self, dot: Symbol) -> int:
+        return self.sizes[dot.features or MAIN]
 
     def _find_varying(self, outputs: Mapping[str, Symbol]) -> None:
         for node in walk(outputs.values()):
@@ -70,7 +80,7 @@ class _LaneEmitter(Emitter):
             self.store(value, self._pointer(self.places[name], i))
 
     def _pointer(self, place: Place, i: int) -> Value:
-        index = place.offset(self.n) + i
+        index = place.offset + i
         return self.pointer(place.address, *((self.lane, index * TILE) if place.address <= PARAMETERS else (index,)))
 
     def _add_product(self, total: Value, dot: Symbol, i: int) -> Value:
@@ -103,7 +113,7 @@ class _LaneEmitter(Emitter):
             return self.load(self._pointer(self.places[node.label], i), self.width if varies else 1)
         if (node.key, i) not in self.values:
             if node.op == "dot":
-                for j in range(self.n):
+                for j in range(self._size(node)):
                     self.values[node.key, 0] = self._add_product(self.values.get((node.key, 0)), node, j)
             else:
                 self.values[node.key, i] = self.elementwise(node, partial(self._value if varies else self._own, i=i))

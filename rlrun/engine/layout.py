@@ -1,61 +1,53 @@
 """Where a kernel finds its inputs.
 
-Every kernel takes five addresses and a count. An update's addresses are those of the state, the parameters, the
-transition's numbers (`STEP_FIELDS`), and the rows of its two states (`ROW_FIELDS`, then the features).
+An update's first five addresses are those of the state, the parameters, the transition's numbers, and two rows of
+vectors: those about its first state, and those about its next state.
 """
 
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from rlrun.learners.contract import ActorTransition
-from rlrun.learners.rule import Rule
+from rlrun.learners.update import MAIN, Update, vector_input
 from rlrun.values import Array
 
-STATE, PARAMETERS, STEP, ROW, NEXT_ROW = range(5)
-STEP_FIELDS = ("reward", "gamma", "gamma_next", "rho", "pi", "mu")
-ROW_FIELDS = ("interest", "exact_emphasis", "xi_zero", "xi_max")
-ACTOR_VECTORS = ("score", "entropy_gradient", "toward_action")  # these follow x in its row
+STATE, PARAMETERS, NUMBERS, ROW, NEXT_ROW = range(5)
 
 
 class Place(NamedTuple):
-    """A value that lies behind one of the addresses, after so many numbers, vectors and matrices."""
-
     address: int
+    offset: int
     rank: int = 0
-    numbers: int = 0
-    vectors: int = 0
-    matrices: int = 0
-
-    def offset(self, n: int) -> int:
-        return self.numbers + n * (self.vectors + n * self.matrices)
-
-    def view(self, memory: Array, n: int) -> Any:
-        """This value, out of memory whose last axis starts at its address."""
-        start = self.offset(n)
-        return memory[..., start : start + n**self.rank].reshape(memory.shape[:-1] + (n,) * self.rank)
+    features: str | None = None
 
 
 class Layout:
-    def __init__(self, rule: Rule) -> None:
-        self.rule = rule
+    """`sizes` has the length of the vectors on each set of features, and `numbers` the transition's that are given."""
+
+    def __init__(self, update: Update, sizes: Mapping[str, int], numbers: Sequence[str]) -> None:
+        self.update, self.sizes, self.numbers = update, dict(sizes), tuple(numbers)
         self.places: dict[str, Place] = {}
-        before = [0, 0, 0]
-        for name, role in rule.roles.items():
-            self.places[f"s.{name}"] = Place(STATE, role.rank, *before)
-            before[role.rank] += 1
-        self.state_end = Place(STATE, 0, *before)
-        for prefix, address, names in (
-            ("p", PARAMETERS, rule.parameters),
-            ("t", STEP, STEP_FIELDS),
-            ("t", ROW, ROW_FIELDS),
-        ):
-            self.places |= {f"{prefix}.{name}": Place(address, 0, index) for index, name in enumerate(names)}
-        vectors = ("x", *ACTOR_VECTORS) if rule.transition_type is ActorTransition else ("x",)
-        self.places |= {f"t.{name}": Place(ROW, 1, len(ROW_FIELDS), index) for index, name in enumerate(vectors)}
-        self.places["t.interest_next"] = Place(NEXT_ROW, 0, ROW_FIELDS.index("interest"))
-        self.places["t.x_next"] = Place(NEXT_ROW, 1, len(ROW_FIELDS))
+        vectors = [(name, vector_input(name, features)) for features in sizes for name in update.vectors]
+        self.state_size = self._place(STATE, [f"s.{name}" for name in update.roles])
+        self._place(PARAMETERS, [f"p.{name}" for name in update.parameters])
+        self._place(NUMBERS, [f"t.{name}" for name in numbers])
+        self.row_size = self._place(ROW, [full for name, full in vectors if not name.endswith("_next")])
+        self.next_row_size = self._place(NEXT_ROW, [full for name, full in vectors if name.endswith("_next")])
 
-    def state_size(self, n: int) -> int:
-        return self.state_end.offset(n)
+    def _place(self, address: int, names: list[str]) -> int:
+        offset = 0
+        for name in names:
+            self.places[name] = place = Place(address, offset, *self.update.inputs[name])
+            offset += self.sizes[place.features or MAIN] ** place.rank
+        return offset
 
-    def field(self, name: str) -> Place:
-        return self.places[f"s.{name}"]
+    def offset(self, field: str) -> int:
+        return self.places[f"s.{field}"].offset
+
+    def view(self, name: str, memory: Array) -> Any:
+        """An input, out of memory whose last axis starts at the input's address."""
+        place = self.places[name]
+        n = self.sizes[place.features or MAIN]
+        return memory[..., place.offset : place.offset + n**place.rank].reshape(memory.shape[:-1] + (n,) * place.rank)
+
+    def field(self, name: str, states: Array) -> Any:
+        return self.view(f"s.{name}", states)

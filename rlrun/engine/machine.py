@@ -1,7 +1,8 @@
 """LLVM text to machine code for this CPU, cached on disk."""
 
+import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -9,66 +10,106 @@ from typing import Any
 
 import llvmlite
 import llvmlite.binding as llvm
-import numba
 
 from rlrun.files import atomic, digest
-from rlrun.jit import cache_folder
 
 _loaded: dict[str, tuple[int, Any]] = {}  # an address stays valid for as long as its engine lives
 _lock = threading.Lock()
 
 
+def cache_folder() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rlrun"
+    return Path(os.environ.get("RLRUN_CACHE_DIR") or default)
+
+
 @cache
 def cpu() -> tuple[str, str]:
-    """The CPU's name and features. numba's variables choose them, so that one switch covers all compiled code."""
-    features = numba.config.CPU_FEATURES
-    return (
-        numba.config.CPU_NAME or llvm.get_host_cpu_name(),
-        llvm.get_host_cpu_features().flatten() if features is None else features,
-    )
+    """The CPU's name and features. RLRUN_CPU names another kind, such as `haswell`, whose instructions to keep to."""
+    if name := os.environ.get("RLRUN_CPU"):
+        return name, ""
+    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 
 def simd_width() -> int:
     return 8 if "+avx512f" in cpu()[1].split(",") else 4
 
 
+def is_x86() -> bool:
+    return bool(llvm.get_process_triple().startswith("x86_64"))
+
+
 @cache
 def _compiler() -> str:
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    return digest([digest(sources), llvmlite.__version__, llvm.get_process_triple(), cpu()])
+    """All but its recipe that a kernel depends on. Any file of the package can hold a constant that goes into one."""
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+    return digest([digest(sources), _target()])
+
+
+@cache
+def _target() -> str:
+    return digest([digest(Path(__file__).read_bytes()), llvmlite.__version__, llvm.get_process_triple(), cpu()])
 
 
 def _target_machine() -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     target = llvm.Target.from_triple(llvm.get_process_triple())
-    relocation = "static" if target.name.startswith("x86") else "default"
+    relocation = "static" if is_x86() else "default"
     return target.create_target_machine(*cpu(), opt=3, reloc=relocation, codemodel="jitdefault", jit=True)
 
 
-def _machine_code(text: str) -> bytes:
+def _machine_code(texts: Sequence[str], optimise: bool) -> bytes:
     machine = _target_machine()
-    module = llvm.parse_assembly(text)
-    module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    module.verify()
-    # No optimising passes: they would move loads out of the loops, and the registers would spill.
-    return bytes(machine.emit_object(module))
+    modules = [llvm.parse_assembly(text) for text in texts]
+    for module in modules:
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    main = modules[0]
+    for module in modules[1:]:
+        main.link_in(module)
+    main.verify()
+    if optimise:
+        for function in main.functions:
+            if not function.is_declaration and function.name != "kernel":
+                function.linkage = "internal"
+                function.add_function_attribute("alwaysinline")
+        options = llvm.create_pipeline_tuning_options(speed_level=2)
+        options.loop_vectorization = False
+        passes = llvm.create_pass_builder(machine, options)
+        passes.getModulePassManager().run(main, passes)
+    return bytes(machine.emit_object(main))
 
 
-def kernel_address(recipe: object, write: Callable[[], str]) -> int:
-    """Load the kernel that `recipe` describes in full. Only if no cache has it is `write` asked for its text."""
-    key = digest([recipe, _compiler()])
+def _cached(key: str, make: Callable[[], bytes]) -> bytes:
+    """A file starts with a digest of its key and code, so a damaged one is made anew. A full disk only costs time."""
+    path, size = cache_folder() / "kernels" / f"{key}.o", len(key)
+    with suppress(OSError):
+        content = path.read_bytes()
+        if content[:size] == digest(key.encode() + content[size:]).encode():
+            return content[size:]
+    code = make()
+    with suppress(OSError), atomic(path) as file:
+        file.write(digest(key.encode() + code).encode() + code)
+    return code
+
+
+def _address(key: str, make: Callable[[], bytes]) -> int:
     with _lock:
         if key not in _loaded:
-            path = cache_folder() / "kernels" / f"{key}.o"
-            try:
-                code = path.read_bytes()
-            except OSError:
-                code = _machine_code(write())
-                with suppress(OSError), atomic(path) as file:  # a read-only cache only costs time
-                    file.write(code)
             engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
-            engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+            engine.add_object_file(llvm.ObjectFileRef.from_data(_cached(key, make)))
             engine.finalize_object()
             _loaded[key] = (engine.get_function_address("kernel"), engine)
         return _loaded[key][0]
+
+
+def kernel_address(recipe: object, write: Callable[[], str]) -> int:
+    """Load the kernel that `recipe` describes in full. Only if no cache has it is `write` asked for its text.
+
+    It gets no optimising passes: they would move loads out of its loops, and the registers would spill.
+    """
+    return _address(digest([recipe, _compiler()]), lambda: _machine_code([write()], optimise=False))
+
+
+def optimised_address(texts: Sequence[str]) -> int:
+    """Load the first module's `kernel`, with the other modules' functions inlined."""
+    return _address(digest([texts, _target()]), lambda: _machine_code(texts, optimise=True))

@@ -1,5 +1,6 @@
 """Stand-ins for NumPy values. Calling a learner on them records its arithmetic as a graph."""
 
+import inspect
 from collections.abc import Callable, Iterable
 from numbers import Real
 from typing import Any, NoReturn
@@ -37,8 +38,12 @@ def _refusal(message: str) -> Callable[..., NoReturn]:
 class Symbol:
     """A number, vector or matrix that is not known yet. Equal computations have equal keys."""
 
-    def __init__(self, op: str, args: tuple["Symbol", ...], ndim: int, label: Any = None) -> None:
+    def __init__(
+        self, op: str, args: tuple["Symbol", ...], ndim: int, label: Any = None, features: str | None = None
+    ) -> None:
         self.op, self.args, self.ndim, self.label = op, args, ndim, label
+        self.features = features  # the set that a vector lives on, or that a dot product runs over
+        self.line = _learners_line()
         self.key: str = digest([op, [arg.key for arg in args], ndim, label])
 
     __add__, __radd__ = _operator("add"), _operator("add", reflected=True)
@@ -81,8 +86,16 @@ class Symbol:
         return f"<{self.label if self.op in ('input', 'constant') else self.op}: set engine=numpy to see numbers>"
 
 
-def variable(name: str, ndim: int = 0) -> Symbol:
-    return Symbol("input", (), ndim, name)
+def _learners_line() -> tuple[str, int] | None:
+    """The file and line whose arithmetic is being recorded, for messages."""
+    frame = inspect.currentframe()
+    while frame and frame.f_code.co_filename == __file__:
+        frame = frame.f_back
+    return frame and (frame.f_code.co_filename, frame.f_lineno)
+
+
+def variable(name: str, ndim: int = 0, features: str | None = None) -> Symbol:
+    return Symbol("input", (), ndim, name, features)
 
 
 def constant(value: float, ndim: int = 0) -> Symbol:
@@ -114,8 +127,13 @@ def apply(op: str, *operands: Any) -> Symbol:
     elif all(arg.op == "constant" for arg in args):
         with np.errstate(all="ignore"):
             return constant(getattr(np, op)(*(arg.label for arg in args)), ndim)
+    sets = list(dict.fromkeys(arg.features for arg in args if arg.ndim and arg.features))
+    if len(sets) > 1:
+        raise TypeError(f"this mixes vectors on the {sets[0]} and the {sets[1]} features. See t.with_features")
     simpler = _simplified(op, args, ndim)
-    return simpler if simpler is not None and simpler.ndim == ndim else Symbol(op, args, ndim)
+    if simpler is not None and simpler.ndim == ndim:
+        return simpler
+    return Symbol(op, args, ndim, features=sets[0] if sets else None)
 
 
 def _simplified(op: str, args: tuple[Symbol, ...], ndim: int) -> Symbol | None:

@@ -14,7 +14,13 @@ from omegaconf.errors import OmegaConfBaseException
 from rlrun.errors import InputError, nearest
 from rlrun.values import as_typed
 
-_ARITHMETIC = {"mul": operator.mul, "div": operator.truediv, "add": operator.add, "sub": operator.sub, "pow": pow}
+_ARITHMETIC: dict[str, Callable[[Decimal, Decimal], Decimal]] = {
+    "mul": operator.mul,
+    "div": operator.truediv,
+    "add": operator.add,
+    "sub": operator.sub,
+    "pow": operator.pow,
+}
 # ${alpha}, ${hydra:job.name}, or the start of ${oc.select:alpha,0}. A backslash before it makes it plain text.
 _REFERENCE = re.compile(r"(?<!\\)\$\{\s*(?:(?P<key>(?:hydra:)?[\w.\[\]=/@-]+)\s*\}|oc\.select:\s*(?P<optional>[\w.]+))")
 _RESOLVER = re.compile(r"(?<!\\)\$\{\s*([\w.]+)\s*:")
@@ -144,9 +150,10 @@ def detached(content: dict[str, Any], package: Place, assignment: Callable[[Plac
         if place[: len(package)] != package:
             raise LookupError
         for step in place[len(package) :]:
-            if not isinstance(node, dict | list):
+            has_step = isinstance(node, dict) or (isinstance(node, list) and isinstance(step, int))
+            if not has_step:
                 raise LookupError
-            node = node[step] if isinstance(node, dict) or isinstance(step, int) else {}[step]
+            node = node[step]
         return node
 
     def follow(reference: re.Match[str], place: Place, trail: tuple[Place, ...]) -> Any:

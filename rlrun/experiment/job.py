@@ -14,14 +14,17 @@ from rlrun.experiment.cache import SizedCache
 from rlrun.experiment.kwargs import gathered
 from rlrun.experiment.options import Option, Options
 from rlrun.experiment.sources import Sources, file_digest, watching
-from rlrun.files import digest
+from rlrun.exploration.contract import Exploration
+from rlrun.files import CONFIG_FOLDER, digest
+from rlrun.modes import Mode
 from rlrun.notices import collected_notices
-from rlrun.prediction.inspection import MOST_WEIGHTS
 from rlrun.prediction.problem import Prediction
 from rlrun.prediction.setup import Setup
-from rlrun.problem import Learner, Mode, Problem, RunOptions
+from rlrun.prediction.simulated import SimulatedSetup
+from rlrun.problem import Learner, Problem, RunOptions
 from rlrun.results.manifest import Evidence, Record
-from rlrun.tasks.task import TaskOptions
+from rlrun.targets.contract import Target
+from rlrun.tasks.task import SimulatedPrediction, TaskOptions
 
 _FILE_KEYS = ("task.path", "task.features", "task.emphasis_features", "task.critic_features", "task.log")
 _COMMON_TASK_KEYS = [part.name for part in fields(TaskOptions)]
@@ -96,19 +99,24 @@ class Workshop:
     def _view(self, job: Job) -> Any:
         return next(view for view in self.tasks(job.task, job.values) if job.mode in view.modes)
 
-    def _rule(self, job: Job, option: Option) -> Any:
-        return self.options.function(option.function)(**section(job.values, option.group))
+    def _exploration(self, job: Job) -> Exploration:
+        definition = job.exploration.traits.exploration(job.exploration.function, self.options.function)
+        return definition.build(job.exploration.name, section(job.values, "exploration"), job.mode)
 
-    def _parts(self, job: Job) -> tuple[Any, ...]:
-        common = {key: job.values[f"task.{key}"] for key in _COMMON_TASK_KEYS}
-        return self._view(job), TaskOptions(**common), self._rule(job, job.exploration), self._rule(job, job.target)
+    def _target(self, job: Job) -> Target:
+        definition = job.target.traits.target(job.target.function, self.options.function)
+        return definition.build(job.target.name, section(job.values, "target"))
 
-    def setup(self, job: Job) -> Setup:
-        key = [
-            _task_name(job.task),
-            *((one.name, section(job.values, one.group)) for one in job.choices if one is not job.learner),
-        ]
-        setup: Setup = self._cached(self._setups, key, lambda: Setup(*self._parts(job)))
+    def setup(self, job: Job) -> Setup | SimulatedSetup:
+        """Of a prediction job. Learners share it."""
+        task, plain = self._view(job), job.values["engine"] == "numpy"
+        choices = [(one.name, section(job.values, one.group)) for one in job.choices if one is not job.learner]
+
+        def build() -> Setup | SimulatedSetup:
+            kind = SimulatedSetup if isinstance(task, SimulatedPrediction) else Setup
+            return kind(task, _task_options(job), self._exploration(job), self._target(job), plain)
+
+        setup: Setup | SimulatedSetup = self._cached(self._setups, [_task_name(job.task), choices, plain], build)
         return setup
 
     def problem(self, job: Job, planned: Record | None = None) -> Problem:
@@ -136,9 +144,16 @@ class Workshop:
         run_options = RunOptions(**{part.name: job.values[part.name] for part in fields(RunOptions)})
         if job.mode is Mode.PREDICTION:
             return Prediction(self.setup(job), learner, run_options)
-        task, task_options, exploration, target = self._parts(job)
-        agent = AgentOptions(**section(job.values, "agent"))
-        return Control(task, task_options, exploration, target, learner, agent, run_options, job.mode)
+        return Control(
+            task=self._view(job),
+            task_options=_task_options(job),
+            exploration=self._exploration(job),
+            target=self._target(job),
+            learner=learner,
+            agent=AgentOptions(**section(job.values, "agent")),
+            options=run_options,
+            mode=job.mode,
+        )
 
     def contents(self, job: Job) -> dict[str, str]:
         """Digests of the files that a job's config names. Setting ids are made from them, so they cannot change."""
@@ -164,9 +179,11 @@ class Workshop:
                 evidence.add_environment(sources, job.values["task.id"])
             if option is job.task and not _is_plain(option):
                 sources.data |= self._task(option, job.values).files_read
-            if option.group in ("exploration", "target") and not _is_plain(option):
+            if option.traits.continuous and not evidence.is_built_in(option.traits.continuous):
+                evidence.add_reference(sources, option.traits.continuous)
+            if option is job.exploration and not _is_plain(option):
                 with watching() as files_read:
-                    self._rule(job, option)
+                    self._exploration(job).new_memory(*self._view(job).shape)
                 sources.data |= files_read
             self._sources[key] = sources
         return self._sources[key]
@@ -176,6 +193,10 @@ class Workshop:
         found = {option.group: evidence.of_function(option.function) for option in job.choices}
         for option in (job.exploration, job.target):
             found[option.group] |= evidence.of_sources(self.sources(job, option))
+            if not option.path.is_relative_to(CONFIG_FOLDER):
+                traits = option.traits
+                said = [traits.fixed, traits.learns_about, evidence.of_function(traits.continuous)]
+                found[option.group]["its YAML file"] = digest(said)
         if not _is_plain(job.learner):
             found["learner"] = {"arithmetic": (problem or self.problem(job)).fingerprint}
             if self._runs_untraced(job):
@@ -214,17 +235,8 @@ class Problems(Mapping[str, Problem]):
         return len(self._jobs)
 
 
-def kept_weights(problem: Problem, runs: int) -> int:
-    """At most how many weights are stored of a setting that is inspected."""
-    points = max(len(metric.points) for metric in problem.metrics.values())
-    if isinstance(problem, Prediction):
-        at_least = one_run = points * len(problem.setup.task.questions) * problem.setup.features.count
-    else:
-        assert isinstance(problem, Control)
-        stage = problem.design.setup.first
-        at_least = problem.design.members * stage.feature_count * len(stage.actions)
-        one_run = points * at_least
-    return max(at_least, min(runs * one_run, MOST_WEIGHTS))
+def _task_options(job: Job) -> TaskOptions:
+    return TaskOptions(**{key: job.values[f"task.{key}"] for key in _COMMON_TASK_KEYS})
 
 
 def _is_gymnasium(option: Option) -> bool:

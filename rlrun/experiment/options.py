@@ -12,20 +12,28 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, get_type_hints
 
+import yaml
+
 from rlrun.errors import InputError, nearest
 from rlrun.experiment.catalog import Catalog
 from rlrun.experiment.interpolation import Assignment, Place, detached, dotted
 from rlrun.experiment.sources import forget_edited_modules, watching
+from rlrun.experiment.traits import TRAITS, Traits
 from rlrun.files import CONFIG_FOLDER
-from rlrun.learners.rule import blame
-from rlrun.problem import Mode
+from rlrun.learners.update import blame
+from rlrun.modes import Mode
 from rlrun.results.columns import RESERVED
 from rlrun.tasks.task import TaskOptions
 from rlrun.values import Range, checked
 
 GROUPS = ("task", "learner", "exploration", "target")
-_LEARNER_KEYS = ("update", "label", "color", "modes", "step_sizes", "ranges", "refuses")
-_BUILDER_KEYS = ("_target_", "label", "modes", "protocol")
+_LEARNER_KEYS = ("update", "label", "color", "modes", "prefers", "step_sizes", "ranges", "refuses")
+_TASK_KEYS = ("_target_", "label", "modes", "protocol")
+_PROPERTIES = {"learner": _LEARNER_KEYS, "task": _TASK_KEYS} | {
+    group: ("_target_", "label", "modes", "prefers", *traits) for group, traits in TRAITS.items()
+}
+# A file may name a built-in exploration or target like this, to take all but its label from that one's file.
+_BUILT_IN = re.compile(r"rlrun\.(?:exploration|targets)\.rules\.(\w+)")
 _USUAL_RANGES = {"lmbda": [0, 1]}
 
 
@@ -42,6 +50,8 @@ class Option:
     function: Any  # an import path, `file.py:function`, or a task made of arrays
     keys: dict[str, Key]  # by their full names, such as task.gamma
     modes: tuple[str, ...] = ()
+    prefers: str | None = None  # the way of learning to take, where the other choices leave that open
+    traits: Traits = field(default_factory=Traits)
     protocol: Mapping[str, Any] = field(default_factory=dict)
     step_sizes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     refuses: tuple[str, ...] = ()
@@ -79,8 +89,10 @@ class Options:
             )
         path = self.catalog.path(group, name)
         if (group, name) not in self._options:
-            read = self._learner if group == "learner" else self._builder
-            self._options[group, name] = replace(read(group, name, self._config(group, name), path), path=path)
+            read = {"learner": self._learner, "task": self._task}.get(group, self._exploration_or_target)
+            config = self._config(group, name)
+            option = read(group, name, config, path)
+            self._options[group, name] = replace(option, path=path, prefers=_prefers(config, option.modes, path))
         return self._options[group, name]
 
     def _config(self, group: str, name: str) -> dict[str, Any]:
@@ -89,6 +101,8 @@ class Options:
             config: dict[str, Any] = detached(content, (group,), partial(_assignment, group))
             if group == "learner":
                 _refuse_misspelt_properties(config)
+            if group in TRAITS and (match := _BUILT_IN.fullmatch(str(config.get("_target_")))):
+                config = _based_on(group, match[1], config)
         except InputError as error:
             raise InputError(f"{self.catalog.path(group, name)}: {error}") from error
         return config
@@ -124,19 +138,34 @@ class Options:
             raise InputError(f"{source} has no function {name}. {nearest(name, functions)}")
         return names[name]
 
-    def _builder(self, group: str, name: str, config: dict[str, Any], path: Path) -> Option:
+    def _task(self, group: str, name: str, config: dict[str, Any], path: Path) -> Option:
         reference = _reference(config, "_target_", path)
-        keys = keys_of(self.function(reference), f"{group}.") | (
-            keys_of(TaskOptions, "task.") if group == "task" else {}
+        keys = _with_defaults(
+            keys_of(self.function(reference), "task.") | keys_of(TaskOptions, "task."), group, config, path
         )
-        for key, value in config.items():
-            if key not in _BUILDER_KEYS:
-                if f"{group}.{key}" not in keys:
-                    choices = [*_BUILDER_KEYS, *(known.partition(".")[2] for known in keys)]
-                    raise InputError(f"{path}: there is no key {key}. {nearest(key, choices)}")
-                keys[f"{group}.{key}"] = keys[f"{group}.{key}"]._replace(default=value)
         protocol = _mapping(config, "protocol", path)
-        return Option(group, name, str(config.get("label", name)), reference, keys, _modes(config, path), protocol)
+        return Option(
+            group, name, str(config.get("label", name)), reference, keys, _modes(config, path), protocol=protocol
+        )
+
+    def _exploration_or_target(self, group: str, name: str, config: dict[str, Any], path: Path) -> Option:
+        reference = _reference(config, "_target_", path)
+        if "continuous" in config:
+            config = config | {"continuous": _reference(config, "continuous", path)}
+        try:
+            traits = Traits.read(group, config)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+        definition = (traits.exploration if group == "exploration" else traits.target)(reference, self.function)
+        keys = _with_defaults(
+            {f"{group}.{key}": Key(*one) for key, one in definition.keys.items()}, group, config, path
+        )
+        modes = _modes(config, path) if "modes" in config else definition.modes
+        if misfits := [mode for mode in modes if mode not in definition.modes]:
+            raise InputError(
+                f"{path}: modes has {misfits[0]}, but its function fits only {', '.join(definition.modes)}."
+            )
+        return Option(group, name, str(config.get("label", name)), reference, keys, modes, traits=traits)
 
     def _learner(self, group: str, name: str, config: dict[str, Any], path: Path) -> Option:
         reference = _reference(config, "update", path)
@@ -166,6 +195,23 @@ class Options:
         return Option(group, name, label, reference, keys, _modes(config, path), **extras)
 
 
+def _with_defaults(keys: dict[str, Key], group: str, config: Mapping[str, Any], path: Path) -> dict[str, Key]:
+    defaults = {f"{group}.{key}": value for key, value in config.items() if key not in _PROPERTIES[group]}
+    for key in (name.partition(".")[2] for name in defaults if name not in keys):
+        choices = [*_PROPERTIES[group], *(known.partition(".")[2] for known in keys)]
+        raise InputError(f"{path}: there is no key {key}. {nearest(key, choices)}")
+    return {name: Key(key.annotation, defaults.get(name, key.default)) for name, key in keys.items()}
+
+
+def _based_on(group: str, name: str, config: Mapping[str, Any]) -> dict[str, Any]:
+    files = {path.stem: path for path in (CONFIG_FOLDER / group).glob("*.yaml")}
+    if name not in files:
+        raise InputError(f"there is no built-in {group} {name}. {nearest(name, files)}")
+    base = yaml.safe_load(files[name].read_bytes())
+    taken = {key: value for key, value in base.items() if key not in ("label", "prefers")}
+    return taken | dict(config) | {"_target_": base["_target_"]}
+
+
 def is_section(key: object) -> bool:
     """Whether a key of a task's protocol opens a section, such as `prediction` or `learner=td`."""
     return key in list(Mode) or "=" in str(key)
@@ -180,7 +226,7 @@ def _assignment(group: str, place: Place) -> Assignment | None:
             return Assignment(dotted(tuple(rest)), section=place[:3]) if rest else None
         case (_, "protocol", *rest):
             return Assignment(dotted(tuple(rest))) if rest else None
-        case (_, key, *_) if key == "label" or key not in (*_LEARNER_KEYS, *_BUILDER_KEYS):
+        case (_, key, *_) if key == "label" or key not in _PROPERTIES[group]:
             return Assignment(dotted(place))
     return None
 
@@ -212,3 +258,9 @@ def _modes(config: Mapping[str, Any], path: Path) -> tuple[str, ...]:
         if mode not in list(Mode):
             raise InputError(f"{path}: there is no mode {mode}. {nearest(mode, Mode)}")
     return tuple(modes)
+
+
+def _prefers(config: Mapping[str, Any], modes: tuple[str, ...], path: Path) -> str | None:
+    if (mode := config.get("prefers")) not in (None, *modes):
+        raise InputError(f"{path}: prefers must be one of its modes: {', '.join(modes)}.")
+    return mode

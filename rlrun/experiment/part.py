@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rlrun.experiment.grid import Grid
-from rlrun.experiment.job import Job, Workshop, kept_weights
-from rlrun.problem import Mode, Problem
+from rlrun.experiment.job import Job, Workshop
+from rlrun.problem import Problem
 from rlrun.results.manifest import Record
 from rlrun.results.store import distinct
 from rlrun.values import Array, bounds
@@ -66,10 +66,6 @@ def planned_part(workshop: Workshop, grids: Sequence[Grid], fresh_runs: int | No
     problem = workshop.problem(job)
     settings = distinct(np.concatenate([grid.settings for grid in grids]))
     problem.check(settings)
-    notices = list(problem.notices)
-    if job.mode is Mode.PREDICTION and (sets := workshop.setup(job).features.stored_sets) > 1:
-        again = f", and runs past {sets} do too" if runs > sets else ""
-        notices.append(f"task.features has {sets} sets. Fresh runs use the same sets again{again}.")
     if fresh_runs is None:
         fresh_runs = runs
     ranges = {name: bounds(key.annotation) for name, key in keys.items()}
@@ -101,9 +97,9 @@ def planned_part(workshop: Workshop, grids: Sequence[Grid], fresh_runs: int | No
         grids=grids,
         record=record,
         settings=settings,
-        notices=notices,
+        notices=list(problem.notices),
         length=max(int(metric.points[-1]) for metric in problem.metrics.values()),
         curve_points=[len(metric.points) for metric in problem.metrics.values()],
         settings_per_chunk=problem.settings_per_chunk,
-        kept_weights=kept_weights(problem, runs),
+        kept_weights=problem.kept_weights(runs),
     )

@@ -8,7 +8,7 @@ from rlrun.errors import InputError, nearest
 from rlrun.experiment.interpolation import references
 from rlrun.experiment.layers import bare_once, group_of
 from rlrun.experiment.options import GROUPS, Option, Options, is_section, keys_of
-from rlrun.problem import Mode
+from rlrun.modes import Mode
 from rlrun.tasks.task import TaskOptions
 from rlrun.values import KWARGS, KWARGS_PREFIX
 

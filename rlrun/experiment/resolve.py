@@ -18,7 +18,8 @@ from rlrun.experiment.protocol import Protocol, ProtocolCheck
 from rlrun.experiment.space import SAMPLE, Point, Space
 from rlrun.experiment.usage import KeyUsage
 from rlrun.files import CONFIG_FOLDER
-from rlrun.problem import Mode, RunOptions
+from rlrun.modes import Mode
+from rlrun.problem import RunOptions
 from rlrun.values import KWARGS, Range, swept_values
 
 RUNS = Annotated[int, Range(1, MOST_RUNS)]
@@ -90,7 +91,7 @@ class Resolver:
             self._checked_protocols.add(task.name)
 
     def _mode(self, task: Option, modes: list[Mode], named: list[Option]) -> Mode:
-        """The first of the task's ways of learning that fits all the choices made."""
+        """Of the task's ways of learning that fit all the choices made, one that a choice prefers, or the first."""
         if self._only and self._only not in modes:
             raise InputError(
                 f"This needs a task for {_MODE_NAMES[self._only]}, and {task} is for {_MODE_NAMES[modes[0]]}."
@@ -106,7 +107,7 @@ class Resolver:
                 )
             modes = fitting
             settled.append(option)
-        return modes[0]
+        return next((Mode(option.prefers) for option in named if option.prefers in modes), modes[0])
 
     def _choices(self, mode: Mode, named: list[Option], protocol: Protocol) -> dict[str, Option]:
         """An option for each group: the named one, or else the task's or the usual one for this way of learning."""

@@ -128,8 +128,8 @@ class Resumption:
             job = self._job_of(old, peer)
             changed = self._examine(old, job).changed
         except Exception:  # whatever is wrong with its code is no reason to stop the work on the others
-            names = " ".join(f"{group}={old.config[group]}" for group in ("task", "learner", "exploration", "target"))
-            self._remarks.append(f"{names} cannot be built from here, so rlrun cannot tell if its rows are up to date.")
+            named = " ".join(f"{key}={old.config[key]}" for key in ("task", "learner", "exploration", "target"))
+            self._remarks.append(f"{named} cannot be built from here, so rlrun cannot tell if its rows are up to date.")
             return
         if peer:
             self._refuse_changed_task(old, changed)

@@ -29,7 +29,7 @@ from rlrun.results.manifest import Manifest, Record
 from rlrun.results.results import Results
 from rlrun.results.store import Store
 
-_PACKAGES = ("rlrun", "numpy", "numba", "llvmlite", "scipy", "pandas", "matplotlib", "hydra-core", "gymnasium")
+_PACKAGES = ("rlrun", "numpy", "llvmlite", "scipy", "pandas", "matplotlib", "hydra-core", "gymnasium")
 
 
 class Runner:

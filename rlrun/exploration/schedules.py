@@ -1,12 +1,13 @@
 """Schedules for ε, noise and temperature."""
 
-from typing import Literal, NamedTuple
+import math
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from rlrun.errors import InputError
-from rlrun.jit import inlined
-from rlrun.values import Array
+from rlrun.values import Array, NonNegative, Whole, bounds
 
 Shape = Literal["constant", "linear", "exponential", "piecewise"]
 
@@ -19,61 +20,73 @@ class Schedule(NamedTuple):
     exponential: bool = False
     by_episode: bool = False
 
-    @property
-    def is_constant(self) -> bool:
-        return bool(np.all(self.values == self.values[0]))
+    def at(self, steps: int, episodes: int) -> float:
+        """The value after so many training steps and finished training episodes."""
+        times, values = self.times, self.values
+        now = episodes if self.by_episode else steps
+        if now >= times[-1]:
+            return values[-1]
+        knot = 0
+        while times[knot] <= now:
+            knot += 1
+        if knot == 0:
+            return values[0]
+        before, after = values[knot - 1], values[knot]
+        share = (now - times[knot - 1]) / (times[knot] - times[knot - 1])
+        value = before * (after / before) ** share if self.exponential else before + (after - before) * share
+        return min(max(value, min(before, after)), max(before, after))
 
 
-def constant(value: float) -> Schedule:
-    return Schedule(np.zeros(1), np.array([float(value)]))
+def _prefix(name: str, scheduled: list[str]) -> str:
+    """The first scheduled key has `decay_steps` and so on. The noise, and any others, put their name in front."""
+    return "" if name == scheduled[0] and name != "noise" else f"{name}_"
 
 
-@inlined
-def level(schedule: Schedule, steps: int, episodes: int) -> float:
-    """The value after so many training steps and finished training episodes."""
-    times, values = schedule.times, schedule.values
-    now = episodes if schedule.by_episode else steps
-    if now >= times[-1]:
-        return values[-1]
-    knot = 0
-    while times[knot] <= now:
-        knot += 1
-    if knot == 0:
-        return values[0]
-    before, after = values[knot - 1], values[knot]
-    share = (now - times[knot - 1]) / (times[knot] - times[knot - 1])
-    value = before * (after / before) ** share if schedule.exponential else before + (after - before) * share
-    return min(max(value, min(before, after)), max(before, after))
+def schedule_keys(annotations: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
+    """The keys that come with some scheduled keys, each with its annotation and its default."""
+    keys: dict[str, tuple[Any, Any]] = {}
+    for name, annotation in annotations.items():
+        prefix = _prefix(name, list(annotations))
+        keys[f"final_{name}"] = (annotation | None, None)
+        keys[f"{prefix}decay_steps"] = keys[f"{prefix}decay_episodes"] = (Whole | None, None)
+        keys[f"{prefix}schedule"] = (Shape | None, None)
+        keys[f"{prefix}knots"] = (list[list[NonNegative]] | None, None)
+        keys["knot_unit"] = (Literal["step", "episode"], "step")
+    return keys
 
 
-def decay(
-    name: str,
-    start: float,
-    final: float | None,
-    steps: int | None,
-    episodes: int | None,
-    shape: Shape | None,
-    prefix: str = "",
-) -> Schedule:
-    """From the keys `name`, `final_name`, `decay_steps` and `decay_episodes`, the last two after a prefix."""
+def read_schedule(name: str, annotations: Mapping[str, Any], values: Mapping[str, Any]) -> Schedule | float:
+    """A plain number if it does not change."""
+    prefix, start, final = _prefix(name, list(annotations)), values[name], values[f"final_{name}"]
+    steps, episodes, shape, knots = (
+        values[prefix + key] for key in ("decay_steps", "decay_episodes", "schedule", "knots")
+    )
+    if shape == "piecewise" or (shape is None and knots):
+        schedule = _piecewise(f"{prefix}knots", knots, values["knot_unit"] == "episode", bounds(annotations[name]).high)
+        return schedule if np.ptp(schedule.values) else float(schedule.values[0])
+    if knots:
+        raise InputError(f"exploration.{prefix}knots needs exploration.{prefix}schedule=piecewise, not {shape}.")
     lengths = f"exploration.{prefix}decay_steps or exploration.{prefix}decay_episodes"
     length = episodes if steps is None else steps
     if steps is not None and episodes is not None:
         raise InputError(f"Give {lengths}, not both.")
     if shape == "constant" or (shape, final, length) == (None, None, None):
-        return constant(start)
+        return float(start)
     if final is None or length is None:
         raise InputError(f"A schedule for {name} needs exploration.final_{name}, and {lengths}.")
     if shape == "exponential" and 0 in (start, final):
         raise InputError(f"An exponential schedule cannot start or end at {name} 0. Use a small value, or linear.")
-    return Schedule(np.array([0.0, length]), np.array([start, final], float), shape == "exponential", steps is None)
+    if start == final:
+        return float(start)
+    times, ends = np.array([0.0, length]), np.array([start, final], float)
+    return Schedule(times, ends, exponential=shape == "exponential", by_episode=steps is None)
 
 
-def piecewise(knots: list[list[float]] | None, by_episode: bool, highest: float) -> Schedule:
-    example = "as in exploration.knots=[[0,1],[100,0.5],[1000,0.1]]"
+def _piecewise(key: str, knots: list[list[float]] | None, by_episode: bool, highest: float = math.inf) -> Schedule:
+    example = f"as in exploration.{key}=[[0,1],[100,0.5],[1000,0.1]]"
     if not knots or any(len(knot) != 2 for knot in knots):
         raise InputError(f"A piecewise schedule needs pairs of a time and a value, {example}.")
     times, values = np.array(knots, float).T.copy()
     if np.any(np.diff(times) < 0) or values.max() > highest:
-        raise InputError(f"exploration.knots needs rising times and values of at most {highest:g}, {example}.")
-    return Schedule(times, values, False, by_episode)
+        raise InputError(f"exploration.{key} needs rising times and values of at most {highest:g}, {example}.")
+    return Schedule(times, values, by_episode=by_episode)

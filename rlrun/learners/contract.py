@@ -1,8 +1,9 @@
 """The types that learners and the engine agree on."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from enum import Enum
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from numpy import dot
 
@@ -34,7 +35,10 @@ Trace = Annotated[Any, Role.TRACE]
 Scalar = Annotated[Any, Role.SCALAR]
 Emphasis = Annotated[Any, Role.EMPHASIS]
 Matrix = Annotated[Any, Role.MATRIX]
-Vector = Any
+Vector = Annotated[Any, "a vector of a transition"]
+
+
+FEATURE_SETS = ("emphasis", "critic")  # beside the main one. Each has a key, such as task.emphasis_features
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,14 +50,24 @@ class Transition:
     reward: Scalar
     gamma: Scalar  # the discount into this state: 0 where traces must start afresh
     gamma_next: Scalar
-    rho: Scalar
+    rho: Scalar  # the weight of this step's update: π/μ for state values, and 1 for action values
     pi: Scalar
     mu: Scalar
+    # Those of the action that led to x: the one before for state values, and this one for action values.
+    rho_in: Scalar = 1.0
+    pi_in: Scalar = 1.0
     interest: Scalar
     interest_next: Scalar
     exact_emphasis: Scalar  # m of this state, from the model
     xi_zero: Scalar  # 1 over the task's largest max(π, μ)
     xi_max: Scalar  # 1 over its smallest
+    _vectors_by_set: Mapping[str, Mapping[str, Vector]] = field(default_factory=dict, repr=False)
+
+    def with_features(self, name: str) -> Self:
+        """The same step as it looks to weights that are annotated with this set, as in `Annotated[Weights, name]`."""
+        if name not in FEATURE_SETS:
+            raise ValueError(f"there is no set of features called {name}. {nearest(name, FEATURE_SETS)}")
+        return replace(self, **self._vectors_by_set.get(name, {}))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +77,9 @@ class ActorTransition(Transition):
     score: Vector  # ∇ log π(a|s)
     entropy_gradient: Vector
     toward_action: Vector  # (a − mean action) x, for continuous actions
+    # For a critic of action values, with discrete actions: φ(s, a) and Σ π(a'|s') φ(s', a').
+    y: Vector = None
+    y_next: Vector = None
 
 
 class Parameters:

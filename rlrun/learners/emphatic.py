@@ -10,18 +10,17 @@ class EmphaticState(NamedTuple):
     w: Weights
     z: Trace
     F: Emphasis
-    rho: Scalar  # of the previous transition
 
 
-def emphatic_traces(z: Trace, F: Scalar, rho: Scalar, t: Transition, lmbda: Scalar, b: Scalar) -> tuple[Trace, Scalar]:
+def emphatic_traces(z: Trace, F: Scalar, t: Transition, lmbda: Scalar, b: Scalar) -> tuple[Trace, Scalar]:
     """F ← bρ₋F + i and z ← ρ(γλz + (λi + (1−λ)F)x). F starts afresh with each episode, whatever b is."""
-    F = where(t.gamma > 0, b, 0) * rho * F + t.interest
+    F = where(t.gamma > 0, b, 0) * t.rho_in * F + t.interest
     return importance_trace(z, t, lmbda, emphasis=lmbda * t.interest + (1 - lmbda) * F), F
 
 
 def _emphatic_step(s: EmphaticState, t: Transition, p: Parameters, b: Scalar) -> EmphaticState:
-    z, F = emphatic_traces(s.z, s.F, s.rho, t, p.lmbda, b)
-    return EmphaticState(w=s.w + p.alpha * td_error(s.w, t) * z, z=z, F=F, rho=t.rho)
+    z, F = emphatic_traces(s.z, s.F, t, p.lmbda, b)
+    return EmphaticState(w=s.w + p.alpha * td_error(s.w, t) * z, z=z, F=F)
 
 
 def etd(s: EmphaticState, t: Transition, p: Parameters) -> EmphaticState:

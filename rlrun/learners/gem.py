@@ -1,7 +1,7 @@
 """Gradient emphasis learning (GEM): u·x estimates the expected emphasis, in place of ETD's noisy F."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from rlrun.learners import Emphasis, Parameters, Transition, Weights, dot, where
 from rlrun.learners.td import weighted_td0
@@ -9,8 +9,8 @@ from rlrun.learners.td import weighted_td0
 
 class GemState(NamedTuple):
     w: Weights
-    u: Weights
-    k: Weights
+    u: Annotated[Weights, "emphasis"]
+    k: Annotated[Weights, "emphasis"]
     m: Emphasis
 
 
@@ -25,9 +25,10 @@ def _u_step(u: Weights, k: Weights, t: Transition, p: Parameters) -> Weights:
 
 def gemetd(s: GemState, t: Transition, p: Parameters) -> GemState:
     """GEM-ETD(0). Zhang, Liu, Yao and Whiteson, ICML 2020."""
-    k = _k_step(s, t, p)
-    u = _u_step(s.u, s.k, t, p)
-    m = dot(u, t.x)
+    e = t.with_features("emphasis")
+    k = _k_step(s, e, p)
+    u = _u_step(s.u, s.k, e, p)
+    m = dot(u, e.x)
     return GemState(w=weighted_td0(s.w, t, p.alpha, m * t.rho), u=u, k=k, m=m)
 
 
@@ -37,9 +38,10 @@ def gemetd_compat(s: GemState, t: Transition, p: Parameters) -> GemState:
     It gives u the new k, takes x' = 0 at an episode's end, and forgets u and k there.
     """
     continues = t.gamma_next > 0
-    t = replace(t, x_next=where(continues, t.x_next, 0))
-    k = _k_step(s, t, p)
-    u = _u_step(s.u, k, t, p)
-    m = dot(u, t.x)
+    e = t.with_features("emphasis")
+    e = replace(e, x_next=where(continues, e.x_next, 0))
+    k = _k_step(s, e, p)
+    u = _u_step(s.u, k, e, p)
+    m = dot(u, e.x)
     w = weighted_td0(s.w, t, p.alpha, m * t.rho)
     return GemState(w=w, u=where(continues, u, 0), k=where(continues, k, 0), m=m)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlrun.learners import Emphasis, Matrix, Parameters, Scalar, Trace, Transition, Weights, outer
+from rlrun.learners import Emphasis, Matrix, Parameters, Trace, Transition, Weights, outer
 from rlrun.learners.emphatic import emphatic_traces
 from rlrun.learners.td import importance_trace
 
@@ -28,7 +28,6 @@ class LSETDState(NamedTuple):
     b: Weights
     z: Trace
     F: Emphasis
-    rho: Scalar  # of the previous transition
 
     def solve(self) -> Weights:
         return _solve(self.A, self.b)
@@ -46,5 +45,5 @@ def lstd(s: LSTDState, t: Transition, p: Parameters) -> LSTDState:
 
 def lsetd(s: LSETDState, t: Transition, p: Parameters) -> LSETDState:
     """Least-squares emphatic TD(λ, β), as in Ghiassian and Sutton, arXiv 2106.00922."""
-    z, F = emphatic_traces(s.z, s.F, s.rho, t, p.lmbda, p.beta)
-    return LSETDState(*_sums(s.A, s.b, z, t), z, F, t.rho)
+    z, F = emphatic_traces(s.z, s.F, t, p.lmbda, p.beta)
+    return LSETDState(*_sums(s.A, s.b, z, t), z, F)

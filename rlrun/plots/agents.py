@@ -49,7 +49,8 @@ def action_values(panel: Panel) -> None:
     steps = np.arange(len(taken))
     for action, name in enumerate(detail["actions"][:MAX_ACTIONS]):
         marker = "." if len(steps) < 40 else ""
-        ax.plot(steps, values[:, action], label=plain(short(name)), **nth_line(action) | {"marker": marker})
+        [line] = ax.plot(steps, values[:, action], label=plain(short(name)), **nth_line(action))
+        line.set_marker(marker)
     size = rcParams["lines.markersize"] * (1.7 if len(steps) < 40 else 0.4)
     ax.plot(steps, values[steps, taken], "o", color=ink(), fillstyle="none", markersize=size, label="taken")
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))

@@ -156,7 +156,7 @@ class Layout(LayoutEngine):
             reach = bar.x1 - own[1, 0] + _BAR_WIDTH + GAP
             parts.append(Bbox([[frame.x0, frame.y0 - GAP], [frame.x1 + reach, frame.y1 + GAP]]))
         whole = Bbox.union([part for part in parts if np.isfinite(part.get_points()).all()])
-        return [*(frame.min - whole.min), *(whole.max - frame.max)]
+        return [frame.x0 - whole.x0, frame.y0 - whole.y0, whole.x1 - frame.x1, whole.y1 - frame.y1]
 
     def _place(self, size: Size, may_grow: bool) -> None:
         overhangs, legend_heights = np.zeros((self.rows * self.columns, 4)), np.zeros(self.rows * self.columns)

@@ -32,7 +32,7 @@ def drop_offset(axis: Axis) -> None:
     """Matplotlib would put a common factor or offset at the axis's end, where the title is."""
     if isinstance(formatter := axis.get_major_formatter(), ScalarFormatter):
         formatter.set_useOffset(False)
-        if not 1e-3 <= abs(axis.get_view_interval()).max() < 1e5:
+        if not 1e-3 <= max(map(abs, axis.get_view_interval())) < 1e5:
             axis.set_major_formatter(StrMethodFormatter("{x:.4g}"))
 
 

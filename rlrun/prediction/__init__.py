@@ -1,1 +1,1 @@
-"""Prediction: every setting of a grid learns from the same trajectory."""
+"""Prediction: the loop of a shared trajectory, from which every setting of a grid learns."""

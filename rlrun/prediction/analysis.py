@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlrun.prediction.measures import RANK_TOLERANCE
+from rlrun.measures.errors import RANK_TOLERANCE
 from rlrun.prediction.setup import Setup
 from rlrun.seeds import Run
 from rlrun.tasks.exact import Answer
 from rlrun.values import Array
 
-MOST_FEATURE_SETS = 200
+MAX_FEATURE_SETS = 200
 # Learning curves get their exact levels unless that would cost more than a few seconds of dense algebra.
-MOST_LEVEL_STATES = 2_500
-MOST_LEVEL_FEATURES = 600
+MAX_LEVEL_STATES = 2_500
+MAX_LEVEL_FEATURES = 600
 
 
 class Chain:
@@ -122,11 +122,11 @@ class Verdict(NamedTuple):
 
 
 class Analysis:
-    """A task with the feature sets that the first `runs` runs use, up to MOST_FEATURE_SETS."""
+    """A task with the feature sets that the first `runs` runs use, up to MAX_FEATURE_SETS."""
 
     def __init__(self, setup: Setup, seed: int, runs: int) -> None:
         self.setup = setup
-        d = setup.task.d if setup.behavior.d is None else setup.behavior.d
+        d = setup.task.d if setup.d is None else setup.d
         chains = [Chain(answer, d, setup.error_d, setup.n) for answer in setup.task.answers]
         sets = (setup.features.of(Run(seed, run)) for run in range(_set_count(setup, runs)))
         self.projections = [[Projection(chain, features) for chain in chains] for features in sets]
@@ -144,8 +144,7 @@ class Analysis:
 
     def follow_on_growth(self) -> float:
         """The spectral radius of γ² Σ_a (π²/μ) P. The follow-on trace has finite variance if it is below 1."""
-        task, behavior = self.setup.task, self.setup.behavior
-        mu, radii = behavior.policy(behavior.schedule.values[-1]), []
+        task, mu, radii = self.setup.task, self.setup.behavior_policies[-1], []
         for question, projection in zip(task.questions, self.projections[0], strict=True):
             visited = projection.chain.answer.states[projection.chain.d > 0]
             squared = np.divide(question.policy**2, mu, out=np.zeros_like(mu), where=mu > 0)
@@ -161,12 +160,12 @@ def exact_levels(setup: Setup, parameters: Mapping[str, float], seed: int, runs:
     """
     states, count = len(setup.task.model.states), setup.features.count
     sets = _set_count(setup, runs)
-    too_large = sets * states**3 > MOST_LEVEL_STATES**3 or sets * min(count, states) ** 3 > MOST_LEVEL_FEATURES**3
+    too_large = sets * states**3 > MAX_LEVEL_STATES**3 or sets * min(count, states) ** 3 > MAX_LEVEL_FEATURES**3
     if setup.features.is_tabular or too_large:
         return {}
     analysis = Analysis(setup, seed, runs)
     levels = {"least possible": float(analysis.least_errors().mean())}
-    if setup.behavior.d is not None:
+    if setup.d is not None:
         td, etd, gemetd = methods(parameters.get("lmbda", 0), parameters.get("gem_beta", 0))
         for method in (td, etd, gemetd) if "gem_beta" in parameters else (td, etd):
             if not (verdict := analysis.verdict(method)).unstable.all():
@@ -175,4 +174,4 @@ def exact_levels(setup: Setup, parameters: Mapping[str, float], seed: int, runs:
 
 
 def _set_count(setup: Setup, runs: int) -> int:
-    return min(runs, MOST_FEATURE_SETS) if setup.features.vary else 1
+    return min(runs, MAX_FEATURE_SETS) if setup.features.vary else 1

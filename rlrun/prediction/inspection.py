@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rlrun.prediction.analysis import exact_levels
-from rlrun.prediction.snapshots import snapshots
+from rlrun.prediction.setup import Setup
+from rlrun.prediction.snapshots import BATCH_NUMBERS, Predictor
 from rlrun.seeds import Run
 from rlrun.values import Array
 
@@ -13,58 +14,71 @@ if TYPE_CHECKING:
     from rlrun.prediction.problem import Prediction
 
 # The first runs are replayed, as many as fit both limits, and at least one.
-MOST_WEIGHTS = 2_000_000
-MOST_STEPS = 1_000_000
+MAX_WEIGHTS = 2_000_000
+MAX_STEPS = 1_000_000
 VALUE_SHARES = (0.01, 0.1, 1.0)  # of the run, at which the learned values are kept
 
 
 def inspect_prediction(problem: "Prediction", setting: Array, runs: int, halt: Array) -> dict[str, Array]:
-    setup, clock, layout = problem.setup, problem.clock, problem.forms.layout
-    answers, model = setup.task.answers, setup.task.model
-    shape = (len(answers), len(model.states))
-    affordable = min(MOST_WEIGHTS // (len(clock.points) * shape[0] * setup.features.count), MOST_STEPS // problem.steps)
-    shown = np.unique(np.searchsorted(clock.points, np.multiply(VALUE_SHARES, clock.length)))
-    weights, values, emphases = [], [], []
-    for number in range(int(np.clip(affordable, 1, runs))):
+    setup, schedule = problem.setup, problem.schedule
+    shown = np.unique(np.searchsorted(schedule.points, np.multiply(VALUE_SHARES, schedule.length)))
+    snapshots, values, emphases = [], [], []
+    for number in range(runs):
         run = Run(problem.options.seed, number)
-        course = problem.course(run)
-        estimates = np.zeros(len(course.events))
-        with problem.forms.array_kernel(halt) as kernel, np.errstate(all="ignore"):
-            batches = snapshots(kernel, layout, course, setting.copy(), clock.point_ticks, halt, estimates)
-            weights.append(np.concatenate([w for w, _ in batches]))
-            emphases.append(_mean_by_state(course.events, estimates, shape))
-            if not halt[0]:
-                values.append(weights[-1][shown] @ setup.features.of(run).T)
+        predictors = problem.run_data(run).predictors(setting)
+        snapshots.append(np.stack([_watched(problem, predictor, halt) for predictor in predictors], axis=1))
         if halt[0]:
             return {}
+        learned = snapshots[-1][shown]
+        if isinstance(setup, Setup):
+            values.append(learned if setup.features.is_tabular else learned @ setup.features.of(run).T)
+            emphases.append(_late_emphasis(predictors, len(setup.task.model.states)))
+        else:
+            values.append(learned)
+        if number + 1 >= min(MAX_WEIGHTS // snapshots[-1].size, MAX_STEPS // problem.steps):
+            break
+    detail = {"values": np.array(values), "value_points": schedule.points[shown]}
+    if not isinstance(setup, Setup):
+        true = setup.sample[1].true
+        return detail | {"true_values": true[None], "states": np.arange(len(true)).astype(str)}
 
-    def spread(per_question: list[Array]) -> Array:
-        table = np.full(shape, np.nan)
-        for row, answer, entries in zip(table, answers, per_question, strict=True):
+    def by_state(per_question: list[Array]) -> Array:
+        table = np.full((len(per_question), len(setup.task.model.states)), np.nan)
+        for row, answer, entries in zip(table, setup.task.answers, per_question, strict=True):
             row[answer.states] = entries
         return table
 
     parameters = dict(zip(problem.learner.parameters, setting, strict=True))
     levels = exact_levels(setup, parameters, problem.options.seed, runs)
-    detail = {
-        "weights": np.array(weights),
-        "weight_points": clock.points,
-        "values": np.array(values),
-        "value_points": clock.points[shown],
-        "true_values": spread([answer.v for answer in answers]),
-        "states": np.array(model.states),
+    detail |= {
+        "weights": np.array(snapshots),
+        "weight_points": schedule.points,
+        "true_values": by_state([answer.v for answer in setup.task.answers]),
+        "states": np.array(setup.task.model.states),
         "questions": np.array([question.name for question in setup.task.questions]),
         "level_names": np.array(list(levels)),
         "levels": np.array(list(levels.values())),
     }
-    if layout.rule.emphasis_field and setup.emphasis:
-        detail |= {"emphasis": np.array(emphases), "true_emphasis": spread(setup.emphasis)}
+    if problem.backend.update.emphasis_field and setup.emphasis:
+        detail |= {"emphasis": np.array(emphases), "true_emphasis": by_state(setup.emphasis)}
     return detail
 
 
-def _mean_by_state(events: Array, estimates: Array, shape: tuple[int, int]) -> Array:
-    """Over the last tenth of the run."""
-    late = slice(len(events) * 9 // 10, None)
-    cells = np.ravel_multi_index((events["question"][late], events["state"][late]), shape)
-    size = shape[0] * shape[1]
-    return (np.bincount(cells, estimates[late], size) / np.bincount(cells, minlength=size)).reshape(shape)
+def _watched(problem: "Prediction", predictor: Predictor, halt: Array) -> Array:
+    """Its snapshots at the curve's points."""
+    predictor.estimates, points = np.zeros(len(predictor.transitions)), problem.schedule.at_points
+    batches = np.array_split(points, min(len(points), 1 + len(points) * predictor.size // BATCH_NUMBERS))
+    return np.concatenate([predictor.snapshots(batch, problem.backend.plain, halt)[0] for batch in batches])
+
+
+def _late_emphasis(predictors: list[Predictor], states: int) -> Array:
+    """The mean in each state, over the last tenth of all the streams' transitions."""
+    steps = [predictor.transitions["step"] for predictor in predictors]
+    order = np.argsort(np.concatenate(steps), kind="stable")
+    is_late = np.zeros(len(order), bool)
+    is_late[order[len(order) * 9 // 10 :]] = True
+    means = []
+    for predictor, late in zip(predictors, np.split(is_late, np.cumsum(list(map(len, steps)))[:-1]), strict=True):
+        visited = predictor.transitions["state"][late]
+        means.append(np.bincount(visited, predictor.estimates[late], states) / np.bincount(visited, minlength=states))
+    return np.array(means)

@@ -1,122 +1,266 @@
 """A learner on a prediction task."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from rlrun.engine.forms import Forms
-from rlrun.engine.lanes import MOST_FEATURES, TILE
+from rlrun.approximators.backend import Backend
+from rlrun.approximators.dense import Dense
+from rlrun.approximators.linear import Linear, Shape
+from rlrun.compiler import check, compiled
+from rlrun.engine.lanes import MAX_FEATURES, TILE
 from rlrun.errors import InputError
-from rlrun.learners.contract import Role
-from rlrun.prediction.clock import Clock
-from rlrun.prediction.course import Course
-from rlrun.prediction.inspection import inspect_prediction
-from rlrun.prediction.measures import MEASURES
+from rlrun.learners.contract import ActorTransition, Role
+from rlrun.learners.update import MAIN
+from rlrun.measures.errors import ERRORS, ErrorOfValues
+from rlrun.measures.schedule import MeasurementSchedule, Readings
+from rlrun.prediction.inspection import MAX_WEIGHTS, inspect_prediction
+from rlrun.prediction.lanes import run_in_lanes
 from rlrun.prediction.setup import Setup
-from rlrun.prediction.snapshots import run_each
-from rlrun.prediction.tiled import run_tiles
+from rlrun.prediction.simulated import SimulatedSetup
+from rlrun.prediction.snapshots import Predictor, run_each
+from rlrun.prediction.tables import Tables, make_tables, seen_features
+from rlrun.prediction.trajectory import Trajectory
 from rlrun.problem import Learner, Metric, Outcome, RunOptions
 from rlrun.seeds import Run
-from rlrun.values import Array
+from rlrun.values import END, Array
 
 EMPHASIS = "emphasis_error"
 _NO_EMPHASIS = (
-    "the exact emphasis needs one state distribution, and this behaviour has none. Keep ε constant and above 0"
+    "the exact emphasis needs a finite task with one state distribution, and this has none. Keep ε constant and above 0"
 )
 _CHUNK_STEPS = 10**6  # of one setting; a few seconds for a chunk of settings
-_MOST_MATRIX_FEATURES = 2_000
+_MAX_MATRIX_FEATURES = 2_000
+_SPARSE_SHARE = 1 / 8  # with more of its features active, a state is faster as a dense row
+
+
+class RunData(NamedTuple):
+    """Everything that one run gives to the engine. None of it depends on the setting."""
+
+    streams: list[Array]  # each target policy's transitions
+    predictors: Callable[[Array], list[Predictor]]  # for a setting
 
 
 class Prediction:
-    def __init__(self, setup: Setup, learner: Learner, options: RunOptions, early_stop: bool = True) -> None:
+    holds_gil = False
+
+    def __init__(
+        self, setup: Setup | SimulatedSetup, learner: Learner, options: RunOptions, early_stop: bool = True
+    ) -> None:
         self.setup, self.learner, self.options, self.early_stop = setup, learner, options, early_stop
-        rule = learner.rule(options)
-        absent = {EMPHASIS: f"learner={learner.name} does not estimate the emphasis"} if not rule.emphasis_field else {}
-        if setup.behavior.d is None:
-            absent = {EMPHASIS: _NO_EMPHASIS} | absent
-        names = options.chosen_metrics(["rmsve", EMPHASIS], [*MEASURES, EMPHASIS], absent)
-        self.notices = [
-            f"There is no {name}: {why}." for name, why in absent.items() if name in (options.metrics or ())
-        ]
-        self.forms = Forms(learner.rule(options, EMPHASIS in names), options.engine == "numpy")
-        self.fingerprint = self.forms.fingerprint
-        self.clock = Clock(options, setup.length(options), only_at_points=rule.solves)
-        self.unit = "episode" if self.clock.by_episode else "step"
-        points = self.clock.points
+        update, absent = learner.update(options, setup.separate_sets), {}
+        if not update.emphasis_field or setup.d is None:
+            absent[EMPHASIS] = (
+                _NO_EMPHASIS if update.emphasis_field else f"learner={learner.name} does not estimate the emphasis"
+            )
+        if isinstance(setup, SimulatedSetup):
+            absent["rmspbe"] = "this task has no finite model"
+        names = options.chosen_metrics(["rmsve", EMPHASIS], [*ERRORS, EMPHASIS], absent)
+        self.notices = options.absence_notices(absent) + learner.unused_features(update)
+        if isinstance(setup, Setup) and setup.features.stored_sets > 1:
+            sets = setup.features.stored_sets
+            self.notices.append(
+                f"task.features has {sets} sets. Fresh runs, and runs past {sets}, use the same sets again."
+            )
+        self.backend = Backend(
+            learner.update(options, setup.separate_sets, EMPHASIS in names), options.engine == "numpy"
+        )
+        self.fingerprint = self.backend.fingerprint
+        self.schedule = schedule = MeasurementSchedule(
+            setup.length(options),
+            by_episode=options.episodes is not None,
+            every=options.every,
+            stride=options.measure_every,
+            final_share=options.final_share,
+            only_at_points=update.solves,
+        )
+        self.unit, points = "episode" if schedule.by_episode else "step", schedule.points
         self.metrics = {
-            name: Metric("Emphasis error", points[points > 0])
-            if name == EMPHASIS
-            else Metric(MEASURES[name][0], points)
+            name: Metric("Emphasis error", points[points > 0]) if name == EMPHASIS else Metric(ERRORS[name][0], points)
             for name in names
         }
         # RMSVE is always measured, and first, since it decides what counts as diverged.
-        self.measures = tuple(name for name in MEASURES if name == "rmsve" or name in names)
-        self.needs_emphasis = EMPHASIS in names or self.forms.plain or self.forms.program.reads("t.exact_emphasis")
+        self.errors = tuple(name for name in ERRORS if name == "rmsve" or name in names)
+        self.has_matrix = Role.MATRIX in update.roles.values() or update.solves
+        self._refuse_misfits()
         self._choose_form()
-        self.steps = self.clock.length / (setup.ends_per_step or 1) if self.clock.by_episode else self.clock.length
+        self._tables: dict[bool, list[Tables]] = {}
+        self.steps = setup.expected_steps(schedule)
         self.runs_per_chunk = int(np.clip(_CHUNK_STEPS // self.steps, 1, 200))
         self.settings_per_chunk = 5 * TILE if self.in_lanes else 4
         self.can_be_fresh = setup.log is None
-        self._refuse_misfits()
 
     def _choose_form(self) -> None:
-        setup, engine = self.setup, self.options.engine
-        fits = Role.MATRIX not in self.forms.rule.roles.values() and not self.forms.rule.solves
-        self.in_lanes = self.drops_unseen = False
-        if fits and engine in ("auto", "lanes"):
-            # A log can end on a state outside a question, whose features that question then does see.
-            self.drops_unseen = (
-                setup.log is None and not setup.features.vary and self.forms.program.ignores_unseen_features
-            )
-            count = setup.features.count
-            if self.drops_unseen and len(setup.task.questions) > 1:
-                count = max(map(len, setup.seen_features(setup.features.of(Run(0, 0)))))
-            self.in_lanes = count <= MOST_FEATURES
+        setup, engine, backend = self.setup, self.options.engine, self.backend
+        self.in_lanes = self.drops_unseen = self.is_sparse = False
+        if isinstance(setup, Setup) and not self.has_matrix and not backend.plain:
+            choices = [setup.feature_choices[name] for name in backend.update.feature_sets]
+            # A log can end on a state outside a target policy's, whose features that policy then does see.
+            is_fixed = setup.log is None and not any(choice.vary for choice in choices)
+            self.drops_unseen = is_fixed and len(setup.task.questions) > 1 and backend.program.ignores_unseen_features
+            counts = [choice.count for choice in choices]
+            if self.drops_unseen:
+                tables = [choice.of(Run(0, 0)) for choice in choices]
+                counts = [
+                    len(seen_features(one, question.members())) for one in tables for question in setup.task.questions
+                ]
+            self.in_lanes = max(counts) <= MAX_FEATURES and engine != "arrays"
+            self.is_sparse = setup.features.sparse(Run(0, 0)).width <= _SPARSE_SHARE * setup.features.count
         if engine == "lanes" and not self.in_lanes:
             raise InputError(
-                f"engine=lanes needs a learner with no matrix and at most {MOST_FEATURES} features. Use engine=auto."
+                f"engine=lanes needs a learner with no matrix and at most {MAX_FEATURES} features. Use engine=auto."
             )
 
     def _refuse_misfits(self) -> None:
-        setup, name = self.setup, self.learner.name
-        if "several_policies" in self.learner.refuses and len(setup.task.questions) > 1:
+        setup, name, backend = self.setup, self.learner.name, self.backend
+        if backend.update.transition_type is ActorTransition or backend.update.features_of("w") != MAIN:
+            raise InputError(f"In prediction, learner={name} must take a Transition, and keep w on task.features.")
+        if isinstance(setup, Setup) and "several_policies" in self.learner.refuses and len(setup.task.questions) > 1:
             raise InputError(
                 f"learner={name} is defined for one target policy, and this task has several. Use learner=gemetd."
             )
         if "n_step" in self.learner.refuses and setup.n > 1:
             raise InputError(f"learner={name} is defined for one-step targets. Use target=one_step, or learner=gemetd.")
-        if setup.behavior.d is None and not self.forms.plain and self.forms.program.reads("t.exact_emphasis"):
+        if setup.d is None and not backend.plain and backend.program.reads("t.exact_emphasis"):
             raise InputError(f"learner={name} cannot run here: {_NO_EMPHASIS}.")
-        if Role.MATRIX in self.forms.rule.roles.values() and setup.features.count > _MOST_MATRIX_FEATURES:
-            raise InputError(f"learner={name} keeps a matrix, so it takes at most {_MOST_MATRIX_FEATURES:,} features.")
+        knows_mu = isinstance(setup, Setup) and setup.behavior_policies
+        if not knows_mu and not backend.plain and {"xi_zero", "xi_max"} & set(backend.numbers):
+            raise InputError(
+                f"learner={name} needs the behaviour's probabilities in all states, which are not known here."
+            )
+        if self.has_matrix and (not isinstance(setup, Setup) or setup.features.count > _MAX_MATRIX_FEATURES):
+            raise InputError(
+                f"learner={name} keeps a matrix, so it takes a finite task "
+                f"with at most {_MAX_MATRIX_FEATURES:,} features."
+            )
 
     def check(self, settings: Array) -> None:
-        if self.setup.n > 1:
+        setup = self.setup
+        if setup.n > 1:
             alternative = "target=one_step, or a learner with no trace: gemetd, or td or a gradient learner at lmbda=0"
-            self.learner.refuse_traces(self.forms.program, settings, f"target.n={self.setup.n}", alternative)
+            self.learner.refuse_traces(self.backend.program, settings, f"target.n={setup.n}", alternative)
+        if (
+            isinstance(setup, Setup)
+            and not self.backend.plain
+            and (setup.exploration.is_users or setup.target.is_users)
+        ):
+            check(Trajectory.follow, setup.trajectory(Run(0, 0), self.schedule, self.backend.numbers))
 
-    def course(self, run: Run, in_lanes: bool = False) -> Course:
-        return self.setup.course(run, self.clock, self.measures, self.needs_emphasis, in_lanes and self.drops_unseen)
+    def _followed(self, trajectory: Trajectory) -> list[Array]:
+        while not compiled(Trajectory.follow, self.backend.plain)(trajectory):
+            for stream in trajectory.streams:
+                stream.grow()
+        return [stream.transitions for stream in trajectory.streams]
+
+    def tables(self, setup: Setup, run: Run, drops_unseen: bool) -> list[Tables]:
+        if any(choice.vary for choice in setup.feature_choices.values()):
+            return make_tables(setup, run, self.backend, self.errors, drops_unseen)
+        if drops_unseen not in self._tables:
+            self._tables[drops_unseen] = make_tables(setup, run, self.backend, self.errors, drops_unseen)
+        return self._tables[drops_unseen]
+
+    def _initial(self, setup: Setup, run: Run) -> dict[str, Array]:
+        update = self.backend.update
+        by_set = {name: setup.initial_weights(setup.feature_choices[name].count, run) for name in update.feature_sets}
+        names = [name for name in by_set[MAIN] if name in update.roles and update.roles[name].rank == 1]
+        return {name: by_set[update.features_of(name)][name] for name in names}
+
+    def run_data(self, run: Run) -> RunData:
+        """For one setting at a time."""
+        setup, backend = self.setup, self.backend
+        if isinstance(setup, SimulatedSetup):
+            trajectory, tiles = setup.trajectory(run, self.schedule, backend.numbers)
+            streams, error = self._followed(trajectory), setup.sample[1]
+            return RunData(
+                streams,
+                lambda setting: [
+                    Predictor(
+                        Linear(backend, {MAIN: tiles}, Shape(), setting, {}), streams[0], [error], END, error.states
+                    )
+                ],
+            )
+        streams = self._followed(setup.trajectory(run, self.schedule, backend.numbers))
+        initial, no_state = self._initial(setup, run), len(setup.task.model.states)
+        errors: Sequence[Sequence[Callable[[Array], Array]]]
+        if self.is_sparse and setup.features.is_tabular and self.errors == ("rmsve",):
+            errors = [
+                [_TabularError(answer.states, answer.v, answer.weights(setup.error_d))] for answer in setup.task.answers
+            ]
+        else:
+            tables = self.tables(setup, run, drops_unseen=False)
+            errors = [own.errors for own in tables]
+        features = {
+            name: setup.feature_choices[name].sparse(run) for name in backend.update.feature_sets if self.is_sparse
+        }
+
+        def approximator(question: int, setting: Array) -> Linear | Dense:
+            if self.is_sparse:
+                return Linear(
+                    backend, features, Shape(), setting, {name: one[:, None] for name, one in initial.items()}
+                )
+            own = tables[question]
+            return Dense(backend, own.layout, own.rows, setting, own.start(initial))
+
+        return RunData(
+            streams,
+            lambda setting: [
+                Predictor(approximator(question, setting), stream, errors[question], no_state)
+                for question, stream in enumerate(streams)
+            ],
+        )
 
     def run(self, settings: Array, runs: Sequence[Run], halt: Array) -> Iterator[Outcome]:
-        return (self._run(settings, run, halt) for run in runs)
+        for run in runs:
+            with np.errstate(all="ignore"):
+                outcome = self._outcome(*self._readings(settings, run, halt))
+            yield outcome
 
-    def _run(self, settings: Array, run: Run, halt: Array) -> Outcome:
-        course, clock = self.course(run, self.in_lanes), self.clock
-        with np.errstate(all="ignore"):
-            if self.in_lanes:
-                every_step = self.setup.n == clock.stride == 1 and not clock.by_episode
-                readings = run_tiles(self.forms.program, course, clock, settings, halt, self.early_stop, every_step)
+    def _readings(self, settings: Array, run: Run, halt: Array) -> tuple[Readings, list[Array]]:
+        setup, schedule, backend = self.setup, self.schedule, self.backend
+        if not self.in_lanes:
+            streams, predictors = self.run_data(run)
+            return run_each(
+                predictors, settings, schedule, len(self.errors), self.early_stop, backend.plain, halt
+            ), streams
+        assert isinstance(setup, Setup)
+        streams = self._followed(setup.trajectory(run, schedule, backend.numbers))
+        readings = run_in_lanes(
+            backend.program,
+            streams,
+            self.tables(setup, run, self.drops_unseen),
+            self._initial(setup, run),
+            settings,
+            schedule,
+            every_step=setup.n == schedule.stride == 1 and not schedule.by_episode,
+            early_stop=self.early_stop,
+            halt=halt,
+        )
+        return readings, streams
+
+    def _outcome(self, readings: Readings, streams: list[Array]) -> Outcome:
+        schedule, scores = self.schedule, {}
+        for name in self.metrics:
+            if name == EMPHASIS:
+                learned = sum(
+                    np.searchsorted(one["measurement"], schedule.checkpoints, side="right") for one in streams
+                )
+                scores[name] = schedule.emphasis_scores(readings, np.asarray(learned))
             else:
-                with self.forms.array_kernel(halt) as kernel:
-                    readings = run_each(kernel, self.forms.layout, course, clock, settings, halt, self.early_stop)
-            scores = {
-                name: clock.emphasis_scores(readings, course.events["tick"])
-                if name == EMPHASIS
-                else clock.error_scores(readings, self.measures.index(name), len(course.tables.kept))
-                for name in self.metrics
-            }
-        return Outcome(scores, readings.survived < len(clock.marks))
+                scores[name] = schedule.error_scores(readings, self.errors.index(name), len(streams))
+        return Outcome(scores, readings.survived < len(schedule.checkpoints))
+
+    def kept_weights(self, runs: int) -> int:
+        if isinstance(self.setup, SimulatedSetup):
+            return MAX_WEIGHTS
+        one = len(self.schedule.points) * len(self.setup.task.questions) * self.setup.features.count
+        return max(one, min(runs * one, MAX_WEIGHTS))
 
     def inspect(self, setting: Array, runs: int, halt: Array) -> dict[str, Array]:
-        return inspect_prediction(self, setting, runs, halt)
+        with np.errstate(all="ignore"):
+            return inspect_prediction(self, setting, runs, halt)
+
+
+class _TabularError(ErrorOfValues):
+    def __call__(self, values: Array) -> Array:
+        return super().__call__(values[:, self.states])

@@ -1,52 +1,140 @@
-"""The part of a prediction problem that no learner affects: trajectories, features and exact answers."""
+"""The part of a finite prediction problem that no learner affects: trajectories, features and exact answers."""
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from rlrun.engine.layout import ROW_FIELDS
+from rlrun.compiler import compiled
 from rlrun.errors import InputError
-from rlrun.exploration.rules import Exploration
-from rlrun.prediction.behavior import Behavior
-from rlrun.prediction.clock import Clock
-from rlrun.prediction.course import Course, Tables
-from rlrun.prediction.measures import triangle
-from rlrun.prediction.stream import Questions, stream
-from rlrun.problem import MOST_STEPS, RunOptions
+from rlrun.experience.step import step_type
+from rlrun.exploration.behavior import Behavior
+from rlrun.exploration.contract import Exploration
+from rlrun.exploration.given import task_behavior
+from rlrun.inputs.log import read_log
+from rlrun.learners.update import MAIN
+from rlrun.measures.schedule import MeasurementSchedule
+from rlrun.prediction.policies import Situation, TabulatedPolicies, TabulatedQuestion
+from rlrun.prediction.stream import Stream
+from rlrun.prediction.trajectory import LogReader, Sampler, Trajectory, fill_logged_probabilities
+from rlrun.problem import MAX_STEPS, RunOptions
 from rlrun.seeds import Purpose, Run
-from rlrun.targets.rules import Target
-from rlrun.tasks.features import Features
-from rlrun.tasks.model import END
+from rlrun.targets.contract import Target
+from rlrun.tasks.environment import Environment, SampledModel
+from rlrun.tasks.exact import stationary_distribution
 from rlrun.tasks.task import PredictionTask, TaskOptions
-from rlrun.values import Array
+from rlrun.values import END, Array
+
+NO_LIMIT = 2**62
 
 
 class Setup:
-    def __init__(self, task: PredictionTask, options: TaskOptions, exploration: Exploration, target: Target) -> None:
+    def __init__(
+        self, task: PredictionTask, options: TaskOptions, exploration: Exploration, target: Target, plain: bool = False
+    ) -> None:
         if options.max_steps is not None:
             raise InputError("task.max_steps is for control. In prediction, steps or episodes sets a run's length.")
-        self.task, self.n = task, target.n
-        self.features = Features(options.features, task.feature_sets, task.model)
-        self.behavior = Behavior(task, exploration.schedule)
-        self.log = self.behavior.read(Path(options.log)) if options.log else None
-        self.questions = Questions.of(task)
+        self.task, self.exploration, self.target, self.n, self.plain = task, exploration, target, target.n, plain
+        self.feature_choices = options.feature_choices(task.feature_sets, task.model)
+        self.features, self.separate_sets = self.feature_choices[MAIN], options.separate_sets
+        self.policies, self.follows_task = TabulatedPolicies(task), exploration.function is task_behavior
         self.error_d = task.d if options.weighting == "visits" else np.ones(len(task.d))
         if not all((self.error_d[answer.states] * answer.interest).any() for answer in task.answers):
             raise InputError(
                 f"{task.source}: every state that is visited has interest 0, so there is no error to measure."
             )
         self.ends_per_step = task.d @ (task.behavior * task.model.expectation(task.model.next_state == END)).sum(axis=1)
-        if self.behavior.schedule.by_episode and self.ends_per_step == 0:
+        if self.ends_per_step == 0 and any(schedule.by_episode for schedule in exploration.schedules.values()):
             raise InputError("This task never ends, so a schedule cannot count episodes. Use exploration.decay_steps.")
-        self._tables: dict[tuple[object, ...], Tables] = {}
+        self._refuse_lack_of_coverage()
+        self.log = self._read(Path(options.log)) if options.log else None
+
+    def _behavior(self, rng: np.random.Generator, exploration: Exploration | None = None) -> Behavior:
+        return Behavior(exploration or self.exploration, *self.task.model.shape, rng)
+
+    @cached_property
+    def behavior_policies(self) -> list[Array]:
+        """μ in each state, at each knot of its schedules. There is none if it depends on more than that."""
+        exploration, schedules = self.exploration, self.exploration.schedules
+        if self.follows_task:
+            return [self.task.behavior]
+        if not exploration.is_pure or exploration.memory_type:
+            return []
+        knots = max((len(schedule.values) for schedule in schedules.values()), default=1)
+        levels = [
+            {key: one.values[min(k, len(one.values) - 1)] for key, one in schedules.items()} for k in range(knots)
+        ]
+        states = np.flatnonzero(self.task.model.allowed.any(axis=1))
+        tables = np.zeros((knots, *self.task.model.shape))
+        for table, level in zip(tables, levels, strict=True):
+            behavior = self._behavior(
+                np.random.default_rng(0), replace(exploration, values={**exploration.values, **level})
+            )
+            compiled(_tabulate, self.plain)(behavior, self.policies, states, table)
+        return list(np.nan_to_num(tables))
+
+    def _refuse_lack_of_coverage(self) -> None:
+        for mu in [] if self.follows_task else self.behavior_policies:
+            for question in self.task.questions:
+                never = (question.policy > 0) & (mu == 0) & (question.members() & (self.task.d > 0))[:, None]
+                if never.any():
+                    state, action = np.argwhere(never)[0]
+                    raise InputError(
+                        f"exploration={self.exploration.name} never takes action {self.task.model.actions[action]} in "
+                        f"state {self.task.model.states[state]}, but the target policy does, "
+                        "so its value cannot be learned."
+                    )
+
+    @cached_property
+    def d(self) -> Array | None:
+        """The behaviour's state distribution: none while it changes, nor if runs get stuck in different places."""
+        if self.follows_task:
+            return self.task.d
+        try:
+            policies = self.behavior_policies
+            return stationary_distribution(self.task.model, policies[0], "") if len(policies) == 1 else None
+        except InputError:
+            return None
+
+    @cached_property
+    def xi(self) -> tuple[float, float]:
+        if self.follows_task and self.task.xi:
+            return float(self.task.xi[0]), float(self.task.xi[1])
+        larger = np.concatenate(
+            [
+                np.maximum(question.policy, mu)[question.members()[:, None] & (mu > 0)]
+                for question in self.task.questions
+                for mu in self.behavior_policies or [self.task.behavior]
+            ]
+        )
+        return float(1 / larger.max()), float(1 / larger.min())
+
+    def _read(self, path: Path) -> Array:
+        model = self.task.model
+        log = read_log(path, model)
+        steps = np.zeros(len(log.state), step_type())
+        for name in ("state", "action", "reward", "next_state"):
+            steps[name] = getattr(log, name)
+        steps["ended"] = log.truncated | (log.next_state == END)
+        if "rng" in self.exploration.reads:
+            raise InputError(
+                f"exploration={self.exploration.name} reads `rng`, so it cannot say how likely a log's actions were."
+            )
+        compiled(fill_logged_probabilities, self.plain)(steps, self._behavior(np.random.default_rng(0)), self.policies)
+        if (steps["mu"] == 0).any():
+            row = int(np.argmax(steps["mu"] == 0))
+            raise InputError(
+                f"{path}, line {log.line[row]}: the behaviour policy never takes action "
+                f"{model.actions[log.action[row]]} in state {model.states[log.state[row]]}."
+            )
+        return steps
 
     def length(self, options: RunOptions) -> int:
         """How many steps or episodes a run has."""
         unit, asked = ("episodes", options.episodes) if options.episodes else ("steps", options.steps)
         if self.log is not None:
-            ends = (self.log.next_state == END) | self.log.truncated
-            logged = int(ends.sum()) if options.episodes else len(ends)
+            logged = int(self.log["ended"].sum()) if options.episodes else len(self.log)
             if (asked or 0) > logged:
                 raise InputError(f"{unit}={asked}, but the log has only {logged:,}. Use at most {unit}={logged}.")
             return asked or logged
@@ -54,52 +142,52 @@ class Setup:
             raise InputError("Give steps or episodes.")
         if options.episodes and self.ends_per_step == 0:
             raise InputError("This task never ends, so it has no episodes to count. Use steps.")
-        if options.episodes and asked / self.ends_per_step > MOST_STEPS:
-            raise InputError(f"{asked:,} episodes would take more than the limit of {MOST_STEPS:,} steps.")
+        if options.episodes and asked / self.ends_per_step > MAX_STEPS:
+            raise InputError(f"{asked:,} episodes would take more than the limit of {MAX_STEPS:,} steps.")
         return asked
+
+    def expected_steps(self, schedule: MeasurementSchedule) -> float:
+        return schedule.length / (self.ends_per_step or 1) if schedule.by_episode else schedule.length
 
     @property
     def runs_differ(self) -> bool:
-        draws_weights = [self.task.initial(1, Run(0, number).generator(Purpose.WEIGHTS)) for number in (0, 1)]
-        return self.log is None or self.features.vary or draws_weights[0] != draws_weights[1]
+        first, second = (self.initial_weights(1, Run(0, number)) for number in (0, 1))
+        return self.log is None or any(one.vary for one in self.feature_choices.values()) or first != second
+
+    def initial_weights(self, features: int, run: Run) -> dict[str, Array]:
+        return self.task.initial(features, run.generator(Purpose.WEIGHTS)) if self.task.initial else {}
 
     @cached_property
     def emphasis(self) -> list[Array] | None:
         """m for the behaviour and the n in use."""
-        d = self.behavior.d
-        return None if d is None else [answer.emphasis(d, self.n) for answer in self.task.answers]
+        return None if self.d is None else [answer.emphasis(self.d, self.n) for answer in self.task.answers]
 
-    def course(self, run: Run, clock: Clock, measures: tuple[str, ...], emphasis: bool, drop_unseen: bool) -> Course:
-        trajectory = self.log
-        if trajectory is None:
-            steps, episodes = (None, clock.length) if clock.by_episode else (clock.length, None)
-            trajectory = self.behavior.sample(run.generator(Purpose.TRAJECTORY), steps, episodes, self.n)
-        events = stream(self.questions, trajectory, clock.ticks_of(trajectory), self.n)
-        key = (measures, emphasis, drop_unseen)
-        if (tables := self._tables.get(key)) is None:
-            tables = self._make_tables(self.features.of(run), *key)
-            if not self.features.vary:
-                self._tables[key] = tables
-        return Course(events, tables, self.task.initial(self.features.count, run.generator(Purpose.WEIGHTS)))
+    @cached_property
+    def _questions(self) -> list[TabulatedQuestion]:
+        return [TabulatedQuestion(self.task, question, np.zeros(len(self.task.d))) for question in self.task.questions]
 
-    def seen_features(self, features: Array) -> list[Array]:
-        seen = [features[member[:-1]].any(axis=0) for member in self.questions.member]
-        return [np.flatnonzero(one) if one.any() else np.arange(1) for one in seen]
+    @cached_property
+    def _questions_with_emphasis(self) -> list[TabulatedQuestion]:
+        tables = np.zeros((len(self.task.answers), len(self.task.d)))
+        for table, answer, emphasis in zip(tables, self.task.answers, self.emphasis or (), strict=False):
+            table[answer.states] = emphasis
+        return [TabulatedQuestion(self.task, *pair) for pair in zip(self.task.questions, tables, strict=True)]
 
-    def _make_tables(self, features: Array, measures: tuple[str, ...], emphasis: bool, drop_unseen: bool) -> Tables:
-        answers = self.task.answers
-        kept = self.seen_features(features) if drop_unseen else [np.arange(features.shape[1])] * len(answers)
-        widest = max(map(len, kept))
-        rows = np.zeros((len(answers), len(features) + 1, len(ROW_FIELDS) + widest))
-        triangles = np.zeros((len(answers), len(measures), (widest + 1) ** 2))
-        facts = dict(zip(ROW_FIELDS, np.moveaxis(rows, 2, 0), strict=False))
-        facts["interest"][:, :-1] = 1 if self.task.interest is None else self.task.interest
-        facts["xi_zero"][:], facts["xi_max"][:] = self.behavior.xi
-        for q, (answer, columns) in enumerate(zip(answers, kept, strict=True)):
-            rows[q, :-1, len(ROW_FIELDS) : len(ROW_FIELDS) + len(columns)] = features[:, columns]
-            if emphasis and self.emphasis:
-                facts["exact_emphasis"][q, answer.states] = self.emphasis[q]
-            for index, measure in enumerate(measures):
-                R = triangle(measure, features[:, columns], answer, self.error_d)
-                triangles[q, index, : R.size] = R.ravel()
-        return Tables(kept, rows, triangles)
+    def trajectory(self, run: Run, schedule: MeasurementSchedule, numbers: tuple[str, ...]) -> Trajectory:
+        task, steps = self.task, self.expected_steps(schedule)
+        questions = self._questions_with_emphasis if "exact_emphasis" in numbers else self._questions
+        shares = [1 if one.members is None else 1.2 * task.d[one.members].sum() for one in questions]
+        streams = tuple(
+            Stream(question, self.target, task.gamma, self.xi, numbers, room=int(share * steps) + 1)
+            for question, share in zip(questions, shares, strict=True)
+        )
+        if self.log is not None:
+            return Trajectory(LogReader(self.log), streams, schedule)
+        rng = run.generator(Purpose.TRAJECTORY)
+        environment = Environment(SampledModel(task.model.table, rng), task.gamma, NO_LIMIT)
+        return Trajectory(Sampler(environment, self._behavior(rng), self.policies), streams, schedule)
+
+
+def _tabulate(behavior: Behavior, policies: TabulatedPolicies, states: Array, table: Array) -> None:
+    for state in states:
+        table[state] = behavior.probabilities(Situation(policies, state))

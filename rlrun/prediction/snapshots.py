@@ -1,115 +1,103 @@
-"""Runs one setting in the array form. Its weights are copied at each tick, and measured in batches by BLAS."""
+"""Runs one setting at a time. What it has learned is copied at each measurement, and measured in batches by BLAS."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from rlrun.engine.layout import Layout
-from rlrun.jit import call_kernel, compiled, flush_subnormals
-from rlrun.learners.rule import EMPHASIS_ERROR
-from rlrun.prediction.clock import DIVERGENCE, Clock, Readings
-from rlrun.prediction.course import Course
-from rlrun.prediction.measures import errors
+from rlrun.compiler import compiled
+from rlrun.experience.transition import OneAction
+from rlrun.learners.update import EMPHASIS_ERROR, MAIN
+from rlrun.measures.schedule import MeasurementSchedule, Readings
+from rlrun.measures.scores import ERROR_LIMIT
 from rlrun.values import Array
 
 BATCH_NUMBERS = 2**18
 
 
-def snapshots(
-    kernel: int,
-    layout: Layout,
-    course: Course,
-    setting: Array,
-    ticks: Array,
-    halt: Array,
-    estimates: Array | None = None,
-) -> Iterator[tuple[Array, Array]]:
-    """In batches of ticks: each question's weights, and the emphasis errors summed since the tick before.
+class Predictor:
+    """One setting on one stream. Its snapshots are its weights, or with `states` its values in those."""
 
-    `estimates`, if given, is filled with the learner's emphasis at each transition.
-    """
-    rule, n, state = layout.rule, len(course.tables.kept[0]), course.start(layout)
-    size = state.shape[1] if rule.solves else layout.field("w").offset(n) + n
-    tally = layout.field(EMPHASIS_ERROR).numbers if rule.measures_emphasis else -1
-    estimate = layout.field(rule.emphasis_field).numbers if rule.emphasis_field else 0
-    watched = (tally, estimate, np.empty(0) if estimates is None else estimates)
-    batch, position = max(1, BATCH_NUMBERS // (size * len(state))), 0
-    for first in range(0, len(ticks), batch):
-        wanted = ticks[first : first + batch]
-        copies = np.zeros((len(wanted), len(state), size))
-        position = _advance(
-            kernel, course.events, position, course.tables.rows, n, state, setting, wanted, copies, *watched, halt
-        )
-        emphasis = copies[:, :, tally].sum(axis=1) if tally >= 0 else np.zeros(len(wanted))
-        yield _solved(layout, copies, n) if rule.solves else layout.field("w").view(copies, n), emphasis
-        if halt[0]:
-            return
+    def __init__(
+        self,
+        approximator: Any,
+        transitions: Array,
+        errors: Sequence[Callable[[Array], Array]],
+        no_state: int,
+        states: Array | None = None,
+    ) -> None:
+        self.approximator, self.transitions, self.errors, self.states = approximator, transitions, errors, states
+        self.layout = layout = approximator.layout
+        self.no_state, self.position = no_state, 0
+        update = layout.update
+        self.first: int = 0 if update.solves else layout.offset("w")
+        copied = layout.state_size if update.solves else layout.sizes[MAIN]
+        self.size: int = copied if states is None else len(states)
+        self.emphasis_error = layout.offset(EMPHASIS_ERROR) if update.measures_emphasis else None
+        self.emphasis = layout.offset(update.emphasis_field) if update.emphasis_field else None
+        self.estimates = np.zeros(0)  # if it is as long as the stream, this takes the emphasis at each transition
 
+    def snapshots(self, measurements: Array, plain: bool, halt: Array) -> tuple[Array, Array]:
+        """At each measurement, with the emphasis errors summed since the one before."""
+        copies, emphasis_errors = np.zeros((len(measurements), self.size)), np.zeros(len(measurements))
+        compiled(Predictor._advance, plain)(self, measurements, copies.ravel(), emphasis_errors, halt)
+        return self._solved(copies) if self.layout.update.solves else copies, emphasis_errors
 
-def _solved(layout: Layout, copies: Array, n: int) -> Array:
-    finite = np.isfinite(copies).all(axis=-1, keepdims=True)
-    copies = np.where(finite, copies, 0)
-    state = layout.rule.state_type(*(layout.field(name).view(copies, n) for name in layout.rule.own_roles))
-    return np.where(finite, state.solve(), np.nan)
+    def _advance(self, measurements: Array, copies: Array, emphasis_errors: Array, halt: Array) -> None:
+        approximator, state = self.approximator, self.approximator.state(0)
+        for index in range(len(measurements)):
+            while self.position < len(self.transitions) and not halt[0]:
+                transition = self.transitions[self.position]
+                if transition.measurement > measurements[index]:
+                    break
+                x_next = OneAction(transition.next_state, 0, 1.0 * (transition.next_state != self.no_state))
+                approximator.update(0, transition.numbers, {"x": OneAction(transition.state, 0), "x_next": x_next})
+                if self.emphasis is not None and len(self.estimates):
+                    self.estimates[self.position] = state[self.emphasis]
+                self.position += 1
+            copy = copies[index * self.size :]
+            for k in range(self.size):
+                copy[k] = state[self.first + k] if self.states is None else approximator.values(0, self.states[k])[0]
+            if self.emphasis_error is not None:
+                emphasis_errors[index], state[self.emphasis_error] = state[self.emphasis_error], 0.0
+
+    def _solved(self, copies: Array) -> Array:
+        update, finite = self.layout.update, np.isfinite(copies).all(axis=-1, keepdims=True)
+        state = update.state_type(*(self.layout.field(name, np.where(finite, copies, 0)) for name in update.own_roles))
+        return np.where(finite, state.solve(), np.nan)
 
 
 def run_each(
-    kernel: int, layout: Layout, course: Course, clock: Clock, settings: Array, halt: Array, early_stop: bool
+    predictors_of: Callable[[Array], list[Predictor]],
+    settings: Array,
+    schedule: MeasurementSchedule,
+    errors: int,
+    early_stop: bool,
+    plain: bool,
+    halt: Array,
 ) -> Readings:
-    tables, marks = course.tables, clock.marks
-    questions, measures = tables.triangles.shape[:2]
-    readings = Readings.blank(measures, len(settings), len(marks))
-    ticks = np.arange(marks[-1] + 1)
+    checkpoints = schedule.checkpoints
+    readings = Readings.blank(len(settings), len(checkpoints), errors)
     for index, setting in enumerate(settings):
-        error, emphasis, done = np.zeros((measures, len(ticks))), np.zeros(len(ticks)), 0
-        for w, emphasis_sums in snapshots(kernel, layout, course, setting.copy(), ticks, halt):
-            batch = slice(done, done := done + len(w))
-            for measure in range(measures):
-                error[measure, batch] = sum(errors(tables.triangle(q, measure), w[:, q]) for q in range(questions))
-            emphasis[batch] = emphasis_sums
-            stable = (error[0, batch] <= DIVERGENCE * max(questions, error[0, 0])) & np.isfinite(emphasis_sums)
-            if not stable.all():
-                mark = np.searchsorted(marks, batch.start + stable.argmin())
-                readings.survived[index] = min(readings.survived[index], mark)
-                if early_stop:
-                    break
-        readings.error[:, index] = error[:, marks]
-        readings.area[:, index, 1:] = np.add.reduceat(error[:, :-1], marks[:-1], axis=1)
-        readings.emphasis[index, 1:] = np.add.reduceat(emphasis[1:], marks[:-1])
+        predictors = predictors_of(setting)
+        error, emphasis = np.zeros((checkpoints[-1] + 1, errors)), np.zeros(checkpoints[-1] + 1)
+        for batch in _batches(len(error), predictors[0].size):
+            for predictor in predictors:
+                snapshots, emphasis_errors = predictor.snapshots(batch, plain, halt)
+                error[batch] += np.column_stack([measure(snapshots) for measure in predictor.errors])
+                emphasis[batch] += emphasis_errors
+            limit = ERROR_LIMIT * max(len(predictors), error[0, 0])
+            if not (is_sound := (error[batch, 0] <= limit) & np.isfinite(emphasis[batch])).all():
+                checkpoint = np.searchsorted(checkpoints, batch[is_sound.argmin()])
+                readings.survived[index] = min(readings.survived[index], checkpoint)
+            if halt[0] or (early_stop and not is_sound.all()):
+                break
+        readings.error[index] = error[checkpoints]
+        readings.area[index, 1:] = np.add.reduceat(error[:-1], checkpoints[:-1])
+        readings.emphasis[index, 1:] = np.add.reduceat(emphasis[1:], checkpoints[:-1])
     return readings
 
 
-@compiled
-def _advance(
-    kernel: int,
-    events: Array,
-    position: int,
-    table: Array,
-    n: int,
-    state: Array,
-    setting: Array,
-    ticks: Array,
-    copies: Array,
-    tally: int,
-    estimate: int,
-    estimates: Array,
-    halt: Array,
-) -> int:
-    flush_subnormals(True)
-    for index in range(len(ticks)):
-        while position < len(events) and events[position].tick <= ticks[index] and not halt[0]:
-            event = events[position]
-            row = table.ctypes.data + event.question * table.strides[0]
-            x, x_next = row + event.state * table.strides[1], row + event.next_state * table.strides[1]
-            step = events.ctypes.data + position * events.itemsize
-            call_kernel(kernel, state[event.question].ctypes.data, setting.ctypes.data, step, x, x_next, n)
-            if len(estimates):
-                estimates[position] = state[event.question, estimate]
-            position += 1
-        for q in range(len(state)):
-            for column in range(copies.shape[2]):
-                copies[index, q, column] = state[q, column]
-            if tally >= 0:
-                state[q, tally] = 0
-    flush_subnormals(False)
-    return position
+def _batches(count: int, size: int) -> Iterator[Array]:
+    length = max(1, BATCH_NUMBERS // size)
+    return (np.arange(first, min(first + length, count)) for first in range(0, count, length))

@@ -1,94 +1,116 @@
-"""A trajectory becomes one stream of transitions for each question, merged in the order in which they are learned."""
+"""One target policy's transitions, made of the steps in its own states."""
 
-from typing import NamedTuple
+from functools import cache
+from typing import Any
 
 import numpy as np
 
-from rlrun.engine.layout import STEP_FIELDS
-from rlrun.jit import compiled, inlined
-from rlrun.prediction.behavior import Trajectory
-from rlrun.targets.rules import fold
-from rlrun.tasks.model import END
-from rlrun.tasks.task import PredictionTask
-from rlrun.values import Array
-
-# One transition fills one cache line. A `next_state` past the last state stands for features of 0.
-EVENT = np.dtype(
-    [(name, np.float64) for name in STEP_FIELDS]
-    + [(name, np.int32) for name in ("tick", "question", "state", "next_state")]
-)
+from rlrun.compiler import Constant
+from rlrun.experience.step import Step, step_type
+from rlrun.experience.transition import Numbers
+from rlrun.experience.window import Window
+from rlrun.targets.contract import Target
+from rlrun.targets.inputs import Steps
+from rlrun.values import END, Array
 
 
-class Questions(NamedTuple):
-    member: Array  # questions × (states + 1); the last column, which END indexes, is False
-    policy: Array
-    bonus: Array
-    gamma: float
-
-    @classmethod
-    def of(cls, task: PredictionTask) -> "Questions":
-        parts = [(np.append(one.members(), False), one.policy, one.bonus()) for one in task.questions]
-        member, policy, bonus = map(np.array, zip(*parts, strict=True))
-        return cls(member, policy, bonus, float(task.gamma))
+@cache
+def transition_type(numbers: int) -> np.dtype[Any]:
+    """`measurement` is the first one that comes after the transition is learned from, which is at `step`."""
+    whole = [(name, np.int32) for name in ("step", "measurement", "state", "next_state")]
+    return np.dtype(
+        (np.record, np.dtype([("numbers", float, (max(1, numbers),)), *whole, ("is_weightless", bool)], align=True))
+    )
 
 
-def stream(questions: Questions, trajectory: Trajectory, ticks: Array, n: int) -> Array:
-    """The n-step transitions that can be learned from in the steps that `ticks` covers."""
-    visits = [np.flatnonzero(member[trajectory.state]) for member in questions.member]
-    bounds = np.cumsum([0, *map(len, visits)])
-    events = np.empty(sum(int(np.searchsorted(one, len(ticks))) for one in visits), EVENT)
-    count = _fill(questions, trajectory, ticks, n, np.concatenate(visits), bounds, bounds.copy(), bounds.copy(), events)
-    return events[:count]
+class Stream:
+    """An episode's end is a transition with γ' = 0, whose next state is the one n visits on, in a later episode.
 
+    A transition holds only the `numbers` that its learner reads.
+    """
 
-@compiled
-def _fill(
-    questions: Questions,
-    steps: Trajectory,
-    ticks: Array,
-    n: int,
-    visits: Array,
-    bounds: Array,
-    oldest: Array,
-    newest: Array,
-    events: Array,
-) -> int:
-    """Question q's steps are visits[bounds[q]:bounds[q + 1]]. Those from oldest[q] to newest[q] await their returns."""
-    count = 0
-    for t in range(len(ticks)):
-        for q in range(len(questions.member)):
-            if not questions.member[q, steps.state[t]]:
-                continue
-            ends = not questions.member[q, steps.next_state[t]]
-            while oldest[q] <= newest[q] and (ends or steps.truncated[t] or newest[q] - oldest[q] + 1 == n):
-                event, first = events[count], oldest[q]
-                event.tick, event.question, event.state = ticks[t], q, steps.state[visits[first]]
-                _sum_window(questions, steps, q, visits, first, newest[q], event)
-                before = visits[first - 1]
-                goes_on = first > bounds[q] and questions.member[q, steps.next_state[before]]
-                event.gamma = questions.gamma if goes_on and not steps.truncated[before] else 0.0
-                if not ends:
-                    arrival = steps.next_state[t]
-                elif first + n < bounds[q + 1]:
-                    arrival = steps.state[visits[first + n]]
-                else:
-                    arrival = steps.next_state[visits[bounds[q + 1] - 1]]
-                event.next_state = questions.member.shape[1] - 1 if arrival == END else arrival
-                oldest[q] += 1
-                count += 1
-            newest[q] += 1
-    return count
+    interest_next: Constant[int | None]
 
+    def __init__(
+        self, question: Any, target: Target, gamma: float, xi: tuple[float, float], numbers: tuple[str, ...], room: int
+    ) -> None:
+        self.question, self.target, self.gamma, self.xi, self.numbers = question, target, float(gamma), xi, numbers
+        self.interest_next = numbers.index("interest_next") if "interest_next" in numbers else None
+        self.window = Window(target.n, target.sliding, step_type())
+        self._transitions = np.empty(room, transition_type(len(numbers)))
+        self.visits, self.last_arrival = 0, END
+        self.gamma_in, self.rho_in, self.pi_in = 0.0, 1.0, 1.0
 
-@inlined
-def _sum_window(
-    questions: Questions, steps: Trajectory, q: int, visits: Array, first: int, last: int, event: np.record
-) -> None:
-    reward, discount, rho, pi, mu = 0.0, 1.0, 1.0, 1.0, 1.0
-    for visit in range(last, first - 1, -1):
-        t = visits[visit]
-        arrival, target = steps.next_state[t], questions.policy[q, steps.state[t], steps.action[t]]
-        gamma = questions.gamma if questions.member[q, arrival] else 0.0
-        reward, discount = fold(steps.reward[t] + questions.bonus[q, arrival], gamma, reward, discount)
-        rho, pi, mu = rho * target / steps.mu[t], pi * target, mu * steps.mu[t]
-    event["reward"], event["gamma_next"], event["rho"], event["pi"], event["mu"] = reward, discount, rho, pi, mu
+    @property
+    def transitions(self) -> Array:
+        return self._transitions[: self.window.closed]
+
+    @property
+    def is_full(self) -> bool:
+        return self.window.count == len(self._transitions)
+
+    def grow(self) -> None:
+        if self.is_full:
+            self._transitions = np.resize(self._transitions, len(self._transitions) * 5 // 4 + 256)
+
+    @property
+    def awaits_restart(self) -> bool:
+        return self.visits < self.window.closed + self.window.n
+
+    def add(self, step: Step, number: int, measurement: int) -> None:
+        question = self.question
+        if question.contains(step.state):
+            self._visit(step)
+            stays, own = step.next_state != END and question.contains(step.next_state), self.window.coming
+            own.state, own.action, own.reward = step.state, step.action, question.reward(step)
+            own.pi, own.mu = question.pi(step), step.mu
+            own.next_state, own.ended = step.next_state if stays else END, step.ended or not stays
+            own.gamma, own.gamma_next = self.gamma_in, self.gamma if stays else 0.0
+            self.gamma_in = 0.0 if own.ended else self.gamma
+            for time in self.window.add():
+                self._write(time, number, measurement)
+
+    def look_ahead(self, step: Step) -> None:
+        if self.question.contains(step.state):
+            self._visit(step)
+
+    def finish(self) -> None:
+        """At a log's end there is no later episode."""
+        for time in range(max(0, self.visits - self.window.n), self.window.closed):
+            self._restart(time, self.question.no_state if self.last_arrival == END else self.last_arrival)
+
+    def _visit(self, step: Step) -> None:
+        if 0 <= self.visits - self.window.n < self.window.closed:
+            self._restart(self.visits - self.window.n, step.state)
+        self.visits, self.last_arrival = self.visits + 1, step.next_state
+
+    def _restart(self, time: int, state: int) -> None:
+        transition = self._transitions[time]
+        if transition.next_state == END:
+            transition.next_state = state
+            if self.interest_next is not None:
+                transition.numbers[self.interest_next] = self.question.interest_in(state)
+
+    def _write(self, time: int, number: int, measurement: int) -> None:
+        steps, step, transition = Steps(self.window, time), self.window[time], self._transitions[time]
+        result = self.target(steps)
+        next_state, pi = self.window[time + result.steps - 1].next_state, steps.pi[: result.steps].prod()
+        transition.step, transition.measurement = number, measurement
+        transition.state, transition.next_state = step.state, next_state
+        transition.is_weightless = result.rho == 0
+        transition.numbers = Numbers(
+            reward=result.reward,
+            gamma=step.gamma,
+            gamma_next=0.0 if next_state == END else result.discount,
+            rho=result.rho,
+            pi=pi,
+            mu=steps.mu[: result.steps].prod(),
+            rho_in=self.rho_in,
+            pi_in=self.pi_in,
+            interest=self.question.interest_in(step.state),
+            interest_next=self.question.interest_in(max(next_state, 0)),
+            exact_emphasis=self.question.emphasis_in(step.state),
+            xi_zero=self.xi[0],
+            xi_max=self.xi[1],
+        ).only(self.numbers)
+        self.rho_in, self.pi_in = result.rho, pi

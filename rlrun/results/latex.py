@@ -59,7 +59,7 @@ def _escaped_token(token: str) -> str:
         return " "
     if token.isascii() and token.isprintable():
         return token
-    letter, *marks = unicodedata.normalize("NFD", token)
+    letter, *marks = list(unicodedata.normalize("NFD", token))
     if letter.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
     return f"{{[}}U+{ord(token):04X}]"  # LaTeX's own fonts lack it

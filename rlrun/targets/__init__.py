@@ -1,5 +1,30 @@
-"""Return targets, as pure functions on arrays with a row for each step of a trajectory."""
+"""What a target is written with, and the built-in targets as pure functions on a trajectory's arrays."""
 
-from rlrun.targets.arrays import advantage, double_q, expected_sarsa, n_step_q, one_step_q, sarsa
+from rlrun.targets.arrays import (
+    advantage,
+    double_q,
+    expected_sarsa,
+    lambda_return,
+    n_step_q,
+    one_step_q,
+    retrace,
+    sarsa,
+    tree_backup,
+)
+from rlrun.targets.returns import ActionReturn, Greedy, Return, discounted
 
-__all__ = ["advantage", "double_q", "expected_sarsa", "n_step_q", "one_step_q", "sarsa"]
+__all__ = [
+    "ActionReturn",
+    "Greedy",
+    "Return",
+    "advantage",
+    "discounted",
+    "double_q",
+    "expected_sarsa",
+    "lambda_return",
+    "n_step_q",
+    "one_step_q",
+    "retrace",
+    "sarsa",
+    "tree_backup",
+]

@@ -1,7 +1,7 @@
 """A user's finite MDP, whether from a file or from arrays, and the checks that it must pass."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -54,12 +54,13 @@ class Definition:
             sets["given"] = checked_features(self.features, self.states, self._where("features"))
         if self.interest is not None:
             self._refuse_negative("interest", self.interest)
-        control = ControlTask(self.gamma, World(model), sets, source=self.source)
+        control = ControlTask(self.gamma, World(model), sets, source=self.source, interest=self.interest)
         if not self.policies:
             return (control,)
         behavior, target = self._policies(model)
         questions = (Question(target),)
-        return PredictionTask(model, self.gamma, behavior, questions, sets, self.interest, source=self.source), control
+        prediction = PredictionTask(model, self.gamma, behavior, questions, sets, self.interest, source=self.source)
+        return prediction, replace(control, behavior=behavior, target_policy=target)
 
     def _model(self) -> Model:
         if not 0 <= self.gamma <= 1:

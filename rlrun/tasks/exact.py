@@ -123,6 +123,18 @@ def optimal_action_values(model: Model, gamma: float) -> Array | None:
     return None
 
 
+def policy_action_values(model: Model, gamma: float, policy: Array) -> Array | None:
+    """q_π, or None if it is not finite."""
+    acts = model.reachable(model.start > 0, model.uniform_policy)
+    if len(acts) > MAX_STATES:
+        raise InputError(f"A policy's true values are solved for at most {MAX_STATES:,} states. Leave out rmsve.")
+    if gamma == 1 and (acts & ~model.can_end(policy)).any():
+        return None
+    P, r = acts[:, None] * model.transition_matrix(policy), (policy * model.expectation(model.reward)).sum(axis=1)
+    v = np.linalg.solve(np.eye(len(acts)) - gamma * P, r)
+    return model.expectation(model.reward + gamma * np.append(v, 0)[model.next_state])
+
+
 def _policy_iteration(model: Model, gamma: float, q: Array) -> Array:
     """The values of a policy improved from q's greedy one. The work does not grow as gamma nears 1."""
     states, choice = np.arange(len(q)), q.argmax(axis=1)

@@ -7,16 +7,17 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from rlrun.engine.plain import python_kernel
+from rlrun.compiler import Constant, in_python
 from rlrun.errors import InputError
+from rlrun.features.tiles import TileCount
 from rlrun.notices import notify
 from rlrun.tasks.exact import Question, epsilon_optimal_policy
 from rlrun.tasks.gym_make import default_kwargs, first_reset, made, time_limit
 from rlrun.tasks.gym_spaces import Actions, Observations, read_reset, read_step
 from rlrun.tasks.gym_table import agrees_with_samples, same_tables, stated_model
 from rlrun.tasks.model import Model
-from rlrun.tasks.task import RESET, ControlTask, Discount, Ports, PredictionTask, Simulator, Task, World
-from rlrun.tasks.tiles import TileCount
+from rlrun.tasks.simulator import Simulator
+from rlrun.tasks.task import ControlTask, Discount, PredictionTask, Task, World
 from rlrun.values import Array, KwargsDefaults, Probability
 
 
@@ -46,14 +47,17 @@ def gym(
         if has_table:
             notify(f"{id} is stepped, since its table P is not known to be all of its behaviour.")
         opener = partial(_open, id, kwargs, observations, actions)
-        coder = observations.tiles(ranges, tilings, tiles)
-        simulator = Simulator(opener, coder, actions.names, actions.limits, holds_gil=True)
+        coder = partial(observations.tiles, ranges, tilings, tiles)
+        simulator = Simulator(opener, observations.size, coder, actions.names, actions.limits, holds_gil=True)
         return (ControlTask(gamma, simulator, max_steps=cap, source=id),)
     if ranges is not None:
         raise InputError(f"{id} has a table of states, so it needs no tiles. Leave out task.ranges.")
     question = Question(epsilon_optimal_policy(model, gamma, target_epsilon, id))
     prediction = PredictionTask(model, gamma, model.uniform_policy, (question,), source=id)
-    return ControlTask(gamma, World(model), max_steps=cap, source=id), prediction
+    control = ControlTask(
+        gamma, World(model), max_steps=cap, source=id, behavior=model.uniform_policy, target_policy=question.policy
+    )
+    return control, prediction
 
 
 def _stands_in(model: Model, id: str, kwargs: Mapping[str, Any]) -> bool:
@@ -68,28 +72,39 @@ def _stands_in(model: Model, id: str, kwargs: Mapping[str, Any]) -> bool:
 
 @contextmanager
 def _open(
-    id: str,
-    kwargs: Mapping[str, Any],
-    observations: Observations,
-    actions: Actions,
-    ports: Ports,
-    rng: np.random.Generator,
-    halt: Array,
-) -> Iterator[int]:
-    seeds = [int(rng.integers(2**63))]  # only the first reset is seeded
+    id: str, kwargs: Mapping[str, Any], observations: Observations, actions: Actions, rng: np.random.Generator
+) -> Iterator["_Stepped"]:
+    own = rng.spawn(1)[0]  # the caller may go on drawing from `rng`
+    with made(id, kwargs, own) as environment:
+        yield _Stepped(environment, id, observations, actions, seed=int(own.integers(2**63)))
 
-    def kernel(*arguments: int) -> None:
-        if arguments[-1] == RESET:
-            returned = first_reset(environment, seeds.pop()) if seeds else environment.reset()
-            ports.observation[:] = observations.flatten(read_reset(returned, id))
-            return
-        observation, reward, terminated, truncated = read_step(environment.step(actions.read(ports.action)), id)
-        ports.result[:] = reward, terminated, truncated
+
+class _Stepped:
+    """The dynamics of an environment that compiled code calls back in Python."""
+
+    observation: Constant[Array]
+
+    def __init__(self, environment: Any, id: str, observations: Observations, actions: Actions, seed: int) -> None:
+        self._environment, self._id, self._observations, self._actions = environment, id, observations, actions
+        self._seeds = [seed]  # only the first reset is seeded
+        self.observation, self.result = np.zeros(observations.size), np.zeros(3)
+
+    @in_python
+    def reset(self) -> None:
+        returned = first_reset(self._environment, self._seeds.pop()) if self._seeds else self._environment.reset()
+        self.observation[:] = self._observations.flatten(read_reset(returned, self._id))
+
+    def step(self, action: Any) -> tuple[float, bool, bool]:
+        self._step(*(action if isinstance(action, np.ndarray) else (action,)))
+        return self.result[0], self.result[1] > 0, self.result[2] > 0
+
+    @in_python
+    def _step(self, *action: float) -> None:
+        returned = self._environment.step(self._actions.read(action))
+        observation, reward, terminated, truncated = read_step(returned, self._id)
+        self.result[:] = reward, terminated, truncated
         try:
-            ports.observation[:] = observations.flatten(observation)
+            self.observation[:] = self._observations.flatten(observation)
         except InputError:
             if not terminated:  # nothing is learned from a terminal observation, and many are placeholders
                 raise
-
-    with made(id, kwargs, rng) as environment, python_kernel(kernel, halt) as address:
-        yield address

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlrun.errors import InputError
-from rlrun.tasks.tiles import Tiles, tile_coder
+from rlrun.features.tiles import Tiles, tile_coder
 from rlrun.values import Array
 
 MAX_BOARD_CELLS = 4096
@@ -66,6 +66,7 @@ class Observations:
         self._space, self._id, self._own_ranges = space, id, own_ranges
         self._parts: list[_Part] = []
         self._reader = self._split(space)
+        self.size = sum(len(part.low) for part in self._parts)
 
     def _split(self, space: Any) -> _Part | _Parts:
         from gymnasium import spaces
@@ -161,10 +162,10 @@ class Actions:
                 "Register a wrapper that gives it one."
             )
 
-    def read(self, port: Array) -> Any:
+    def read(self, numbers: tuple[float, ...]) -> Any:
         if self.limits is None:
-            return int(port[0]) + self._first
-        return port.astype(self._space.dtype).reshape(self._space.shape)
+            return int(numbers[0]) + self._first
+        return np.array(numbers, self._space.dtype).reshape(self._space.shape)
 
 
 def read_reset(returned: Any, id: str) -> Any:

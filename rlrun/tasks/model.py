@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlrun.jit import inlined, natural
 from rlrun.values import END, Array
 
 
@@ -29,6 +28,8 @@ class Table(NamedTuple):
     next_state: Array
     reward: Array
     reward_sd: Array
+    is_noisy: bool
+    is_deterministic: bool
 
 
 class Model:
@@ -116,7 +117,8 @@ class Model:
         first = np.searchsorted(self.pair, np.arange(self.allowed.size + 1))
         starts = np.flatnonzero(self.start)
         outcomes = (self.probability, self.next_state, self.reward, self.reward_sd)
-        return Table(len(self.actions), starts, self.start[starts], first, *outcomes)
+        is_noisy, is_deterministic = bool(self.reward_sd.any()), bool(np.diff(first).max() == 1)
+        return Table(len(self.actions), starts, self.start[starts], first, *outcomes, is_noisy, is_deterministic)
 
 
 def one_of(size: int, states: Any) -> Array:
@@ -124,33 +126,3 @@ def one_of(size: int, states: Any) -> Array:
     start = np.zeros(size)
     start[states] = 1
     return start
-
-
-@inlined
-def draw(probability: Array, first: int, stop: int, rng: np.random.Generator) -> int:
-    """An index in first:stop. One of probability 0 is never drawn, whatever the rounding."""
-    if stop - first == 1:
-        return first
-    left, chosen = rng.random(), first
-    for index in range(first, stop):
-        if probability[index] > 0:
-            chosen = index
-            left -= probability[index]
-            if left < 0:
-                break
-    return chosen
-
-
-@inlined
-def sample_start(table: Table, rng: np.random.Generator) -> int:
-    return table.start_states[draw(table.start_probability, 0, len(table.start_states), rng)]
-
-
-@inlined
-def sample_step(table: Table, state: int, action: int, rng: np.random.Generator) -> tuple[int, float]:
-    pair = natural(state * table.actions + action)
-    outcome = natural(draw(table.probability, table.first[pair], table.first[pair + 1], rng))
-    reward = table.reward[outcome]
-    if table.reward_sd[outcome] > 0:
-        reward += table.reward_sd[outcome] * rng.standard_normal()
-    return table.next_state[outcome], reward

@@ -1,21 +1,24 @@
 """What a task's function returns: a prediction task, a control task, or a tuple of both with the default first."""
 
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from rlrun.problem import Mode
+from rlrun.errors import InputError
+from rlrun.features.sets import FeatureChoice, FeatureSet
+from rlrun.learners.update import MAIN
+from rlrun.modes import Mode
 from rlrun.tasks.exact import Answer, Question, solve_question, stationary_distribution
 from rlrun.tasks.model import Model
-from rlrun.tasks.tiles import Tiles
+from rlrun.tasks.simulator import Simulator
 from rlrun.values import Array, Count, Probability
 
 Discount = Probability
-FeatureSet = Array | Callable[[np.random.Generator], Array]  # a function where each run draws its own
+# From a number of features and a generator to the starting weights, by the names of the state's fields.
+InitialWeights = Callable[[int, np.random.Generator], dict[str, Array]]
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,30 @@ class TaskOptions:
     log: str | None = None
     weighting: Literal["visits", "uniform"] = "visits"
     max_steps: Count | None = None
+    emphasis_features: str | None = None
+    critic_features: str | None = None
+
+    @property
+    def separate_sets(self) -> dict[str, str]:
+        """The choice of features for each kind of weights that has its own."""
+        given = {"emphasis": self.emphasis_features, "critic": self.critic_features}
+        return {name: choice for name, choice in given.items() if choice not in (None, self.features)}  # type: ignore[misc]
+
+    def feature_choices(self, sets: Mapping[str, FeatureSet], model: Model) -> dict[str, FeatureChoice]:
+        main = {MAIN: FeatureChoice("task.features", self.features, sets, model.states)}
+        return main | {
+            name: FeatureChoice(f"task.{name}_features", choice, sets, model.states)
+            for name, choice in self.separate_sets.items()
+        }
+
+    def refuse_tables(self) -> None:
+        """For a simulator."""
+        for key in ("features", "emphasis_features", "critic_features"):
+            if getattr(self, key) is not None:
+                raise InputError(
+                    f"task.{key} needs a task with a finite model. This one is tile-coded: "
+                    "set task.tilings and task.tiles."
+                )
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +63,16 @@ class PredictionTask:
     questions: tuple[Question, ...]
     feature_sets: Mapping[str, FeatureSet] = field(default_factory=dict)  # the first is the default
     interest: Array | None = None
-    initial: Callable[[int, np.random.Generator], dict[str, Array]] = lambda n, rng: {}  # by the state's field names
+    initial: InitialWeights | None = None
     xi: tuple[float, float] | None = None  # ABTD's, where a published study departs from their definition
     source: str = "the task"
 
     modes = (Mode.PREDICTION,)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of states and actions."""
+        return self.model.shape
 
     @cached_property
     def d(self) -> Array:
@@ -53,41 +85,32 @@ class PredictionTask:
         return [solve_question(self.model, self.gamma, one, reached, interest, self.source) for one in self.questions]
 
 
-class Ports(NamedTuple):
-    """The memory that an agent shares with a simulator."""
+@dataclass(frozen=True, eq=False)
+class SimulatedPrediction:
+    """Each policy is a compiled function from an observation to the actions' probabilities."""
 
-    observation: Array
-    action: Array  # a choice's number, or a continuous action
-    result: Array  # reward, terminated, truncated
-    uniform: Array  # a random number, new at each reset
+    simulator: Simulator
+    gamma: float
+    target_policy: Callable[[Array], Array]
+    behavior_policy: Callable[[Array], Array] | None = None  # the target policy by default
+    behavior_epsilon: float = 0.0  # the chance of a uniform action in its place
+    max_steps: int = 10_000
+    measured_states: int = 1000
+    rollouts: int = 1  # from each of those. One is exact if the simulator and the target policy are deterministic
+    source: str = "the task"
 
-    @classmethod
-    def of(cls, observation_size: int, action_size: int) -> "Ports":
-        return cls(np.zeros(observation_size), np.zeros(action_size), np.zeros(3), np.zeros(1))
+    modes = (Mode.PREDICTION,)
 
-
-class Simulator(NamedTuple):
-    """A world with no table. Opening it, with its ports, a generator and the halt flag, gives its kernel's address.
-
-    The kernel gets the ports' addresses, and RESET or STEP as its count. It overwrites the observation, and after a
-    step the result.
-    """
-
-    open: Callable[[Ports, np.random.Generator, Array], AbstractContextManager[int]]
-    tiles: Tiles
-    actions: tuple[str, ...]  # the names of the choices, or of a continuous action's dimensions
-    limits: Array | None = None  # a continuous action's lowest and highest values, as two rows
-    holds_gil: bool = False
-
-
-RESET, STEP = 0, 1
+    @property
+    def shape(self) -> tuple[int, int]:
+        return 0, len(self.simulator.actions)
 
 
 class Measure(NamedTuple):
     """A task's own metric, worked out from whether each episode took one of the task's marked actions."""
 
     label: str
-    from_marks: Callable[[Array], Array] = lambda marks: marks
+    from_marked: Callable[[Array], Array] = lambda marked: marked
     cumulative: bool = False  # each value sums up the run so far, so values are not averaged over windows
 
 
@@ -105,12 +128,25 @@ class ControlTask:
     max_steps: int = 10_000  # where an episode is cut off, unless task.max_steps says otherwise
     source: str = "the task"
     needs_actor: bool = False  # action values cannot solve it, so an actor is the default
+    # For a finite model: a behaviour to follow, a policy to learn about, and each state's interest.
+    behavior: Array | None = None
+    target_policy: Array | None = None
+    interest: Array | None = None
+    initial: InitialWeights | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        if isinstance(self.world, Simulator):
+            return 0, len(self.world.actions)
+        return (self.world if isinstance(self.world, World) else self.world(np.random.default_rng(0))).model.shape
 
     @property
     def modes(self) -> tuple[Mode, ...]:
         if isinstance(self.world, Simulator) and self.world.limits is not None:
             return (Mode.CONTINUOUS_ACTOR,)
-        return (Mode.ACTION_VALUES, Mode.DISCRETE_ACTOR)[:: -1 if self.needs_actor else 1]
+        if self.needs_actor:
+            return Mode.DISCRETE_ACTOR, Mode.ACTION_VALUES
+        return Mode.ACTION_VALUES, Mode.DISCRETE_ACTOR
 
 
-Task = PredictionTask | ControlTask
+Task = PredictionTask | SimulatedPrediction | ControlTask

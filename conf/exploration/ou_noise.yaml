@@ -1,0 +1,3 @@
+_target_: rlrun.exploration.ou_noise.ou_noise
+label: OU noise
+scheduled: [noise]

@@ -1,0 +1,4 @@
+_target_: rlrun.exploration.ucb.ucb
+label: UCB
+scheduled: [c]
+evaluation_epsilon: 0

@@ -1,0 +1,4 @@
+_target_: rlrun.targets.mixed_returns.retrace
+label: Retrace
+n: 8
+window: sliding

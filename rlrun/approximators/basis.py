@@ -1,0 +1,44 @@
+"""Sparse features times actions. Feature f of action a has the weight f · actions + a."""
+
+from typing import Any
+
+import numpy as np
+
+from rlrun.compiler import Constant
+from rlrun.engine.layout import ROW, Layout
+from rlrun.experience.transition import Vector
+from rlrun.learners.update import vector_input
+from rlrun.values import Array
+
+
+class Basis:
+    actions: Constant[int]
+
+    def __init__(self, features: Any, actions: int) -> None:
+        self.features, self.actions, self.size = features, actions, features.size * actions
+
+    def values(self, weights: Array, state: int) -> Array:
+        features, values = self.features, np.zeros(self.actions)
+        for k in range(features.count(state)):
+            first, entry = features.column(state, k) * self.actions, features.entry(state, k)
+            for action in range(self.actions):
+                values[action] += entry * weights[first + action]
+        return values
+
+    def entries(self, vector: Vector) -> tuple[Array, Array]:
+        """The indices and the values of a vector's entries that may not be 0."""
+        features, count = self.features, 0
+        indices, values = np.empty(vector.terms * features.width, int), np.empty(vector.terms * features.width)
+        for term in range(vector.terms):
+            if vector.weight(term) != 0:
+                for k in range(features.count(vector.state)):
+                    indices[count] = features.column(vector.state, k) * self.actions + vector.action(term)
+                    values[count] = vector.weight(term) * features.entry(vector.state, k)
+                    count += 1
+        return indices[:count], values[:count]
+
+
+def vector_offsets(layout: Layout, features: str, read: Any) -> dict[str, int]:
+    """Where each vector that a learner may `read` begins, if the next state's row follows the first one's."""
+    places = {name: layout.places[vector_input(name, features)] for name in layout.update.vectors if read(name)}
+    return {name: place.offset + (0 if place.address == ROW else layout.row_size) for name, place in places.items()}

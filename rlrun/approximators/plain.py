@@ -1,0 +1,65 @@
+"""The plain form: the learner's own function on NumPy values, where a debugger can follow."""
+
+import io
+import sys
+from contextlib import redirect_stdout
+from typing import Any
+
+import numpy as np
+
+from rlrun.engine.layout import STATE, Layout
+from rlrun.engine.program import Program
+from rlrun.engine.symbols import COMPARISONS, walk
+from rlrun.errors import InputError
+from rlrun.learners.update import Update
+from rlrun.values import Array
+
+
+class NumpyKernel:
+    """Takes what the array kernel takes, and always visits all features."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self.counts_truths = layout, _computes_with_comparisons(layout.update)
+
+    def __call__(self, *memories: Array) -> None:
+        layout = self.layout
+        views = {name: layout.view(name, memories[place.address]) for name, place in layout.places.items()}
+        new = layout.update(
+            {
+                name: view.copy().view(_Counting) if self.counts_truths else view.copy()[()]
+                for name, view in views.items()
+            }
+        )
+        for name, place in layout.places.items():
+            if place.address == STATE:
+                views[name][...] = new[name.removeprefix("s.")]
+
+
+def _computes_with_comparisons(update: Update) -> bool:
+    """This one call on symbols is hidden from the user's debugger and terminal."""
+    debugger = sys.gettrace()
+    sys.settrace(None)
+    try:
+        with redirect_stdout(io.StringIO()):
+            nodes = walk(Program.trace(update).outputs.values())
+    except InputError:
+        return False
+    finally:
+        sys.settrace(debugger)
+    operands = (arg for node in nodes for arg in (node.args[1:] if node.op == "where" else node.args))
+    return any(arg.op in COMPARISONS for arg in operands)
+
+
+class _Counting(np.ndarray[Any, Any]):
+    """Its comparisons give 0 or 1, as a kernel's do. NumPy's own give truth values, for which True + True is True."""
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any, **options: Any) -> Any:
+        ufunc = {np.bitwise_and: np.minimum, np.bitwise_or: np.maximum}.get(ufunc, ufunc)
+        options.pop("out", None)
+        return np.asarray(getattr(ufunc, method)(*map(np.asarray, operands), **options), float).view(_Counting)
+
+    def __array_function__(self, function: Any, types: Any, operands: Any, options: Any) -> Any:
+        return np.asarray(function(*map(np.asarray, operands), **options), float).view(_Counting)
+
+    def dot(self, other: Any) -> Any:  # type: ignore[override]
+        return np.dot(self, other)

@@ -1,0 +1,10 @@
+"""Compiles plain Python loops, once for each combination of the objects that they are given.
+
+All calls are inlined. Arrays, generators and numbers are data. Everything else, such as a flag, a function, None or a
+`Constant`, is fixed in the code, so an `if` on it costs nothing. The same functions run as they are under a debugger.
+"""
+
+from rlrun.compiler.calling import check, compiled
+from rlrun.compiler.markers import Constant, call_address, call_inline, in_python
+
+__all__ = ["Constant", "call_address", "call_inline", "check", "compiled", "in_python"]

@@ -1,0 +1,35 @@
+"""What compiled code can say to the compiler. Each of these also works in plain Python."""
+
+import ctypes
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+from rlrun.engine.machine import kernel_address
+
+Function = TypeVar("Function", bound=Callable[..., None])
+Value = TypeVar("Value")
+
+# As the annotation of an attribute, this fixes its whole numbers, or an array's length, in the code. A new array
+# needs a fixed length.
+Constant = Annotated[Value, "constant"]
+
+
+def in_python(method: Function) -> Function:
+    """Call this method back in Python. It takes numbers, and gives its results by writing into arrays."""
+    method.in_python = True  # type: ignore[attr-defined]
+    return method
+
+
+def call_address(address: int, *arguments: Any) -> None:
+    """Call a kernel. It gets the address of each array or record, and each whole number as it is."""
+    words = [one.__array_interface__["data"][0] if _has_memory(one) else int(one) for one in arguments]
+    ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * len(words))(int(address))(*words)
+
+
+def call_inline(text: str, *arguments: Any) -> None:
+    """Like `call_address`, for a kernel that is given as LLVM text, and is so short that it is worth inlining."""
+    call_address(kernel_address(text, lambda: text), *arguments)
+
+
+def _has_memory(value: Any) -> bool:
+    return getattr(value, "ndim", 0) > 0 or (hasattr(value, "dtype") and value.dtype.names is not None)

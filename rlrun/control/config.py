@@ -1,0 +1,71 @@
+"""Everything about an agent but its learner's setting and its run."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from rlrun.approximators.backend import Backend
+from rlrun.approximators.linear import Shape
+from rlrun.control.options import AgentOptions
+from rlrun.control.setup import Setup
+from rlrun.exploration.contract import Exploration
+from rlrun.modes import Mode
+from rlrun.problem import Learner
+from rlrun.targets.contract import Target
+
+
+@dataclass(frozen=True, eq=False)
+class AgentConfig:
+    setup: Setup
+    exploration: Exploration
+    target: Target
+    learner: Learner
+    backend: Backend
+    options: AgentOptions
+    mode: Mode
+    length: int  # of a run
+    by_step: bool  # whether that counts steps, and not episodes
+
+    @property
+    def is_actor(self) -> bool:
+        return self.mode is not Mode.ACTION_VALUES
+
+    @property
+    def members(self) -> int:
+        return self.exploration.heads * self.target.estimators
+
+    @property
+    def masked_heads(self) -> int:
+        return self.exploration.heads if self.exploration.mask_probability < 1 else 0
+
+    @property
+    def remembered_steps(self) -> int:
+        """Beside those of the open window."""
+        most_steps = self.length if self.by_step else self.length * self.setup.max_steps
+        return min(self.options.replay_capacity, most_steps) if self.options.replay else 0
+
+    @property
+    def evaluation_steps(self) -> int:
+        return self.options.evaluation_steps or self.setup.max_steps
+
+    @property
+    def borrows_values(self) -> bool:
+        """Whether other weights than the learner's own give the value that it bootstraps from."""
+        return self.target.estimators > 1 or self.options.target_period > 0
+
+    @cached_property
+    def keeps_x_next(self) -> bool:
+        """Whether it needs x' even so. With w = 0 the bootstrap value is gone, so any use that is left is another."""
+        return self.borrows_values and self.backend.program.given_zero({"s.w"}).reads("t.x_next")
+
+    @cached_property
+    def has_action_critic(self) -> bool:
+        return self.backend.may_read("t.y") or self.backend.may_read("t.y_next")
+
+    @cached_property
+    def shape(self) -> Shape:
+        actions = len(self.setup.first.actions)
+        if self.is_actor:
+            return Shape(actions, acting="theta", terms=actions + (actions if self.has_action_critic else 1))
+        mixes_actions = "pi_next" in self.target.reads or self.target.is_users
+        terms = 1 + (actions if mixes_actions else 1)
+        return Shape(actions, self.members, has_targets=self.options.target_period > 0, terms=terms)

@@ -1,0 +1,96 @@
+"""The metrics of control, and which of them an agent has."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from rlrun.control.config import AgentConfig
+from rlrun.control.loop import Probe
+from rlrun.control.probes import ActionValueError, GreedyValue, TrainingValue
+from rlrun.control.setup import ModelWorld
+from rlrun.control.trial import Trial
+from rlrun.errors import InputError
+from rlrun.measures.episodes import EpisodeMetric
+from rlrun.measures.policy_value import PolicyValue
+from rlrun.modes import Mode
+from rlrun.tasks.exact import policy_action_values
+from rlrun.values import Array
+
+VALUE_STATISTICS = ("q_mean", "q_min", "q_max")
+_USUAL_KEYS = {"epsilon": "ε", "temperature": "Temperature", "noise": "Noise"}
+
+
+class ProbedMetric(NamedTuple):
+    """A metric that is taken every `agent.evaluate_every` episodes or steps."""
+
+    label: str
+    probe: Callable[[Trial], Probe]
+    higher_is_better: bool = True
+
+
+def true_action_values(config: AgentConfig, world: ModelWorld) -> Array:
+    if config.target.policy == "task":
+        assert world.target_policy is not None
+        true = policy_action_values(world.model, config.setup.task.gamma, world.target_policy)
+    else:
+        true = world.optimum
+    if true is None:
+        raise InputError("There is no rmsve here, as the true values are not finite. Use a task.gamma below 1.")
+    return true
+
+
+def _value_error(trial: Trial) -> Probe:
+    assert isinstance(trial.world, ModelWorld)
+    return ActionValueError(trial.world.reached, true_action_values(trial.config, trial.world))
+
+
+def _from_start(trial: Trial, max_steps: int) -> PolicyValue:
+    assert isinstance(trial.world, ModelWorld)
+    return PolicyValue(trial.world.model, trial.world.model.start, trial.config.setup.task.gamma, max_steps)
+
+
+def known_metrics(config: AgentConfig) -> dict[str, EpisodeMetric | ProbedMetric]:
+    keys = {name: name for name in config.exploration.scheduled} | _USUAL_KEYS
+    own = {
+        name: EpisodeMetric(measure.label, "marked", transform=measure.from_marked, cumulative=measure.cumulative)
+        for name, measure in config.setup.task.measures.items()
+    }
+    return {
+        "return": EpisodeMetric("Return", "reward", higher_is_better=True),
+        "length": EpisodeMetric("Steps per episode", "length"),
+        **{name: EpisodeMetric(label, f"key {name}") for name, label in keys.items()},
+        "head": EpisodeMetric("Head in use", "head"),
+        "q_mean": EpisodeMetric("Mean action value", "q_mean", higher_is_better=True),
+        "q_min": EpisodeMetric("Least action value", "q_min", higher_is_better=True),
+        "q_max": EpisodeMetric("Greatest action value", "q_max", higher_is_better=True),
+        "evaluation_return": ProbedMetric(
+            "Evaluation return", lambda trial: trial.evaluation(config.options.evaluation_episodes)
+        ),
+        "rmsve": ProbedMetric(
+            "RMSVE against q_π" if config.target.policy == "task" else "RMSVE against q*",
+            _value_error,
+            higher_is_better=False,
+        ),
+        "greedy_value": ProbedMetric(
+            "Value of the greedy policy",
+            lambda trial: GreedyValue(trial.world.reached, _from_start(trial, config.evaluation_steps)),
+        ),
+        "policy_value": ProbedMetric(
+            "Value of the training policy",
+            lambda trial: TrainingValue(trial.world.reached, _from_start(trial, config.setup.max_steps)),
+        ),
+        **own,
+    }
+
+
+def absent_metrics(config: AgentConfig) -> dict[str, str]:
+    """Each with the reason."""
+    absent = {name: "this exploration has none" for name in _USUAL_KEYS if name not in config.exploration.scheduled}
+    if config.mode is not Mode.CONTINUOUS_ACTOR and "noise" in absent:
+        absent["noise"] = "the actions are discrete"
+    if config.is_actor:
+        absent |= dict.fromkeys((*VALUE_STATISTICS, "rmsve"), "an actor has no action values")
+    if not config.exploration.is_pure:
+        absent["policy_value"] = "this exploration's probabilities depend on more than the state and its memory"
+    if not isinstance(config.setup.first, ModelWorld):
+        absent |= dict.fromkeys(("rmsve", "greedy_value", "policy_value"), "this task has no finite model")
+    return absent

@@ -1,0 +1,49 @@
+"""What a finite model says of an agent: the error of its values, and the worth of its policies."""
+
+import numpy as np
+
+from rlrun.control.agent import Agent
+from rlrun.measures.policy_value import PolicyValue
+from rlrun.values import Array
+
+
+class ActionValueError:
+    """The root of the mean square, over all the actions of some states."""
+
+    def __init__(self, states: Array, true: Array) -> None:
+        self.states, self.true = states, true
+
+    def __call__(self, agent: Agent, halt: Array) -> float:
+        total, count = 0.0, 0
+        for state in self.states:
+            allowed = agent.estimates.allowed(state)
+            total += (np.where(allowed, agent.estimates.mean(state) - self.true[state], 0.0) ** 2).sum()
+            count += allowed.sum()
+        return np.sqrt(total / count)
+
+
+class GreedyValue:
+    def __init__(self, states: Array, value: PolicyValue) -> None:
+        self.states, self.value = states, value
+
+    def __call__(self, agent: Agent, halt: Array) -> float:
+        fill_greedy(agent, self.states, self.value.policy)
+        return self.value(halt)
+
+
+class TrainingValue(GreedyValue):
+    """The mean over the heads."""
+
+    def __call__(self, agent: Agent, halt: Array) -> float:
+        total = 0.0
+        for head in range(agent.estimates.heads):
+            for state in self.states:
+                self.value.policy[state] = agent.method.training_policy(agent.estimates.of_head(head, state), state)
+            total += self.value(halt)
+        return total / agent.estimates.heads
+
+
+def fill_greedy(agent: Agent, states: Array, policy: Array) -> None:
+    for state in states:
+        best = agent.estimates.plurality(state)
+        policy[state] = best / best.sum()

@@ -1,0 +1,189 @@
+"""A learner's function in the form that the engine runs: named values in, named values out."""
+
+import inspect
+import math
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any, NamedTuple, get_type_hints
+
+import numpy as np
+
+from rlrun.errors import InputError, nearest
+from rlrun.learners.contract import FEATURE_SETS, ActorTransition, Parameters, Role, Scalar, Transition, Vector
+from rlrun.values import Array
+
+EMPHASIS_ERROR = "emphasis error"  # not an identifier, so no learner's field can clash with it
+ADAGRAD_EPSILON = 1e-8
+MAIN = "main"  # the features of task.features
+NUMBERS = tuple(part.name for part in fields(Transition) if part.type is Scalar)
+_RANK_NAMES = ("a number", "a vector", "a matrix")
+
+
+def blame(error: BaseException, filename: str) -> InputError:
+    """Reword a mistake in a user's learner so that it points at their line."""
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == filename]
+    if isinstance(error, SyntaxError):
+        return InputError(f"{error.filename}, line {error.lineno}: {error.msg}\n    {(error.text or '').strip()}")
+    place, line = (f", line {frames[-1].lineno}", f"\n    {frames[-1].line}") if frames else ("", "")
+    return InputError(f"{filename}{place}: {str(error) or type(error).__name__}{line}")
+
+
+class Input(NamedTuple):
+    rank: int
+    features: str | None = None  # the set that a vector or a matrix lives on
+
+
+def vector_input(name: str, features: str) -> str:
+    return f"t.{name}" if features == MAIN else f"t.{name} on {features}"
+
+
+@dataclass(frozen=True)
+class Update:
+    """A learner's function, with the step-size rule and the emphasis error wrapped around it.
+
+    Inputs are named as the learner sees them: `s.w`, `t.reward`, `p.alpha`.
+    """
+
+    function: Callable[..., Any]
+    parameters: tuple[str, ...]
+    step_sizes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # for each field, its step size's factors
+    step_rule: str = "constant"
+    measures_emphasis: bool = False
+    separate_sets: tuple[str, ...] = ()  # the feature sets that differ from the main one
+
+    @cached_property
+    def state_type(self) -> Any:
+        arguments = list(inspect.signature(self.function).parameters)
+        try:
+            hint = get_type_hints(self.function).get(arguments[0]) if len(arguments) == 3 else None
+        except NameError as error:
+            raise self.mistake(f"has an annotation that cannot be read: {error}") from error
+        if not hasattr(hint, "_fields"):
+            raise self.mistake("must take (state, transition, parameters), with the state annotated as a NamedTuple")
+        return hint
+
+    @cached_property
+    def _annotations(self) -> dict[str, tuple[Any, ...]]:
+        hints = get_type_hints(self.state_type, self.function.__globals__, include_extras=True)
+        return {name: getattr(hints.get(name), "__metadata__", (None,)) for name in self.state_type._fields}
+
+    @cached_property
+    def named_sets(self) -> dict[str, str]:
+        """The fields that name their set of features."""
+        named = {name: extras[1] for name, extras in self._annotations.items() if len(extras) > 1}
+        for name, features in named.items():
+            if features not in FEATURE_SETS:
+                raise self.mistake(f"puts {name} on the features {features!r}. {nearest(features, FEATURE_SETS)[:-1]}")
+        return named
+
+    def features_of(self, field: str) -> str:
+        named = self.named_sets.get(field.split()[0])  # a wrapper's field begins with the name of the one it serves
+        return named if named in self.separate_sets else MAIN
+
+    @cached_property
+    def feature_sets(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([MAIN, *map(self.features_of, self.named_sets)]))
+
+    @cached_property
+    def vectors(self) -> tuple[str, ...]:
+        """Those of its transition."""
+        return tuple(part.name for part in fields(self.transition_type) if part.type is Vector)
+
+    @cached_property
+    def inputs(self) -> dict[str, Input]:
+        found = {
+            f"s.{name}": Input(role.rank, self.features_of(name) if role.rank else None)
+            for name, role in self.roles.items()
+        }
+        found |= {f"p.{name}": Input(0) for name in self.parameters} | {f"t.{name}": Input(0) for name in NUMBERS}
+        return found | {vector_input(name, one): Input(1, one) for one in self.feature_sets for name in self.vectors}
+
+    @cached_property
+    def own_roles(self) -> dict[str, Role]:
+        roles = {name: extras[0] for name, extras in self._annotations.items()}
+        for name, role in roles.items():
+            if not isinstance(role, Role):
+                raise self.mistake(f"needs its state's {name} annotated as one of {', '.join(r.value for r in Role)}")
+        if roles.get("w") is not Role.WEIGHTS and not self.solves:
+            raise self.mistake("needs the field `w: Weights` in its state, for the weights that are measured")
+        return roles
+
+    @cached_property
+    def roles(self) -> dict[str, Role]:
+        """The learner's own fields and the wrappers', ordered by rank as they lie in memory."""
+        roles = self.own_roles | {f"{name} squares": Role.WEIGHTS for name in self._adapted}
+        if self.measures_emphasis:
+            roles[EMPHASIS_ERROR] = Role.SCALAR
+        return dict(sorted(roles.items(), key=lambda item: item[1].rank))
+
+    @property
+    def _adapted(self) -> Mapping[str, tuple[str, ...]]:
+        return self.step_sizes if self.step_rule == "adagrad" else {}
+
+    @property
+    def solves(self) -> bool:
+        return hasattr(self.state_type, "solve")
+
+    @cached_property
+    def emphasis_field(self) -> str | None:
+        return next((name for name, role in self.own_roles.items() if role is Role.EMPHASIS), None)
+
+    @cached_property
+    def transition_type(self) -> type[Transition]:
+        return ActorTransition if ActorTransition in get_type_hints(self.function).values() else Transition
+
+    def zeros(self, setting: Array) -> frozenset[str]:
+        """The inputs that are 0 in a setting."""
+        return frozenset(f"p.{name}" for name, value in zip(self.parameters, setting, strict=True) if value == 0)
+
+    def per_tiling(self, setting: Array, tilings: Mapping[str, int]) -> Array:
+        """With tile coding, each step size is divided by the number of tilings."""
+        divisors = {factors[0]: tilings[self.features_of(name)] for name, factors in self.step_sizes.items()}
+        return setting / [divisors.get(name, 1) for name in self.parameters]
+
+    def __call__(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        """The new value of every field."""
+        state = self.state_type(*(inputs[f"s.{name}"] for name in self.own_roles))
+        vectors = {one: {name: inputs[vector_input(name, one)] for name in self.vectors} for one in self.feature_sets}
+        numbers = {name: inputs[f"t.{name}"] for name in NUMBERS}
+        t = self.transition_type(**numbers, **vectors[MAIN], _vectors_by_set=vectors)
+        try:
+            result = self.function(state, t, Parameters(**{name: inputs[f"p.{name}"] for name in self.parameters}))
+        except Exception as error:
+            raise blame(error, self.function.__code__.co_filename) from error
+        if not isinstance(result, self.state_type):
+            raise self.mistake(f"must return a {self.state_type.__name__}, not {type(result).__name__}")
+        new = result._asdict()
+        for name, role in self.own_roles.items():
+            if (rank := getattr(new[name], "ndim", 0)) != role.rank or not _is_numeric(new[name]):
+                found = _RANK_NAMES[min(rank, 2)] if _is_numeric(new[name]) else type(new[name]).__name__
+                raise self.mistake(f"returns {found} for {name}, which must be {_RANK_NAMES[role.rank]}")
+            if role.rank and getattr(new[name], "features", None) not in (None, self.features_of(name)):
+                raise self.mistake(
+                    f"returns a vector on the {new[name].features} features for {name}, which is on others"
+                )
+        for name, factors in self._adapted.items():
+            step_size = math.prod(inputs[f"p.{factor}"] for factor in factors)
+            old, squares = inputs[f"s.{name}"], inputs[f"s.{name} squares"]
+            new[name], new[f"{name} squares"] = _adagrad(old, new[name], squares, step_size)
+        if self.measures_emphasis:
+            new[EMPHASIS_ERROR] = inputs[f"s.{EMPHASIS_ERROR}"] + abs(new[self.emphasis_field] - t.exact_emphasis)
+        return new
+
+    def mistake(self, complaint: str) -> InputError:
+        code = self.function.__code__
+        return InputError(f"{code.co_filename}, line {code.co_firstlineno}: {code.co_name} {complaint}.")
+
+
+def _is_numeric(value: Any) -> bool:
+    return isinstance(value, int | float) or hasattr(value, "ndim")
+
+
+def _adagrad(old: Any, new: Any, squares: Any, step_size: Any) -> tuple[Any, Any]:
+    """Rescale the step αg that the learner took: S += g², and the step becomes αg / (√S + ε)."""
+    step = new - old
+    g = step / np.where(step_size > 0, step_size, 1)
+    squares = squares + g * g
+    return old + step / (np.sqrt(squares) + ADAGRAD_EPSILON), squares

@@ -1,0 +1,1 @@
+"""What is measured and when, and how measurements become curves and scores."""

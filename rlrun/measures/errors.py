@@ -1,0 +1,58 @@
+"""RMSVE and RMSPBE. For linear values each is a norm ‖R(w, −1)‖."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rlrun.tasks.exact import Answer
+from rlrun.values import Array
+
+RANK_TOLERANCE = 1e-10
+
+
+def _rmsve_rows(X: Array, answer: Answer, weights: Array) -> Array:
+    return np.sqrt(weights)[:, None] * np.column_stack([X, answer.v])
+
+
+def _rmspbe_rows(X: Array, answer: Answer, weights: Array) -> Array:
+    """The weighted Bellman errors, projected onto what the features can express."""
+    root = np.sqrt(weights)[:, None]
+    basis, singular, _ = np.linalg.svd(root * X, full_matrices=False)
+    basis = basis[:, singular > RANK_TOLERANCE * singular[0]]
+    return basis.T @ (root * np.column_stack([X - answer.P @ X, answer.r]))
+
+
+ERRORS = {"rmsve": ("RMSVE", _rmsve_rows), "rmspbe": ("RMSPBE", _rmspbe_rows)}
+
+
+@dataclass(frozen=True)
+class ErrorOfWeights:
+    R: Array  # upper-triangular, with no more rows than columns
+
+    @classmethod
+    def of(cls, name: str, features: Array, answer: Answer, d: Array) -> "ErrorOfWeights":
+        return cls(
+            np.asarray(np.linalg.qr(ERRORS[name][1](features[answer.states], answer, answer.weights(d)), mode="r"))
+        )
+
+    @property
+    def square(self) -> Array:
+        side = self.R.shape[1]
+        return np.vstack([self.R, np.zeros((side - len(self.R), side))])
+
+    def __call__(self, w: Array) -> Array:
+        """For each row of weights."""
+        residual = w @ self.R[:, :-1].T - self.R[:, -1]
+        return np.sqrt(np.einsum("...i,...i->...", residual, residual))
+
+
+@dataclass(frozen=True)
+class ErrorOfValues:
+    """RMSVE, from the values of some states."""
+
+    states: Array
+    true: Array
+    weights: Array
+
+    def __call__(self, values: Array) -> Array:
+        return np.sqrt(np.square(values - self.true) @ self.weights)

@@ -1,0 +1,36 @@
+"""Targets that sum up rewards, and then bootstrap from an action's value."""
+
+from rlrun.targets.returns import ActionReturn, Greedy, discounted
+from rlrun.values import Array
+
+
+def one_step_q(rewards: Array, discounts: Array, q_next: Array) -> ActionReturn:
+    """Watkins, 1989."""
+    return ActionReturn(rewards[0], discounts[0], action=Greedy(q_next[0]))
+
+
+def double_q(rewards: Array, discounts: Array, q_next: Array, q_other: Array) -> ActionReturn:
+    """One estimator picks the action, and the other values it. Van Hasselt, NeurIPS 2010."""
+    return ActionReturn(rewards[0], discounts[0], action=Greedy(q_next[0]), values=q_other[0])
+
+
+def expected_sarsa(rewards: Array, discounts: Array, pi_next: Array) -> ActionReturn:
+    """Van Seijen et al., ADPRL 2009."""
+    return ActionReturn(rewards[0], discounts[0], action=pi_next[0])
+
+
+def sarsa(rewards: Array, discounts: Array, next_action: int) -> ActionReturn:
+    """Rummery and Niranjan, 1994."""
+    reward, discount = discounted(rewards, discounts)
+    return ActionReturn(reward, discount, action=next_action, steps=len(rewards))
+
+
+def n_step_q(
+    rewards: Array, discounts: Array, actions: Array, q: Array, q_next: Array, cut: bool = False
+) -> ActionReturn:
+    """Mnih et al., ICML 2016. With `cut`, the return stops before the first action that is not greedy."""
+    steps = 1 if cut else len(rewards)
+    while steps < len(rewards) and q[steps][actions[steps]] == q[steps].max():
+        steps += 1
+    reward, discount = discounted(rewards[:steps], discounts[:steps])
+    return ActionReturn(reward, discount, action=Greedy(q_next[steps - 1]), steps=steps)

@@ -1,0 +1,101 @@
+"""What a target can read, which keys it has, and where it fits."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from rlrun.choice import Keys, arguments_for, hints_of, mistake, own_keys, reads_of
+from rlrun.compiler import Constant
+from rlrun.compiler.source import is_users
+from rlrun.errors import InputError
+from rlrun.modes import Mode
+from rlrun.targets.inputs import Steps
+from rlrun.targets.returns import ActionReturn, Return
+from rlrun.values import NonNegative, Range
+
+_EVERYWHERE = {"rewards", "discounts"}
+PROVIDED = {
+    Mode.PREDICTION: {*_EVERYWHERE, "rho", "pi", "mu"},
+    Mode.ACTION_VALUES: {*_EVERYWHERE, "actions", "next_action", "pi", "mu", "q", "q_next", "q_other", "pi_next"},
+    Mode.DISCRETE_ACTOR: {*_EVERYWHERE, "v_next"},
+    Mode.CONTINUOUS_ACTOR: {*_EVERYWHERE, "v_next"},
+}
+INPUTS = sorted(set.union(*PROVIDED.values()))
+Policy = Literal["greedy", "softmax", "behavior", "task"]
+# Any target gets one of these as a key by giving it a default in its YAML file.
+WINDOW_KEYS = {"n": Annotated[int, Range(1, 10_000)], "window": Literal["rollout", "sliding"]}
+
+
+class Target:
+    """A target with the values of its keys. `policy` is the one that action values are about."""
+
+    arguments: Constant[dict[str, Any]]
+
+    def __init__(
+        self, name: str, function: Callable[..., Any], values: Mapping[str, Any], policy: str = "greedy"
+    ) -> None:
+        self.name, self.function, self.is_users = name, function, is_users(function)
+        self.reads, self.arguments = reads_of(function, INPUTS), arguments_for(function, values)
+        self.returns = hints_of(function).get("return")
+        self.n, self.sliding = values.get("n", 1), values.get("window", "sliding") == "sliding"
+        self.policy = values.get("policy") or policy
+        self.temperature = 1.0 if values.get("temperature") is None else values["temperature"]
+        self.estimators = 2 if "q_other" in self.reads else 1
+        if values.get("temperature") is not None and self.policy != "softmax" and "temperature" not in self.arguments:
+            raise InputError("target.temperature is for target.policy=softmax.")
+
+    def __call__(self, steps: Steps) -> Any:
+        result = self.function(**{name: getattr(steps, name) for name in self.reads}, **self.arguments)
+        if self.is_users:
+            if not isinstance(result, self.returns):  # type: ignore[arg-type]
+                raise InputError(f"target={self.name} must return what its annotation says.")
+            if not 1 <= result.steps <= steps.window.length(steps.time):
+                raise InputError(f"target={self.name} must return `steps` from 1 to the length of its window.")
+            is_numbered = isinstance(result, ActionReturn) and isinstance(result.action, int | np.integer)
+            if is_numbered and not 0 <= result.action < steps.estimates.actions:
+                raise InputError(f"target={self.name} returned an action that the task does not have.")
+        return result
+
+
+@dataclass(frozen=True)
+class TargetDefinition:
+    """What a target's YAML file says."""
+
+    function: Callable[..., Any]
+    declared: Sequence[str] = ()  # the names that it gives defaults to
+    learns_about: str | None = None
+
+    @property
+    def modes(self) -> tuple[Mode, ...]:
+        reads, returns = set(reads_of(self.function, INPUTS)), hints_of(self.function).get("return")
+        if returns not in (Return, ActionReturn):
+            raise mistake(self.function, "needs `-> Return` or `-> ActionReturn`, to say what it bootstraps from.")
+        if returns is ActionReturn:
+            modes = [Mode.ACTION_VALUES]
+        elif reads & {"rho", "pi"}:  # without them it would be wrong off-policy
+            modes = [Mode.PREDICTION]
+        else:
+            modes = [Mode.DISCRETE_ACTOR, Mode.CONTINUOUS_ACTOR]
+        if missing := sorted(reads - PROVIDED[modes[0]]):
+            offered = ", ".join(sorted(PROVIDED[modes[0]]))
+            raise mistake(self.function, f"reads {missing[0]}, but its kind of target gets only {offered}.")
+        return tuple(modes)
+
+    @property
+    def keys(self) -> Keys:
+        own = own_keys(self.function, INPUTS)
+        keys: Keys = {
+            name: (annotation, own[name][1] if name in own else None)
+            for name, annotation in WINDOW_KEYS.items()
+            if name in own or name in self.declared
+        }
+        keys |= {name: key for name, key in own.items() if name not in keys}
+        if "pi_next" in reads_of(self.function, INPUTS):
+            keys = keys | {"policy": (Policy | None, None), "temperature": (NonNegative | None, None)} | keys
+        return keys
+
+    def build(self, name: str, values: Mapping[str, Any]) -> Target:
+        on_policy = not {"q_next", "pi_next"} & set(reads_of(self.function, INPUTS))
+        return Target(name, self.function, values, self.learns_about or ("behavior" if on_policy else "greedy"))

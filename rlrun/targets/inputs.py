@@ -1,0 +1,82 @@
+"""What a target can read of the steps from a closed one to its window's end."""
+
+from typing import Any, NamedTuple
+
+from rlrun.experience.window import Window
+from rlrun.values import Array
+
+
+class Rows(NamedTuple):
+    """One row for each step, which is worked out only when it is read."""
+
+    steps: Any
+    name: str
+
+    def __len__(self) -> int:
+        return int(self.steps.window.length(self.steps.time))
+
+    def __getitem__(self, k: Any) -> Any:
+        if not -len(self) <= k < len(self):
+            raise IndexError(f"{self.name} has no row for a step outside the window")
+        return getattr(self.steps.estimates, self.name)(self.steps.time + (k + len(self) if k < 0 else k))
+
+
+class Steps(NamedTuple):
+    """`estimates` has a method for each kind of row, which takes a step's time."""
+
+    window: Window
+    time: int
+    estimates: Any = None
+
+    @property
+    def rewards(self) -> Array:
+        return self.window.column("reward", self.time)
+
+    @property
+    def discounts(self) -> Array:
+        return self.window.column("gamma_next", self.time)
+
+    @property
+    def actions(self) -> Array:
+        return self.window.column("action", self.time, int)
+
+    @property
+    def next_action(self) -> int:
+        return int(self.window[self.time + self.window.length(self.time) - 1].next_action)
+
+    @property
+    def mu(self) -> Array:
+        return self.window.column("mu", self.time)
+
+    @property
+    def pi(self) -> Array:
+        """A policy that follows the values may have changed since an action was taken, so it is asked again."""
+        pi = self.window.column("pi", self.time)
+        if self.estimates is not None:
+            for k in range(1, len(pi)):
+                pi[k] = self.pi_next[k - 1][self.window[self.time + k].action]
+        return pi
+
+    @property
+    def rho(self) -> Array:
+        return self.window.column("pi", self.time) / self.mu
+
+    @property
+    def q(self) -> Rows:
+        return Rows(self, "q")
+
+    @property
+    def q_next(self) -> Rows:
+        return Rows(self, "q_next")
+
+    @property
+    def q_other(self) -> Rows:
+        return Rows(self, "q_other")
+
+    @property
+    def pi_next(self) -> Rows:
+        return Rows(self, "pi_next")
+
+    @property
+    def v_next(self) -> Rows:
+        return Rows(self, "v_next")
