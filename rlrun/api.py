@@ -6,6 +6,8 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from rlrun.errors import InputError, JobsFailed
 from rlrun.experiment.catalog import Catalog
 from rlrun.experiment.launch import Launcher
@@ -41,7 +43,8 @@ def run(
 
 def prepare(request: Request, catalog: Catalog) -> tuple[Plan, Launcher | None]:
     try:
-        plan = Plan(request, catalog)
+        with threadpool_limits(1):  # the last digits of exact answers would depend on BLAS's number of threads
+            plan = Plan(request, catalog)
     except MemoryError as error:
         raise InputError(
             f"There is not enough memory to plan this command. Use a smaller task or fewer features. {error}".strip()

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 import rlrun
+from rlrun.experience.transition import Numbers
 from rlrun.experiment.catalog import Catalog
 from rlrun.experiment.options import Options
 from rlrun.experiment.plan import Plan
+from rlrun.seeds import Run
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "tests" / "reference"
@@ -30,6 +32,15 @@ def run(*overrides, **keys):
 def part_of(**keys):
     (part,) = Plan(dotted(keys), Catalog()).parts
     return part
+
+
+def transitions(problem, run=0):
+    """What a prediction problem gives a learner that reads every number, with a field for each."""
+    setup = problem.setup
+    trajectory = setup.trajectory(Run(0, run), problem.schedule, Numbers._fields)
+    (found,) = problem.followed(trajectory)
+    columns = [found["state"], found["next_state"], *found["numbers"].T]
+    return np.rec.fromarrays(columns, names=["state", "next_state", *Numbers._fields])
 
 
 def curve(metric=None, **keys):

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from rlrun.control.exact import start_value
 
+from rlrun.compiler import compiled
+from rlrun.measures.policy_value import PolicyValue
 from rlrun.tasks.cliff import cliff
 from rlrun.tasks.exact import epsilon_optimal_policy
 from rlrun.tasks.short_corridor import short_corridor
@@ -11,7 +12,9 @@ from tests.helpers import assert_near, run
 
 
 def value(task, policy):
-    return start_value(task.world.model.table, policy, 1.0, 100_000, np.zeros(1, bool))
+    found = PolicyValue(task.world.model, task.world.model.start, gamma=1.0, max_steps=10)
+    found.policy[:] = policy
+    return compiled(PolicyValue.__call__)(found, np.zeros(1, bool))
 
 
 def test_exact_values_of_the_cliff_and_the_corridor():

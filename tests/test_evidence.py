@@ -157,11 +157,10 @@ def test_another_gymnasium_is_refused(monkeypatch):
 
 
 def test_an_edited_exploration_is_computed_anew():
-    yaml = (Path(rlrun.files.CONFIG_FOLDER) / "exploration" / "epsilon_greedy.yaml").read_text()
-    module, _, name = yaml.split("_target_: ")[1].split()[0].rpartition(".")
-    code = f"import payment\nfrom {module} import {name}\ndef own():\n    return {name}(epsilon=payment.REWARD / 4)\n"
+    code = "import payment\nfrom rlrun.exploration import softmax_policy\n"
+    code += "def own(q):\n    return softmax_policy(q, payment.REWARD / 4)\n"
     write("mine/exploration/own.py", code)
-    write("mine/exploration/own.yaml", "_target_: own.py:own\nmodes: [action_values]\n")
+    write("mine/exploration/own.yaml", "_target_: own.py:own\n")
     keys = {"config_dir": "mine", "task": "cliff", "exploration": "own", "runs": 1, "episodes": 3}
     seen = [run(out="out", **keys).summary.auc[0]]
     for file, text in (("mine/payment.py", "REWARD = 2\n"), ("mine/exploration/own.py", code.replace("/ 4", "/ 2"))):

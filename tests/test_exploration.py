@@ -2,25 +2,20 @@
 
 import numpy as np
 import pytest
-from rlrun.exploration.rules import epsilon_greedy, epsilon_greedy_probabilities, softmax_probabilities
 
-from rlrun.exploration.schedules import level
+from rlrun.exploration.epsilon_greedy import on_action_values
+from rlrun.exploration.softmax import softmax
 from tests.helpers import curve
 
 
-def probabilities(rule, values, amount):
-    out = np.empty(len(values))
-    rule(np.array(values, float), amount, out)
-    return out.tolist()
-
-
 def test_epsilon_goes_to_all_actions_that_exist_and_ties_share_the_rest():
-    assert probabilities(epsilon_greedy_probabilities, [1, 1, 0, -np.inf], 0.3) == pytest.approx([0.45, 0.45, 0.1, 0])
+    q = np.array([1, 1, 0, -np.inf])
+    assert on_action_values(q, allowed=np.isfinite(q), epsilon=0.3) == pytest.approx([0.45, 0.45, 0.1, 0])
 
 
 def test_softmax_does_not_overflow():
-    assert probabilities(softmax_probabilities, [1e4, 1e4 + 2 * np.log(3)], 2) == pytest.approx([0.25, 0.75])
-    assert probabilities(softmax_probabilities, [1, 2], 0) == [0, 1]
+    assert softmax(np.array([1e4, 1e4 + 2 * np.log(3)]), temperature=2) == pytest.approx([0.25, 0.75])
+    assert softmax(np.array([1.0, 2.0]), temperature=0).tolist() == [0, 1]
 
 
 @pytest.mark.parametrize(
@@ -36,8 +31,9 @@ def test_softmax_does_not_overflow():
     ids=str,
 )
 def test_schedule(keys, expected):
-    schedule = epsilon_greedy(**keys).schedule
-    assert [level(schedule, step, 0) for step in (0, 50, 100, 10**6)] == pytest.approx(expected)
+    keys = {f"exploration.{key}": value for key, value in keys.items()}
+    by_episode = curve(task="deep_sea", exploration="epsilon_greedy", episodes=30, runs=1, metrics=["epsilon"], **keys)
+    assert by_episode[0, [0, 5, 10, 29]] == pytest.approx(expected)  # an episode has 10 steps
 
 
 DECAY = {"task": "deep_sea", "exploration": "epsilon_greedy", "episodes": 8, "runs": 1, "agent.evaluate_every": 1}

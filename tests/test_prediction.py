@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rlrun.seeds import Run
-from tests.helpers import curve, part_of, run, shell
+from tests.helpers import curve, part_of, run, shell, transitions
 
 
 def events(**keys):
-    return part_of(**keys).problem.course(Run(0, 0)).events
+    return transitions(part_of(**keys).problem)
 
 
 def test_a_run_does_not_depend_on_the_grid_the_number_of_runs_or_the_threads():
@@ -35,14 +34,14 @@ def test_another_seed_gives_other_runs():
 def test_results_do_not_depend_on_the_simd_width(monkeypatch):
     found = []
     for width in (4, 8):
-        monkeypatch.setattr("rlrun.prediction.tiled.simd_width", lambda width=width: width)
+        monkeypatch.setattr("rlrun.prediction.lanes.simd_width", lambda width=width: width)
         found.append(curve(learner="gtd", alpha="2**-14..2**-4", lmbda=0.9, runs=2, steps=500).tolist())
     assert found[0] == found[1]
 
 
 def test_a_cpu_without_avx_or_fused_multiply_adds_differs_only_by_rounding():
     words = ("learner=gtd", "alpha=2**-12..2**-4", "lmbda=0.9", "runs=2", "steps=500")
-    narrow = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    narrow = os.environ | {"RLRUN_CPU": "generic"}
     assert shell(*words, "out=plain", env=narrow).returncode == 0
     assert pd.read_csv("plain/summary.csv").auc.tolist() == pytest.approx(run(*words).summary.auc.tolist(), rel=1e-11)
 

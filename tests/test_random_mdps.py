@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 
-from rlrun.seeds import Run
 from rlrun.tasks.exact import optimal_action_values
 from rlrun.tasks.random_mdp import random_mdp
-from tests.helpers import assert_near, part_of, run
+from tests.helpers import assert_near, part_of, run, transitions
 
 pytestmark = pytest.mark.parametrize("seed", range(4))
 
@@ -19,7 +18,7 @@ def test_distribution_and_emphasis_are_the_means_of_visits_and_the_follow_on_tra
     problem = part_of(**keys(seed, steps=5000)).problem
     task, shares, follow_ons = problem.setup.task, [], []
     for number in range(30):
-        steps, F, rho, traces = problem.course(Run(0, number)).events, 0.0, 0.0, []
+        steps, F, rho, traces = transitions(problem, number), 0.0, 0.0, []
         for gamma, next_rho in steps[["gamma", "rho"]].tolist():
             F, rho = gamma * rho * F + 1, next_rho
             traces.append(F)

@@ -60,7 +60,7 @@ def test_on_policy_td_is_stable_and_its_follow_on_trace_finite(cli):
 
 @pytest.mark.parametrize("task", sorted(set(Catalog().names("task")) - {"file", "gym"}))
 def test_every_shipped_task_runs_the_same_on_any_number_of_threads(task):
-    length = {"steps": 300} if task in ("rooms", "hv_rooms", "baird", "baird_gem") else {"episodes": 2}
+    length = {"steps": 300}
     first, second = (run(task=task, runs=3, threads=threads, **length).runs for threads in (1, 3))
     assert np.isfinite(first.auc).all()
     assert first.equals(second)

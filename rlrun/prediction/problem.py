@@ -147,7 +147,7 @@ class Prediction:
         ):
             check(Trajectory.follow, setup.trajectory(Run(0, 0), self.schedule, self.backend.numbers))
 
-    def _followed(self, trajectory: Trajectory) -> list[Array]:
+    def followed(self, trajectory: Trajectory) -> list[Array]:
         while not compiled(Trajectory.follow, self.backend.plain)(trajectory):
             for stream in trajectory.streams:
                 stream.grow()
@@ -171,7 +171,7 @@ class Prediction:
         setup, backend = self.setup, self.backend
         if isinstance(setup, SimulatedSetup):
             trajectory, tiles = setup.trajectory(run, self.schedule, backend.numbers)
-            streams, error = self._followed(trajectory), setup.sample[1]
+            streams, error = self.followed(trajectory), setup.sample[1]
             return RunData(
                 streams,
                 lambda setting: [
@@ -180,7 +180,7 @@ class Prediction:
                     )
                 ],
             )
-        streams = self._followed(setup.trajectory(run, self.schedule, backend.numbers))
+        streams = self.followed(setup.trajectory(run, self.schedule, backend.numbers))
         initial, no_state = self._initial(setup, run), len(setup.task.model.states)
         errors: Sequence[Sequence[Callable[[Array], Array]]]
         if self.is_sparse and setup.features.is_tabular and self.errors == ("rmsve",):
@@ -224,7 +224,7 @@ class Prediction:
                 predictors, settings, schedule, len(self.errors), self.early_stop, backend.plain, halt
             ), streams
         assert isinstance(setup, Setup)
-        streams = self._followed(setup.trajectory(run, schedule, backend.numbers))
+        streams = self.followed(setup.trajectory(run, schedule, backend.numbers))
         readings = run_in_lanes(
             backend.program,
             streams,
