@@ -19,10 +19,10 @@ class JobsFailed(RuntimeError):
         self.results = results
 
 
-def nearest(name: object, choices: Iterable[str]) -> str:
+def nearest(name: object, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence that offers the valid choice closest to a wrong one, or else lists the choices."""
     by_lower_case = {choice.lower(): choice for choice in choices}
-    if close := get_close_matches(str(name).lower(), by_lower_case, n=1):
+    if close := get_close_matches(str(name).lower(), by_lower_case, n=1, cutoff=cutoff):
         return f"Did you mean {by_lower_case[close[0]]}?"
     listed = list(by_lower_case.values())
     return f"Choose from: {', '.join(listed[:LISTED_CHOICES])}{', ...' if len(listed) > LISTED_CHOICES else ''}."

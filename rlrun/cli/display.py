@@ -30,14 +30,14 @@ def plan_text(plan: Plan) -> str:
     for part in plan.parts:
         config, record = part.record.config, part.record
         swept = dict.fromkeys(name for grid in record.grids for name, values in grid.items() if len(values) > 1)
+        over = (", " if swept.keys() & {*record.tied, *record.sampled} else " × ").join(swept)
         sizes = {
             "settings": f"{len(part.settings):,}",
             "runs": record.runs,
             "length": f"{part.length:,} {record.unit}s",
         }
-        rows.append(
-            {key: "" if config.get(key) is None else config[key] for key in keys} | sizes | {"over": " × ".join(swept)}
-        )
+        named = {key: "" if config.get(key) is None else config[key] for key in keys}
+        rows.append(named | sizes | {"over": over})
     size = plan.size
     fresh = f", and {counted(size.fresh_runs, 'fresh run')} of the best" if size.fresh_runs else ""
     total = (

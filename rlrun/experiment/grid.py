@@ -46,23 +46,17 @@ class Grid:
 
     @property
     def tied(self) -> list[str]:
-        """The keys that other keys decide fully, and which so are no axis of the sweep."""
-        space, tied = self.space, []
-        for key in space.keys:
-            first = space.candidates(key)[0]
-            if isinstance(first, Interpolation) and len(space.candidates(key)) == 1:
-                variables = [name for name in first.references if name not in space.keys]
-                if space.size(variables, {}) == 1:
-                    tied.append(key)
-        return tied
+        """The keys that follow others."""
+        space = self.space
+        return [key for key in space.keys if any(isinstance(one, Interpolation) for one in space.formulas(key))]
 
     @property
     def sampled(self) -> dict[str, str]:
-        """The keys that a random search draws, themselves or through a variable, and the scale of each."""
-        space, tied, scales = self.space, self.tied, {}
-        for key in space.keys:
-            for name in [] if key in tied else space.ordered([key], {}):
-                for formula in space.formulas(name):
+        """The keys that a random search draws, or that follow a drawn one, and the scale of each."""
+        scales = {}
+        for key in self.space.keys:
+            for name in self.space.ordered([key], {}):
+                for formula in self.space.formulas(name):
                     if isinstance(formula, Interval):
                         scales[key] = "log" if formula.log else "linear"
         return scales

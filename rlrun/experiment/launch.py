@@ -6,18 +6,21 @@ import socket
 import time
 import uuid
 from collections.abc import Mapping, Sequence
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
-from hydra._internal.callbacks import Callbacks
-from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.core.plugins import Plugins
 from hydra.core.utils import JobReturn, JobStatus, setup_globals
 from hydra.errors import HydraException
+from hydra.experimental.callback import Callback
 from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig, read_write
+from omegaconf.errors import ConfigKeyError
 
 from rlrun.errors import InputError, nearest
+from rlrun.experiment.catalog import quoted
+from rlrun.experiment.overrides import HYDRA_KEYS
 from rlrun.experiment.part import Part
 from rlrun.experiment.plan import Plan
 from rlrun.experiment.progress import Progress
@@ -40,10 +43,8 @@ class Launcher:
         for override in overrides:
             key, _, name = override.lstrip("+~").partition("=")
             if key != "hydra/launcher" and not key.startswith(("hydra.launcher.", "hydra.job.env_")):
-                raise InputError(
-                    f"{key} has no effect here. Of Hydra's keys, use hydra/launcher and hydra.launcher.*; "
-                    "out= chooses the folder."
-                )
+                usable = ["hydra/launcher", "hydra.launcher.*", *(name.rstrip(".") for name in HYDRA_KEYS)]
+                raise InputError(f"{key} has no effect here. {nearest(key, usable, cutoff=0.8)}")
             if key == "hydra/launcher":
                 self._refuse_missing(name)
         self.keys = self._config("").hydra.launcher
@@ -62,8 +63,7 @@ class Launcher:
 
     def _config(self, log_folder: object) -> DictConfig:
         setup_globals()
-        quoted = QuotedString(str(log_folder), Quote.single).with_quotes()
-        overrides = [*_QUIET, "hydra.job.name=rlrun", f"hydra.sweep.dir={quoted}", *self.overrides]
+        overrides = [*_QUIET, "hydra.job.name=rlrun", f"hydra.sweep.dir={quoted(log_folder)}", *self.overrides]
         try:
             return self.loader.load_configuration(None, overrides, RunMode.RUN)
         except HydraException as error:
@@ -79,9 +79,15 @@ class Launcher:
 
     def _plain_launcher_keys(self) -> list[Any]:
         chosen = [one for one in self.overrides if one.startswith("hydra/launcher=")]
-        return [
-            key for key in self.loader.load_configuration(None, chosen, RunMode.RUN).hydra.launcher if key != "_target_"
-        ]
+        try:
+            config = self.loader.load_configuration(None, chosen, RunMode.RUN)
+        except HydraException as error:
+            cause = error.__context__ or error
+            if isinstance(cause, ConfigKeyError) and is_dataclass(cause.object_type):
+                advice = nearest(cause.key, [one.name for one in fields(cause.object_type)])
+                raise InputError(f"{chosen[0]}: there is no key {cause.key}. {advice}") from error
+            raise InputError(f"{chosen[0]} cannot be read: {str(cause).splitlines()[0]}") from error
+        return [key for key in config.hydra.launcher if key != "_target_"]
 
     @property
     def _workers(self) -> int | None:
@@ -135,7 +141,8 @@ class Launcher:
                 keys.name = f"{keys.name}-{shards.launch.name}"
             if "n_jobs" in keys and count < (self._workers or usable_cores()):
                 keys.n_jobs = count  # a process that gets no job would not know to end with the command
-        context = HydraContext(config_loader=self.loader, callbacks=Callbacks(config))
+        no_callbacks: Any = Callback()
+        context = HydraContext(config_loader=self.loader, callbacks=no_callbacks)
         launcher = Plugins.instance().instantiate_launcher(hydra_context=context, task_function=shards, config=config)
 
         def submit() -> list[str | None]:

@@ -18,7 +18,7 @@ from rlrun.values import Sweep, as_typed
 
 FOLDER_KEYS = ("out", "hydra.run.dir", "hydra.sweep.dir")
 # Hydra's keys that rlrun reads itself. The others are the launcher's.
-_HYDRA_KEYS = (
+HYDRA_KEYS = (
     *("hydra.run.dir", "hydra.sweep.dir", "hydra.sweep.subdir", "hydra.sweeper.params.", "hydra.mode"),
     *("hydra.job.name", "hydra.job.chdir", "hydra.output_subdir"),
 )
@@ -38,7 +38,7 @@ class Interval:
 def is_hydras(override: str) -> bool:
     """Whether an override is for Hydra's launcher."""
     key = override.lstrip("+~")
-    return key.startswith(("hydra.", "hydra/")) and not key.startswith(_HYDRA_KEYS)
+    return key.startswith(("hydra.", "hydra/")) and not key.startswith(HYDRA_KEYS)
 
 
 def is_interval(value: Any) -> bool:

@@ -9,6 +9,8 @@ from rlrun.experiment.layers import group_of
 from rlrun.experiment.options import GROUPS, Options, keys_of
 from rlrun.values import KWARGS, KWARGS_PREFIX
 
+_OF_FILES = ("defaults", "hydra.run", "hydra.sweep", "hydra.sweeper", "hydra.launcher")  # read before the other keys
+
 
 class KeyUsage:
     def __init__(self, options: Options) -> None:
@@ -57,7 +59,7 @@ class KeyUsage:
             )
         known = sorted(self.known)
         prefixed = [name for name in known if name.endswith(f".{key}")]
-        return f"There is no key {key}. {nearest((prefixed or [key])[0], known)}"
+        return f"There is no key {key}. {nearest((prefixed or [key])[0], [*known, *_OF_FILES])}"
 
     def _owners(self, key: str) -> list[str]:
         group, declared = group_of(key), KWARGS if key.startswith(KWARGS_PREFIX) else key

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from rlrun.results.columns import CHOICES, is_circumstance
+from rlrun.results.coupling import free_keys, sampled_keys, tied_keys
 from rlrun.results.dataset import Dataset
 from rlrun.results.views import View
 from rlrun.results.winners import tuned_keys, winners
@@ -20,17 +21,20 @@ def automatic_views(data: Dataset) -> dict[str, View]:
 
 def _views(data: Dataset) -> Iterator[tuple[str, View]]:
     found = winners(data)
-    swept = list(dict.fromkeys(key for winner in found for key in tuned_keys(data, winner.rivals)))
+    axes = {winner.row: free_keys(data, winner.rivals, tuned_keys(data, winner.rivals)) for winner in found}
+    swept = list(dict.fromkeys(key for keys in axes.values() for key in keys))
     lines = _line_keys(data, swept)
     ranking = View("curves", lines=lines)
     # Every metric shows the settings that the first one chose.
     chosen = {"setting_id": data.ids[ranking.picks(data)].tolist()}
     for metric in data.metrics:
         yield f"curves_{metric}", View("curves", where=chosen, lines=lines, metric=metric, levels=True)
+    coupled = {*tied_keys(data, data.rows), *sampled_keys(data, data.rows)}
     for key in swept:
-        takers = [winner.row for winner in found if key in tuned_keys(data, winner.rivals)]
+        takers = [row for row, keys in axes.items() if key in keys]
         where = [{group: data.record(row).config[group] for group in CHOICES} for row in takers]
-        yield f"sensitivity_{key}", View("sensitivity", where=where, x=key, lines=[one for one in lines if one != key])
+        others = [one for one in lines if one != key and one not in coupled]
+        yield f"sensitivity_{key}", View("sensitivity", where=where, x=key, lines=others)
     yield from _heatmaps(data)
     if len(data.rows) >= MIN_DOTS and swept:
         yield "waterfall", View("waterfall")
@@ -54,9 +58,10 @@ def _heatmaps(data: Dataset) -> Iterator[tuple[str, View]]:
     grids = []
     for rows in data.groups(data.rows, ["learner"]):
         order = [*data.record(rows[0]).parameters, *(key for key in data.varying if not is_circumstance(key))]
-        if len(keys := data.differing(rows, order)) >= 2:
+        if len(keys := free_keys(data, rows, data.differing(rows, order))) >= 2:
             grids.append((rows, keys))
     for rows, (x, y, *others) in sorted(grids, key=lambda grid: -len(grid[0]))[:MAX_HEATMAPS]:
+        others = [key for key in others if key not in sampled_keys(data, rows)]
         learner, panels = data.record(rows[0]).config["learner"], [*data.circumstances, *CHOICES[2:], *others[:1]]
         if others and len(data.groups(rows, panels)) > MAX_HEATMAP_PANELS:
             panels.pop()

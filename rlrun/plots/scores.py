@@ -5,32 +5,38 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps, rcParams
+from matplotlib.axis import Axis
 from matplotlib.colors import Normalize
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from rlrun.plots.panel import ERRORS, Panel, finite, own_limits, padded
 from rlrun.plots.style import GREY, ink, users_own
 from rlrun.results.columns import CHOICES
+from rlrun.results.coupling import sampled_keys, tied_keys
 from rlrun.results.labels import describe, key_name, listed, numbers, power
 from rlrun.results.winners import tuned_keys
 from rlrun.values import Array
 
 MAX_HEATMAP_TICKS = 12
+_MARKS = "★ marks the best setting, and × a diverged one."
 _UNCLIPPED: dict[str, Any] = {"clip_on": False, "in_layout": False}
+_STAR: dict[str, Any] = {"markeredgecolor": "black", "markersize": 10, "markeredgewidth": 0.7}
 
 
 def sensitivity(panel: Panel) -> None:
     """The score against the key `x`. Each line holds its other keys at those of its best setting."""
     ax, data, key = panel.ax, panel.data, panel.view.x
+    if key in sampled_keys(data, panel.rows):
+        return _search(panel)
     lines = [_slice(panel, rows) for rows in panel.lines]
     scores = [panel.scores(rows) for rows in lines]
-    xs, place = _x_axis(panel)
+    xs = _places(panel, key, ax.xaxis)
     panel.draw_references()
     panel.fit_scores(np.concatenate([mean for mean, _, _ in scores]))
     bottom, top = ax.get_ylim()
     edge, beyond = (top, top + 9 * (top - bottom)) if data.sign(panel.metric) > 0 else (bottom, 10 * bottom - 9 * top)
     for rows, (mean, low, high) in zip(lines, scores, strict=True):
-        style, x, lost = panel.styles.of(rows[0]), place(xs[rows]), data.diverged[rows] > 0
+        style, x, lost = panel.styles.of(rows[0]), xs[rows], data.diverged[rows] > 0
         ax.plot(x, np.where(np.isfinite(mean), mean, beyond), label=panel.text(style.label), **style.line)
         if not style.minor:
             on_axis = (bottom <= mean) & (mean <= top)
@@ -43,36 +49,63 @@ def sensitivity(panel: Panel) -> None:
         panel.note += " × marks where divergence begins."
 
 
+def _search(panel: Panel) -> None:
+    """A random search has no two settings that differ in `x` alone, so each setting is a dot."""
+    ax, data = panel.ax, panel.data
+    xs = _places(panel, panel.view.x, ax.xaxis)
+    panel.draw_references()
+    panel.fit_scores(panel.scores(np.concatenate(panel.lines))[0])
+    bottom, top = ax.get_ylim()
+    for rows in panel.lines:
+        style, lost, best = panel.styles.of(rows[0]), data.diverged[rows] > 0, rows == panel.best(rows)
+        heights = np.clip(panel.scores(rows)[0], bottom, top)
+        heights[lost] = top if data.sign(panel.metric) > 0 else bottom
+        dots: dict[str, Any] = style.line | _dots(panel) | {"linestyle": "none", "label": panel.text(style.label)}
+        ax.plot(xs[rows[~lost]], heights[~lost], **dots)
+        ax.plot(xs[rows[lost]], heights[lost], "x", color=style.color, **_UNCLIPPED)
+        ax.plot(xs[rows[best & ~lost]], heights[best & ~lost], "*", color=style.color, **_STAR, **_UNCLIPPED)
+    panel.label_axes(key_name(panel.view.x), panel.score_label)
+    panel.note = f"Each setting's {panel.view.statistic} of {panel.runs}, clipped to the axis. {_MARKS}"
+
+
+def _dots(panel: Panel) -> dict[str, Any]:
+    count = len(panel.rows)
+    size = 1.6 if count > 500 else 3.5
+    return {"markersize": size, "markeredgewidth": 0, "alpha": 0.6, "rasterized": count > 50_000} | _UNCLIPPED
+
+
 def _slice(panel: Panel, rows: Array) -> Array:
     """Where x is a circumstance, such as a task's size, each of its values has a best setting of its own."""
     data, x = panel.data, panel.view.x
     if x not in data.circumstances:
-        best = panel.best(rows)
-        for key in {*tuned_keys(data, rows), *CHOICES[1:]} - set(x.split("|")):
+        best, tied = panel.best(rows), tied_keys(data, rows)
+        held = set() if x in tied else set(tuned_keys(data, rows)) - tied
+        for key in {*held, *CHOICES[1:]} - set(x.split("|")):
             codes = data.codes(key)
             rows = rows[(codes[rows] < 0) | (codes[rows] == codes[best])]
     return np.array([panel.best(same) for same in data.groups(rows, [x])])
 
 
-def _x_axis(panel: Panel) -> tuple[Array, np.ufunc]:
-    """Each row's x, and what turns it into a place on the axis."""
-    ax, view, column = panel.ax, panel.view, panel.data.column(panel.view.x)
+def _places(panel: Panel, key: str, axis: Axis) -> Array:
+    """Where each row's value of a key lies along an axis, which gets ticks to match."""
+    column, is_x = panel.data.column(key), axis is panel.ax.xaxis
     if not pd.api.types.is_numeric_dtype(column):
-        groups, places = panel.data.groups(panel.rows, [view.x]), np.zeros(len(column), int)
+        groups, places = panel.data.groups(panel.rows, [key]), np.zeros(len(column), int)
         for place, rows in enumerate(groups):
             places[rows] = place
-        panel.name_ticks(ax.xaxis, [_value_name(panel, view.x, rows[0]) for rows in groups])
-        return places, np.positive
-    xs = column.to_numpy(float)
-    low, high = xs[panel.rows].min(), xs[panel.rows].max()
-    geometric = view.x.endswith("alpha") or high >= 16 * low
-    if low > 0 and (view.xscale == "log" or (geometric and view.xscale is None)):
-        ax.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 3, 4, 5, 10]))
-        ax.xaxis.set_major_formatter(FuncFormatter(_power_of_two))
-        panel.log2_x = True
-        return xs, np.log2
-    ax.xaxis.set_major_locator(MaxNLocator(6, integer=bool((xs[panel.rows] % 1 == 0).all()), steps=[1, 2, 5, 10]))
-    return xs, np.positive
+        panel.name_ticks(axis, [_value_name(panel, key, rows[0]) for rows in groups])
+        return places
+    values = column.to_numpy(float)
+    shown = values[panel.rows]
+    usual = "log" if key.endswith("alpha") or shown.max() >= 16 * shown.min() else "linear"
+    scale = (panel.view.xscale if is_x else panel.view.yscale) or sampled_keys(panel.data, panel.rows).get(key, usual)
+    if shown.min() > 0 and scale == "log":
+        axis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 3, 4, 5, 10]))
+        axis.set_major_formatter(FuncFormatter(_power_of_two))
+        panel.log2_x |= is_x
+        return np.log2(values)
+    axis.set_major_locator(MaxNLocator(6, integer=bool((shown % 1 == 0).all()), steps=[1, 2, 5, 10]))
+    return values
 
 
 def _value_name(panel: Panel, key: str, row: int) -> str:
@@ -84,35 +117,41 @@ def _power_of_two(exponent: float, position: int) -> str:
 
 
 def heatmap(panel: Panel) -> None:
-    """The best score in each cell of the keys `x` and `y`."""
+    """The best score in each cell of the keys `x` and `y`. A random search has a dot for each setting instead."""
     ax, data, keys = panel.ax, panel.data, [panel.view.y or "", panel.view.x]
     best = np.array([panel.best(rows) for rows in data.groups(panel.rows, keys)])
-    (y, ys), (x, xs) = (pd.factorize(data.column(key).iloc[best], sort=True) for key in keys)
     scores, lost = panel.scores(best)[0], data.diverged[best] > 0
-    cells = np.full((len(ys), len(xs)), np.nan)
-    cells[y, x] = np.where(lost, np.nan, scores)
     colors = colormaps[rcParams["image.cmap"]]
     if data.sign(panel.metric) > 0 and not users_own("image.cmap"):
         colors = colors.reversed()  # so that good is light
-    colors = colors.with_extremes(bad="#E4E4E4")
+    look: dict[str, Any] = {"cmap": colors.with_extremes(bad="#E4E4E4"), "norm": _color_range(panel)}
+    look["label"] = f"_{panel.text(panel.view.ylabel or panel.score_label)}"
     ax.grid(False)
-    mesh = ax.pcolormesh(
-        range(len(xs)), range(len(ys)), cells, cmap=colors, norm=_color_range(panel), shading="nearest"
-    )
-    mesh.set_label(f"_{panel.text(panel.view.ylabel or panel.score_label)}")
+    if sampled_keys(data, panel.rows).keys() & keys:
+        y, x = _places(panel, keys[0], ax.yaxis)[best], _places(panel, keys[1], ax.xaxis)[best]
+        ax.scatter(x[~lost], y[~lost], s=(1.6 * _dots(panel)["markersize"]) ** 2, c=scores[~lost], linewidths=0, **look)
+    else:
+        y, x = _cells(panel, keys[0], ax.yaxis, best), _cells(panel, keys[1], ax.xaxis, best)
+        cells = np.full((y.max() + 1, x.max() + 1), np.nan)
+        cells[y, x] = np.where(lost, np.nan, scores)
+        ax.pcolormesh(range(x.max() + 1), range(y.max() + 1), cells, shading="nearest", **look)
     ax.plot(x[lost], y[lost], "x", color="#404040", markersize=3, markeredgewidth=0.6)
     winners = np.isin(best, [panel.best(rows) for rows in data.groups(best[~lost], data.circumstances)])
-    ax.plot(x[winners], y[winners], "*", color="white", markeredgecolor="black", markersize=10, markeredgewidth=0.7)
-    for axis, key, places, values in zip((ax.yaxis, ax.xaxis), keys, (y, x), (ys, xs), strict=True):
-        if pd.api.types.is_numeric_dtype(values):
-            stride = -(-len(values) // MAX_HEATMAP_TICKS)
-            axis.set_ticks(range(0, len(values), stride), numbers(values.tolist())[::stride])
-        else:
-            firsts = best[np.unique(places, return_index=True)[1]]
-            panel.name_ticks(axis, [_value_name(panel, key, row) for row in firsts])
+    ax.plot(x[winners], y[winners], "*", color="white", **_STAR)
     ax.set(xlabel=panel.text(panel.view.xlabel or key_name(keys[1])), ylabel=panel.text(key_name(keys[0])))
-    statistic = panel.view.statistic.capitalize()
-    panel.note = f"{statistic}s of {panel.runs}. ★ marks the best setting, and × a diverged one."
+    panel.note = f"{panel.view.statistic.capitalize()}s of {panel.runs}. {_MARKS}"
+
+
+def _cells(panel: Panel, key: str, axis: Axis, rows: Array) -> Array:
+    """The number of each row's cell along an axis, which gets ticks to match."""
+    places, values = pd.factorize(panel.data.column(key).iloc[rows], sort=True)
+    if pd.api.types.is_numeric_dtype(values):
+        stride = -(-len(values) // MAX_HEATMAP_TICKS)
+        axis.set_ticks(range(0, len(values), stride), numbers(values.tolist())[::stride])
+    else:
+        firsts = rows[np.unique(places, return_index=True)[1]]
+        panel.name_ticks(axis, [_value_name(panel, key, row) for row in firsts])
+    return places
 
 
 def _color_range(panel: Panel) -> Normalize:
@@ -138,9 +177,7 @@ def waterfall(panel: Panel) -> None:
         lost, style = data.diverged[rows] > 0, panel.styles.of(rows[0])
         scores = np.clip(panel.scores(rows[~lost])[0], *ax.get_ylim())
         places = index + rng.uniform(-0.32, 0.32, len(scores))
-        many = len(panel.rows) > 500
-        look: dict[str, Any] = {"markersize": 1.6 if many else 3.5, "markeredgewidth": 0, "alpha": 0.6} | _UNCLIPPED
-        ax.plot(places, scores, "o", color=style.color, rasterized=len(panel.rows) > 50_000, **look)
+        ax.plot(places, scores, "o", color=style.color, **_dots(panel))
         names.append(f"{_line_name(panel, rows[0])} ({lost.mean():.0%})")
     _name_places(panel, names)
     panel.label_axes(y=panel.score_label)
