@@ -1,6 +1,5 @@
-_target_: rlrun.tasks.gym.gym
+_target_: rlrun.tasks.cartpole.cartpole
 label: CartPole
-id: CartPole-v1
 tiles: 4
 ranges: [[-2.4, 2.4], [-3, 3], [-0.21, 0.21], [-3.5, 3.5]]
 protocol:

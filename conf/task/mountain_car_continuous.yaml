@@ -1,6 +1,5 @@
-_target_: rlrun.tasks.gym.gym
+_target_: rlrun.tasks.mountain_car_continuous.mountain_car_continuous
 label: Continuous Mountain Car
-id: MountainCarContinuous-v0
 protocol:
   runs: 5
   episodes: 100

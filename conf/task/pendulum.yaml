@@ -1,6 +1,5 @@
-_target_: rlrun.tasks.gym.gym
+_target_: rlrun.tasks.pendulum.pendulum
 label: Pendulum
-id: Pendulum-v1
 gamma: 0.95
 tiles: 12
 protocol:

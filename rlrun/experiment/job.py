@@ -175,13 +175,13 @@ class Workshop:
                 evidence.add_object(sources, option.function, option.name)
             elif isinstance(option.function, str) and not evidence.is_built_in(option.function):
                 evidence.add_reference(sources, option.function)
-            if _is_gymnasium(option):
+            if self._is_gymnasium(job, option):
                 evidence.add_environment(sources, job.values["task.id"])
-            if option is job.task and not _is_plain(option):
+            if option is job.task and not self._is_plain(job, option):
                 sources.data |= self._task(option, job.values).files_read
             if option.traits.continuous and not evidence.is_built_in(option.traits.continuous):
                 evidence.add_reference(sources, option.traits.continuous)
-            if option is job.exploration and not _is_plain(option):
+            if option is job.exploration and not self._is_plain(job, option):
                 with watching() as files_read:
                     self._exploration(job).new_memory(*self._view(job).shape)
                 sources.data |= files_read
@@ -197,13 +197,13 @@ class Workshop:
                 traits = option.traits
                 said = [traits.fixed, traits.learns_about, evidence.of_function(traits.continuous)]
                 found[option.group]["its YAML file"] = digest(said)
-        if not _is_plain(job.learner):
+        if not self._is_plain(job, job.learner):
             found["learner"] = {"arithmetic": (problem or self.problem(job)).fingerprint}
             if self._runs_untraced(job):
                 found["learner"] |= evidence.of_sources(self.sources(job, job.learner))
         elif job.values["step_rule"] != "constant":
             found["learner"]["step_sizes"] = digest(dict(job.learner.step_sizes))
-        if not _is_plain(job.task):
+        if not self._is_plain(job, job.task):
             models = self._task(job.task, job.values).models
             if job.mode not in models:
                 models[job.mode] = evidence.of_model(self._view(job))
@@ -212,6 +212,16 @@ class Workshop:
             found["task"] = {} if is_arrays else found["task"] | evidence.of_sources(self.sources(job, job.task))
             found[evidence.MODEL] = models[job.mode]
         return found
+
+    def _is_gymnasium(self, job: Job, option: Option) -> bool:
+        """A compiled task may have a `task.id` too, so only the task that is built can tell."""
+        has_id = option is job.task and evidence.is_built_in(option.function) and "task.id" in job.values
+        return has_id and self._view(job).source == job.values["task.id"]
+
+    def _is_plain(self, job: Job, option: Option) -> bool:
+        """Whether rlrun's own code, the config and the `contents` say all about a choice."""
+        is_own = evidence.is_built_in(option.function) and not self._is_gymnasium(job, option)
+        return is_own or hasattr(option.function, "digest")
 
     def _runs_untraced(self, job: Job) -> bool:
         """Whether some of the learner runs as Python, so that its graph does not tell all."""
@@ -237,15 +247,6 @@ class Problems(Mapping[str, Problem]):
 
 def _task_options(job: Job) -> TaskOptions:
     return TaskOptions(**{key: job.values[f"task.{key}"] for key in _COMMON_TASK_KEYS})
-
-
-def _is_gymnasium(option: Option) -> bool:
-    return isinstance(option.function, str) and option.function.startswith("rlrun.tasks.gym.")
-
-
-def _is_plain(option: Option) -> bool:
-    """Whether rlrun's own code, the config and the `contents` say all about a choice."""
-    return hasattr(option.function, "digest") or (evidence.is_built_in(option.function) and not _is_gymnasium(option))
 
 
 def _task_name(task: Option) -> str:

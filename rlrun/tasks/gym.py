@@ -21,7 +21,7 @@ from rlrun.tasks.task import ControlTask, Discount, PredictionTask, Task, World
 from rlrun.values import Array, KwargsDefaults, Probability
 
 
-def _default_kwargs(values: Mapping[str, Any]) -> dict[str, Any]:
+def gym_kwargs(values: Mapping[str, Any]) -> dict[str, Any]:
     return default_kwargs(values["task.id"]) if values["task.id"] else {}
 
 
@@ -32,7 +32,7 @@ def gym(
     tiles: TileCount = 8,
     ranges: list[list[float]] | None = None,
     target_epsilon: Probability = 0.1,
-    kwargs: Annotated[dict[str, Any] | None, KwargsDefaults(_default_kwargs)] = None,
+    kwargs: Annotated[dict[str, Any] | None, KwargsDefaults(gym_kwargs)] = None,
 ) -> tuple[Task, ...]:
     """As a prediction task, the behaviour is uniform, and the target policy is optimal but for `target_epsilon`."""
     if id is None:

@@ -114,22 +114,9 @@ class Observations:
             ) from error
 
     def tiles(self, ranges: list[list[float]] | None, tilings: int, tiles: int) -> Tiles:
-        bounds = np.concatenate([np.stack([part.low, part.high], axis=1) for part in self._parts])
-        shown = (f"[{low:.3g},{high:.3g}]" if high - low < _UNBOUNDED else "[LOW,HIGH]" for low, high in bounds)
-        example = f'"task.ranges=[{",".join(shown)}]"'
-        if ranges is not None:
-            if len(ranges) != len(bounds) or any(len(pair) != 2 or pair[0] >= pair[1] for pair in ranges):
-                raise InputError(
-                    f"task.ranges needs a low and a higher value for each of the {len(bounds)} numbers that "
-                    f"{self._id} observes, as in {example}."
-                )
-            bounds = np.array(ranges, float)
+        stated = np.concatenate([np.stack([part.low, part.high], axis=1) for part in self._parts])
+        bounds = tiled_ranges(stated, ranges, self._id)
         widths = bounds[:, 1] - bounds[:, 0]
-        if len(unbounded := np.flatnonzero(~(widths < _UNBOUNDED))):
-            raise InputError(
-                f"{self._id} states no bounds for its observations {', '.join(map(str, unbounded))} (counted from 0), "
-                f"and tiles need them. Give {example}, with your own values for LOW and HIGH."
-            )
         owners = [part for part in self._parts for _ in part.low]
         discrete = [
             part.discrete or width == 0 or (part.whole_board and width <= tiles)
@@ -143,6 +130,25 @@ class Observations:
             raise InputError(
                 f"{self._id} observes an image or board of {len(bounds)} numbers, too many for tiles. {_SHORTEN}"
             ) from error
+
+
+def tiled_ranges(bounds: Array, ranges: list[list[float]] | None, id: str) -> Array:
+    """The user's ranges, or else the observations' own bounds."""
+    shown = (f"[{low:.3g},{high:.3g}]" if high - low < _UNBOUNDED else "[LOW,HIGH]" for low, high in bounds)
+    example = f'"task.ranges=[{",".join(shown)}]"'
+    if ranges is not None:
+        if len(ranges) != len(bounds) or any(len(pair) != 2 or pair[0] >= pair[1] for pair in ranges):
+            raise InputError(
+                f"task.ranges needs a low and a higher value for each of the {len(bounds)} numbers that "
+                f"{id} observes, as in {example}."
+            )
+        bounds = np.array(ranges, float)
+    if len(unbounded := np.flatnonzero(~(bounds[:, 1] - bounds[:, 0] < _UNBOUNDED))):
+        raise InputError(
+            f"{id} states no bounds for its observations {', '.join(map(str, unbounded))} (counted from 0), "
+            f"and tiles need them. Give {example}, with your own values for LOW and HIGH."
+        )
+    return bounds
 
 
 class Actions:
