@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, get_type_hints
 
@@ -27,7 +28,13 @@ from rlrun.tasks.task import TaskOptions
 from rlrun.values import Range, checked
 
 GROUPS = ("task", "learner", "exploration", "target")
-_LEARNER_KEYS = ("update", "label", "color", "modes", "prefers", "step_sizes", "ranges", "refuses")
+_MODE_KEYS = (
+    "update",
+    "step_sizes",
+    "ranges",
+    "refuses",
+)  # a learner's section for a way of learning can replace these
+_LEARNER_KEYS = (*_MODE_KEYS, "label", "color", "modes", "prefers", "off_policy", *Mode)
 _TASK_KEYS = ("_target_", "label", "modes", "protocol")
 _PROPERTIES = {"learner": _LEARNER_KEYS, "task": _TASK_KEYS} | {
     group: ("_target_", "label", "modes", "prefers", *traits) for group, traits in TRAITS.items()
@@ -56,10 +63,19 @@ class Option:
     step_sizes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     refuses: tuple[str, ...] = ()
     color: str = ""
+    off_policy: bool = False  # an actor that by default follows the task's behaviour
+    by_mode: Mapping[str, "Option"] = field(default_factory=dict)  # where a way of learning has a section of its own
     path: Path = CONFIG_FOLDER  # of its YAML file
 
     def __str__(self) -> str:
         return f"{self.group}={self.name}"
+
+    def in_mode(self, mode: Mode) -> "Option":
+        return self.by_mode.get(mode, self)
+
+    @property
+    def keys_in_any_mode(self) -> dict[str, Key]:
+        return {name: key for form in (*self.by_mode.values(), self) for name, key in form.keys.items()}
 
 
 def keys_of(function: Callable[..., Any], prefix: str) -> dict[str, Key]:
@@ -100,7 +116,8 @@ class Options:
         try:
             config: dict[str, Any] = detached(content, (group,), partial(_assignment, group))
             if group == "learner":
-                _refuse_misspelt_properties(config)
+                _refuse_misspelt_properties(config, _LEARNER_KEYS)
+                config = _with_own_keys_first(config, self.catalog.read(self.catalog.path(group, name)).content)
             if group in TRAITS and (match := _BUILT_IN.fullmatch(str(config.get("_target_")))):
                 config = _based_on(group, match[1], config)
         except InputError as error:
@@ -168,6 +185,12 @@ class Options:
         return Option(group, name, str(config.get("label", name)), reference, keys, modes, traits=traits)
 
     def _learner(self, group: str, name: str, config: dict[str, Any], path: Path) -> Option:
+        option = self._learner_form(group, name, config, path)
+        sections = {mode: config[mode] for mode in option.modes if mode in config}
+        by_mode = {mode: self._learner_form(group, name, config | keys, path) for mode, keys in sections.items()}
+        return replace(option, by_mode=by_mode)
+
+    def _learner_form(self, group: str, name: str, config: dict[str, Any], path: Path) -> Option:
         reference = _reference(config, "update", path)
         parameters = {key: value for key, value in config.items() if key not in _LEARNER_KEYS}
         ranges, keys = _mapping(config, "ranges", path), {}
@@ -192,7 +215,10 @@ class Options:
         if "color" in config and not re.fullmatch("#[0-9a-fA-F]{6}", str(config["color"])):
             raise InputError(f'{path}: color must be a quoted hexadecimal colour, as in color: "#0072B2".')
         extras = {"step_sizes": factors, "refuses": refuses, "color": config.get("color", "")}
-        return Option(group, name, label, reference, keys, _modes(config, path), **extras)
+        off_policy = checked(f"{path}: off_policy", config.get("off_policy", False), bool)
+        return Option(
+            group, name, label, reference, keys, _modes(config, path), off_policy=off_policy, path=path, **extras
+        )
 
 
 def _with_defaults(keys: dict[str, Key], group: str, config: Mapping[str, Any], path: Path) -> dict[str, Key]:
@@ -222,20 +248,42 @@ def _assignment(group: str, place: Place) -> Assignment | None:
     match place:
         case (package, *_) if package != group:
             return None
-        case (_, "protocol", section, *rest) if is_section(section):
-            return Assignment(dotted(tuple(rest)), section=place[:3]) if rest else None
         case (_, "protocol", *rest):
-            return Assignment(dotted(tuple(rest))) if rest else None
+            depth = 2 + len(list(takewhile(is_section, rest)))
+            section = place[:depth] if depth > 2 else ()
+            return Assignment(dotted(place[depth:]), section) if place[depth:] else None
+        case ("learner", mode, key) if mode in list(Mode) and key not in _MODE_KEYS:
+            return Assignment(dotted((group, key)), section=place[:2])
         case (_, key, *_) if key == "label" or key not in _PROPERTIES[group]:
             return Assignment(dotted(place))
     return None
 
 
-def _refuse_misspelt_properties(config: Mapping[str, Any]) -> None:
+def _refuse_misspelt_properties(config: Mapping[str, Any], properties: tuple[str, ...]) -> None:
     """Any other key of a learner's file is a parameter, and so holds numbers, an interval or an interpolation."""
     for key, value in config.items():
-        if key not in _LEARNER_KEYS and not re.match(r"[\['\"]*([-+.\d$?]|\w+\(.*\d|None)", str(value)):
-            raise InputError(f"there is no key {key}, and a parameter must be a number. {nearest(key, _LEARNER_KEYS)}")
+        if key in list(Mode) and key in properties:
+            if not isinstance(value, dict):
+                raise InputError(f"{key} must hold keys and their values.")
+            _refuse_misspelt_properties(value, _MODE_KEYS)
+        elif key not in properties and not re.match(r"[\['\"]*([-+.\d$?]|\w+\(.*\d|None)", str(value)):
+            raise InputError(f"there is no key {key}, and a parameter must be a number. {nearest(key, properties)}")
+
+
+def _with_own_keys_first(config: dict[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    """A learner's `own` file beats the sections that it inherits. With a function of its own, it inherits none."""
+    config = dict(config)
+    for mode in (mode for mode in Mode if mode in config):
+        if mode in own and mode not in config.get("modes", ()):
+            raise InputError(f"it has a section for {mode}, which is not one of its modes.")
+        if mode not in own and "update" in own and "update" in config[mode]:
+            del config[mode]
+            if "modes" not in own:
+                config |= {"modes": [other for other in config["modes"] if other != mode], "prefers": None}
+        else:
+            kept = own.get(mode, {})
+            config[mode] = {key: value for key, value in config[mode].items() if key in kept or key not in own}
+    return config
 
 
 def _reference(config: Mapping[str, Any], key: str, path: Path) -> str:

@@ -4,35 +4,61 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import yaml
+
 from rlrun.errors import InputError, nearest
 from rlrun.experiment.interpolation import references
 from rlrun.experiment.layers import bare_once, group_of
 from rlrun.experiment.options import GROUPS, Option, Options, is_section, keys_of
 from rlrun.modes import Mode
 from rlrun.tasks.task import TaskOptions
-from rlrun.values import KWARGS, KWARGS_PREFIX
+from rlrun.values import KWARGS, KWARGS_PREFIX, checked
 
 
 @dataclass(frozen=True)
 class Protocol:
     task: Option
     keys: dict[str, Any]
-    sections: dict[str, dict[str, Any]]  # by names such as `prediction` or `learner=td`
+    sections: dict[tuple[str, ...], dict[str, Any]]  # by their nested names, such as ("prediction", "learner=td")
 
     @classmethod
     def of(cls, task: Option) -> "Protocol":
-        keys, sections = {}, {}
-        for key, value in task.protocol.items():
-            if is_section(key):
-                if not isinstance(value or {}, dict):
-                    raise InputError(f"{task.path}, protocol: {key} must hold keys and their values.")
-                sections[key] = bare_once(value or {}, f"{task.path}, protocol, {key}")
-            else:
-                keys[key] = value
-        return cls(task, bare_once(keys, f"{task.path}, protocol"), sections)
+        sections = dict(_sections(task.protocol, (), task))
+        return cls(task, sections.pop(()), sections)
 
     def section(self, name: object) -> dict[str, Any]:
-        return self.sections.get(str(name), {})
+        return self.sections.get((str(name),), {})
+
+    def layers(self, names: Sequence[object], task_values: Mapping[str, Any]) -> list[dict[str, Any]]:
+        """The sections that apply, weakest first: by depth, then in the order of `names`, then those of task keys."""
+        holding = [*map(str, names)]
+        for name in (name for nested in self.sections for name in nested if name.startswith("task.")):
+            key, value = self.task_condition(name)
+            holding += [name] if task_values[key] == value else []
+        ranks = {
+            nested: (len(nested), [*map(holding.index, nested)])
+            for nested in self.sections
+            if set(nested) <= set(holding)
+        }
+        return [self.sections[nested] for nested in sorted(ranks, key=ranks.__getitem__)]
+
+    def task_condition(self, name: str) -> tuple[str, Any]:
+        """The key and the value of a section such as `task.features=tabular`."""
+        key, _, value = name.partition("=")
+        if key not in self.task.keys:
+            raise InputError(f"there is no key {key}. {nearest(key, self.task.keys)}")
+        return key, checked(key, yaml.safe_load(value), self.task.keys[key].annotation)
+
+
+def _sections(
+    content: Mapping[str, Any] | None, nested: tuple[str, ...], task: Option
+) -> Iterator[tuple[tuple[str, ...], dict[str, Any]]]:
+    place, content = ", ".join([str(task.path), "protocol", *nested]), content or {}
+    yield nested, bare_once({key: value for key, value in content.items() if not is_section(key)}, place)
+    for name in filter(is_section, content):
+        if not isinstance(content[name] or {}, dict):
+            raise InputError(f"{place}: {name} must hold keys and their values.")
+        yield from _sections(content[name], (*nested, name), task)
 
 
 @dataclass(frozen=True)
@@ -45,24 +71,28 @@ class ProtocolCheck:
     task_modes: Sequence[Mode]
 
     def run(self) -> None:
-        for name, keys in [("", self.protocol.keys), *self.protocol.sections.items()]:
+        for nested, keys in [((), self.protocol.keys), *self.protocol.sections.items()]:
             try:
-                self._check_section(name, keys)
+                self._check_section(nested, keys)
             except InputError as error:
-                place = f"protocol, {name}" if name else "protocol"
+                place = ", ".join(["protocol", *nested])
                 raise InputError(f"{self.protocol.task.path}, {place}: {error}") from error
 
-    def _check_section(self, name: str, keys: Mapping[str, Any]) -> None:
-        option = self._option(name) if "=" in name else None
-        if option:
-            modes = [mode for mode in self._possible_modes() if mode in option.modes]
-        else:
-            modes = [mode for mode in self._possible_modes() if name in ("", mode)]
+    def _check_section(self, nested: tuple[str, ...], keys: Mapping[str, Any]) -> None:
+        option, modes = None, self._possible_modes()
+        for name in nested:
+            if name.startswith("task."):
+                self.protocol.task_condition(name)
+            elif "=" in name:
+                option = self._option(name)
+                modes = [mode for mode in modes if mode in option.modes]
+            else:
+                modes = [mode for mode in modes if mode == name]
         if not modes:
             raise InputError(f"this section can never apply, since the task is for {' or '.join(self.task_modes)}.")
-        variables = references([self.protocol.keys, self.protocol.sections, *self._task_defaults()])
+        variables = references([self.protocol.keys, *self.protocol.sections.values(), *self._task_defaults()])
         for key, value in keys.items():
-            if key in GROUPS[1:] and name in modes:
+            if key in GROUPS[1:] and len(nested) == 1 and nested[0] in modes:
                 self.options.catalog.path(key, value)
             elif key not in variables and key not in self._usable_keys(key, option, modes):
                 raise InputError(self._complaint(key, option, modes))
@@ -92,11 +122,11 @@ class ProtocolCheck:
             yield wanted
         group = group_of(wanted)
         if option and option.group == group:
-            yield from option.keys
+            yield from option.keys_in_any_mode
         elif group in GROUPS[1:]:
             for other in self.options.all(group):
                 if set(other.modes) & set(modes):
-                    yield from other.keys
+                    yield from other.keys_in_any_mode
 
     def _complaint(self, key: str, option: Option | None, modes: Sequence[Mode]) -> str:
         if key in GROUPS[1:]:
