@@ -10,7 +10,7 @@ every: null         # steps or episodes between curve points; about 200 points b
 measure_every: 1    # steps or episodes between measurements of the error
 final_share: 0.01   # the end of a run that `final` averages
 metrics: null       # the first one ranks the settings
-step_rule: constant # or adagrad
+step_rule: constant # or decay, adagrad, rmsprop, adam
 engine: auto        # lanes, arrays, or numpy for a debugger
 
 select: auc         # or final

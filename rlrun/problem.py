@@ -26,7 +26,7 @@ class RunOptions:
     measure_every: Count
     final_share: Annotated[float, Range(0, 1)]
     metrics: list[str] | None
-    step_rule: Literal["constant", "adagrad"]
+    step_rule: Literal["constant", "decay", "adagrad", "rmsprop", "adam"]
     engine: Literal["auto", "lanes", "arrays", "numpy"]
 
     def chosen_metrics(self, default: Sequence[str], known: Sequence[str], absent: Mapping[str, str]) -> list[str]:
@@ -56,7 +56,10 @@ class Learner:
 
     def update(self, options: RunOptions, separate_sets: Iterable[str], measures_emphasis: bool = False) -> Update:
         if options.step_rule != "constant" and not self.step_sizes:
-            raise InputError(f"learner={self.name} has no step size for Adagrad to adapt. Use step_rule=constant.")
+            raise InputError(
+                f"learner={self.name} has no step size for step_rule={options.step_rule} to adapt. Use "
+                "step_rule=constant, or name its step sizes under `step_sizes` in its YAML file."
+            )
         return Update(
             self.function,
             self.parameters,
@@ -67,7 +70,12 @@ class Learner:
         )
 
     def unused_features(self, update: Update) -> list[str]:
-        return [
+        plain = [name for name, role in update.own_roles.items() if role.is_learned and name not in update.adapted]
+        unadapted = (
+            f"step_rule={update.step_rule} leaves the steps of {', '.join(plain)} as they are, since the `step_sizes` "
+            f"of learner={self.name} do not name them."
+        )
+        return [unadapted] * bool(update.adapted and plain) + [
             f"learner={self.name} has no weights on task.{name}_features."
             for name in update.separate_sets
             if name not in update.feature_sets

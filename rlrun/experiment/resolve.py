@@ -18,6 +18,7 @@ from rlrun.experiment.protocol import Protocol, ProtocolCheck
 from rlrun.experiment.space import SAMPLE, Point, Space
 from rlrun.experiment.usage import KeyUsage
 from rlrun.files import CONFIG_FOLDER
+from rlrun.learners.step_rules import RULE_OF_KEY, STEP_RULES
 from rlrun.modes import Mode
 from rlrun.problem import RunOptions
 from rlrun.values import KWARGS, Range, swept_values
@@ -86,7 +87,7 @@ class Resolver:
         may_be_shadowed = self.options.catalog.user_folders and task.path.is_relative_to(CONFIG_FOLDER)
         borrows_file = not isinstance(task.function, str)  # arrays take the protocol of task=file
         if task.name not in self._checked_protocols and not may_be_shadowed and not borrows_file:
-            keys_by_mode = {mode: [*self._common_keys(mode), "samples"] for mode in Mode}
+            keys_by_mode = {mode: [*self._common_keys(mode), *RULE_OF_KEY, "samples"] for mode in Mode}
             ProtocolCheck(protocol, self.options, keys_by_mode, task_modes).run()
             self._checked_protocols.add(task.name)
 
@@ -140,20 +141,28 @@ class Resolver:
         for group in GROUPS[2:]:
             job_keys |= choices[group].keys
         job_keys |= self._common_keys(mode)
-        space = Space(job_keys | learner.keys, given, self._names(list(choices.values())))
-        self.usage.note(request, space.keys, {"agent": _MODE_NAMES[mode], **choices})
-        fixed = space.held_to(held)
-        self._refuse_oversize(space, job_keys, fixed)
-        for point in space.points(job_keys, fixed):
+        names = self._names(list(choices.values()))
+        jobs = Space(job_keys | learner.keys, given, names)
+        fixed, by_rule = jobs.held_to(held), {}
+        for point in jobs.points(["step_rule"], fixed):
+            ruled = _with_rule_keys(learner, rule := point["step_rule"])
+            by_rule[rule] = ruled, (space := Space(job_keys | ruled.keys, given, names))
+            owners = {"agent": _MODE_NAMES[mode], "step_rule": f"step_rule={rule}", **choices}
+            self.usage.note(request, space.keys, owners)
+            self._refuse_oversize(space, job_keys, point)
+        for point in jobs.points(job_keys, fixed):
+            learner, space = by_rule[point["step_rule"]]
             values = {key: point[key] for key in job_keys if key != "runs"}
             if values["task.log"] and mode is Mode.PREDICTION and not (request.get("steps") or request.get("episodes")):
                 values["steps"] = values["episodes"] = None  # the log's own length
-            labelled = {group: _labelled(option, space, point) for group, option in choices.items()}
+            labelled = {
+                group: _labelled(option, space, point) for group, option in (choices | {"learner": learner}).items()
+            }
             job = Job(mode=mode, values=values, **labelled)
             repeats = mode is Mode.PREDICTION and "runs" not in request and not self.workshop.setup(job).runs_differ
             settings = space.matrix(list(learner.keys), point)
             yield Grid(job, settings, runs=1 if repeats else point["runs"], space=space, point=point | values)
-        self.usage.referenced |= space.referenced
+        self.usage.referenced.update(jobs.referenced, *(space.referenced for _, space in by_rule.values()))
 
     def _refuse_oversize(self, space: Space, job_keys: Mapping[str, Key], fixed: Point) -> None:
         if len(space.candidates("runs")) > 1:
@@ -163,6 +172,14 @@ class Resolver:
         cure = "Only the learner's parameters share a job: sweep fewer other keys."
         refuse_over(self._jobs, MOST_JOBS, "jobs or more", cure)
         refuse_over(self._settings, MOST_SETTINGS, "settings or more", "Use a coarser grid, or several commands.")
+
+
+def _with_rule_keys(learner: Option, rule: str) -> Option:
+    """A step rule's keys join the learner's parameters, so that their values share a job as those do."""
+    keys = keys_of(STEP_RULES[rule], "")
+    for key in keys.keys() & learner.keys.keys():
+        raise InputError(f"{key} is a key of step_rule={rule}, and a parameter of {learner} too. Rename the parameter.")
+    return replace(learner, keys=learner.keys | keys)
 
 
 def _labelled(option: Option, space: Space, point: Point) -> Option:

@@ -7,6 +7,7 @@ from rlrun.control.options import AgentOptions
 from rlrun.errors import InputError, nearest
 from rlrun.experiment.layers import group_of
 from rlrun.experiment.options import GROUPS, Options, keys_of
+from rlrun.learners.step_rules import RULE_OF_KEY
 from rlrun.values import KWARGS, KWARGS_PREFIX
 
 _OF_FILES = ("defaults", "hydra.run", "hydra.sweep", "hydra.sweeper", "hydra.launcher")  # read before the other keys
@@ -23,11 +24,11 @@ class KeyUsage:
         self._lackers: dict[str, dict[str, None]] = defaultdict(dict)
 
     def note(self, given: Iterable[str], job_keys: Collection[str], owners: Mapping[str, object]) -> None:
-        """`owners` names the job's option in each group."""
+        """`owners` names the job's option in each group, and its step rule."""
         self.known.update(job_keys)
         for key in given:
             if key not in self._command_keys:
-                owner = str(owners.get(group_of(key), owners["learner"]))
+                owner = str(owners.get("step_rule" if key in RULE_OF_KEY else group_of(key), owners["learner"]))
                 by_key = self._takers if key in job_keys else self._lackers
                 by_key[key][owner] = None
 
@@ -36,7 +37,7 @@ class KeyUsage:
 
     def exists(self, key: str) -> bool:
         """Whether other choices would take the key."""
-        return key in keys_of(AgentOptions, "agent.") or bool(self._owners(key))
+        return key in keys_of(AgentOptions, "agent.") or key in RULE_OF_KEY or bool(self._owners(key))
 
     def refuse_unused(self, keys: Iterable[str]) -> None:
         for key in keys:
@@ -51,6 +52,8 @@ class KeyUsage:
             return f"There is no key {key}. Did you mean {argument}?"
         if key in keys_of(AgentOptions, "agent."):
             return f"{key} is for control, and this is {lackers}."
+        if key in RULE_OF_KEY:
+            return f"{key} belongs to step_rule={RULE_OF_KEY[key]}, and this is {lackers}."
         if owners := self._owners(key):
             own = sorted(name for name in self.known - self._command_keys - {"samples"} if group_of(name) == group)
             return (

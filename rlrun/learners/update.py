@@ -12,10 +12,10 @@ import numpy as np
 
 from rlrun.errors import InputError, nearest
 from rlrun.learners.contract import FEATURE_SETS, ActorTransition, Parameters, Role, Scalar, Transition, Vector
+from rlrun.learners.step_rules import STEP_RULES, Constant
 from rlrun.values import Array
 
 EMPHASIS_ERROR = "emphasis error"  # not an identifier, so no learner's field can clash with it
-ADAGRAD_EPSILON = 1e-8
 MAIN = "main"  # the features of task.features
 NUMBERS = tuple(part.name for part in fields(Transition) if part.type is Scalar)
 _RANK_NAMES = ("a number", "a vector", "a matrix")
@@ -47,7 +47,7 @@ class Update:
     """
 
     function: Callable[..., Any]
-    parameters: tuple[str, ...]
+    parameters: tuple[str, ...]  # the learner's, and its step rule's
     step_sizes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # for each field, its step size's factors
     step_rule: str = "constant"
     measures_emphasis: bool = False
@@ -113,14 +113,32 @@ class Update:
     @cached_property
     def roles(self) -> dict[str, Role]:
         """The learner's own fields and the wrappers', ordered by rank as they lie in memory."""
-        roles = self.own_roles | {f"{name} squares": Role.WEIGHTS for name in self._adapted}
+        own = self.own_roles
+        roles = own | {f"{name} {one}": own[name] for name in self.adapted for one in self.rule.moments}
+        roles |= {f"step_rule {one}": Role.SCALAR for one in self.rule.counters}
         if self.measures_emphasis:
             roles[EMPHASIS_ERROR] = Role.SCALAR
         return dict(sorted(roles.items(), key=lambda item: item[1].rank))
 
     @property
-    def _adapted(self) -> Mapping[str, tuple[str, ...]]:
-        return self.step_sizes if self.step_rule == "adagrad" else {}
+    def rule(self) -> type[Constant]:
+        return STEP_RULES[self.step_rule]
+
+    @cached_property
+    def adapted(self) -> Mapping[str, tuple[str, ...]]:
+        """The fields whose steps the rule rescales, with their step sizes' factors."""
+        adapted, known = self.step_sizes if self.rule.moments else {}, self.own_roles
+        for name in adapted.keys() - known.keys():
+            raise self.mistake(f"has no field {name}, which its step_sizes name. {nearest(name, known)[:-1]}")
+        return adapted
+
+    @cached_property
+    def scaled(self) -> list[str]:
+        """The parameters that take the rule's factor: one in each step size, so that αη does not take it twice."""
+        scaled: list[str] = []
+        for factors in sorted(self.step_sizes.values(), key=len):
+            scaled += factors[: set(factors).isdisjoint(scaled)]
+        return scaled
 
     @property
     def solves(self) -> bool:
@@ -145,17 +163,34 @@ class Update:
 
     def __call__(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """The new value of every field."""
+        parameters = {name: inputs[f"p.{name}"] for name in self.parameters}
+        rule = self.rule(**{key.name: parameters.pop(key.name) for key in fields(self.rule)})
+        counters = {one: inputs[f"s.step_rule {one}"] for one in rule.counters}
+        parameters |= {name: parameters[name] * rule.factor(counters) for name in self.scaled}
+        new, counted = self._own_step(inputs, parameters), rule.counted(counters)
+        new |= {f"step_rule {one}": value for one, value in counted.items()}
+        for name, factors in self.adapted.items():
+            step, step_size = new[name] - inputs[f"s.{name}"], math.prod(parameters[factor] for factor in factors)
+            moments = {one: inputs[f"s.{name} {one}"] for one in rule.moments}
+            step, new_moments = rule.adapted(step, step / np.where(step_size > 0, step_size, 1), moments, counted)
+            new |= {name: inputs[f"s.{name}"] + step} | {f"{name} {one}": value for one, value in new_moments.items()}
+        if self.measures_emphasis:
+            error = abs(new[str(self.emphasis_field)] - inputs["t.exact_emphasis"])
+            new[EMPHASIS_ERROR] = inputs[f"s.{EMPHASIS_ERROR}"] + error
+        return new
+
+    def _own_step(self, inputs: Mapping[str, Any], parameters: Mapping[str, Any]) -> dict[str, Any]:
         state = self.state_type(*(inputs[f"s.{name}"] for name in self.own_roles))
         vectors = {one: {name: inputs[vector_input(name, one)] for name in self.vectors} for one in self.feature_sets}
         numbers = {name: inputs[f"t.{name}"] for name in NUMBERS}
         t = self.transition_type(**numbers, **vectors[MAIN], _vectors_by_set=vectors)
         try:
-            result = self.function(state, t, Parameters(**{name: inputs[f"p.{name}"] for name in self.parameters}))
+            result = self.function(state, t, Parameters(**parameters))
         except Exception as error:
             raise blame(error, self.function.__code__.co_filename) from error
         if not isinstance(result, self.state_type):
             raise self.mistake(f"must return a {self.state_type.__name__}, not {type(result).__name__}")
-        new = result._asdict()
+        new: dict[str, Any] = result._asdict()
         for name, role in self.own_roles.items():
             if (rank := getattr(new[name], "ndim", 0)) != role.rank or not _is_numeric(new[name]):
                 found = _RANK_NAMES[min(rank, 2)] if _is_numeric(new[name]) else type(new[name]).__name__
@@ -164,12 +199,6 @@ class Update:
                 raise self.mistake(
                     f"returns a vector on the {new[name].features} features for {name}, which is on others"
                 )
-        for name, factors in self._adapted.items():
-            step_size = math.prod(inputs[f"p.{factor}"] for factor in factors)
-            old, squares = inputs[f"s.{name}"], inputs[f"s.{name} squares"]
-            new[name], new[f"{name} squares"] = _adagrad(old, new[name], squares, step_size)
-        if self.measures_emphasis:
-            new[EMPHASIS_ERROR] = inputs[f"s.{EMPHASIS_ERROR}"] + abs(new[self.emphasis_field] - t.exact_emphasis)
         return new
 
     def mistake(self, complaint: str) -> InputError:
@@ -179,11 +208,3 @@ class Update:
 
 def _is_numeric(value: Any) -> bool:
     return isinstance(value, int | float) or hasattr(value, "ndim")
-
-
-def _adagrad(old: Any, new: Any, squares: Any, step_size: Any) -> tuple[Any, Any]:
-    """Rescale the step αg that the learner took: S += g², and the step becomes αg / (√S + ε)."""
-    step = new - old
-    g = step / np.where(step_size > 0, step_size, 1)
-    squares = squares + g * g
-    return old + step / (np.sqrt(squares) + ADAGRAD_EPSILON), squares
