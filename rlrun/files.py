@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,6 +29,11 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def copy_file(original: Path, copy: Path) -> None:
+    with original.open("rb") as source, atomic(copy) as file:
+        shutil.copyfileobj(source, file)
 
 
 def digest(content: object) -> str:

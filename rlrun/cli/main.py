@@ -17,10 +17,12 @@ from rlrun.errors import InputError, JobsFailed, nearest
 from rlrun.files import CONFIG_FOLDER
 
 DONE, FAILED, WRONG_INPUT, INTERRUPTED, TERMINATED = 0, 1, 2, 130, 143
-_COMMANDS = ("report", "analyze")
+_COMMANDS = ("report", "rerun", "merge", "analyze")
 
 _USAGE = """rlrun [-m] [--dry-run] [--config-dir DIR] [--config-name NAME] [key=value ...]
        rlrun report FOLDER
+       rlrun rerun FOLDER out=NEW
+       rlrun merge FOLDER FOLDER ... out=NEW
        rlrun analyze [key=value ...]"""
 
 _FIRST_STEPS = """Run temporal-difference learning experiments, and get CSV files, plots and a report.
@@ -33,7 +35,9 @@ start here:
 then:
   rlrun task=cliff target=sarsa                          control
   rlrun analyze task=baird                               exact analysis, with no learning
-  rlrun report outputs/mine                              redraw the tables, plots and report"""
+  rlrun report outputs/mine                              redraw the tables, plots and report
+  rlrun rerun outputs/mine out=outputs/again             repeat the work; this runs the code kept in the folder
+  rlrun merge outputs/a outputs/b out=outputs/both       join folders"""
 
 _KEYS = """keys:
   alpha, lmbda, ...        a learner's parameter: 0.1, 2**-7, [0.1,0.2] or 2**-10..2**-3
@@ -113,13 +117,17 @@ def command(arguments: Sequence[str]) -> int:
             return DONE
         if options.resolve and not options.cfg:
             raise InputError("--resolve goes with --cfg job.")
-        from rlrun.cli import commands  # only now, so that --help answers at once
+        from rlrun.cli import commands, folders  # only now, so that --help answers at once
 
         match options.words:
             case ["report", folder]:
                 commands.report(Path(folder))
             case ["report", *_]:
                 raise InputError("report takes one results folder, as in: rlrun report outputs/mine")
+            case ["rerun", *words]:
+                folders.rerun(words, options, arguments)
+            case ["merge", *words]:
+                folders.merge(words, options, arguments)
             case ["analyze", *overrides]:
                 commands.analyze(overrides, options)
             case [word, *_] if "=" not in word and nearest(word, _COMMANDS).startswith("Did"):

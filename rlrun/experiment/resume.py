@@ -20,6 +20,7 @@ from rlrun.experiment.resolve import Resolver
 from rlrun.files import digest
 from rlrun.results.columns import circumstances
 from rlrun.results.folder import earlier_manifest, misfit, refuse_misfits, set_aside
+from rlrun.results.history import Command
 from rlrun.results.manifest import Record
 from rlrun.results.store import Shelf, Store, distinct
 from rlrun.values import Array, Sweep
@@ -52,6 +53,10 @@ class Resumption:
         for old, changed in edited:
             self._supersede(old, plan.parts[slots[old.slot]], changed)
         plan.size.refuse_if_too_large()
+
+    @property
+    def commands(self) -> list[Command]:
+        return self._earlier.commands if self._earlier else []
 
     @property
     def notices(self) -> list[str]:

@@ -1,19 +1,17 @@
 """Carries out a plan: does what the store lacks, then reruns and inspects the winners."""
 
-import platform
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import cached_property
-from importlib import metadata
 from pathlib import Path
 
 from rlrun.errors import InputError
+from rlrun.experiment.follow_ups import follow_ups
 from rlrun.experiment.job import Problems
+from rlrun.experiment.keep import Belongings, new_command
 from rlrun.experiment.launch import Launcher
 from rlrun.experiment.plan import Plan
 from rlrun.experiment.progress import Progress
-from rlrun.experiment.reruns import follow_ups
 from rlrun.experiment.resume import Resumption
 from rlrun.experiment.supervise import rejoin
 from rlrun.experiment.work import (
@@ -25,11 +23,10 @@ from rlrun.experiment.work import (
 )
 from rlrun.results.columns import CHOICES, varying_keys
 from rlrun.results.dataset import Dataset
+from rlrun.results.history import Command
 from rlrun.results.manifest import Manifest, Record
 from rlrun.results.results import Results
 from rlrun.results.store import Store
-
-_PACKAGES = ("rlrun", "numpy", "llvmlite", "scipy", "pandas", "matplotlib", "hydra-core", "gymnasium")
 
 
 class Runner:
@@ -42,12 +39,12 @@ class Runner:
         self.failures: dict[str, str] = {}
         self.only_input_errors = True
 
-    def run(self, command: str) -> Results:
+    def run(self, text: str) -> Results:
         for notice in self.resumption.notices:
             self.say(notice)
         if self.folder:
             rejoin(self.folder, self.say)
-        self._write(self._manifest(command, *self.resumption.readable()))
+        command = self._begin(text)
         chunks = [chunk for part in self.plan.parts for chunk in missing_runs(part, part.settings, self.store)]
         wanted = sum(len(part.settings) * part.record.runs for part in self.plan.parts)
         if done := wanted - sum(chunk.size for chunk in chunks):
@@ -55,7 +52,7 @@ class Runner:
         self._do(chunks, "Learning")
         data = Dataset(self._manifest(command, *self.resumption.readable(after_learning=True)), self.store)
         running = {key: part for key, part in self.parts.items() if key not in self.failures}
-        self._do(follow_ups(self.plan, data, running), "Rerunning the best")
+        self._do(follow_ups(data, running), "Rerunning the best")
         manifest = self._manifest(command, *self.resumption.readable(after_learning=True))
         for notice in self.resumption.keep_superseded(manifest.jobs):
             self.say(notice)
@@ -67,15 +64,30 @@ class Runner:
         self.resumption.drop_superseded(manifest.jobs)
         return Results(manifest, self.store, self.folder)
 
-    def _manifest(self, command: str, jobs: list[Record], notices: list[str]) -> Manifest:
-        versions = {"python": platform.python_version()}
-        for package in _PACKAGES:
-            with suppress(metadata.PackageNotFoundError):
-                versions[package] = metadata.version(package)
+    def _begin(self, text: str) -> Command:
+        """Record the command. The manifest comes first, since a folder that has anything else but none is refused."""
+        if self.folder is None:
+            return new_command(text)
+        belongings = Belongings(self.plan)
+        command = belongings.command(text)
+        self._write(self._manifest(command, *self.resumption.readable()))
+        belongings.copy_to(self.folder)
+        return command
+
+    def _manifest(self, command: Command, jobs: list[Record], notices: list[str]) -> Manifest:
+        jobs = [replace(record, command=record.command or command.id) for record in jobs]
         seeds = sorted({record.config["seed"] for record in jobs})
         config = self.plan.keys | asdict(replace(self.plan.handling, out=str(self.folder) if self.folder else None))
-        study = self.plan.study_record()
-        return Manifest(command, config, seeds, versions, jobs, study, [*self.plan.notices, *notices])
+        return Manifest(
+            command=command.text,
+            config=config,
+            seeds=seeds,
+            versions=command.versions,
+            jobs=jobs,
+            study=self.plan.study_record(),
+            notices=[*self.plan.notices, *notices],
+            commands=[*self.resumption.commands, command],
+        )
 
     def _write(self, manifest: Manifest) -> None:
         if self.folder:

@@ -1,7 +1,6 @@
 """report.html, which holds everything on one page: first the answer and its figure, and then the evidence."""
 
 import base64
-import json
 from collections.abc import Iterator, Sequence
 from html import escape
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from rlrun.files import atomic
 from rlrun.plots import markup
 from rlrun.plots.folder import Image, write_plots
+from rlrun.plots.provenance import provenance
 from rlrun.results import formatting
 from rlrun.results.answer import across_answers, task_answers
 from rlrun.results.labels import counted, listed, method_name
@@ -28,7 +28,7 @@ def write_report(results: Results, folder: Path) -> None:
         *_notes(results),
         *_figures(images[1:]),
         *_details(results),
-        *_provenance(results),
+        *provenance(results._manifest, folder),
     ]
     with atomic(folder / "report.html") as file:
         file.write(markup.page(_title(results), sections).encode(errors="replace"))
@@ -109,11 +109,3 @@ def _details(results: Results) -> Iterator[str]:
     yield markup.paragraph(formatting.SUMMARY_KEY, "key")
     table = markup.table(formatting.summary_rows(results, markup.MAX_ROWS + 1))
     yield markup.folded(counted(len(results._data.rows), "setting"), table)
-
-
-def _provenance(results: Results) -> Iterator[str]:
-    manifest = results._manifest
-    facts = {"seeds": manifest.seeds, "config": manifest.config, "versions": manifest.versions}
-    yield markup.heading("Provenance")
-    yield markup.preformatted(manifest.command)
-    yield markup.preformatted(json.dumps(facts, indent=1, ensure_ascii=False, default=str))

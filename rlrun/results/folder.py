@@ -12,6 +12,7 @@ from typing import Any
 from rlrun.errors import InputError
 from rlrun.files import PARTIAL
 from rlrun.results.columns import circumstances
+from rlrun.results.history import copy_sources
 from rlrun.results.lock import locked
 from rlrun.results.manifest import NAME, Manifest, Record
 
@@ -55,6 +56,13 @@ def claimed(folder: Path) -> Iterator[None]:
         yield
 
 
+def refuse_within(out: Path, folders: Sequence[Path]) -> None:
+    """A command that reads some folders leaves them as they are."""
+    for folder in folders:
+        if out.resolve().is_relative_to(folder.resolve()):
+            raise InputError(f"out={out} would change {folder}. Choose a new folder outside it.")
+
+
 def earlier_manifest(folder: Path | None) -> Manifest | None:
     return Manifest.read(folder) if folder and (folder / NAME).exists() else None
 
@@ -89,6 +97,7 @@ def set_aside(folder: Path, earlier: Manifest, jobs: Sequence[Record]) -> Path:
     place = next(one for one in places if not (one / NAME).exists())
     for record in jobs:
         shutil.copytree(folder / "store" / record.key, place / "store" / record.key, dirs_exist_ok=True)
+    copy_sources(earlier.commands, folder, place)
     notice = "These results were made by code that has changed since."
     replace(earlier, jobs=list(jobs), study=None, notices=[notice], failures=[]).write(place)
     return place

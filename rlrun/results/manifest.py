@@ -7,7 +7,8 @@ from typing import Any, Self
 
 from rlrun.errors import InputError
 from rlrun.files import atomic, digest
-from rlrun.results.migration import from_format_1
+from rlrun.results.history import Command
+from rlrun.results.migration import from_format_1, with_last_command
 
 FORMAT_VERSION = 2
 NAME = "manifest.json"
@@ -38,6 +39,7 @@ class Record:
     tied: list[str] = field(default_factory=list)  # the keys that follow others, by `${...}`
     sampled: dict[str, str] = field(default_factory=dict)  # those of a random search: "log" or "linear"
     key: str = ""  # names its folder in the store, and stays when the job is resumed
+    command: str = ""  # the id of the last one that ran it
 
     def __post_init__(self) -> None:
         self.key = self.key or digest([self.identity, self.parameters, self.evidence, list(self.metrics)])
@@ -72,6 +74,7 @@ class Manifest:
     study: dict[str, Any] | None = None
     notices: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+    commands: list[Command] = field(default_factory=list)  # all that worked on the folder, in order
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -84,11 +87,16 @@ class Manifest:
             if version == 1:
                 content = from_format_1(content)
             if version in (1, FORMAT_VERSION):
+                content = content if "commands" in content else with_last_command(content)
+                content["commands"] = [Command.from_json(command) for command in content["commands"]]
                 content["jobs"] = [Record(**job) for job in content["jobs"]]
                 return cls(**content)
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged, or was not written by rlrun ({error!r}).") from error
         raise InputError(f"{folder} has format {version}, and this rlrun reads up to {FORMAT_VERSION}. Upgrade rlrun.")
+
+    def command_of(self, record: Record) -> Command:
+        return next(command for command in self.commands if command.id == record.command)
 
     def write(self, folder: Path) -> None:
         text = json.dumps({"format_version": FORMAT_VERSION} | asdict(self), indent=1, default=str)

@@ -35,6 +35,12 @@ def from_format_1(manifest: dict[str, Any]) -> dict[str, Any]:
     return manifest | {"jobs": [_job_from_format_1(job) for job in manifest["jobs"]]}
 
 
+def with_last_command(manifest: dict[str, Any]) -> dict[str, Any]:
+    """For a manifest with no list of commands."""
+    command = {"text": manifest["command"], "versions": manifest["versions"], "id": digest(manifest)}
+    return manifest | {"jobs": [job | {"command": command["id"]} for job in manifest["jobs"]], "commands": [command]}
+
+
 def _job_from_format_1(job: dict[str, Any]) -> dict[str, Any]:
     """Its evidence names only the learner, which marks the rest as unknown."""
     identity = {key: value for key, value in (job["config"] | job["contents"]).items() if value is not None}

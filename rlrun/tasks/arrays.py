@@ -1,9 +1,11 @@
 """A user's finite MDP from arrays in Python."""
 
+import json
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -106,6 +108,31 @@ class MDP:
     def __repr__(self) -> str:
         own = self._definition
         return f"MDP({len(own.states)} states, {len(own.actions)} actions, gamma={own.gamma:g})"
+
+
+def save_mdp(mdp: MDP, file: BinaryIO) -> None:
+    own = mdp._definition
+    arrays = {"start": own.start, "outcomes": own.outcomes, "features": own.features, "interest": own.interest}
+    given: dict[str, Any] = {name: array for name, array in (arrays | dict(own.policies)).items() if array is not None}
+    np.savez_compressed(file, names=json.dumps([own.states, own.actions]), gamma=own.gamma, **given)
+
+
+def load_mdp(path: Path) -> MDP:
+    with np.load(path) as archive:
+        arrays = dict(archive)
+    states, actions = json.loads(arrays.pop("names").item())
+    policies = {name: arrays.pop(name) for name in POLICIES if name in arrays}
+    gamma, mdp = arrays.pop("gamma").item(), MDP.__new__(MDP)
+    mdp._definition = Definition(
+        source=_SOURCE,
+        states=tuple(states),
+        actions=tuple(actions),
+        gamma=gamma,
+        policies=policies,
+        numbered=True,
+        **arrays,
+    )
+    return mdp
 
 
 class _Layout:

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from rlrun.experiment.part import Part
-from rlrun.experiment.plan import Plan
 from rlrun.experiment.work import Chunk, missing_details, missing_runs
 from rlrun.results.checks import Check
 from rlrun.results.dataset import Dataset
@@ -16,24 +15,24 @@ from rlrun.results.winners import winners
 from rlrun.values import Array
 
 
-def follow_ups(plan: Plan, data: Dataset, parts: Mapping[str, Part]) -> list[Chunk]:
+def follow_ups(data: Dataset, parts: Mapping[str, Part]) -> list[Chunk]:
     """The best of many looks better than it is, so winners run again on seeds that had no say in choosing them.
 
     `parts` are the jobs that can still run, by their keys.
     """
     inspected = {winner.row for winner in winners(data)}
     reruns: dict[int | None, set[int]] = defaultdict(set, {None: set(inspected)})  # by count; None is the job's own
-    if plan.study:
-        for view in (View(**fields) for fields in plan.study.figures.values()):
+    if study := data.manifest.study:
+        for view in (View(**fields) for fields in study["figures"].values()):
             if view.fresh:
                 reruns[None].update(view.picks(data))
             if view.levels or view.detail:
                 inspected.update(view.picks(data))
-        for check in (Check(**fields) for fields in plan.study.checks):
+        for check in (Check(**fields) for fields in study["checks"]):
             rows = [row for pick in check.picks(data) for row in (pick.row, pick.rival) if row is not None]
             if check.level:
                 inspected.update(rows)
-            elif check.fresh_runs and not plan.changed:  # more runs cannot make a changed study comparable
+            elif check.fresh_runs and not study["changed"]:  # more runs cannot make a changed study comparable
                 reruns[check.fresh_runs].update(rows)
 
     chunks = []

@@ -1,0 +1,49 @@
+"""The report's account of how a folder came about. It reads the kept code as text, and never runs it."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from rlrun.plots import markup
+from rlrun.results.history import SOURCES, Command, kept_path
+from rlrun.results.manifest import Manifest
+
+MAX_SHOWN_BYTES = 100_000
+_SHOWN_KINDS = (".py", ".yaml")
+
+
+def provenance(manifest: Manifest, folder: Path) -> Iterator[str]:
+    yield markup.heading("Provenance")
+    for command in manifest.commands:
+        yield markup.preformatted(command.text)
+        yield markup.bullets(list(_circumstances(command)))
+        if kept := command.files | command.objects:
+            origins = [f"{origin} as {SOURCES}/{name}" for origin, name in kept.items()]
+            yield markup.folded("What it kept", markup.bullets(origins))
+    facts = json.dumps({"seeds": manifest.seeds, "config": manifest.config}, indent=1, ensure_ascii=False, default=str)
+    yield markup.folded("The seeds, and the last command's keys", markup.preformatted(facts))
+    if names := dict.fromkeys(name for command in manifest.commands for name in command.kept):
+        yield markup.heading("Your code and data")
+        yield markup.paragraph("rlrun rerun FOLDER out=NEW repeats the work, and runs this code to do so.", "key")
+        yield from (_source(folder, name) for name in names)
+
+
+def _circumstances(command: Command) -> Iterator[str]:
+    if command.time:
+        yield f"{command.time}, in {command.working_folder}"
+    else:
+        yield "An earlier rlrun recorded only this, its last command, and kept none of your code."
+    for repository in command.repositories:
+        state = "dirty: it had uncommitted changes" if repository.dirty else "clean"
+        yield f"{repository.folder} at git commit {repository.commit} ({state})"
+    yield from (f"{name} was not kept: {reason}." for name, reason in command.left_out.items())
+    yield ", ".join(f"{package} {version}" for package, version in command.versions.items())
+
+
+def _source(folder: Path, name: str) -> str:
+    path, title = kept_path(folder, name), f"{SOURCES}/{name}"
+    if path is None:
+        return markup.paragraph(f"{title} is missing.", "warning")
+    if path.suffix in _SHOWN_KINDS and path.stat().st_size <= MAX_SHOWN_BYTES:
+        return markup.folded(title, markup.preformatted(path.read_text(encoding="utf-8-sig", errors="replace")))
+    return markup.paragraph(f"{title}, {path.stat().st_size:,} bytes", "key")
