@@ -27,6 +27,7 @@ class Part:
     curve_points: list[int]  # for each metric
     settings_per_chunk: int
     kept_weights: int  # of a setting that is inspected
+    holds_gil: bool
 
     @property
     def job(self) -> Job:
@@ -102,4 +103,5 @@ def planned_part(workshop: Workshop, grids: Sequence[Grid], fresh_runs: int | No
         curve_points=[len(metric.points) for metric in problem.metrics.values()],
         settings_per_chunk=problem.settings_per_chunk,
         kept_weights=problem.kept_weights(runs),
+        holds_gil=problem.holds_gil,
     )

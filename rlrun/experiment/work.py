@@ -52,9 +52,7 @@ def missing_runs(part: Part, settings: Array, store: Store, fresh: bool = False)
         for first in range(0, len(wanted), size):
             some = wanted[first : first + size]
             name = chunk_name(block, fresh, some)
-            chunks.append(
-                (first, Chunk(shelf.job, name, some, seed, block, fresh, holds_gil=getattr(part, "holds_gil", False)))
-            )
+            chunks.append((first, Chunk(shelf.job, name, some, seed, block, fresh, holds_gil=part.holds_gil)))
     # A setting's blocks follow one another, so that an interrupted sweep has whole settings to show.
     return [chunk for _, chunk in sorted(chunks, key=lambda pair: pair[0])]
 
@@ -76,15 +74,7 @@ def missing_details(part: Part, settings: Array, store: Store) -> list[Chunk]:
     record, seed = part.record, part.job.values["seed"]
     names, held = [detail_name(record, setting) for setting in settings], store.names(record.key)
     return [
-        Chunk(
-            record.key,
-            name,
-            setting[None],
-            seed,
-            range(record.runs),
-            inspects=True,
-            holds_gil=getattr(part, "holds_gil", False),
-        )
+        Chunk(record.key, name, setting[None], seed, range(record.runs), inspects=True, holds_gil=part.holds_gil)
         for name, setting in zip(names, settings, strict=True)
         if name not in held
     ]
