@@ -9,6 +9,7 @@ from rlrun.errors import InputError
 from rlrun.files import atomic, digest
 from rlrun.results.history import Command
 from rlrun.results.migration import from_format_1, with_last_command
+from rlrun.values import KWARGS_PREFIX
 
 FORMAT_VERSION = 2
 NAME = "manifest.json"
@@ -46,7 +47,10 @@ class Record:
 
     @property
     def identity(self) -> dict[str, Any]:
-        return {key: value for key, value in (self.config | self.contents).items() if value is not None}
+        """A key that is None is unset. An argument of the task that is None was given, and replaces a default."""
+        values = self.config | self.contents
+        stored = {key: json.loads(json.dumps(one)) for key, one in values.items() if key.startswith(KWARGS_PREFIX)}
+        return {key: value for key, value in values.items() if value is not None} | stored
 
     @property
     def purpose(self) -> str:
