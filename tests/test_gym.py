@@ -127,4 +127,4 @@ def test_a_wrong_id_says_what_to_do(cli, name, advice):
 
 def test_a_missing_extra_says_how_to_install_it(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "gymnasium", None)
-    assert "pip install 'rlrun[gym]'" in cli("task=taxi", status=2)
+    assert 'pip install ".[gym]"' in cli("task=taxi", status=2)

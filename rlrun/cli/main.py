@@ -29,7 +29,7 @@ _FIRST_STEPS = """Run temporal-difference learning experiments, and get CSV file
 
 start here:
   rlrun learner=gemetd task=collision                    one setting, 50 runs
-  rlrun -m learner=td,etd,gemetd 'alpha=2**-10..2**-3'   a sweep, with the best of each learner
+  rlrun -m learner=td,etd,gemetd "alpha=2**-10..2**-3"   a sweep, with the best of each learner
   rlrun experiment=collision_study                       a published study, with its figures
 
 then:

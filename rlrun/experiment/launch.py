@@ -56,7 +56,7 @@ class Launcher:
         names = self.loader.get_group_options("hydra/launcher")
         if name in _EXTRAS and ("submitit_slurm" if name == "slurm" else name) not in names:
             raise InputError(
-                f"hydra/launcher={name} needs an extra. Install it with: pip install 'rlrun[{_EXTRAS[name]}]'"
+                f'hydra/launcher={name} needs an extra. In your clone of rlrun, run: pip install ".[{_EXTRAS[name]}]"'
             )
         if name not in names:
             raise InputError(f"There is no launcher {name}. {nearest(name, [*names, *_EXTRAS])}")

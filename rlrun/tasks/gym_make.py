@@ -20,7 +20,7 @@ def import_gymnasium() -> Any:
     try:
         import gymnasium
     except ImportError as error:
-        raise InputError("This task needs Gymnasium. Install it with: pip install 'rlrun[gym]'") from error
+        raise InputError('This task needs Gymnasium. In your clone of rlrun, run: pip install ".[gym]"') from error
     return gymnasium
 
 
