@@ -7,3 +7,6 @@ ranges: {beta: [0, 1]}
 alpha: 2**-8
 lmbda: 0
 beta: 0.8
+action_values:
+  update: rlrun.learners.emphatic_control.etdlb
+  cap: 1

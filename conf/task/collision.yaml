@@ -3,3 +3,5 @@ label: Collision
 protocol:
   runs: 50
   steps: 20000
+  task.emphasis_features=tabular:
+    learner=gemetd: {alpha: 2**-7, gem_alpha: 2**-3, gem_beta: 0}

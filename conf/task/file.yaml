@@ -10,6 +10,4 @@ protocol:
   discrete_actor:
     episodes: 1000
   learner=gemetd:
-    alpha: 2**-7
-    gem_alpha: 2**-5
-    gem_beta: 0
+    prediction: {alpha: 2**-7, gem_alpha: 2**-5, gem_beta: 0}

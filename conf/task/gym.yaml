@@ -11,6 +11,4 @@ protocol:
   continuous_actor:
     episodes: 200
   learner=gemetd:
-    alpha: 2**-7
-    gem_alpha: 2**-5
-    gem_beta: 0
+    prediction: {alpha: 2**-7, gem_alpha: 2**-5, gem_beta: 0}

@@ -14,6 +14,4 @@ protocol:
   discrete_actor:
     episodes: 1000
   learner=gemetd:
-    alpha: 2**-6
-    gem_alpha: 2**-2
-    gem_beta: 0.001
+    prediction: {alpha: 2**-6, gem_alpha: 2**-2, gem_beta: 0.001}

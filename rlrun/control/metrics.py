@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from rlrun.control.config import AgentConfig
 from rlrun.control.loop import Probe
-from rlrun.control.probes import ActionValueError, GreedyValue, TrainingValue
+from rlrun.control.probes import ActionValueError, ActorValue, GreedyValue, TrainingValue
 from rlrun.control.setup import ModelWorld
 from rlrun.control.trial import Trial
 from rlrun.errors import InputError
+from rlrun.exploration.given import task_behavior
 from rlrun.measures.episodes import EpisodeMetric
 from rlrun.measures.policy_value import PolicyValue
 from rlrun.modes import Mode
@@ -48,6 +49,20 @@ def _from_start(trial: Trial, max_steps: int) -> PolicyValue:
     return PolicyValue(trial.world.model, trial.world.model.start, trial.config.setup.task.gamma, max_steps)
 
 
+def _objective(trial: Trial) -> Probe:
+    """J = Σ d(s) i(s) v_π(s), where π is the actor's policy, or else the greedy one."""
+    config, world = trial.config, trial.world
+    assert isinstance(world, ModelWorld)
+    value = PolicyValue(world.model, world.objective_weights, config.setup.task.gamma, config.evaluation_steps)
+    return (ActorValue if config.is_actor else GreedyValue)(world.reached, value)
+
+
+def default_metrics(config: AgentConfig) -> list[str]:
+    if config.exploration.function is task_behavior:  # then the return says nothing of what was learned
+        return ["rmsve"] if config.target.policy == "task" else ["objective", "evaluation_return"]
+    return ["return", "length", *config.setup.task.measures, "evaluation_return"]
+
+
 def known_metrics(config: AgentConfig) -> dict[str, EpisodeMetric | ProbedMetric]:
     keys = {name: name for name in config.exploration.scheduled} | _USUAL_KEYS
     own = {
@@ -78,6 +93,7 @@ def known_metrics(config: AgentConfig) -> dict[str, EpisodeMetric | ProbedMetric
             "Value of the training policy",
             lambda trial: TrainingValue(trial.world.reached, _from_start(trial, config.setup.max_steps)),
         ),
+        "objective": ProbedMetric("Objective J", _objective),
         **own,
     }
 
@@ -91,6 +107,8 @@ def absent_metrics(config: AgentConfig) -> dict[str, str]:
         absent |= dict.fromkeys((*VALUE_STATISTICS, "rmsve"), "an actor has no action values")
     if not config.exploration.is_pure:
         absent["policy_value"] = "this exploration's probabilities depend on more than the state and its memory"
+    if config.setup.first.behavior is None:
+        absent["objective"] = "this task has no behaviour policy to weight the states by"
     if not isinstance(config.setup.first, ModelWorld):
         absent |= dict.fromkeys(("rmsve", "greedy_value", "policy_value"), "this task has no finite model")
     return absent

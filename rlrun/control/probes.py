@@ -43,6 +43,13 @@ class TrainingValue(GreedyValue):
         return total / agent.estimates.heads
 
 
+class ActorValue(GreedyValue):
+    def __call__(self, agent: Agent, halt: Array) -> float:
+        for state in self.states:
+            self.value.policy[state] = agent.method.policy(state)
+        return self.value(halt)
+
+
 def fill_greedy(agent: Agent, states: Array, policy: Array) -> None:
     for state in states:
         best = agent.estimates.plurality(state)

@@ -9,7 +9,14 @@ from rlrun.compiler import check
 from rlrun.control import loop
 from rlrun.control.config import AgentConfig
 from rlrun.control.inspection import MAX_WEIGHTS, inspect_control
-from rlrun.control.metrics import VALUE_STATISTICS, ProbedMetric, absent_metrics, known_metrics, true_action_values
+from rlrun.control.metrics import (
+    VALUE_STATISTICS,
+    ProbedMetric,
+    absent_metrics,
+    default_metrics,
+    known_metrics,
+    true_action_values,
+)
 from rlrun.control.options import AgentOptions
 from rlrun.control.refusals import check_config, check_settings, length_of
 from rlrun.control.setup import ModelWorld, Setup, SimulatedWorld
@@ -50,10 +57,12 @@ class Control:
         check_config(config)
 
         known, absent = known_metrics(config), absent_metrics(config)
-        names = options.chosen_metrics(["return", "length", *task.measures, "evaluation_return"], list(known), absent)
+        names = options.chosen_metrics(default_metrics(config), list(known), absent)
         self.notices = options.absence_notices(absent) + learner.unused_features(backend.update)
         if "rmsve" in names and isinstance(setup.first, ModelWorld):
             true_action_values(config, setup.first)
+        if "objective" in names and isinstance(setup.first, ModelWorld):
+            _ = setup.first.objective_weights  # a task that has none is refused before any work
         self.points = points_every(options.every or max(1, length // CURVE_POINTS), length)
         probe_points = points_every(agent.evaluate_every or max(1, length // EVALUATIONS), length)
         self._chosen = {name: known[name] for name in names}

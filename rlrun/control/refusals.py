@@ -38,6 +38,8 @@ def _check_learner(config: AgentConfig) -> None:
     update, name = config.backend.update, config.learner.name
     if update.solves or Role.MATRIX in update.roles.values():
         raise InputError(f"learner={name} keeps a matrix, which is for prediction. Use td, gtd or tdrc.")
+    if "n_step" in config.learner.refuses and config.target.n > 1:
+        raise InputError(f"learner={name} is defined for one-step targets. Use target.n=1.")
     acts = update.transition_type is ActorTransition and update.roles.get("theta") is Role.WEIGHTS
     if config.is_actor and not acts:
         raise InputError(f"As an actor, learner={name} needs `t: ActorTransition`, and `theta: Weights` in its state.")
@@ -95,7 +97,7 @@ def _check_actor(config: AgentConfig) -> None:
 def _check_action_values(config: AgentConfig) -> None:
     options, target = config.options, config.target
     if options.initial_policy is not None:
-        raise InputError("agent.initial_policy is for learner=actor_critic. For action values use agent.initial_value.")
+        raise InputError("agent.initial_policy is for an actor. For action values use agent.initial_value.")
     if target.policy == "task" and config.setup.first.target_policy is None:
         raise InputError("target.policy=task needs a task with a target_policy, and this one has none.")
     if options.replay and "next_action" in target.reads:

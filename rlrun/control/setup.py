@@ -14,7 +14,7 @@ from rlrun.features.tiles import TileFeatures
 from rlrun.learners.update import MAIN
 from rlrun.seeds import Purpose, Run
 from rlrun.tasks.environment import EncodedSimulator, SampledModel
-from rlrun.tasks.exact import optimal_action_values
+from rlrun.tasks.exact import optimal_action_values, stationary_distribution
 from rlrun.tasks.simulator import Simulator
 from rlrun.tasks.task import ControlTask, TaskOptions, World
 from rlrun.values import Array
@@ -36,7 +36,7 @@ class ModelWorld:
         allowed = self.model.allowed
         self.available = None if allowed[allowed.any(axis=1)].all() else allowed
         self.reward_scale = float(np.max(np.abs(self.model.reward) + self.model.reward_sd))
-        self.states = len(self.model.states)
+        self.states, self._source = len(self.model.states), task.source
 
     @cached_property
     def reached(self) -> Array:
@@ -45,6 +45,13 @@ class ModelWorld:
     @cached_property
     def optimum(self) -> Array | None:
         return optimal_action_values(self.model, self._gamma)
+
+    @cached_property
+    def objective_weights(self) -> Array:
+        """d·i, where d is the state distribution of the task's behaviour."""
+        assert self.behavior is not None
+        d = stationary_distribution(self.model, self.behavior, self._source)
+        return d if self.interest is None else d * self.interest
 
     def features(self, slots: int) -> dict[str, Any]:
         return self._features

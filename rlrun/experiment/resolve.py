@@ -53,10 +53,12 @@ class Resolver:
         for task, *others in itertools.product(*lists):
             protocol = Protocol.of(task)
             for widened, values, held in self._task_values(task, others, protocol, request):
-                modes = [mode for view in self.workshop.tasks(task, values) for mode in view.modes]
-                self._check_protocol(protocol, modes)
-                mode = self._mode(task, modes, others)
-                yield from self._grids(mode, self._choices(mode, [widened, *others], protocol), protocol, request, held)
+                views = {mode: view for view in self.workshop.tasks(task, values) for mode in view.modes}
+                self._check_protocol(protocol, list(views))
+                mode = self._mode(task, list(views), others)
+                choices, usual = self._choices(mode, [widened, *others], protocol, views[mode])
+                sections = protocol.layers([mode, *(choices[group] for group in GROUPS[1:])], values)
+                yield from self._grids(mode, choices, layered(usual, protocol.keys, *sections, request), request, held)
 
     def _task_values(
         self, task: Option, others: list[Option], protocol: Protocol, request: Mapping[str, Any]
@@ -66,7 +68,7 @@ class Resolver:
         The ways of learning can depend on these values, so they come before the other options are chosen.
         """
         given, constants = layered(protocol.keys, request), self._names([task, *others])
-        followed = self._run_keys | {name: key for option in others for name, key in option.keys.items()}
+        followed = self._run_keys | {name: key for option in others for name, key in option.keys_in_any_mode.items()}
         own_keys = [name for name in task.keys if name != KWARGS]
         for own in self._task_points(Space(followed | task.keys, given, constants), own_keys, {}):
             usual = usual_kwargs(task.keys, own)
@@ -110,11 +112,19 @@ class Resolver:
             settled.append(option)
         return next((Mode(option.prefers) for option in named if option.prefers in modes), modes[0])
 
-    def _choices(self, mode: Mode, named: list[Option], protocol: Protocol) -> dict[str, Option]:
-        """An option for each group: the named one, or else the task's or the usual one for this way of learning."""
-        by_group = {option.group: option for option in named}
-        usual = self.defaults["modes"][mode] | protocol.section(mode)
-        return {group: by_group.get(group) or self.options.get(group, usual[group]) for group in GROUPS}
+    def _choices(
+        self, mode: Mode, named: list[Option], protocol: Protocol, view: Any
+    ) -> tuple[dict[str, Option], dict[str, Any]]:
+        """An option for each group: the named one, or else the task's or the usual one. And the usual keys."""
+        by_group, usual = {option.group: option for option in named}, self.defaults["modes"][mode]
+
+        def chosen(group: str) -> Option:
+            option = by_group.get(group) or self.options.get(group, (usual | protocol.section(mode))[group])
+            return option.in_mode(mode)
+
+        if mode is Mode.DISCRETE_ACTOR and chosen("learner").off_policy:
+            usual = usual | {"target.n": 1} | ({} if view.behavior is None else {"exploration": "behavior"})
+        return {group: chosen(group) for group in GROUPS}, usual
 
     def _common_keys(self, mode: Mode) -> dict[str, Key]:
         """The keys that belong to no option."""
@@ -132,11 +142,9 @@ class Resolver:
         return names
 
     def _grids(
-        self, mode: Mode, choices: dict[str, Option], protocol: Protocol, request: Mapping[str, Any], held: Point
+        self, mode: Mode, choices: dict[str, Option], given: dict[str, Any], request: Mapping[str, Any], held: Point
     ) -> Iterator[Grid]:
         task, learner = choices["task"], choices["learner"]
-        sections = [protocol.section(name) for name in (mode, *(choices[group] for group in GROUPS[1:]))]
-        given = layered(self.defaults["modes"][mode], protocol.keys, *sections, request)
         job_keys = with_kwargs(task.keys, {}, given) | task.keys
         for group in GROUPS[2:]:
             job_keys |= choices[group].keys

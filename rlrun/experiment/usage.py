@@ -68,7 +68,7 @@ class KeyUsage:
         group, declared = group_of(key), KWARGS if key.startswith(KWARGS_PREFIX) else key
         if group not in GROUPS:
             return []
-        return [option.name for option in self._options.all(group) if declared in option.keys]
+        return [option.name for option in self._options.all(group) if declared in option.keys_in_any_mode]
 
     def notices(self, keys: Iterable[str]) -> list[str]:
         return [

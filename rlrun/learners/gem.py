@@ -14,20 +14,24 @@ class GemState(NamedTuple):
     m: Emphasis
 
 
-def _k_step(s: GemState, t: Transition, p: Parameters) -> Weights:
-    delta_bar = t.interest_next - dot(s.u, t.x_next - t.gamma_next * t.rho * t.x)
-    return s.k + p.gem_alpha * (delta_bar - dot(s.k, t.x_next)) * t.x_next
+def _k_step(u: Weights, k: Weights, t: Transition, p: Parameters) -> Weights:
+    delta_bar = t.interest_next - dot(u, t.x_next - t.gamma_next * t.rho * t.x)
+    return k + p.gem_alpha * (delta_bar - dot(k, t.x_next)) * t.x_next
 
 
 def _u_step(u: Weights, k: Weights, t: Transition, p: Parameters) -> Weights:
     return u + p.gem_alpha * ((t.x_next - t.gamma_next * t.rho * t.x) * dot(k, t.x_next) - p.gem_beta * u)
 
 
+def gem_step(u: Weights, k: Weights, t: Transition, p: Parameters) -> tuple[Weights, Weights]:
+    """The new u and k, for a transition on their features."""
+    return _u_step(u, k, t, p), _k_step(u, k, t, p)
+
+
 def gemetd(s: GemState, t: Transition, p: Parameters) -> GemState:
     """GEM-ETD(0). Zhang, Liu, Yao and Whiteson, ICML 2020."""
     e = t.with_features("emphasis")
-    k = _k_step(s, e, p)
-    u = _u_step(s.u, s.k, e, p)
+    u, k = gem_step(s.u, s.k, e, p)
     m = dot(u, e.x)
     return GemState(w=weighted_td0(s.w, t, p.alpha, m * t.rho), u=u, k=k, m=m)
 
@@ -40,7 +44,7 @@ def gemetd_compat(s: GemState, t: Transition, p: Parameters) -> GemState:
     continues = t.gamma_next > 0
     e = t.with_features("emphasis")
     e = replace(e, x_next=where(continues, e.x_next, 0))
-    k = _k_step(s, e, p)
+    k = _k_step(s.u, s.k, e, p)
     u = _u_step(s.u, k, e, p)
     m = dot(u, e.x)
     w = weighted_td0(s.w, t, p.alpha, m * t.rho)
