@@ -23,6 +23,7 @@ class Shape:
     actions: int = 1
     members: int = 1
     has_targets: bool = False  # whether each member has a target copy, which is numbered `members` higher
+    has_x_next: bool = True  # false where other weights give the bootstrap value, and x' has no other use
     acting: str = "w"  # the field that `values` reads
     terms: int = 2  # the most pairs of a state and an action in one transition's vectors
 

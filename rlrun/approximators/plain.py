@@ -26,7 +26,7 @@ class NumpyKernel:
         views = {name: layout.view(name, memories[place.address]) for name, place in layout.places.items()}
         new = layout.update(
             {
-                name: view.copy().view(_Counting) if self.counts_truths else view.copy()[()]
+                name: view.copy().view(Counting) if self.counts_truths else view.copy()[()]
                 for name, view in views.items()
             }
         )
@@ -50,16 +50,16 @@ def _computes_with_comparisons(update: Update) -> bool:
     return any(arg.op in COMPARISONS for arg in operands)
 
 
-class _Counting(np.ndarray[Any, Any]):
+class Counting(np.ndarray[Any, Any]):
     """Its comparisons give 0 or 1, as a kernel's do. NumPy's own give truth values, for which True + True is True."""
 
     def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any, **options: Any) -> Any:
         ufunc = {np.bitwise_and: np.minimum, np.bitwise_or: np.maximum}.get(ufunc, ufunc)
         options.pop("out", None)
-        return np.asarray(getattr(ufunc, method)(*map(np.asarray, operands), **options), float).view(_Counting)
+        return np.asarray(getattr(ufunc, method)(*map(np.asarray, operands), **options), float).view(Counting)
 
     def __array_function__(self, function: Any, types: Any, operands: Any, options: Any) -> Any:
-        return np.asarray(function(*map(np.asarray, operands), **options), float).view(_Counting)
+        return np.asarray(function(*map(np.asarray, operands), **options), float).view(Counting)
 
     def dot(self, other: Any) -> Any:  # type: ignore[override]
         return np.dot(self, other)

@@ -163,21 +163,30 @@ class Update:
 
     def __call__(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """The new value of every field."""
-        parameters = {name: inputs[f"p.{name}"] for name in self.parameters}
-        rule = self.rule(**{key.name: parameters.pop(key.name) for key in fields(self.rule)})
-        counters = {one: inputs[f"s.step_rule {one}"] for one in rule.counters}
+        rule, counters = self._rule_at(inputs)
+        parameters = {name: inputs[f"p.{name}"] for name in self.parameters if name not in vars(rule)}
         parameters |= {name: parameters[name] * rule.factor(counters) for name in self.scaled}
-        new, counted = self._own_step(inputs, parameters), rule.counted(counters)
-        new |= {f"step_rule {one}": value for one, value in counted.items()}
+        new = self._own_step(inputs, parameters)
+        new |= {f"step_rule {one}": value for one, value in rule.counted(counters).items()}
         for name, factors in self.adapted.items():
             step, step_size = new[name] - inputs[f"s.{name}"], math.prod(parameters[factor] for factor in factors)
-            moments = {one: inputs[f"s.{name} {one}"] for one in rule.moments}
-            step, new_moments = rule.adapted(step, step / np.where(step_size > 0, step_size, 1), moments, counted)
-            new |= {name: inputs[f"s.{name}"] + step} | {f"{name} {one}": value for one, value in new_moments.items()}
+            new |= self.stepped(name, step, step / np.where(step_size > 0, step_size, 1), inputs)
         if self.measures_emphasis:
             error = abs(new[str(self.emphasis_field)] - inputs["t.exact_emphasis"])
             new[EMPHASIS_ERROR] = inputs[f"s.{EMPHASIS_ERROR}"] + error
         return new
+
+    def stepped(self, name: str, step: Any, g: Any, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        """A field and its moments, after the rule has adapted the learner's step αg."""
+        rule, counters = self._rule_at(inputs)
+        moments = {one: inputs[f"s.{name} {one}"] for one in rule.moments}
+        step, new_moments = rule.adapted(step, g, moments, rule.counted(counters))
+        return {name: inputs[f"s.{name}"] + step} | {f"{name} {one}": value for one, value in new_moments.items()}
+
+    def _rule_at(self, inputs: Mapping[str, Any]) -> tuple[Constant, dict[str, Any]]:
+        """With its counters before this update."""
+        rule = self.rule(**{key.name: inputs[f"p.{key.name}"] for key in fields(self.rule)})
+        return rule, {one: inputs[f"s.step_rule {one}"] for one in rule.counters}
 
     def _own_step(self, inputs: Mapping[str, Any], parameters: Mapping[str, Any]) -> dict[str, Any]:
         state = self.state_type(*(inputs[f"s.{name}"] for name in self.own_roles))
