@@ -53,6 +53,17 @@ class ActionValues:
                 numbers, vectors = self.transition(time, member, other)
                 self.estimates.approximator.update(member, numbers.only(self.estimates.approximator.numbers), vectors)
 
+    def learn_batch(self, times: Array) -> None:
+        approximator = self.estimates.approximator
+        for head in range(self.estimates.heads):
+            member, other = self.members(head)
+            approximator.start_batch(member)
+            for time in times:
+                numbers, vectors = self.transition(time, member, other)
+                counts = not self.is_masked or self.window[time].mask[head]
+                approximator.add(numbers.only(approximator.numbers), vectors, counts)
+            approximator.finish_batch()
+
     def members(self, head: int) -> tuple[int, int]:
         """The one that learns, and the other of Double Q's two."""
         if self.estimates.estimators == 1:

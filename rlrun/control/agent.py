@@ -2,19 +2,22 @@
 
 from typing import Any
 
+import numpy as np
+
 from rlrun.compiler import Constant
 from rlrun.control.config import AgentConfig
 from rlrun.control.estimates import Estimates
 from rlrun.experience.step import Step
 from rlrun.experience.window import Window
 from rlrun.exploration.behavior import Behavior
-from rlrun.values import END
+from rlrun.values import END, Array
 
 
 class Agent:
-    """`method` is what differs between action values and actors. It has `choose(step, head)` and `learn(time)`."""
+    """`method` is what differs between action values and actors: `choose`, `learn` and `learn_batch`."""
 
     masked_heads: Constant[int]
+    times: Constant[Array]  # of a batch's steps
 
     def __init__(
         self, config: AgentConfig, estimates: Estimates, behavior: Behavior, window: Window, method: Any
@@ -26,6 +29,8 @@ class Agent:
         options = config.options
         self.warmup, self.capacity = options.warmup, options.replay_capacity
         self.replay, self.target_period = options.replay or None, options.target_period or None
+        self.train_every, self.only_replays = options.train_every, bool(options.replay and options.batch)
+        self.is_batched, self.times, self.gathered = config.batch > 1, np.zeros(config.batch, int), 0
 
     def start_episode(self) -> None:
         if self.estimates.heads > 1:
@@ -51,13 +56,30 @@ class Agent:
             step.next_action = self.window.coming.action
         if trained == 0:
             return
-        for time in closed:
-            self.method.learn(time)
-        if self.replay is not None and self.window.closed:
-            for _ in range(self.replay):
-                self.method.learn(self.window.sample(self.capacity, self.rng))
+        for time in () if self.only_replays else closed:
+            self._learn(time)
+        if self.replay is not None and self.window.closed and self._replays_at(trained):
+            for _ in range(self.replay * len(self.times)):
+                self._learn(self.window.sample(self.capacity, self.rng))
         if self.target_period is not None and trained % self.target_period == 0:
             self.estimates.approximator.copy_to_targets()
+
+    def _replays_at(self, steps: int) -> bool:
+        return self.train_every is None or steps % self.train_every == 0
+
+    def _learn(self, time: int) -> None:
+        """At once, or when its batch is full."""
+        if not self.is_batched:
+            self.method.learn(time)
+            return
+        step, last = self.window[time], self.window[time + self.window.length(time) - 1]
+        next_state = step.state if last.next_state == END else last.next_state
+        self.estimates.approximator.expect(self.gathered, step.state, next_state)
+        self.times[self.gathered] = time
+        self.gathered += 1
+        if self.gathered == len(self.times):
+            self.method.learn_batch(self.times)
+            self.gathered = 0
 
     def end_episode(self) -> None:
         self.behavior.end_episode(counts=self.behavior.steps > 0)

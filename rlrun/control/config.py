@@ -5,10 +5,12 @@ from functools import cached_property
 
 from rlrun.approximators.backend import Backend
 from rlrun.approximators.linear import Shape
+from rlrun.approximators.network import NetworkBackend
 from rlrun.control.options import AgentOptions
 from rlrun.control.setup import Setup
 from rlrun.exploration.contract import Exploration
 from rlrun.modes import Mode
+from rlrun.networks.options import Network
 from rlrun.problem import Learner
 from rlrun.targets.contract import Target
 
@@ -24,6 +26,7 @@ class AgentConfig:
     mode: Mode
     length: int  # of a run
     by_step: bool  # whether that counts steps, and not episodes
+    network: Network | None = None
 
     @property
     def is_actor(self) -> bool:
@@ -38,8 +41,15 @@ class AgentConfig:
         return self.exploration.heads if self.exploration.mask_probability < 1 else 0
 
     @property
+    def batch(self) -> int:
+        """The transitions in one update. An actor's are its latest, since it cannot replay."""
+        return (self.options.batch or 1) if self.options.replay or self.is_actor else 1
+
+    @property
     def remembered_steps(self) -> int:
         """Beside those of the open window."""
+        if self.is_actor and self.batch > 1:
+            return self.batch + 1
         most_steps = self.length if self.by_step else self.length * self.setup.max_steps
         return min(self.options.replay_capacity, most_steps) if self.options.replay else 0
 
@@ -68,4 +78,11 @@ class AgentConfig:
             return Shape(actions, acting="theta", terms=actions + (actions if self.has_action_critic else 1))
         mixes_actions = "pi_next" in self.target.reads or self.target.is_users
         terms = 1 + (actions if mixes_actions else 1)
-        return Shape(actions, self.members, has_targets=self.options.target_period > 0, terms=terms)
+        has_targets, has_x_next = self.options.target_period > 0, self.keeps_x_next or not self.borrows_values
+        return Shape(actions, self.members, has_targets=has_targets, has_x_next=has_x_next, terms=terms)
+
+    @cached_property
+    def networks(self) -> NetworkBackend | None:
+        if self.network is None:
+            return None
+        return NetworkBackend(self.backend, self.network, self.shape, self.batch, self.exploration.prior_scale)

@@ -23,17 +23,21 @@ SHOWN_STEPS = 1_000
 
 
 def inspect_control(problem: "Control", setting: Array, runs: int, halt: Array) -> dict[str, Array]:
-    """The weights are runs × points × members × features × actions. All else describes the end of the first run."""
+    """The weights are runs × points × members × features × actions, and a network's are those of its last layer.
+
+    All else describes the end of the first run.
+    """
     config, weights, detail = problem.config, [], {}
     for number in range(runs):
         run = Run(problem.options.seed, number)
         with problem.trial(config.setup.world(run), setting, run) as trial:
-            current = trial.agent.estimates.approximator.weights(config.shape.acting)
+            approximator = trial.agent.estimates.approximator
+            current = approximator.weights(config.shape.acting)
             points = problem.points[:: -int(np.ceil(len(problem.points) * current.size / MAX_WEIGHTS))][::-1].copy()
             probes = problem.probes(trial, {})  # they measure nothing, but spare the loop a second compilation
             for index in range(len(points)):
                 trial.train(points[index : index + 1], probes, halt)
-                weights.append(current.copy())
+                weights.append(approximator.weights(config.shape.acting).copy())
             if number == 0 and not trial.agent.estimates.diverged:
                 detail = _final_picture(trial, halt)
         if halt[0]:

@@ -8,7 +8,9 @@ from rlrun.values import Count, Probability, Range, Whole
 
 @dataclass(frozen=True)
 class AgentOptions:
-    replay: Annotated[int, Range(0, 10_000)] = 0  # replayed transitions after each step
+    replay: Annotated[int, Range(0, 10_000)] = 0  # updates from replay after each step
+    batch: Annotated[int, Range(1, 10_000)] | None = None  # transitions in one update, with none from the step itself
+    train_every: Count | None = None  # steps between those that replay; 1 by default
     replay_capacity: Annotated[int, Range(1, 10**7)] = 100_000
     target_period: Whole = 0  # steps between copies to the target network; 0 for none
     warmup: Whole = 0  # steps before learning and the schedules start

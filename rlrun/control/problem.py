@@ -18,13 +18,14 @@ from rlrun.control.metrics import (
     true_action_values,
 )
 from rlrun.control.options import AgentOptions
-from rlrun.control.refusals import check_config, check_settings, length_of
+from rlrun.control.refusals import check_config, check_settings, idle_keys, length_of
 from rlrun.control.setup import ModelWorld, Setup, SimulatedWorld
 from rlrun.control.trial import Trial
 from rlrun.exploration.contract import Exploration
 from rlrun.learners.update import MAIN
 from rlrun.measures.scores import CURVE_POINTS, Scores, final_count, points_every
 from rlrun.modes import Mode
+from rlrun.networks.options import Network
 from rlrun.problem import Learner, Metric, Outcome, RunOptions
 from rlrun.seeds import Run
 from rlrun.targets.contract import Target
@@ -49,16 +50,22 @@ class Control:
         agent: AgentOptions,
         options: RunOptions,
         mode: Mode,
+        network: Network | None = None,
     ) -> None:
-        setup, length, by_step = Setup(task, task_options), length_of(options), options.episodes is None
+        setup = Setup(task, task_options, is_tiled=network is None)
+        length, by_step = length_of(options), options.episodes is None
         backend = Backend(learner.update(options, task_options.separate_sets), options.engine == "numpy")
-        self.config = config = AgentConfig(setup, exploration, target, learner, backend, agent, mode, length, by_step)
+        self.config = config = AgentConfig(
+            setup, exploration, target, learner, backend, agent, mode, length, by_step, network
+        )
         self.options, self.fingerprint, self.unit = options, backend.fingerprint, "step" if by_step else "episode"
         check_config(config)
 
         known, absent = known_metrics(config), absent_metrics(config)
         names = options.chosen_metrics(default_metrics(config), list(known), absent)
-        self.notices = options.absence_notices(absent) + learner.unused_features(backend.update)
+        self.notices = options.absence_notices(absent) + learner.unused_features(backend.update) + idle_keys(config)
+        if config.networks and task.initial:
+            self.notices += config.networks.start_notices
         if "rmsve" in names and isinstance(setup.first, ModelWorld):
             true_action_values(config, setup.first)
         if "objective" in names and isinstance(setup.first, ModelWorld):
@@ -76,6 +83,9 @@ class Control:
 
         self.holds_gil = setup.first.holds_gil and not backend.plain
         per_step = 500 if backend.plain or self.holds_gil else exploration.heads * (1 + agent.replay)
+        if config.networks:
+            replayed = agent.replay * config.batch / (agent.train_every or 1)
+            per_step += exploration.heads * config.networks.cost(setup.first.features(slots=0), 1 + replayed)
         self.updates = length * (1 if by_step else min(setup.max_steps, _TYPICAL_LENGTH)) * per_step
         self.runs_per_chunk = int(np.clip(_CHUNK_UPDATES // self.updates, 1, 200))
         self.settings_per_chunk = int(np.clip(8 * _CHUNK_UPDATES // self.updates, 1, 8))
@@ -127,7 +137,8 @@ class Control:
 
     def kept_weights(self, runs: int) -> int:
         config = self.config
-        one = config.members * config.setup.first.features(slots=0)[MAIN].size * config.shape.actions
+        widths = [config.setup.first.features(slots=0)[MAIN].size, *(config.network.hidden if config.network else ())]
+        one = config.members * widths[-1] * config.shape.actions
         return max(one, min(runs * len(self.points) * one, MAX_WEIGHTS))
 
     def inspect(self, setting: Array, runs: int, halt: Array) -> dict[str, Array]:

@@ -31,7 +31,16 @@ def check_config(config: AgentConfig) -> None:
         _check_actor(config)
     else:
         _check_action_values(config)
+    if config.batch > 1 and config.network is None:
+        raise InputError("agent.batch is for networks. Use network=mlp, with 'network.hidden=[]' for linear values.")
     _check_size(config)
+
+
+def idle_keys(config: AgentConfig) -> list[str]:
+    """A task's defaults for replay stay when a command turns replay off, so these are notices."""
+    options = config.options
+    idle = {"batch": not config.is_actor and (options.batch or 1) > 1, "train_every": (options.train_every or 1) > 1}
+    return [f"agent.{key} has no effect with agent.replay=0." for key in idle if idle[key] and not options.replay]
 
 
 def _check_learner(config: AgentConfig) -> None:
@@ -120,7 +129,7 @@ def _check_size(config: AgentConfig) -> None:
     features = world.features(slots=0)
     sizes = {name: features[name].size * shape.actions for name in config.backend.update.feature_sets}
     weights = shape.members * (2 if shape.has_targets else 1) * config.backend.layout(sizes).state_size
-    if weights > MAX_NUMBERS:
+    if weights > MAX_NUMBERS and config.network is None:
         raise InputError(
             f"This agent would hold {weights:,} numbers, and the limit is {MAX_NUMBERS:,}. "
             "Use fewer features, tiles or heads."
@@ -133,10 +142,13 @@ def _check_size(config: AgentConfig) -> None:
 
 def check_settings(config: AgentConfig, settings: Array) -> None:
     learner, target, options = config.learner, config.target, config.options
+    if config.networks:
+        config.networks.check(config.setup.first.features(slots=0), settings)
     is_corrected = config.backend.may_read("t.rho_in") or config.backend.may_read("t.pi_in")
     for applies, culprit, alternative in (
         (options.replay, "replay", "agent.replay=0"),
         (options.target_period, "a target network", "agent.target_period=0"),
+        (config.batch > 1, "batches", "agent.batch=1"),
         (target.n > 1, f"target.n={target.n}", "target.n=1"),
         (target.estimators > 1, "Double Q", "target=one_step_q"),
         (config.exploration.heads > 1, "several heads", "exploration.heads=1"),

@@ -10,6 +10,7 @@ import numpy as np
 
 from rlrun.compiler import Constant
 from rlrun.errors import InputError
+from rlrun.features.observations import Observations
 from rlrun.features.tiles import TileFeatures
 from rlrun.learners.update import MAIN
 from rlrun.seeds import Purpose, Run
@@ -64,7 +65,7 @@ class ModelWorld:
 
 
 class SimulatedWorld:
-    """A simulator with its tiles."""
+    """A simulator with its tiles, or for a network with its observations as they are."""
 
     low: Constant[Array]
     high: Constant[Array]
@@ -73,7 +74,8 @@ class SimulatedWorld:
     reached = np.zeros(0, int)
     marked = available = behavior = target_policy = None
 
-    def __init__(self, simulator: Simulator) -> None:
+    def __init__(self, simulator: Simulator, is_tiled: bool) -> None:
+        self._is_tiled = is_tiled
         self.simulator, self.actions, self.holds_gil = simulator, simulator.actions, simulator.holds_gil
         self.dimensions = 0 if simulator.limits is None else len(self.actions)
         if simulator.limits is not None:
@@ -85,7 +87,8 @@ class SimulatedWorld:
         return self.simulator.tiles()
 
     def features(self, slots: int) -> dict[str, Any]:
-        return {MAIN: TileFeatures(self._tiles, slots)}
+        size = self.simulator.observation_size
+        return {MAIN: TileFeatures(self._tiles, slots) if self._is_tiled else Observations(size, slots)}
 
     @contextmanager
     def open(self, features: Any, slots: range, rng: np.random.Generator) -> Iterator[EncodedSimulator]:
@@ -100,7 +103,7 @@ class SimulatedWorld:
 
 
 class Setup:
-    def __init__(self, task: ControlTask, options: TaskOptions) -> None:
+    def __init__(self, task: ControlTask, options: TaskOptions, is_tiled: bool = True) -> None:
         if options.log is not None:
             raise InputError("task.log is for prediction: an agent chooses its own actions. Leave it out.")
         if options.weighting != "visits":
@@ -109,7 +112,7 @@ class Setup:
         self.first: ModelWorld | SimulatedWorld
         if isinstance(task.world, Simulator):
             options.refuse_tables()
-            self.first, self._varies = SimulatedWorld(task.world), False
+            self.first, self._varies = SimulatedWorld(task.world, is_tiled), False
         else:
             world = self._world(Run(0, 0))
             self._choices = options.feature_choices(task.feature_sets, world.model)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rlrun.approximators.linear import Linear
+from rlrun.approximators.network import Networks
 from rlrun.compiler import compiled
 from rlrun.control import loop
 from rlrun.control.action_values import ActionValues
@@ -43,9 +44,8 @@ class Trial(ExitStack):
         window = Window(target.n, target.sliding, self._steps, config.remembered_steps)
         self._slots = 2 * (target.n + config.remembered_steps) + 3  # a step that ends an episode can fill two
         self._features = world.features(self._slots + 1)
-        approximator = Linear(config.backend, self._features, config.shape, setting, self._initial_weights())
         limit = VALUE_LIMIT * max(1.0, world.reward_scale, abs(options.initial_value), exploration.prior_scale)
-        estimates = Estimates(approximator, exploration.heads, target.estimators, world.available, limit)
+        estimates = Estimates(self._approximator(setting), exploration.heads, target.estimators, world.available, limit)
         behavior = Behavior(exploration, world.states, len(world.actions), run.generator(Purpose.AGENT))
         method = _METHODS[config.mode](config, world, estimates, behavior, window)
         self.agent = Agent(config, estimates, behavior, window, method)
@@ -63,6 +63,17 @@ class Trial(ExitStack):
         config, rng = self.config, self.run.generator(Purpose.EVALUATION)
         environment = self._environment(rng, range(self._slots, self._slots + 1), config.evaluation_steps)
         return Evaluation(config, environment, rng, self._steps, episodes, recorded_steps)
+
+    def _approximator(self, setting: Array) -> Linear | Networks:
+        config = self.config
+        if config.networks is None:
+            return Linear(config.backend, self._features, config.shape, setting, self._initial_weights())
+        initial = self._initial_outputs() if config.networks.network.hidden else self._initial_weights()
+        return Networks(config.networks, self._features, setting, self.run.generator(Purpose.WEIGHTS), initial)
+
+    def _initial_outputs(self) -> Mapping[str, Array]:
+        options = self.config.options
+        return {"w": np.array(options.initial_value), "theta": np.log(options.initial_policy or 1)}
 
     def _initial_weights(self) -> Mapping[str, Array]:
         config, update, initial = self.config, self.config.backend.update, dict[str, Any]()

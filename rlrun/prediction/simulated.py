@@ -10,6 +10,7 @@ from rlrun.errors import InputError
 from rlrun.experience.step import draw
 from rlrun.exploration.behavior import Behavior
 from rlrun.exploration.contract import Exploration
+from rlrun.features.observations import Observations
 from rlrun.features.tiles import TileFeatures
 from rlrun.measures.errors import ErrorOfValues
 from rlrun.measures.schedule import MeasurementSchedule
@@ -68,11 +69,12 @@ class SimulatedSetup:
         return observations, ErrorOfValues(np.arange(count), values, np.full(count, 1 / count))
 
     def trajectory(
-        self, run: Run, schedule: MeasurementSchedule, numbers: tuple[str, ...]
-    ) -> tuple[Trajectory, TileFeatures]:
+        self, run: Run, schedule: MeasurementSchedule, numbers: tuple[str, ...], is_tiled: bool = True
+    ) -> tuple[Trajectory, TileFeatures | Observations]:
         task, rng, observations = self.task, run.generator(Purpose.TRAJECTORY), self.sample[0]
         slots = range(len(observations), len(observations) + 2 * (schedule.length + self.n) + 1)
-        features = TileFeatures(task.simulator.tiles(), slots.stop)
+        size = task.simulator.observation_size
+        features = TileFeatures(task.simulator.tiles(), slots.stop) if is_tiled else Observations(size, slots.stop)
         compiled(_store_all)(features, observations)
         with task.simulator.open(rng) as dynamics:
             environment = Environment(EncodedSimulator(dynamics, features, slots), task.gamma, self.max_steps)
