@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rlrun.experiment.corrections import that_matter, was_taken_for_its_table
 from rlrun.experiment.evidence import CODE, MODEL, differences
 from rlrun.experiment.job import Job, Workshop
 from rlrun.experiment.options import GROUPS
@@ -12,6 +13,7 @@ from rlrun.results.store import Shelf, Store
 from rlrun.seeds import Run
 
 _REPLAYED_SETTINGS = 3
+_SAME_CODE, _SAME_READING = 1e-8, 1e-4  # relative tolerances; a misread file is far off
 
 
 class Findings(NamedTuple):
@@ -30,6 +32,11 @@ def changes(then: Evidence, now: Evidence) -> dict[str, list[str]]:
     return {group: names for group, names in found.items() if names}
 
 
+def outdated(old: Record, job: Job, workshop: Workshop) -> list[str]:
+    """The corrections that its rows may lack."""
+    return that_matter(old.outdated, workshop.problem(job)) if old.outdated else []
+
+
 def examine(old: Record, job: Job, workshop: Workshop, store: Store | None, same_gymnasium: bool) -> Findings:
     """Without a store, no run is repeated to settle a doubt."""
     now, contents = workshop.evidence(job), workshop.contents(job)
@@ -46,28 +53,41 @@ def examine(old: Record, job: Job, workshop: Workshop, store: Store | None, same
         return Findings(changed | changes(old.evidence, now), unknown)
 
     changed |= {group: ["revision"] for group in GROUPS if "revision" in now[group]}
+    is_simulated = CODE in now.get(MODEL, {}).values()
+    if is_simulated and job.values.get("task.id") and was_taken_for_its_table(job.values["task.id"]):
+        changed["task"] = ["an earlier rlrun used its table P, which is not known to be all of its behaviour"]
+    if changed:
+        return Findings(changed, [])
     if MODEL in now and "task" not in unknown:
         sources = workshop.sources(job, job.task)
         if sources.has_users_code or not same_gymnasium:
             unknown.append("task")
-    function = now["learner"].get("function")
-    same_function = function is not None and function == old.evidence["learner"].get("function")
-    same_learner = same_function or old.fingerprint == workshop.problem(job).fingerprint
-    if changed or (same_learner and not unknown):
-        return Findings(changed, [])
-    if store is None:
-        return Findings({}, unknown if same_learner else [*unknown, "learner"])
-    if _first_run_repeats(old, job, workshop, store):
-        return Findings({}, unknown if same_learner else [*unknown, "learner"])
-    why = ["a stored run does not come out the same"]
-    if not same_learner:
-        return Findings({"learner": why}, [])
-    if CODE in now.get(MODEL, {}).values():  # a simulator's numbers are the same only within sampling error
+    if not _is_same_learner(old, job, workshop, now):
+        unknown.append("learner")
+    # A file that has not changed may still have been misread, as a column of state numbers was.
+    has_files = any(not key.endswith((".code", ".arrays")) for key in contents)
+    if store is None or not (unknown or (has_files and len(Shelf(store, old).complete()))):
         return Findings({}, unknown)
-    return Findings({unknown[-1]: why}, [])
+    if _first_run_repeats(old, job, workshop, store, _SAME_CODE if unknown else _SAME_READING):
+        return Findings({}, unknown)
+    suspect = unknown[-1] if unknown else "task"
+    # A simulator's numbers are the same only within sampling error, and a correction changes them too.
+    if suspect != "learner" and (is_simulated or outdated(old, job, workshop)):
+        return Findings({}, unknown)
+    cause = "" if unknown else "an earlier rlrun read its files in another way: "
+    return Findings({suspect: [f"{cause}a stored run does not come out the same"]}, [])
 
 
-def _first_run_repeats(old: Record, job: Job, workshop: Workshop, store: Store) -> bool:
+def _is_same_learner(old: Record, job: Job, workshop: Workshop, now: Evidence) -> bool:
+    """Of a job of format 1. With engine=numpy, its fingerprint covers one file and none of the arithmetic."""
+    if (function := now["learner"].get("function")) and function == old.evidence["learner"].get("function"):
+        return True
+    if job.values["engine"] == "numpy" and not function:
+        return False
+    return old.fingerprint == workshop.problem(job).fingerprint
+
+
+def _first_run_repeats(old: Record, job: Job, workshop: Workshop, store: Store, tolerance: float) -> bool:
     shelf, problem, metric = Shelf(store, old), workshop.problem(job), next(iter(old.metrics))
     held = shelf.complete()
     if not len(held) or metric not in problem.metrics:
@@ -75,4 +95,4 @@ def _first_run_repeats(old: Record, job: Job, workshop: Workshop, store: Store) 
     settings = held[np.unique(np.linspace(0, len(held) - 1, _REPLAYED_SETTINGS).astype(int))]
     (outcome,) = problem.run(settings, [Run(job.values["seed"], 0)], np.zeros(1, bool))
     stored = shelf.by_run(settings, f"{metric}.auc")[:, 0]
-    return np.allclose(outcome.scores[metric].auc, stored, rtol=1e-8, atol=1e-12, equal_nan=True)
+    return np.allclose(outcome.scores[metric].auc, stored, rtol=tolerance, atol=1e-12, equal_nan=True)

@@ -49,6 +49,12 @@ class Merger:
         slots = _grouped(jobs, lambda record: record.slot)
         self._jobs = [joined for same in slots for joined in self._joined(same)]
         _refuse_namesakes(jobs)
+        self.notices += [
+            f"An earlier rlrun wrote {job.folder}, and did not record all of your code or how it read your files. "
+            "So this one cannot be sure that the folders had the same."
+            for job in jobs
+            if is_format_1(job.record) and _is_users(job.record)
+        ]
 
     def _joined(self, same: list[_Held]) -> list[tuple[Record, list[_Held]]]:
         """The record of one job that several folders have, and the jobs whose chunks make it up."""
@@ -61,11 +67,6 @@ class Merger:
             _refuse_other_numbers(first, other)
             if other.record.blocks() == record.blocks():
                 sharing.append(other)
-            if is_format_1(other.record):
-                self.notices.append(
-                    f"An earlier rlrun wrote {other.folder}, and did not record all the code behind it. "
-                    "So rlrun cannot be sure that the folders had the same."
-                )
         for other in others:
             settings = other.shelf.complete()
             if not np.any([job.shelf.has(settings) for job in sharing], axis=0).all():
@@ -84,7 +85,9 @@ class Merger:
             self.notices.append("The folders differ in fresh_runs, so some winners may have no fresh score.")
         tied = [key for key in record.tied if all(key in job.record.tied for job in sharing)]
         sampled = {key: scale for job in sharing for key, scale in job.record.sampled.items()}
-        return [(replace(record, grids=grids, fresh_runs=fresh_runs, tied=tied, sampled=sampled), sharing)]
+        outdated = sorted({name for job in sharing for name in job.record.outdated})
+        joined = replace(record, grids=grids, fresh_runs=fresh_runs, tied=tied, sampled=sampled, outdated=outdated)
+        return [(joined, sharing)]
 
     def write(self, out: Path, command: Command) -> None:
         for record, sharing in self._jobs:
@@ -138,6 +141,11 @@ def _grouped(jobs: Sequence[_Held], key: Callable[[Record], Any]) -> list[list[_
     for job in jobs:
         groups[digest(key(job.record))].append(job)
     return list(groups.values())
+
+
+def _is_users(record: Record) -> bool:
+    """Of a job of format 1."""
+    return bool(record.contents or record.config["task"] == "gym" or "function" not in record.evidence["learner"])
 
 
 def _name(record: Record) -> str:

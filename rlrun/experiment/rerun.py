@@ -30,6 +30,7 @@ from rlrun.results.dataset import Dataset
 from rlrun.results.folder import claimed, earlier_manifest, refuse_within
 from rlrun.results.history import Command, copy_sources
 from rlrun.results.manifest import Manifest, Record
+from rlrun.results.migration import CORRECTIONS
 from rlrun.results.results import Results
 from rlrun.results.store import Shelf, Store
 from rlrun.tasks.arrays import load_mdp
@@ -79,7 +80,7 @@ class _Repetition:
         part = planned_part(self._workshop, list(Resolver(self._workshop).grids(request)), record.fresh_runs)
         self._refuse_if_changed(record, part)
         now = part.record
-        record = replace(record, contents=now.contents, fingerprint=now.fingerprint, evidence=now.evidence)
+        record = replace(record, contents=now.contents, fingerprint=now.fingerprint, evidence=now.evidence, outdated=[])
         return replace(part, record=record, settings=settings)
 
     def _refuse_if_changed(self, record: Record, part: Part) -> None:
@@ -193,5 +194,8 @@ def _comparison(original: Results, repeated: Results) -> str:
         return f"This is a rerun of {original.folder}, and has the same scores, to {_TOLERANCE:.0e}."
     old, new = original._manifest.versions, repeated._manifest.versions
     upgrades = [f" {name} was {old[name]} and is {new[name]}." for name in old if new.get(name, old[name]) != old[name]]
+    corrected = [
+        f" {CORRECTIONS[name]}" for name in CORRECTIONS if any(name in one.outdated for one in original._data.records)
+    ]
     count = f"{(~same).sum():,} of the {len(same):,} rows of summary.csv"
-    return f"This is a rerun of {original.folder}, and {count} DIFFER from those there.{''.join(upgrades)}"
+    return f"This is a rerun of {original.folder}, and {count} DIFFER from those there.{''.join(corrected + upgrades)}"

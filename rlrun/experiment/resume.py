@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from rlrun.errors import InputError
-from rlrun.experiment.changes import Findings, changes, examine, is_format_1
+from rlrun.experiment.changes import Findings, changes, examine, is_format_1, outdated
 from rlrun.experiment.job import Job
 from rlrun.experiment.part import Part
 from rlrun.experiment.plan import Plan
@@ -132,6 +132,8 @@ class Resumption:
         try:
             job = self._job_of(old, peer)
             changed = self._examine(old, job).changed
+            if not changed:
+                old.outdated = outdated(old, job, self.plan.workshop)
         except Exception:  # whatever is wrong with its code is no reason to stop the work on the others
             named = " ".join(f"{key}={old.config[key]}" for key in ("task", "learner", "exploration", "target"))
             self._remarks.append(f"{named} cannot be built from here, so rlrun cannot tell if its rows are up to date.")
@@ -172,6 +174,7 @@ class Resumption:
             config=planned.record.config,
             key=old.key,
             runs_per_chunk=old.runs_per_chunk,
+            outdated=outdated(old, part.job, self.plan.workshop),
             grids=[*(grid for grid in old.grids if grid not in part.record.grids), *part.record.grids],
         )
         if part.record.runs != old.runs:  # its other settings need the added runs too

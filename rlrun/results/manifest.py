@@ -39,6 +39,7 @@ class Record:
     evidence: Evidence = field(default_factory=dict)
     tied: list[str] = field(default_factory=list)  # the keys that follow others, by `${...}`
     sampled: dict[str, str] = field(default_factory=dict)  # those of a random search: "log" or "linear"
+    outdated: list[str] = field(default_factory=list)  # the CORRECTIONS that some of its rows may lack
     key: str = ""  # names its folder in the store, and stays when the job is resumed
     command: str = ""  # the id of the last one that ran it
 

@@ -30,6 +30,12 @@ _FORMAT_1_FINGERPRINTS = {
 }
 _BUILT_IN = {one: name for name, listed in _FORMAT_1_FINGERPRINTS.items() for one in listed.split()}
 
+PROBABILITIES, CAPPED_VALUES = "probabilities", "capped_values"
+CORRECTIONS = {
+    PROBABILITIES: "An earlier rlrun gave control learners t.pi = t.mu = 1, and this one gives the true probabilities.",
+    CAPPED_VALUES: "At γ = 1 an earlier rlrun always cut greedy_value and policy_value off at the cap on steps.",
+}
+
 
 def from_format_1(manifest: dict[str, Any]) -> dict[str, Any]:
     return manifest | {"jobs": [_job_from_format_1(job) for job in manifest["jobs"]]}
@@ -47,4 +53,14 @@ def _job_from_format_1(job: dict[str, Any]) -> dict[str, Any]:
     fingerprint = job["fingerprint"]
     learner = {"function": _BUILT_IN[fingerprint]} if fingerprint in _BUILT_IN else {"arithmetic": fingerprint}
     key = digest([identity, job["parameters"], fingerprint, list(job["metrics"])])
-    return job | {"key": key, "evidence": {"learner": learner}}
+    return job | {"key": key, "evidence": {"learner": learner}, "outdated": _possibly_outdated(job)}
+
+
+def _possibly_outdated(job: dict[str, Any]) -> list[str]:
+    reads_neither = _BUILT_IN.get(job["fingerprint"]) in ("td", "gtd", "tdrc", "actor_critic")
+    has_values = not {"greedy_value", "policy_value"}.isdisjoint(job["metrics"])
+    possible = {
+        PROBABILITIES: job["mode"] in ("action_values", "discrete_actor") and not reads_neither,
+        CAPPED_VALUES: has_values and job["config"].get("task.gamma") in (None, 1),
+    }
+    return [name for name in CORRECTIONS if possible[name]]

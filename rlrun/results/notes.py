@@ -10,6 +10,7 @@ from rlrun.results.across import Overall, methods_of
 from rlrun.results.columns import CHOICES
 from rlrun.results.dataset import Dataset
 from rlrun.results.labels import describe, key_name, listed, method_name, task_name
+from rlrun.results.migration import CORRECTIONS
 from rlrun.results.winners import Winner, edges
 from rlrun.values import Array
 
@@ -27,6 +28,17 @@ class Note(NamedTuple):
         if len(self.items) > MAX_ITEMS:
             shown.append(f"and {len(self.items) - MAX_ITEMS} more")
         return f"{self.text} {'; '.join(shown)}."
+
+
+def correction_notes(data: Dataset) -> Iterator[Note]:
+    """Once this rlrun has worked on a folder, rows from before a correction may stand beside rows from after it."""
+    if len(data.manifest.commands) == 1:
+        return
+    firsts = [rows[0] for rows in data.by_job(data.rows)]
+    for name, text in CORRECTIONS.items():
+        if rows := [row for row in firsts if name in data.record(row).outdated]:
+            advice = "Its rows are kept, and may not compare with new ones. Use a new folder for:"
+            yield Note(f"{text} {advice}", _by_task(data, rows))
 
 
 def winner_notes(data: Dataset, found: Sequence[Winner]) -> Iterator[Note]:

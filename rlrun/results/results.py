@@ -15,7 +15,7 @@ from rlrun.results.checks import Check
 from rlrun.results.dataset import Dataset
 from rlrun.results.latex import best_latex
 from rlrun.results.manifest import Manifest
-from rlrun.results.notes import Note, across_notes, winner_notes
+from rlrun.results.notes import Note, across_notes, correction_notes, winner_notes
 from rlrun.results.scorecard import scorecard_table
 from rlrun.results.store import Store
 from rlrun.results.tables import curve_tables, run_tables, summary_table, write_csv
@@ -94,6 +94,7 @@ class Results:
 
     def _notes(self) -> Iterator[Note]:
         yield from map(Note, self._manifest.notices)
+        yield from correction_notes(self._data)
         yield from winner_notes(self._data, self._winners)
         yield from across_notes(self._data, self._comparisons_across)
         if len(self._listed) < len(self._data.rows):
