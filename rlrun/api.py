@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from rlrun.errors import InputError, JobsFailed
 from rlrun.experiment.catalog import Catalog
+from rlrun.experiment.given import as_written, refuse_namesakes
 from rlrun.experiment.launch import Launcher
 from rlrun.experiment.overrides import is_hydras
 from rlrun.experiment.plan import Plan
@@ -29,10 +30,13 @@ def run(
 
     Keys come as the command line's `key=value` texts, or as keyword arguments. A list is a sweep. Nothing is written
     unless `out` names a folder. `config_name` is the primary config in `config_dir`, or None for none.
+    `learner`, `exploration` and `target` take a function in place of a name.
     A wrong key or file raises InputError, and a failed job JobsFailed.
     """
     folders = [config_dir] if isinstance(config_dir, str | Path) else config_dir
-    command = f"rlrun.run({', '.join([*map(repr, overrides), *(f'{key}={value!r}' for key, value in keys.items())])})"
+    written = [*map(repr, overrides), *(f"{key}={as_written(value)}" for key, value in keys.items())]
+    command = f"rlrun.run({', '.join(written)})"
+    refuse_namesakes(keys)
     hydras = [f"{key}={keys.pop(key)}" for key in list(keys) if is_hydras(key)]
     catalog = Catalog(folders)
     plan, launcher = prepare(Request.read(catalog, [*overrides, *hydras], keys, config_name), catalog)
@@ -51,6 +55,9 @@ def prepare(request: Request, catalog: Catalog) -> tuple[Plan, Launcher | None]:
         ) from error
     if plan.handling.shards and not request.launcher:
         raise InputError("shards splits the work among a launcher's jobs. Add, for example, hydra/launcher=joblib.")
+    for option in (one for part in plan.parts for one in (part.job.exploration, part.job.target)):
+        if request.launcher and callable(option.function) and not option.path.is_file():
+            raise InputError(f"A launcher's jobs compile {option} from its source, so define it in a file.")
     return plan, Launcher(request.launcher, plan) if request.launcher else None
 
 

@@ -40,7 +40,8 @@ class Backend:
         self.update, self.plain = update, plain
         # The plain form need not be traceable, so its source stands for it.
         untraced = [update.function] * plain + ([update.state_type.solve] if update.solves else [])
-        sources = [digest(Path(inspect.getfile(function)).read_bytes()) for function in untraced if is_users(function)]
+        files = [Path(inspect.getfile(function)) for function in untraced if is_users(function)]
+        sources = [digest(file.read_bytes()) for file in files if file.is_file()]  # a notebook's cell is no file
         self.fingerprint = digest([sources, None if plain else self.program.fingerprint])
         self._programs: dict[frozenset[str], Program] = {}
         self._kernels: dict[tuple[Any, ...], Kernel] = {}

@@ -104,7 +104,7 @@ class Expressions(Memory):
         if isinstance(owner, dict) and name in ("items", "values", "keys"):
             return Method(getattr(dict, name), owner)
         if isinstance(owner, Instance | Given):
-            member = inspect.getattr_static(python_type(owner), name, None)
+            member = self.inputs.member(python_type(owner), name)
             if isinstance(member, property):
                 return self.invoke(member.fget, [owner], {})
             if inspect.isfunction(member):

@@ -79,6 +79,19 @@ class Inputs:
             self._conditions.append(f"{path} is {given.path}")
         return given
 
+    def watch(self, function: Any) -> None:
+        """IPython's autoreload changes a function in place."""
+        for part in ("__code__", "__defaults__", "__kwdefaults__"):
+            self._conditions.append(f"{self.name(function)}.{part} is {self.name(getattr(function, part))}")
+
+    def member(self, cls: type, name: str) -> Any:
+        """A notebook may replace a method of its class."""
+        member = inspect.getattr_static(cls, name, None)
+        if is_users(cls) and member is not None:
+            found = f"{self.name(inspect.getattr_static)}({self.name(cls)}, {name!r}, None)"
+            self._conditions.append(f"{found} is {self.name(member)}")
+        return member
+
     def attribute(self, owner: Given, name: str) -> Any:
         if name not in owner.fields:
             cls: type = type(owner.value)

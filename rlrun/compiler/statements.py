@@ -43,6 +43,8 @@ class Compiler(Expressions):
             raise TypeError("a function that calls itself cannot be compiled. Use a loop")
         source, bound = source_of(function), inspect.signature(function).bind(*arguments, **keywords)
         bound.apply_defaults()
+        if is_users(function):
+            self.inputs.watch(function)
         self.frames.append(frame := Frame(function, source.reassigned, self.region))
         for name, value in bound.arguments.items():
             self.bind(ast.Name(name), value)

@@ -1,17 +1,21 @@
 """What a job's results rest on beyond its config, so that they are reused only for the same model and code."""
 
+import ast
 import sys
+from argparse import Namespace
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from functools import cache, cached_property, partial
 from importlib import metadata
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from typing import Any, get_type_hints
 
 import numpy as np
 
-from rlrun.experiment.sources import Sources, file_digest
+from rlrun.compiler.source import source_of
+from rlrun.experiment.sources import Sources, file_digest, is_installed
 from rlrun.files import digest
 from rlrun.results.manifest import Evidence
 from rlrun.revisions import REVISIONS
@@ -130,21 +134,34 @@ def add_reference(sources: Sources, reference: str) -> None:
         sources.add_module(source)
 
 
+def add_given(sources: Sources, function: Any, name: str) -> None:
+    """Add a function that was passed to `rlrun.run`. It may be older than its file."""
+    sources.in_memory = True
+    add_object(sources, function, name)
+
+
 def add_object(sources: Sources, value: Any, name: str) -> None:
     """Add what a live object rests on.
 
     A script or a notebook also holds the commands, so only those of its definitions count that the object uses.
     """
-    if name in sources.definitions:
-        return
     if isinstance(value, ModuleType):
         sources.add_module(value.__name__)
-    elif not _holds_code(value):
-        sources.definitions[name] = digest(_content(value))
-    elif isinstance(value, partial):
+        return
+    if not _holds_code(value):
+        _define(sources, name, digest(_content(value)))
+        if sources.in_memory and not _is_filed(sources, type(value).__module__):  # a record may have methods
+            add_object(sources, type(value), name)
+        return
+    for index, earlier in enumerate(sources.followed):
+        if earlier is value:
+            _define(sources, name, f"object {index}")
+            return
+    sources.followed.append(value)
+    if isinstance(value, partial):
         add_object(sources, [value.func, value.args, value.keywords], name)
     elif isinstance(value, list | tuple | Mapping):
-        sources.definitions[name] = f"{len(value)} items"
+        _define(sources, name, f"{len(value)} items")
         for key, part in value.items() if isinstance(value, Mapping) else enumerate(value):
             add_object(sources, part, f"{name}[{key}]")
     elif isinstance(value, FunctionType):
@@ -152,43 +169,79 @@ def add_object(sources: Sources, value: Any, name: str) -> None:
     elif isinstance(value, type):
         _add_class(sources, value, name)
     else:
-        _add_class(sources, type(value), name)
+        add_object(sources, type(value), name)
+        is_own = isinstance(value, SimpleNamespace | Namespace) or not _is_filed(sources, type(value).__module__)
+        if sources.in_memory and is_own:
+            add_object(sources, getattr(value, "__dict__", {}), f"{name}'s attributes")
 
 
-def _is_importable(module_name: str) -> bool:
-    return module_name != "__main__" and getattr(sys.modules.get(module_name), "__spec__", None) is not None
+def _define(sources: Sources, name: str, value: str) -> None:
+    """One name can stand for several things, as in two closures."""
+    known = sources.definitions.setdefault(name, value)
+    if value not in known.split(" and "):
+        sources.definitions[name] = f"{known} and {value}"
+
+
+def _is_filed(sources: Sources, module_name: str) -> bool:
+    """Whether a module's file, or its package's version, stands for all that it defines."""
+    spec = getattr(sys.modules.get(module_name), "__spec__", None)
+    if module_name == "__main__" or spec is None:
+        return False
+    return not sources.in_memory or not spec.has_location or is_installed(Path(spec.origin))
 
 
 def _add_function(sources: Sources, function: FunctionType, name: str) -> None:
     module = function.__module__ or ""
-    if _is_importable(module) and function.__globals__ is vars(sys.modules[module]):
+    if _is_filed(sources, module) and function.__globals__ is vars(sys.modules[module]):
         sources.add_module(module)
-        sources.definitions[name] = function.__qualname__
-        names = set()
+        _define(sources, name, function.__qualname__)
+        names = []
     else:
         sources.has_live_code = True
         codes = list(_nested(function.__code__))
         constants = [[_content(one) for one in code.co_consts if not isinstance(one, CodeType)] for code in codes]
-        sources.definitions[name] = digest([[[code.co_code.hex(), code.co_names] for code in codes], constants])
-        names = {used for code in codes for used in code.co_names}
+        _define(sources, name, digest([[[code.co_code.hex(), code.co_names] for code in codes], constants]))
+        names = sorted({used for code in codes for used in code.co_names})
         add_object(sources, [function.__defaults__, function.__kwdefaults__], f"{name}'s defaults")
-    for used in sorted(names & function.__globals__.keys()):
-        add_object(sources, function.__globals__[used], used)
+        with suppress(NameError):  # a state's or a memory's class may be named nowhere else
+            for kind in get_type_hints(function).values():
+                if isinstance(kind, type) and not _is_filed(sources, kind.__module__):
+                    add_object(sources, kind, kind.__name__)
+        if sources.in_memory:
+            with suppress(TypeError):  # the compiler reads the source, where there is one
+                _define(sources, name, digest(ast.dump(source_of(function).tree)))
+    for used in names:
+        if used in function.__globals__:
+            _add_used(sources, function.__globals__[used], used, names)
     for used, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         if used != "__class__":
-            add_object(sources, cell.cell_contents, f"{function.__qualname__}.{used}")
+            _add_used(sources, cell.cell_contents, f"{name}.{used}", names)
+
+
+def _add_used(sources: Sources, value: Any, name: str, names: list[str]) -> None:
+    """Of a module in memory, add the members that have one of the `names`."""
+    if not isinstance(value, ModuleType) or not sources.in_memory or _is_filed(sources, value.__name__):
+        add_object(sources, value, name)
+        return
+    for member in names:
+        if member in vars(value):
+            _add_used(sources, vars(value)[member], f"{name}.{member}", [one for one in names if one != member])
 
 
 def _add_class(sources: Sources, kind: type, name: str) -> None:
-    sources.definitions[name] = kind.__qualname__
+    _define(sources, name, kind.__qualname__)
     for base in kind.__mro__:
-        if _is_importable(base.__module__):
+        if _is_filed(sources, base.__module__):
             sources.add_module(base.__module__)
             continue
         for member, value in vars(base).items():
             if isinstance(value, FunctionType) or not member.startswith(("__", "_abc", "_field")):
                 inner = value.fget if isinstance(value, property) else getattr(value, "__func__", value)
                 add_object(sources, inner, f"{base.__qualname__}.{member}")
+        if issubclass(base, tuple):  # its defaults, and the roles of a learner's fields
+            with suppress(NameError):
+                described = [get_type_hints(base, include_extras=True), getattr(base, "_field_defaults", None)]
+                _define(sources, name, digest(repr(described)))
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

@@ -172,7 +172,7 @@ class Workshop:
         if key not in self._sources:
             sources = Sources()
             if callable(option.function):
-                evidence.add_object(sources, option.function, option.name)
+                evidence.add_given(sources, option.function, option.name)
             elif isinstance(option.function, str) and not evidence.is_built_in(option.function):
                 evidence.add_reference(sources, option.function)
             if self._is_gymnasium(job, option):

@@ -16,6 +16,7 @@ from typing import Annotated, Any, NamedTuple, get_type_hints
 import yaml
 
 from rlrun.errors import InputError, nearest
+from rlrun.experiment import given
 from rlrun.experiment.catalog import Catalog
 from rlrun.experiment.interpolation import Assignment, Place, detached, dotted
 from rlrun.experiment.sources import forget_edited_modules, watching
@@ -54,7 +55,7 @@ class Option:
     group: str
     name: str
     label: str
-    function: Any  # an import path, `file.py:function`, or a task made of arrays
+    function: Any  # an import path, `file.py:function`, a function itself, or a task made of arrays
     keys: dict[str, Key]  # by their full names, such as task.gamma
     modes: tuple[str, ...] = ()
     prefers: str | None = None  # the way of learning to take, where the other choices leave that open
@@ -89,10 +90,11 @@ class Options:
     """Loads options and their code once for each command, so that an edit takes effect in the next."""
 
     def __init__(self, catalog: Catalog) -> None:
-        forget_edited_modules()
         self.catalog = catalog
         self._options: dict[tuple[str, str], Option] = {}
         self._functions: dict[str, Callable[..., Any]] = {}
+        self._given: dict[tuple[str, str], Option] = {}
+        self._has_users_modules = False
 
     def get(self, group: str, name: Any) -> Option:
         if group == "task" and hasattr(name, "build"):
@@ -103,6 +105,10 @@ class Options:
                 function=name,
                 keys=keys_of(TaskOptions, "task."),
             )
+        if group != "task" and callable(name):
+            return self._of_function(group, name)
+        if (group, str(name)) in self._given and name not in self.catalog.names(group):  # as a stored job names it
+            return self._given[group, name]
         path = self.catalog.path(group, name)
         if (group, name) not in self._options:
             read = {"learner": self._learner, "task": self._task}.get(group, self._exploration_or_target)
@@ -110,6 +116,19 @@ class Options:
             option = read(group, name, config, path)
             self._options[group, name] = replace(option, path=path, prefers=_prefers(config, option.modes, path))
         return self._options[group, name]
+
+    def _of_function(self, group: str, function: Any) -> Option:
+        name = given.name_of(group, function)
+        path = Path(function.__code__.co_filename)
+        if group == "learner":
+            config, parameters = given.learner_config(function)
+            for key in set(parameters) & set(_LEARNER_KEYS):
+                raise InputError(f"{path}: a parameter cannot be called {key}. Choose another name.")
+            option = self._learner(group, name, config | dict.fromkeys(parameters, inspect.Parameter.empty), path)
+        else:
+            option = self._exploration_or_target(group, name, given.choice_config(group, function), path)
+        self._given[group, name] = replace(option, path=path)
+        return self._given[group, name]
 
     def _config(self, group: str, name: str) -> dict[str, Any]:
         content = self.catalog.load(group, name)
@@ -132,7 +151,9 @@ class Options:
             except InputError:
                 continue
 
-    def function(self, reference: str) -> Callable[..., Any]:
+    def function(self, reference: str | Callable[..., Any]) -> Callable[..., Any]:
+        if callable(reference):
+            return reference
         if reference not in self._functions:
             self._functions[reference] = self._load(reference)
         return self._functions[reference]
@@ -140,6 +161,10 @@ class Options:
     def _load(self, reference: str) -> Callable[..., Any]:
         is_file = ".py:" in reference
         source, _, name = reference.rpartition(":" if ":" in reference else ".")
+        may_import = not reference.startswith("rlrun.") or reference.startswith("rlrun.tasks.gym.")
+        if may_import and not self._has_users_modules:
+            forget_edited_modules()  # no sooner, since a notebook cannot reload a module that is forgotten
+            self._has_users_modules = True
         if not reference.startswith("rlrun."):
             folders = [*self.catalog.user_folders, Path(source).parent if is_file else Path.cwd()]
             sys.path.extend(str(folder) for folder in folders if str(folder) not in sys.path)
@@ -286,8 +311,9 @@ def _with_own_keys_first(config: dict[str, Any], own: Mapping[str, Any]) -> dict
     return config
 
 
-def _reference(config: Mapping[str, Any], key: str, path: Path) -> str:
-    reference = config.get(key)
+def _reference(config: Mapping[str, Any], key: str, path: Path) -> Any:
+    if callable(reference := config.get(key)):
+        return reference
     if not isinstance(reference, str) or "." not in reference.strip("."):
         raise InputError(f"{path} must name its function, as in `{key}: my_file.py:my_function`.")
     file, mark, name = reference.partition(".py:")

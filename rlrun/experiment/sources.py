@@ -43,6 +43,8 @@ class Sources:
     packages: set[str] = field(default_factory=set)  # installed ones, by their names in an import
     definitions: dict[str, str] = field(default_factory=dict)  # digests of what a script or a notebook defines
     has_live_code: bool = False  # whether a function is among those
+    in_memory: bool = False  # whether a module's code counts as it was imported, whatever its file holds now
+    followed: list[Any] = field(default_factory=list)  # the live objects so far, which may refer to each other
 
     @property
     def has_users_code(self) -> bool:
