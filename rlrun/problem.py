@@ -1,7 +1,7 @@
 """What prediction and control have in common: the sweeps, the store and the plots see only this."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, NamedTuple, Protocol
 
 from rlrun.engine.program import Program
@@ -53,6 +53,7 @@ class Learner:
     parameters: tuple[str, ...]
     step_sizes: Mapping[str, tuple[str, ...]]
     refuses: tuple[str, ...] = ()
+    lengths: Mapping[str, int] = field(default_factory=dict)
 
     def update(self, options: RunOptions, separate_sets: Iterable[str], measures_emphasis: bool = False) -> Update:
         if options.step_rule != "constant" and not self.step_sizes:
@@ -67,6 +68,7 @@ class Learner:
             step_rule=options.step_rule,
             measures_emphasis=measures_emphasis,
             separate_sets=tuple(separate_sets),
+            lengths=self.lengths,
         )
 
     def unused_features(self, update: Update) -> list[str]:

@@ -5,3 +5,5 @@ protocol:
   steps: 20000
   task.emphasis_features=tabular:
     learner=gemetd: {alpha: 2**-7, gem_alpha: 2**-3, gem_beta: 0}
+    learner=gemetd_lambda: {alpha: 2**-8, gem_alpha: 2**-3, gem_beta: 0}
+    learner=xetd: {gem_alpha: 2**-2}

@@ -16,6 +16,7 @@ class Role(Enum):
     WEIGHTS = "Weights"
     TRACE = "Trace"
     SCALAR = "Scalar"
+    SCALARS = "Scalars"
     EMPHASIS = "Emphasis"
     MATRIX = "Matrix"
 
@@ -33,6 +34,7 @@ class Role(Enum):
 Weights = Annotated[Any, Role.WEIGHTS]
 Trace = Annotated[Any, Role.TRACE]
 Scalar = Annotated[Any, Role.SCALAR]
+Scalars = Annotated[Any, Role.SCALARS]  # a list, as in Annotated[Scalars, "the key that gives its length"]
 Emphasis = Annotated[Any, Role.EMPHASIS]
 Matrix = Annotated[Any, Role.MATRIX]
 Vector = Annotated[Any, "a vector of a transition"]

@@ -1,8 +1,8 @@
 """Emphatic TD, which weights each update by the follow-on trace F."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from rlrun.learners import Emphasis, Parameters, Scalar, Trace, Transition, Weights, td_error, where
+from rlrun.learners import Emphasis, Parameters, Scalar, Scalars, Trace, Transition, Weights, td_error, where
 from rlrun.learners.td import TD0State, importance_trace, weighted_td0
 
 
@@ -12,9 +12,31 @@ class EmphaticState(NamedTuple):
     F: Emphasis
 
 
+class TruncatedState(NamedTuple):
+    w: Weights
+    F: Annotated[Scalars, "truncation"]  # F⁰ to Fⁿ⁻¹
+    M: Emphasis
+
+
+class NETDState(NamedTuple):
+    w: Weights
+    passed: Annotated[Scalars, "target.n"]  # γ'ρF of the last n transitions, the oldest first
+    F: Emphasis
+
+
+def follow_on(F: Scalar, t: Transition, b: Scalar) -> Scalar:
+    """F ← bρ₋F + i. It starts afresh with each episode, whatever b is."""
+    return where(t.gamma > 0, b, 0) * t.rho_in * F + t.interest
+
+
+def truncated_follow_ons(F: Scalars, t: Transition) -> Scalars:
+    """F⁰ = i and Fʲ = i + γρ₋Fʲ⁻¹₋, up to Fⁿ."""
+    return [t.interest, *(t.interest + t.gamma * t.rho_in * earlier for earlier in F)]
+
+
 def emphatic_traces(z: Trace, F: Scalar, t: Transition, lmbda: Scalar, b: Scalar) -> tuple[Trace, Scalar]:
-    """F ← bρ₋F + i and z ← ρ(γλz + (λi + (1−λ)F)x). F starts afresh with each episode, whatever b is."""
-    F = where(t.gamma > 0, b, 0) * t.rho_in * F + t.interest
+    """z ← ρ(γλz + (λi + (1−λ)F)x), and the new F."""
+    F = follow_on(F, t, b)
     return importance_trace(z, t, lmbda, emphasis=lmbda * t.interest + (1 - lmbda) * F), F
 
 
@@ -31,6 +53,19 @@ def etd(s: EmphaticState, t: Transition, p: Parameters) -> EmphaticState:
 def etdlb(s: EmphaticState, t: Transition, p: Parameters) -> EmphaticState:
     """Emphatic TD(λ, β), whose F decays by β in place of γ. Hallak et al., AAAI 2016."""
     return _emphatic_step(s, t, p, b=p.beta)
+
+
+def truncated_etd(s: TruncatedState, t: Transition, p: Parameters) -> TruncatedState:
+    """Truncated emphatic TD, whose F looks back only n steps. Zhang and Whiteson, JMLR 23, 2022."""
+    *F, M = truncated_follow_ons(s.F, t)
+    return TruncatedState(w=weighted_td0(s.w, t, p.alpha, M * t.rho), F=F, M=M)
+
+
+def netd(s: NETDState, t: Transition, p: Parameters) -> NETDState:
+    """Emphatic TD for n-step targets: F comes from the transition that ends here. Jiang et al., arXiv 2106.11779."""
+    arriving, *later = [where(t.gamma > 0, passed, 0) for passed in s.passed]
+    F = t.interest + arriving
+    return NETDState(w=weighted_td0(s.w, t, p.alpha, F * t.rho), passed=[*later, t.gamma_next * t.rho * F], F=F)
 
 
 def etd_exact(s: TD0State, t: Transition, p: Parameters) -> TD0State:

@@ -2,7 +2,7 @@
 
 from rlrun.learners import Parameters, Scalar, Transition, Weights, dot, maximum, minimum, td_error, where
 from rlrun.learners.contract import Vector
-from rlrun.learners.emphatic import EmphaticState
+from rlrun.learners.emphatic import EmphaticState, TruncatedState, follow_on, truncated_follow_ons
 from rlrun.learners.gem import GemState
 
 
@@ -12,7 +12,7 @@ def capped(step_size: Scalar, t: Transition, p: Parameters) -> Scalar:
 
 
 def _emphatic_step(s: EmphaticState, t: Transition, p: Parameters, b: Scalar) -> EmphaticState:
-    F = where(t.gamma > 0, b, 0) * t.rho_in * s.F + t.interest
+    F = follow_on(s.F, t, b)
     M = p.lmbda * t.interest + (1 - p.lmbda) * F
     z = t.gamma * p.lmbda * t.rho_in * s.z + capped(p.alpha * M, t, p) * t.x
     return EmphaticState(w=s.w + td_error(s.w, t) * z, z=z, F=F)
@@ -26,6 +26,12 @@ def etd(s: EmphaticState, t: Transition, p: Parameters) -> EmphaticState:
 def etdlb(s: EmphaticState, t: Transition, p: Parameters) -> EmphaticState:
     """The same, with an F that decays by β in place of γ."""
     return _emphatic_step(s, t, p, b=p.beta)
+
+
+def truncated_etd(s: TruncatedState, t: Transition, p: Parameters) -> TruncatedState:
+    """Truncated emphatic Expected Sarsa. Zhang and Whiteson, JMLR 23, 2022."""
+    *F, M = truncated_follow_ons(s.F, t)
+    return TruncatedState(w=s.w + capped(p.alpha * M, t, p) * td_error(s.w, t) * t.x, F=F, M=M)
 
 
 def _emphasis_residual(u: Weights, e: Transition) -> Vector:

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Annotated, NamedTuple
 
-from rlrun.learners import Emphasis, Parameters, Transition, Weights, dot, where
-from rlrun.learners.td import weighted_td0
+from rlrun.learners import Emphasis, Parameters, Scalar, Trace, Transition, Weights, dot, td_error, where
+from rlrun.learners.td import importance_trace, weighted_td0
 
 
 class GemState(NamedTuple):
@@ -14,9 +14,27 @@ class GemState(NamedTuple):
     m: Emphasis
 
 
+class GemLambdaState(NamedTuple):
+    w: Weights
+    z: Trace
+    u: Annotated[Weights, "emphasis"]
+    k: Annotated[Weights, "emphasis"]
+    m: Emphasis
+
+
+class XETDState(NamedTuple):
+    w: Weights
+    u: Annotated[Weights, "emphasis"]
+    m: Emphasis
+
+
+def _emphasis_error(u: Weights, t: Transition) -> Scalar:
+    """δ̄ = i' + γ'ρ u·x − u·x', the TD error with time reversed."""
+    return t.interest_next - dot(u, t.x_next - t.gamma_next * t.rho * t.x)
+
+
 def _k_step(u: Weights, k: Weights, t: Transition, p: Parameters) -> Weights:
-    delta_bar = t.interest_next - dot(u, t.x_next - t.gamma_next * t.rho * t.x)
-    return k + p.gem_alpha * (delta_bar - dot(k, t.x_next)) * t.x_next
+    return k + p.gem_alpha * (_emphasis_error(u, t) - dot(k, t.x_next)) * t.x_next
 
 
 def _u_step(u: Weights, k: Weights, t: Transition, p: Parameters) -> Weights:
@@ -34,6 +52,23 @@ def gemetd(s: GemState, t: Transition, p: Parameters) -> GemState:
     u, k = gem_step(s.u, s.k, e, p)
     m = dot(u, e.x)
     return GemState(w=weighted_td0(s.w, t, p.alpha, m * t.rho), u=u, k=k, m=m)
+
+
+def gemetd_lambda(s: GemLambdaState, t: Transition, p: Parameters) -> GemLambdaState:
+    """ETD(λ) with GEM's estimate in place of F. Our own extension, with no proof."""
+    e = t.with_features("emphasis")
+    u, k = gem_step(s.u, s.k, e, p)
+    m = dot(u, e.x)
+    z = importance_trace(s.z, t, p.lmbda, emphasis=p.lmbda * t.interest + (1 - p.lmbda) * m)
+    return GemLambdaState(w=s.w + p.alpha * td_error(s.w, t) * z, z=z, u=u, k=k, m=m)
+
+
+def xetd(s: XETDState, t: Transition, p: Parameters) -> XETDState:
+    """X-ETD, which learns the emphasis by semi-gradient TD with time reversed. Jiang et al., arXiv 2107.05405."""
+    e = t.with_features("emphasis")
+    m = dot(s.u, e.x)
+    u = s.u + p.gem_alpha * _emphasis_error(s.u, e) * e.x_next
+    return XETDState(w=weighted_td0(s.w, t, p.alpha, m * t.rho), u=u, m=m)
 
 
 def gemetd_compat(s: GemState, t: Transition, p: Parameters) -> GemState:

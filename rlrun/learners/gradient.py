@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from rlrun.learners import Parameters, Scalar, Trace, Transition, Weights, dot, td_error
 from rlrun.learners.contract import Vector
-from rlrun.learners.td import importance_trace
+from rlrun.learners.td import TD0State, importance_trace
 
 
 class GradientState(NamedTuple):
@@ -67,6 +67,11 @@ def gtd2_rho(s: GradientState, t: Transition, p: Parameters) -> GradientState:
     w = s.w + p.alpha * t.rho * dot(t.x, s.v) * (t.x - t.gamma_next * t.x_next)
     v = s.v + p.alpha * p.eta * _v_direction(s.v, z, td_error(s.w, t), t)
     return GradientState(w, v, z)
+
+
+def residual_gradient(s: TD0State, t: Transition, p: Parameters) -> TD0State:
+    """Baird's residual algorithm, ICML 1995. At κ = 1 it descends the squared TD error, and at κ = 0 it is TD(0)."""
+    return TD0State(w=s.w + p.alpha * t.rho * td_error(s.w, t) * (t.x - p.kappa * t.gamma_next * t.x_next))
 
 
 def htd(s: HybridState, t: Transition, p: Parameters) -> HybridState:

@@ -16,6 +16,7 @@ from rlrun.learners.step_rules import STEP_RULES, Constant
 from rlrun.values import Array
 
 EMPHASIS_ERROR = "emphasis error"  # not an identifier, so no learner's field can clash with it
+TARGET_N = "target.n"
 MAIN = "main"  # the features of task.features
 NUMBERS = tuple(part.name for part in fields(Transition) if part.type is Scalar)
 _RANK_NAMES = ("a number", "a vector", "a matrix")
@@ -52,6 +53,7 @@ class Update:
     step_rule: str = "constant"
     measures_emphasis: bool = False
     separate_sets: tuple[str, ...] = ()  # the feature sets that differ from the main one
+    lengths: Mapping[str, int] = field(default_factory=dict)  # the values of its `length_keys`
 
     @cached_property
     def state_type(self) -> Any:
@@ -73,10 +75,35 @@ class Update:
     def named_sets(self) -> dict[str, str]:
         """The fields that name their set of features."""
         named = {name: extras[1] for name, extras in self._annotations.items() if len(extras) > 1}
+        named = {name: features for name, features in named.items() if name not in self.length_keys}
         for name, features in named.items():
             if features not in FEATURE_SETS:
                 raise self.mistake(f"puts {name} on the features {features!r}. {nearest(features, FEATURE_SETS)[:-1]}")
         return named
+
+    @cached_property
+    def length_keys(self) -> dict[str, str]:
+        """For each field of Scalars, the key that gives its length."""
+        keys = {name: extras[-1] for name, extras in self._annotations.items() if extras[0] is Role.SCALARS}
+        for name, key in keys.items():
+            if key not in (*self.parameters, TARGET_N):
+                raise self.mistake(
+                    f'needs the length of {name}, as in Annotated[Scalars, "n"], where n is a parameter or {TARGET_N}'
+                )
+        return keys
+
+    def _entries(self, name: str) -> list[str]:
+        """The engine keeps each of a field's Scalars as a field of its own."""
+        return [f"{name}[{index}]" for index in range(self.lengths[self.length_keys[name]])]
+
+    def state(self, value_of: Callable[[str], Any]) -> Any:
+        """The learner's state, from a way to get each field in `own_roles`."""
+        return self.state_type(
+            *(
+                list(map(value_of, self._entries(name))) if name in self.length_keys else value_of(name)
+                for name in self.state_type._fields
+            )
+        )
 
     def features_of(self, field: str) -> str:
         named = self.named_sets.get(field.split()[0])  # a wrapper's field begins with the name of the one it serves
@@ -108,6 +135,9 @@ class Update:
                 raise self.mistake(f"needs its state's {name} annotated as one of {', '.join(r.value for r in Role)}")
         if roles.get("w") is not Role.WEIGHTS and not self.solves:
             raise self.mistake("needs the field `w: Weights` in its state, for the weights that are measured")
+        for name in self.length_keys:
+            del roles[name]
+            roles |= dict.fromkeys(self._entries(name), Role.SCALAR)
         return roles
 
     @cached_property
@@ -189,7 +219,7 @@ class Update:
         return rule, {one: inputs[f"s.step_rule {one}"] for one in rule.counters}
 
     def _own_step(self, inputs: Mapping[str, Any], parameters: Mapping[str, Any]) -> dict[str, Any]:
-        state = self.state_type(*(inputs[f"s.{name}"] for name in self.own_roles))
+        state = self.state(lambda name: inputs[f"s.{name}"])
         vectors = {one: {name: inputs[vector_input(name, one)] for name in self.vectors} for one in self.feature_sets}
         numbers = {name: inputs[f"t.{name}"] for name in NUMBERS}
         t = self.transition_type(**numbers, **vectors[MAIN], _vectors_by_set=vectors)
@@ -200,6 +230,11 @@ class Update:
         if not isinstance(result, self.state_type):
             raise self.mistake(f"must return a {self.state_type.__name__}, not {type(result).__name__}")
         new: dict[str, Any] = result._asdict()
+        for name, key in self.length_keys.items():
+            entries, values = self._entries(name), new.pop(name)
+            if not isinstance(values, list | tuple) or len(values) != len(entries):
+                raise self.mistake(f"must return a list of {key} numbers for {name}")
+            new |= zip(entries, values, strict=True)
         for name, role in self.own_roles.items():
             if (rank := getattr(new[name], "ndim", 0)) != role.rank or not _is_numeric(new[name]):
                 found = _RANK_NAMES[min(rank, 2)] if _is_numeric(new[name]) else type(new[name]).__name__

@@ -63,7 +63,7 @@ class Predictor:
 
     def _solved(self, copies: Array) -> Array:
         update, finite = self.layout.update, np.isfinite(copies).all(axis=-1, keepdims=True)
-        state = update.state_type(*(self.layout.field(name, np.where(finite, copies, 0)) for name in update.own_roles))
+        state = update.state(lambda name: self.layout.field(name, np.where(finite, copies, 0)))
         return np.where(finite, state.solve(), np.nan)
 
 
