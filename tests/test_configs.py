@@ -148,6 +148,24 @@ def test_an_experiment_file_lies_between_the_protocol_and_the_command(cli):
     assert plan_of("experiment=mine").handling.out == "results/gtd"
 
 
+def test_sections_of_a_protocol_nest_and_follow_the_tasks_keys():
+    nested = "task.gamma=0.5: {alpha: 2, learner=td: {alpha: 3}}, learner=td: {alpha: 4}"
+    write(task__x=TASK + f"protocol: {{alpha: 1, {nested}}}")
+    found = settings("task=x task.gamma=0.5,0.9 learner=td,etd", "task.gamma", "learner", "alpha", multirun=True)
+    assert found == [(0.5, "etd", 2), (0.5, "td", 3), (0.9, "etd", 1), (0.9, "td", 4)]
+
+
+def test_a_learners_own_file_beats_the_sections_that_it_inherits():
+    write(
+        learner__slow="defaults: [gemetd, _self_]\ngem_alpha: 0.001",
+        learner__other="defaults: [gemetd, _self_]\nupdate: rlrun.learners.gem.gemetd_compat",
+    )
+    assert settings("task=cliff learner=slow", "gem_alpha", "gem_beta", "cap") == [(0.001, 0, 1)]
+    assert settings("task=collision learner=other", "gem_beta") == [(0.1,)]
+    with pytest.raises(rlrun.InputError, match="learner=other is for prediction, but"):
+        plan_of("task=cliff learner=other")
+
+
 def test_an_experiment_file_can_sweep_and_launch():
     write(
         experiment__wide=GLOBAL + "defaults: [{override /hydra/launcher: joblib}]\nhydra:\n  mode: MULTIRUN\n"
@@ -252,7 +270,7 @@ def test_more_samples_resume(capsys):
         ({"config": "defualts: [{learner: td}]"}, "", "Did you mean defaults?"),
         ({"hydra__launcher__x": "defaults: [joblib]\nn_jbos: 2"}, "hydra/launcher=x", "Did you mean n_jobs?"),
         ({"experiment__x": GLOBAL + "defaults: [{override /learner: gdt}]"}, "experiment=x", "Did you mean gtd?"),
-        ({"experiment__x": GLOBAL + "learner: td\ngem_beta: 1"}, "experiment=x", "belongs to learner=gemetd"),
+        ({"experiment__x": GLOBAL + "learner: td\ngem_beta: 1"}, "experiment=x", "belongs to learner=cofpac or gemetd"),
         ({"experiment__x": "runs: 2"}, "experiment=x", "@package _global_"),
         ({"experiment__x": "sweeps: [{alhpa: 1}]"}, "experiment=x", "x.yaml: There is no key alhpa"),
         ({"experiment__x": "sweeps: [{select: final}]"}, "experiment=x", "Move it"),
@@ -266,6 +284,8 @@ def test_more_samples_resume(capsys):
         ({"task__x": TASK + "protocol: {predicton: {alpha: 1}}"}, "task=x", "Did you mean prediction?"),
         ({"task__x": TASK + "protocol: {continuous_actor: {alpha: 1}}"}, "task=x", "can never apply"),
         ({"task__x": TASK + "protocol: {prediction: {agent.replay: 1}}"}, "task=x", "no key agent.replay"),
+        ({"task__x": TASK + "protocol: {task.gama=1: {alpha: 1}}"}, "task=x", "Did you mean task.gamma?"),
+        ({"learner__x": GEM + "action_values: {alpha: 1}"}, "learner=x", "not one of its modes"),
         ({"task__x": TASK + "protocol: {learner: td}"}, "task=x", "prediction: {learner"),
         ({"task__x": TASK + "protocol: {select: final}"}, "task=x", "whole command"),
     ],

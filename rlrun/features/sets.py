@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from rlrun.errors import InputError, nearest
-from rlrun.features.tables import OneHot, SparseTable
+from rlrun.features.tables import ActionTables, OneHot, SparseTable
 from rlrun.inputs.feature_table import read_features
 from rlrun.seeds import Purpose, Run
 from rlrun.values import Array
 
-FeatureSet = Array | Callable[[np.random.Generator], Array]  # a function where each run draws its own
+# A table, a function where each run draws its own, or for action values a table for each action.
+FeatureSet = Array | Callable[[np.random.Generator], Array] | ActionTables
 
 
 class FeatureChoice:
@@ -38,9 +39,13 @@ class FeatureChoice:
         """A row for each state. A file's sets are used in turn, and again from the first once they run out."""
         if self._source is None:
             return np.eye(self._states)
+        if isinstance(self._source, ActionTables):
+            return self._source.table
         if callable(self._source):
             return self._source(run.generator(Purpose.FEATURES))
         return self._source[:, :, run.number % self.stored_sets] if self.stored_sets else self._source
 
     def sparse(self, run: Run) -> OneHot | SparseTable:
+        if isinstance(self._source, ActionTables):
+            return self._source
         return OneHot(self._states) if self.is_tabular else SparseTable(self.of(run))

@@ -1,5 +1,7 @@
 """A finite task's features, as the active ones of each state."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from rlrun.compiler import Constant
@@ -49,3 +51,15 @@ class SparseTable:
     def unit_weights(self, states: Array) -> Array:
         """The weights that come closest to a value of 1 in these states."""
         return np.linalg.lstsq(self.table[states], np.ones(len(states)))[0]
+
+
+class ActionTables(SparseTable):
+    """A table for each action, side by side. An action's value uses only the features of its own."""
+
+    def __init__(self, tables: Mapping[int, Array]) -> None:
+        super().__init__(np.hstack(list(tables.values())))
+        self.parts = [SparseTable(table) for table in tables.values()]
+        self.owners = np.repeat(list(tables), [part.size for part in self.parts])
+
+    def unit_weights(self, states: Array) -> Array:
+        return np.concatenate([part.unit_weights(states) for part in self.parts])

@@ -59,8 +59,9 @@ class System(NamedTuple):
 class Projection:
     """One question with one set of features, in the directions that the visited states span."""
 
-    def __init__(self, chain: Chain, features: Array) -> None:
+    def __init__(self, chain: Chain, features: Array, emphasis_features: Array | None = None) -> None:
         self.chain, self.features = chain, features[chain.answer.states]
+        self.emphasis = None if emphasis_features is None else Projection(chain, emphasis_features)
         _, singular, directions = np.linalg.svd(np.sqrt(chain.d)[:, None] * self.features, full_matrices=False)
         spanned = singular > RANK_TOLERANCE * singular.max()
         self.scale = singular[spanned]
@@ -83,18 +84,27 @@ class Projection:
     def td(self, lmbda: float) -> System:
         return self._system(self.chain.d, lmbda)
 
+    def _emphatic(self, follow_on: Array, lmbda: float) -> System:
+        return self._system(lmbda * self.chain.d * self.chain.answer.interest + (1 - lmbda) * follow_on, lmbda)
+
     def etd(self, lmbda: float) -> System:
-        chain = self.chain
-        return self._system(lmbda * chain.d * chain.answer.interest + (1 - lmbda) * chain.follow_on, lmbda)
+        return self._emphatic(self.chain.follow_on, lmbda)
 
     def gem_emphasis(self, gem_beta: float) -> Array:
         """Xu at GEM's fixed point: u minimises ‖b − Aᵀu‖² in the norm of C⁻¹, plus gem_beta ‖u‖², with TD(0)'s A."""
+        if self.emphasis:
+            return self.emphasis.gem_emphasis(gem_beta)
         b = self.X.T @ (self.chain.d * self.chain.answer.interest)
         rows = np.vstack([self.td(0).A.T, np.diag(np.sqrt(gem_beta) / self.scale)])
         return self.X @ np.linalg.lstsq(rows, np.append(b, np.zeros(len(b))), rcond=None)[0]
 
-    def gemetd(self, gem_beta: float) -> System:
-        return self._system(self.chain.d * self.gem_emphasis(gem_beta), 0)
+    def gemetd(self, gem_beta: float, lmbda: float) -> System:
+        return self._emphatic(self.chain.d * self.gem_emphasis(gem_beta), lmbda)
+
+    def emphasis_error(self, gem_beta: float) -> float:
+        """Σ d |Xu − m| at GEM's fixed point, as a share of Σ d m."""
+        follow_on = self.chain.follow_on
+        return float(np.abs(self.chain.d * self.gem_emphasis(gem_beta) - follow_on).sum() / follow_on.sum())
 
 
 class Method(NamedTuple):
@@ -102,11 +112,12 @@ class Method(NamedTuple):
     system: Callable[[Projection], System]
 
 
-def methods(lmbda: float, gem_beta: float) -> list[Method]:
+def methods(lmbda: float, gem_beta: float, gem_lmbda: float = 0.0) -> list[Method]:
+    gem = f"{gem_lmbda:g}, gem_beta={gem_beta:g}" if gem_lmbda else f"gem_beta={gem_beta:g}"
     return [
         Method(f"TD({lmbda:g})", lambda projection: projection.td(lmbda)),
         Method(f"ETD({lmbda:g})", lambda projection: projection.etd(lmbda)),
-        Method(f"GEM-ETD(gem_beta={gem_beta:g})", lambda projection: projection.gemetd(gem_beta)),
+        Method(f"GEM-ETD({gem})", lambda projection: projection.gemetd(gem_beta, gem_lmbda)),
     ]
 
 
@@ -128,11 +139,16 @@ class Analysis:
         self.setup = setup
         d = setup.task.d if setup.d is None else setup.d
         chains = [Chain(answer, d, setup.error_d, setup.n) for answer in setup.task.answers]
-        sets = (setup.features.of(Run(seed, run)) for run in range(_set_count(setup, runs)))
-        self.projections = [[Projection(chain, features) for chain in chains] for features in sets]
+        own, self.projections = setup.feature_choices.get("emphasis"), list[list[Projection]]()
+        for run in (Run(seed, number) for number in range(_set_count(setup, runs))):
+            features, emphasis = setup.features.of(run), own.of(run) if own else None
+            self.projections.append([Projection(chain, features, emphasis) for chain in chains])
 
     def least_errors(self) -> Array:
         return np.array([[one.least_error() for one in questions] for questions in self.projections])
+
+    def emphasis_error(self, gem_beta: float) -> float:
+        return float(np.mean([[one.emphasis_error(gem_beta) for one in questions] for questions in self.projections]))
 
     def verdict(self, method: Method) -> Verdict:
         def judge(projection: Projection) -> tuple[float, float]:
@@ -158,7 +174,7 @@ def exact_levels(setup: Setup, parameters: Mapping[str, float], seed: int, runs:
 
     There are none for tabular features, where all are 0, and none for a fixed point that every run moves away from.
     """
-    states, count = len(setup.task.model.states), setup.features.count
+    states, count = len(setup.task.model.states), max(choice.count for choice in setup.feature_choices.values())
     sets = _set_count(setup, runs)
     too_large = sets * states**3 > MAX_LEVEL_STATES**3 or sets * min(count, states) ** 3 > MAX_LEVEL_FEATURES**3
     if setup.features.is_tabular or too_large:
@@ -166,7 +182,8 @@ def exact_levels(setup: Setup, parameters: Mapping[str, float], seed: int, runs:
     analysis = Analysis(setup, seed, runs)
     levels = {"least possible": float(analysis.least_errors().mean())}
     if setup.d is not None:
-        td, etd, gemetd = methods(parameters.get("lmbda", 0), parameters.get("gem_beta", 0))
+        lmbda = parameters.get("lmbda", 0)
+        td, etd, gemetd = methods(lmbda, parameters.get("gem_beta", 0), gem_lmbda=lmbda)
         for method in (td, etd, gemetd) if "gem_beta" in parameters else (td, etd):
             if not (verdict := analysis.verdict(method)).unstable.all():
                 levels[f"{method.name} fixed point"] = float(verdict.errors.mean())
@@ -174,4 +191,4 @@ def exact_levels(setup: Setup, parameters: Mapping[str, float], seed: int, runs:
 
 
 def _set_count(setup: Setup, runs: int) -> int:
-    return min(runs, MAX_FEATURE_SETS) if setup.features.vary else 1
+    return min(runs, MAX_FEATURE_SETS) if any(choice.vary for choice in setup.feature_choices.values()) else 1

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from rlrun.features.tables import ActionTables
 from rlrun.tasks.exact import Question
 from rlrun.tasks.model import Model, one_of
-from rlrun.tasks.task import Discount, PredictionTask
+from rlrun.tasks.task import ControlTask, Discount, PredictionTask, World
 from rlrun.values import Array, Probability
 
 DASHED, SOLID = 0, 1
@@ -45,3 +46,17 @@ def baird_gem(gamma: Discount = 0.99, pi_solid: Probability = 0.05) -> Predictio
     }
     model, question = _chain(np.ones(7), dashed_reward=1), Question(_policy(pi_solid))
     return PredictionTask(model, gamma, _policy(1 / 7), (question,), features, initial=_normal_weights)
+
+
+def _control_weights(n: int, rng: np.random.Generator) -> dict[str, Array]:
+    """All are 1, but for the solid action's seventh."""
+    return {"w": np.where(np.arange(n) == 6 * 2 + SOLID, 10.0, 1.0)}
+
+
+def baird_control(gamma: Discount = 0.99) -> ControlTask:
+    """Zhang and Whiteson, JMLR 23, 2022. It never ends, so it is cut off only after a million steps."""
+    world = World(_chain(np.ones(7), dashed_reward=0))
+    features = ActionTables({SOLID: _original_features(), DASHED: np.eye(7)})
+    return ControlTask(
+        gamma, world, {"original": features}, max_steps=10**6, behavior=_policy(1 / 7), initial=_control_weights
+    )
