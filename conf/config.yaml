@@ -1,5 +1,6 @@
 # Every key here can be set on the command line. A task's `protocol` and a study come in between.
 task: collision
+network: none       # linear values; or mlp
 experiment: null    # a study from conf/experiment
 
 runs: 30

@@ -42,7 +42,7 @@ then:
 _KEYS = """keys:
   alpha, lmbda, ...        a learner's parameter: 0.1, 2**-7, [0.1,0.2] or 2**-10..2**-3
                            '${alpha}' follows another key; interval(0,1) with samples=50 is a random search
-  task.*, exploration.*, target.*, agent.*      --cfg job lists them, with their values
+  task.*, exploration.*, target.*, network.*, agent.*    --cfg job lists them, with their values
   runs, steps, episodes, seed, every, metrics   by default the task's published protocol
   out                      the results folder; repeat a command with the same one to resume or widen it
   select, threads, curves, hydra/launcher"""
@@ -72,7 +72,7 @@ class _Parser(argparse.ArgumentParser):
 
     def format_help(self) -> str:
         choices = ""
-        for group in ("task", "learner", "exploration", "target", "experiment"):
+        for group in ("task", "learner", "exploration", "target", "network", "experiment"):
             names = ", ".join(sorted(path.stem for path in (CONFIG_FOLDER / group).glob("*.yaml")))
             choices += textwrap.fill(names, 100, initial_indent=f"  {group:13}", subsequent_indent=" " * 15) + "\n"
         return f"{super().format_help()}\nchoices:\n{choices}\n{_KEYS}\n"

@@ -52,7 +52,7 @@ def examine(old: Record, job: Job, workshop: Workshop, store: Store | None, same
     if not is_format_1(old):
         return Findings(changed | changes(old.evidence, now), unknown)
 
-    changed |= {group: ["revision"] for group in GROUPS if "revision" in now[group]}
+    changed |= {group: ["revision"] for group in GROUPS if "revision" in now.get(group, {})}
     is_simulated = CODE in now.get(MODEL, {}).values()
     if is_simulated and job.values.get("task.id") and was_taken_for_its_table(job.values["task.id"]):
         changed["task"] = ["an earlier rlrun used its table P, which is not known to be all of its behaviour"]

@@ -17,6 +17,7 @@ from rlrun.experiment.sources import Sources, file_digest, watching
 from rlrun.exploration.contract import Exploration
 from rlrun.files import CONFIG_FOLDER, digest
 from rlrun.modes import Mode
+from rlrun.networks.options import Network
 from rlrun.notices import collected_notices
 from rlrun.prediction.problem import Prediction
 from rlrun.prediction.setup import Setup
@@ -142,7 +143,10 @@ class Workshop:
         update = self.options.function(chosen.function)
         learner = Learner(chosen.name, update, tuple(chosen.keys), chosen.step_sizes, chosen.refuses)
         run_options = RunOptions(**{part.name: job.values[part.name] for part in fields(RunOptions)})
+        network = Network(**section(job.values, "network")) if "network" in job.values else None
         if job.mode is Mode.PREDICTION:
+            if network:
+                raise InputError("A network is for control.")
             return Prediction(self.setup(job), learner, run_options)
         return Control(
             task=self._view(job),
@@ -153,6 +157,7 @@ class Workshop:
             agent=AgentOptions(**section(job.values, "agent")),
             options=run_options,
             mode=job.mode,
+            network=network,
         )
 
     def contents(self, job: Job) -> dict[str, str]:

@@ -24,11 +24,12 @@ from rlrun.experiment.traits import TRAITS, Traits
 from rlrun.files import CONFIG_FOLDER
 from rlrun.learners.update import blame
 from rlrun.modes import Mode
+from rlrun.networks.options import Network
 from rlrun.results.columns import RESERVED
 from rlrun.tasks.task import TaskOptions
 from rlrun.values import Range, checked
 
-GROUPS = ("task", "learner", "exploration", "target")
+GROUPS = ("task", "learner", "exploration", "target", "network")
 _MODE_KEYS = (
     "update",
     "step_sizes",
@@ -37,7 +38,7 @@ _MODE_KEYS = (
 )  # a learner's section for a way of learning can replace these
 _LEARNER_KEYS = (*_MODE_KEYS, "label", "color", "modes", "prefers", "off_policy", *Mode)
 _TASK_KEYS = ("_target_", "label", "modes", "protocol")
-_PROPERTIES = {"learner": _LEARNER_KEYS, "task": _TASK_KEYS} | {
+_PROPERTIES = {"learner": _LEARNER_KEYS, "task": _TASK_KEYS, "network": ("label", "protocol")} | {
     group: ("_target_", "label", "modes", "prefers", *traits) for group, traits in TRAITS.items()
 }
 # A file may name a built-in exploration or target like this, to take all but its label from that one's file.
@@ -105,13 +106,14 @@ class Options:
                 function=name,
                 keys=keys_of(TaskOptions, "task."),
             )
-        if group != "task" and callable(name):
+        if group not in ("task", "network") and callable(name):
             return self._of_function(group, name)
         if (group, str(name)) in self._given and name not in self.catalog.names(group):  # as a stored job names it
             return self._given[group, name]
         path = self.catalog.path(group, name)
         if (group, name) not in self._options:
-            read = {"learner": self._learner, "task": self._task}.get(group, self._exploration_or_target)
+            readers = {"learner": self._learner, "task": self._task, "network": self._network}
+            read = readers.get(group, self._exploration_or_target)
             config = self._config(group, name)
             option = read(group, name, config, path)
             self._options[group, name] = replace(option, path=path, prefers=_prefers(config, option.modes, path))
@@ -189,6 +191,12 @@ class Options:
         return Option(
             group, name, str(config.get("label", name)), reference, keys, _modes(config, path), protocol=protocol
         )
+
+    def _network(self, group: str, name: str, config: dict[str, Any], path: Path) -> Option:
+        """One with no `hidden` is no network."""
+        keys = _with_defaults(keys_of(Network, "network.") if "hidden" in config else {}, group, config, path)
+        label, protocol = str(config.get("label", name)), _mapping(config, "protocol", path)
+        return Option(group, name, label, None, keys, tuple(Mode), protocol=protocol)
 
     def _exploration_or_target(self, group: str, name: str, config: dict[str, Any], path: Path) -> Option:
         reference = _reference(config, "_target_", path)

@@ -29,18 +29,24 @@ class Protocol:
     def section(self, name: object) -> dict[str, Any]:
         return self.sections.get((str(name),), {})
 
-    def layers(self, names: Sequence[object], task_values: Mapping[str, Any]) -> list[dict[str, Any]]:
-        """The sections that apply, weakest first: by depth, then in the order of `names`, then those of task keys."""
+    def layers(self, names: Sequence[object], task_values: Mapping[str, Any], network: Option) -> list[dict[str, Any]]:
+        """The sections that apply, weakest first: by depth, then in the order of `names`, then those of task keys.
+
+        After those come, in the same order, the network's own protocol and the task's sections for that network.
+        """
         holding = [*map(str, names)]
         for name in (name for nested in self.sections for name in nested if name.startswith("task.")):
             key, value = self.task_condition(name)
-            holding += [name] if task_values[key] == value else []
-        ranks = {
-            nested: (len(nested), [*map(holding.index, nested)])
-            for nested in self.sections
-            if set(nested) <= set(holding)
-        }
-        return [self.sections[nested] for nested in sorted(ranks, key=ranks.__getitem__)]
+            holding += [name] if key in task_values and task_values[key] == value else []
+        own, name = Protocol.of(network), str(network)
+        for_network = [((), own.keys), *own.sections.items()]
+        for_network += [(_without(nested, name), keys) for nested, keys in self.sections.items() if name in nested]
+        layers = []
+        for sections in self.sections.items(), for_network:
+            fitting = [(nested, keys) for nested, keys in sections if set(nested) <= set(holding)]
+            fitting.sort(key=lambda section: (len(section[0]), [*map(holding.index, section[0])]))
+            layers += [keys for _, keys in fitting]
+        return layers
 
     def task_condition(self, name: str) -> tuple[str, Any]:
         """The key and the value of a section such as `task.features=tabular`."""
@@ -48,6 +54,10 @@ class Protocol:
         if key not in self.task.keys:
             raise InputError(f"there is no key {key}. {nearest(key, self.task.keys)}")
         return key, checked(key, yaml.safe_load(value), self.task.keys[key].annotation)
+
+
+def _without(nested: tuple[str, ...], start: str) -> tuple[str, ...]:
+    return tuple(name for name in nested if not name.startswith(start))
 
 
 def _sections(
@@ -92,7 +102,8 @@ class ProtocolCheck:
             raise InputError(f"this section can never apply, since the task is for {' or '.join(self.task_modes)}.")
         variables = references([self.protocol.keys, *self.protocol.sections.values(), *self._task_defaults()])
         for key, value in keys.items():
-            if key in GROUPS[1:] and len(nested) == 1 and nested[0] in modes:
+            rest = nested if key == "network" else _without(nested, "network=")
+            if key in GROUPS[1:] and len(rest) == 1 and rest[0] in modes:
                 self.options.catalog.path(key, value)
             elif key not in variables and key not in self._usable_keys(key, option, modes):
                 raise InputError(self._complaint(key, option, modes))

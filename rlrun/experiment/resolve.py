@@ -21,6 +21,7 @@ from rlrun.files import CONFIG_FOLDER
 from rlrun.learners.step_rules import RULE_OF_KEY, STEP_RULES
 from rlrun.modes import Mode
 from rlrun.problem import RunOptions
+from rlrun.results.columns import CHOICES
 from rlrun.values import KWARGS, Range, swept_values
 
 RUNS = Annotated[int, Range(1, MOST_RUNS)]
@@ -57,7 +58,9 @@ class Resolver:
                 self._check_protocol(protocol, list(views))
                 mode = self._mode(task, list(views), others)
                 choices, usual = self._choices(mode, [widened, *others], protocol, views[mode])
-                sections = protocol.layers([mode, *(choices[group] for group in GROUPS[1:])], values)
+                sections = protocol.layers(
+                    [mode, *(choices[group] for group in CHOICES[1:])], values, choices["network"]
+                )
                 yield from self._grids(mode, choices, layered(usual, protocol.keys, *sections, request), request, held)
 
     def _task_values(
@@ -87,11 +90,11 @@ class Resolver:
         task = protocol.task
         # The package's tasks speak of its own options, which a user's folder may replace with others.
         may_be_shadowed = self.options.catalog.user_folders and task.path.is_relative_to(CONFIG_FOLDER)
-        borrows_file = not isinstance(task.function, str)  # arrays take the protocol of task=file
-        if task.name not in self._checked_protocols and not may_be_shadowed and not borrows_file:
+        borrows_file = hasattr(task.function, "build")  # arrays take the protocol of task=file
+        if task.protocol and str(task) not in self._checked_protocols and not may_be_shadowed and not borrows_file:
             keys_by_mode = {mode: [*self._common_keys(mode), *RULE_OF_KEY, "samples"] for mode in Mode}
             ProtocolCheck(protocol, self.options, keys_by_mode, task_modes).run()
-            self._checked_protocols.add(task.name)
+            self._checked_protocols.add(str(task))
 
     def _mode(self, task: Option, modes: list[Mode], named: list[Option]) -> Mode:
         """Of the task's ways of learning that fit all the choices made, one that a choice prefers, or the first."""
@@ -117,9 +120,14 @@ class Resolver:
     ) -> tuple[dict[str, Option], dict[str, Any]]:
         """An option for each group: the named one, or else the task's or the usual one. And the usual keys."""
         by_group, usual = {option.group: option for option in named}, self.defaults["modes"][mode]
+        if "network" not in by_group:
+            by_group["network"] = self.options.get("network", (self.defaults | protocol.section(mode))["network"])
+        if not (network := by_group["network"]).path.is_relative_to(CONFIG_FOLDER):
+            self._check_protocol(Protocol.of(network), list(Mode))
+        preferred = layered(*protocol.layers([mode], {}, network))
 
         def chosen(group: str) -> Option:
-            option = by_group.get(group) or self.options.get(group, (usual | protocol.section(mode))[group])
+            option = by_group.get(group) or self.options.get(group, (usual | preferred)[group])
             return option.in_mode(mode)
 
         if mode is Mode.DISCRETE_ACTOR and chosen("learner").off_policy:
@@ -144,7 +152,7 @@ class Resolver:
     def _grids(
         self, mode: Mode, choices: dict[str, Option], given: dict[str, Any], request: Mapping[str, Any], held: Point
     ) -> Iterator[Grid]:
-        task, learner = choices["task"], choices["learner"]
+        task, learner, network = choices["task"], choices["learner"], choices["network"]
         job_keys = with_kwargs(task.keys, {}, given) | task.keys
         for group in GROUPS[2:]:
             job_keys |= choices[group].keys
@@ -160,12 +168,12 @@ class Resolver:
             self._refuse_oversize(space, job_keys, point)
         for point in jobs.points(job_keys, fixed):
             learner, space = by_rule[point["step_rule"]]
-            values = {key: point[key] for key in job_keys if key != "runs"}
+            # A linear job names no network, and so is the same job as before there were any.
+            values: Point = {"network": network.name} if network.keys else {}
+            values |= {key: point[key] for key in job_keys if key != "runs"}
             if values["task.log"] and mode is Mode.PREDICTION and not (request.get("steps") or request.get("episodes")):
                 values["steps"] = values["episodes"] = None  # the log's own length
-            labelled = {
-                group: _labelled(option, space, point) for group, option in (choices | {"learner": learner}).items()
-            }
+            labelled = {group: _labelled((choices | {"learner": learner})[group], space, point) for group in CHOICES}
             job = Job(mode=mode, values=values, **labelled)
             repeats = mode is Mode.PREDICTION and "runs" not in request and not self.workshop.setup(job).runs_differ
             settings = space.matrix(list(learner.keys), point)

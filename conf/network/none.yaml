@@ -1,0 +1,2 @@
+# Values that are linear in the task's features.
+label: linear
