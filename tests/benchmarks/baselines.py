@@ -12,8 +12,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from rlrun.engine.layout import ROW_FIELDS
-
 jax.config.update("jax_enable_x64", True)
 
 
@@ -48,21 +46,22 @@ class Stream(NamedTuple):
     steps: tuple
     features: np.ndarray
     triangle: np.ndarray
-    held: np.ndarray  # the share of the run's ticks that come before each row and after the one before; then the rest
+    held: np.ndarray  # the share of the measurements that come between each row and the one before; then the rest
     ends: np.ndarray  # the number of rows before each curve point
 
 
 def streams(problem, run):
-    course, clock = problem.course(run, problem.in_lanes), problem.clock
-    for q, kept in enumerate(course.tables.kept):
-        rows = course.events[course.events["question"] == q].reshape(-1, clock.stride)
-        ticks = rows["tick"][:, 0]
-        held = np.diff(ticks, prepend=0, append=clock.ticks) / clock.ticks
-        rows = np.resize(rows, (clock.ticks, clock.stride))  # one shape, so that one compilation serves every run
-        steps = tuple(rows[name].copy() for name in ("state", "next_state", "reward", "gamma", "gamma_next", "rho"))
-        features = course.tables.rows[q, :, len(ROW_FIELDS) :][:, : len(kept)].copy()
-        ends = np.searchsorted(ticks, clock.point_ticks, side="right")
-        yield Stream(steps, features, course.tables.triangle(q, 0), np.resize(held, clock.ticks + 1), ends)
+    setup, schedule, numbers = problem.setup, problem.schedule, ("reward", "gamma", "gamma_next", "rho")
+    count = schedule.checkpoints[-1]
+    found = problem.followed(setup.trajectory(run, schedule, numbers))
+    for transitions, tables in zip(found, problem.tables(setup, run, problem.drops_unseen), strict=True):
+        rows = transitions.reshape(-1, schedule.stride)
+        measurements = rows["measurement"][:, 0]
+        held = np.diff(measurements, prepend=0, append=count) / count
+        rows = np.resize(rows, (count, schedule.stride))  # one shape, so that one compilation serves every run
+        steps = (rows["state"].copy(), rows["next_state"].copy(), *np.moveaxis(rows["numbers"], -1, 0).copy())
+        ends = np.searchsorted(measurements, schedule.points // schedule.stride, side="right")
+        yield Stream(steps, tables.rows, tables.errors[0].square, np.resize(held, count + 1), ends)
 
 
 def _error(R, w, xp):
