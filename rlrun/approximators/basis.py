@@ -25,6 +25,11 @@ class Basis:
                 values[action] += entry * weights[first + action]
         return values
 
+    def entry(self, vector: Vector, term: int, k: int) -> tuple[int, float]:
+        """The index and the value of a vector's entry for its state's kth feature. Past the active ones, it is 0."""
+        index = self.features.column(vector.state, k) * self.actions + vector.action(term)
+        return index, vector.weight(term) * self.features.entry(vector.state, k)
+
     def entries(self, vector: Vector) -> tuple[Array, Array]:
         """The indices and the values of a vector's entries that may not be 0."""
         features, count = self.features, 0
@@ -32,8 +37,7 @@ class Basis:
         for term in range(vector.terms):
             if vector.weight(term) != 0:
                 for k in range(features.count(vector.state)):
-                    indices[count] = features.column(vector.state, k) * self.actions + vector.action(term)
-                    values[count] = vector.weight(term) * features.entry(vector.state, k)
+                    indices[count], values[count] = self.entry(vector, term, k)
                     count += 1
         return indices[:count], values[:count]
 

@@ -25,7 +25,7 @@ class Shape:
     has_targets: bool = False  # whether each member has a target copy, which is numbered `members` higher
     has_x_next: bool = True  # false where other weights give the bootstrap value, and x' has no other use
     acting: str = "w"  # the field that `values` reads
-    terms: int = 2  # the most pairs of a state and an action in one transition's vectors
+    mixtures: tuple[str, ...] = ()  # the vectors of a transition that can have a weight on each action
 
 
 class Linear:
@@ -48,7 +48,7 @@ class Linear:
         zeros = update.zeros(setting)
         self.updater: GatheredUpdate | InPlaceUpdate
         if not backend.plain and backend.given_zero(zeros).is_sparse:
-            self.updater = GatheredUpdate(backend, zeros, self.layout, bases, shape.terms)
+            self.updater = GatheredUpdate(backend, zeros, self.layout, bases, shape.mixtures)
         else:
             idle = None if backend.plain else backend.given_zero(zeros).idle
             visited = {name: self._visited(name, basis, idle, list(initial)) for name, basis in bases.items()}

@@ -13,6 +13,8 @@ from rlrun.compiler.values import Number, is_constant, is_number, kind_of, wides
 
 TYPES = {bool: "i1", int: "i64", float: "double"}
 MAX_STACK_BYTES = 2048  # a larger local array goes to the workspace, so that no size overflows a thread's stack
+# Unrolling a loop of unknown length costs more time in compiling than it saves.
+LOOP_METADATA = '!0 = distinct !{!0, !1}\n!1 = !{!"llvm.loop.unroll.runtime.disable"}'
 
 _INTEGER = {"add": "add nsw", "sub": "sub nsw", "mul": "mul nsw", "and_": "and", "or_": "or", "xor": "xor"}
 _INTEGER |= {"lshift": "shl", "rshift": "ashr"}
@@ -163,5 +165,5 @@ class Builder:
             self.jump(advance)
         self.block = advance
         self.do(f"store {self.operand(self.binary('add', index, step), int)}, ptr {counter}")
-        self.jump(test)
+        self.do(f"br label %{test}, !llvm.loop !0")
         self.block = after

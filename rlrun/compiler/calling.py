@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from rlrun.compiler.builder import LOOP_METADATA
 from rlrun.compiler.inputs import Binding
 from rlrun.compiler.memory import Widened
 from rlrun.compiler.statements import Compiler
@@ -127,6 +128,7 @@ def _text(compiler: Compiler) -> str:
             *(f"{name}:\n" + "\n".join(lines or ["unreachable"]) for name, lines in blocks.items()),
             "}",
             *declarations,
+            LOOP_METADATA,
         ]
     )
 

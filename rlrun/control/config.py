@@ -75,11 +75,10 @@ class AgentConfig:
     def shape(self) -> Shape:
         actions = len(self.setup.first.actions)
         if self.is_actor:
-            return Shape(actions, acting="theta", terms=actions + (actions if self.has_action_critic else 1))
-        mixes_actions = "pi_next" in self.target.reads or self.target.is_users
-        terms = 1 + (actions if mixes_actions else 1)
+            return Shape(actions, acting="theta", mixtures=("score", "entropy_gradient", "toward_action", "y_next"))
+        mixtures = ("x_next",) if "pi_next" in self.target.reads or self.target.is_users else ()
         has_targets, has_x_next = self.options.target_period > 0, self.keeps_x_next or not self.borrows_values
-        return Shape(actions, self.members, has_targets=has_targets, has_x_next=has_x_next, terms=terms)
+        return Shape(actions, self.members, has_targets=has_targets, has_x_next=has_x_next, mixtures=mixtures)
 
     @cached_property
     def networks(self) -> NetworkBackend | None:

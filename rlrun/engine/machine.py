@@ -73,7 +73,7 @@ def _machine_code(texts: Sequence[str], optimise: bool) -> bytes:
                 function.linkage = "internal"
                 function.add_function_attribute("alwaysinline")
         options = llvm.create_pipeline_tuning_options(speed_level=2)
-        options.loop_vectorization = False
+        options.loop_vectorization, options.slp_vectorization = False, True
         passes = llvm.create_pass_builder(machine, options)
         passes.getModulePassManager().run(main, passes)
     return bytes(machine.emit_object(main))

@@ -37,7 +37,9 @@ def draw(probabilities: Any, rng: np.random.Generator) -> int:
         return 0
     left, chosen = rng.random(), 0
     for index in range(len(probabilities)):
-        if (probabilities[index] > 0) & (left >= 0):
-            chosen = index
         left -= probabilities[index]
+        if left < 0:
+            return index
+        if probabilities[index] > 0:
+            chosen = index
     return chosen
