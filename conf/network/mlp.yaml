@@ -23,7 +23,9 @@ protocol:
     agent.target_period: 100
   # These follow the gradient of their own bootstrap value, so they have no target network.
   learner=gtd: {agent.target_period: 0}
-  learner=gtd2: {agent.target_period: 0}
   learner=tdrc: {agent.target_period: 0, network.secondary: head}  # QRC
-  # These learn online.
-  target=sarsa: {agent.replay: 0, agent.batch: null, agent.warmup: 0, agent.target_period: 0}
+  # These need each step once and in order, so they learn online.
+  target=sarsa: &online {agent.replay: 0, agent.batch: null, agent.warmup: 0, agent.target_period: 0}
+  learner=etd: *online
+  learner=etdlb: *online
+  learner=ace: *online

@@ -13,16 +13,18 @@ from rlrun.compiler import Constant
 from rlrun.engine.program import Program
 from rlrun.errors import InputError
 from rlrun.experience.transition import Vector
+from rlrun.learners.contract import Role
 from rlrun.learners.update import MAIN, vector_input
 from rlrun.networks.architecture import Architecture
 from rlrun.networks.inputs import inputs_of, parts_of
 from rlrun.networks.kernels import stage_kernel
 from rlrun.networks.options import Network
 from rlrun.networks.plain import PlainUpdate
-from rlrun.networks.plan import NEXT, PRIOR, SPARE, SPARE_PRIOR, TARGET, THIS, Plan, side_of
+from rlrun.networks.plan import NEXT, PRIOR, SPARE, SPARE_PRIOR, TARGET, THIS, Plan, can_be_head, side_of
 from rlrun.networks.slots import NOTHING, Slots, aligned_floats
 from rlrun.values import Array
 
+MAX_DEPTH = 100
 MAX_PARAMETERS = 10_000_000  # of one network
 MAX_FLOATS = 400_000_000  # in all of an agent's networks, with their traces and activations: 1.6 GB
 
@@ -60,10 +62,17 @@ class NetworkBackend:
             )
         return self._plans[key]
 
-    @property
-    def start_notices(self) -> list[str]:
-        """For a task that has starting weights."""
-        return ["A network starts from its own random weights, and not from the task's."] * bool(self.network.hidden)
+    def notices(self, learner: str, has_start: bool) -> list[str]:
+        """What has no effect. `has_start` says whether the task gives starting weights."""
+        network, update = self.network, self.backend.update
+        if not network.hidden:
+            changed = [key for key, usual in vars(Network([])).items() if getattr(network, key) != usual]
+            return [f"network.{key} has no effect without a hidden layer." for key in changed]
+        notices = ["A network starts from its own random weights, and not from the task's."] if has_start else []
+        fields = [name for name, role in update.own_roles.items() if role is Role.WEIGHTS]
+        if network.secondary == "head" and not any(can_be_head(update, name) for name in fields):
+            notices.append(f"network.secondary has no effect: learner={learner} has no other weights on w's features.")
+        return notices
 
     def cost(self, features: Mapping[str, Any], transitions: float) -> int:
         """Roughly how many linear updates take as long as learning from so many transitions."""
@@ -72,6 +81,8 @@ class NetworkBackend:
 
     def check(self, features: Mapping[str, Any], settings: Array) -> None:
         """Refuse a learner that cannot be lifted, and networks that are too large."""
+        if len(self.network.hidden) > MAX_DEPTH:
+            raise InputError(f"network.hidden has {len(self.network.hidden)} layers, and the limit is {MAX_DEPTH}.")
         for plan in {self.plan(features, setting) for setting in settings}:
             if (count := max(plan.architecture(field).parameter_count for field in plan.fields)) > MAX_PARAMETERS:
                 raise InputError(

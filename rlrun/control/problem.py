@@ -64,8 +64,8 @@ class Control:
         known, absent = known_metrics(config), absent_metrics(config)
         names = options.chosen_metrics(default_metrics(config), list(known), absent)
         self.notices = options.absence_notices(absent) + learner.unused_features(backend.update) + idle_keys(config)
-        if config.networks and task.initial:
-            self.notices += config.networks.start_notices
+        if config.networks:
+            self.notices += config.networks.notices(learner.name, has_start=task.initial is not None)
         if "rmsve" in names and isinstance(setup.first, ModelWorld):
             true_action_values(config, setup.first)
         if "objective" in names and isinstance(setup.first, ModelWorld):

@@ -145,10 +145,10 @@ def check_settings(config: AgentConfig, settings: Array) -> None:
     if config.networks:
         config.networks.check(config.setup.first.features(slots=0), settings)
     is_corrected = config.backend.may_read("t.rho_in") or config.backend.may_read("t.pi_in")
-    for applies, culprit, alternative in (
+    obstacles = [
         (options.replay, "replay", "agent.replay=0"),
         (options.target_period, "a target network", "agent.target_period=0"),
-        (config.batch > 1, "batches", "agent.batch=1"),
+        (config.is_actor and config.batch > 1, "batches", "agent.batch=1"),
         (target.n > 1, f"target.n={target.n}", "target.n=1"),
         (target.estimators > 1, "Double Q", "target=one_step_q"),
         (config.exploration.heads > 1, "several heads", "exploration.heads=1"),
@@ -158,9 +158,10 @@ def check_settings(config: AgentConfig, settings: Array) -> None:
             f"target.policy={target.policy}, as it does not correct for the behaviour",
             "learner=tb or vtrace",
         ),
-    ):
-        if applies:
-            learner.refuse_traces(config.backend.program, settings, culprit, alternative)
+    ]
+    if found := [(culprit, alternative) for applies, culprit, alternative in obstacles if applies]:
+        culprits, alternatives = zip(*found, strict=True)
+        learner.refuse_traces(config.backend.program, settings, " or ".join(culprits), " and ".join(alternatives))
     entropies = settings[:, [name == "entropy" for name in learner.parameters]]
     if config.mode is Mode.CONTINUOUS_ACTOR and entropies.any():
         raise InputError("A Gaussian actor's entropy is set by exploration.noise, not learned. Use entropy=0.")

@@ -196,6 +196,8 @@ class Workshop:
     def evidence(self, job: Job, problem: Problem | None = None) -> Evidence:
         """What the job rests on now. For rlrun's own choices, nothing has to be built."""
         found = {option.group: evidence.of_function(option.function) for option in job.choices}
+        if "network" in job.values:
+            found["network"] = evidence.of_function(f"{Network.__module__}.{Network.__name__}")
         for option in (job.exploration, job.target):
             found[option.group] |= evidence.of_sources(self.sources(job, option))
             if not option.path.is_relative_to(CONFIG_FOLDER):

@@ -20,12 +20,13 @@ from rlrun.experiment.follow_ups import follow_ups
 from rlrun.experiment.job import Problems, Workshop
 from rlrun.experiment.keep import ENVIRONMENT, new_command, object_name
 from rlrun.experiment.mirror import Mirror
-from rlrun.experiment.options import GROUPS, Options
+from rlrun.experiment.options import Options
 from rlrun.experiment.part import Part, planned_part
 from rlrun.experiment.progress import Progress
 from rlrun.experiment.resolve import Resolver
 from rlrun.experiment.resume import request_of
 from rlrun.experiment.work import Chunk, do_chunks, missing_runs, tapered, usable_cores
+from rlrun.results.columns import CHOICES
 from rlrun.results.dataset import Dataset
 from rlrun.results.folder import claimed, earlier_manifest, refuse_within
 from rlrun.results.history import Command, copy_sources
@@ -72,7 +73,7 @@ class _Repetition:
     def _part(self, record: Record) -> Part:
         settings = Shelf(self._store, record).complete()
         config = {key: self.mirror.redirected(value) for key, value in record.config.items()}
-        for group in GROUPS:
+        for group in CHOICES:
             name = object_name(group, record.config[group], record.contents.get(f"{group}.arrays"))
             config[group] = self._objects.get(name, record.config[group])
         config |= dict(zip(record.parameters, settings[0].tolist(), strict=True))

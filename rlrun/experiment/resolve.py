@@ -157,6 +157,7 @@ class Resolver:
         for group in GROUPS[2:]:
             job_keys |= choices[group].keys
         job_keys |= self._common_keys(mode)
+        self.usage.note_tiles(request, task, network)
         names = self._names(list(choices.values()))
         jobs = Space(job_keys | learner.keys, given, names)
         fixed, by_rule = jobs.held_to(held), {}

@@ -6,11 +6,12 @@ from collections.abc import Collection, Iterable, Mapping
 from rlrun.control.options import AgentOptions
 from rlrun.errors import InputError, nearest
 from rlrun.experiment.layers import group_of
-from rlrun.experiment.options import GROUPS, Options, keys_of
+from rlrun.experiment.options import GROUPS, Option, Options, keys_of
 from rlrun.learners.step_rules import RULE_OF_KEY
 from rlrun.values import KWARGS, KWARGS_PREFIX
 
 _OF_FILES = ("defaults", "hydra.run", "hydra.sweep", "hydra.sweeper", "hydra.launcher")  # read before the other keys
+_TILE_KEYS = ("task.tilings", "task.tiles", "task.ranges")
 
 
 class KeyUsage:
@@ -22,6 +23,7 @@ class KeyUsage:
         # For each key, the options that have it and those that lack it. The dicts are ordered sets.
         self._takers: dict[str, dict[str, None]] = defaultdict(dict)
         self._lackers: dict[str, dict[str, None]] = defaultdict(dict)
+        self._idle: dict[str, None] = {}
 
     def note(self, given: Iterable[str], job_keys: Collection[str], owners: Mapping[str, object]) -> None:
         """`owners` names the job's option in each group, and its step rule."""
@@ -31,6 +33,11 @@ class KeyUsage:
                 owner = str(owners.get("step_rule" if key in RULE_OF_KEY else group_of(key), owners["learner"]))
                 by_key = self._takers if key in job_keys else self._lackers
                 by_key[key][owner] = None
+
+    def note_tiles(self, given: Mapping[str, object], task: Option, network: Option) -> None:
+        if network.keys and "task.tilings" in task.keys:
+            for key in (key for key in _TILE_KEYS if key in given and key in task.keys):
+                self._idle[f"{key} has no effect with {network}, which reads the observation itself."] = None
 
     def is_unused(self, key: str) -> bool:
         return bool(self._lackers.get(key)) and not self._takers.get(key) and key not in self.referenced
@@ -71,7 +78,7 @@ class KeyUsage:
         return [option.name for option in self._options.all(group) if declared in option.keys_in_any_mode]
 
     def notices(self, keys: Iterable[str]) -> list[str]:
-        return [
+        return list(self._idle) + [
             f"{key} goes to {_listed(self._takers[key])} only, not to {_listed(self._lackers[key])}."
             for key in keys
             if self._takers.get(key) and self._lackers.get(key)

@@ -26,6 +26,10 @@ def sides_of(points: Iterable[str]) -> list[int]:
     return sorted({side_of(point) for point in points})
 
 
+def can_be_head(update: Update, field: str) -> bool:
+    return field not in ("w", "theta") and update.features_of(field) == update.features_of("w")
+
+
 class Activations:
     """What one forward pass over a batch leaves for the backward pass. The errors have the same shape."""
 
@@ -134,9 +138,8 @@ class Plan:
 
     def is_head(self, network: str) -> bool:
         """Whether it is only a last layer, which reads w's last hidden layer and sends no gradient down."""
-        is_secondary = self._field_of[network] not in ("w", "theta")
-        shares_input = self.architecture(network) is self.architecture("w")
-        return self.network.secondary == "head" and bool(self.network.hidden) and is_secondary and shares_input
+        has_heads = self.network.secondary == "head" and bool(self.network.hidden)
+        return has_heads and can_be_head(self.update, self._field_of[network])
 
     def adds_prior(self, network: str) -> bool:
         return self.has_prior and network != PRIOR and self._field_of[network] == "w"

@@ -11,6 +11,7 @@ from rlrun.results.manifest import Record
 from rlrun.values import Array
 
 CHOICES = ["task", "learner", "exploration", "target"]
+_OWNERS = ("exploration", "target", "network")
 RUN_KEYS = [part.name for part in fields(RunOptions)]
 RESERVED = {
     *CHOICES,
@@ -25,10 +26,10 @@ def varying_keys(records: Sequence[Record]) -> list[str]:
     """The keys that differ between jobs on one task. What merely differs from task to task was not swept."""
     peers: dict[tuple[str, ...], list[Record]] = defaultdict(list)
     for record in records:
-        for group in ("", "exploration", "target"):
+        for group in ("", *_OWNERS):
             peers[_peer_group(record, group)].append(record)
     keys = dict.fromkeys(
-        (key, _peer_group(record, key.partition(".")[0]))
+        (key, _peer_group(record, key.partition(".")[0] if "." in key else ""))
         for record in records
         for key in record.config
         if key not in CHOICES
@@ -39,14 +40,14 @@ def varying_keys(records: Sequence[Record]) -> list[str]:
 
 
 def _peer_group(record: Record, group: str) -> tuple[str, ...]:
-    """An exploration's or a target's keys are compared only among the jobs that have chosen it."""
-    owner = (group, record.config[group]) if group in ("exploration", "target") else ()
+    """An exploration's, a target's or a network's keys are compared only among the jobs that have chosen it."""
+    owner = (group, record.config.get(group, "")) if group in _OWNERS else ()
     return record.config["task"], record.purpose, *owner
 
 
 def is_circumstance(key: str) -> bool:
     """Whether a key changes the question, and not the method. Settings compete only where these are equal."""
-    return key.startswith("task") or key in RUN_KEYS or key == "mode"
+    return key.startswith("task") or key in RUN_KEYS or key in ("mode", "network")
 
 
 def circumstances(record: Record) -> dict[str, Any]:

@@ -33,7 +33,12 @@ def filter_keys(*filters: Where | None) -> list[str]:
 
 
 def refuse_unknown(records: Sequence[Record], keys: Sequence[str], metrics: Sequence[str]) -> None:
-    known = ["setting_id", "mode", *(key for record in records for key in (*record.parameters, *record.config))]
+    known = [
+        "setting_id",
+        "mode",
+        "network",
+        *(key for record in records for key in (*record.parameters, *record.config)),
+    ]
     parts = [part.removeprefix("learner.") for key in keys for part in key.split("|")]
     for names, choices in ((parts, known), (metrics, [name for record in records for name in record.metrics])):
         for name in names:
@@ -150,7 +155,7 @@ class Dataset:
                 if key in record.parameters:
                     values[first : first + len(settings)] = settings[:, record.parameters.index(key)]
             return pd.Series(values)
-        by_job = [record.purpose if key == "mode" else record.config.get(key) for record in self.records]
+        by_job = [({"network": "none"} | record.config | {"mode": record.purpose}).get(key) for record in self.records]
         texts = [str(value) if isinstance(value, list | dict) else value for value in by_job]
         return pd.Series(texts).iloc[self.job].reset_index(drop=True)
 
