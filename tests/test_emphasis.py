@@ -97,6 +97,30 @@ def test_gemetd_learns_the_cliff_as_it_is():
     )
 
 
+def test_bairds_control_task_starts_at_the_published_error():
+    assert curve(task="baird_control", alpha=0, steps=1, runs=1) * 14**0.5 == pytest.approx(14.318, abs=5e-4)
+    errors = curve(task="baird_control", alpha=0, steps=1, runs=1, agent__initial_value=2)
+    assert errors == pytest.approx(np.sqrt(np.mean((np.array([3] * 6 + [12] + [1] * 7) + 2) ** 2)))
+
+
+@pytest.mark.parametrize("keys", [{"learner": "td"}, {"learner": "etd", "cap": 0}, {"learner": "gemetd"}], ids=str)
+def test_these_diverge_on_bairds_control_task(keys):
+    assert run(task="baird_control", runs=2, **keys).summary.diverged.item() == 2
+
+
+@pytest.mark.parametrize(
+    ("keys", "error"),
+    [
+        ({"learner": "etd"}, 1e-5),
+        ({"learner": "gemrc"}, 0.04),
+        ({"learner": "gemrc", "task.emphasis_features": "tabular"}, 1e-5),
+    ],
+    ids=str,
+)
+def test_these_solve_bairds_control_task(keys, error):
+    assert curve(task="baird_control", runs=2, **keys)[0, -1] * 14**0.5 < error
+
+
 @pytest.mark.parametrize("interest", [(1, 1, 1), (2, 0, 0.5)])
 def test_the_objective_is_exact(interest):
     task, p = own_task("interest: {{S0: {}, S1: {}, S2: {}}}".format(*interest)), 0.9

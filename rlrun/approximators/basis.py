@@ -7,6 +7,7 @@ import numpy as np
 from rlrun.compiler import Constant
 from rlrun.engine.layout import ROW, Layout
 from rlrun.experience.transition import Vector
+from rlrun.features.tables import ActionTables
 from rlrun.learners.update import vector_input
 from rlrun.values import Array
 
@@ -16,19 +17,25 @@ class Basis:
 
     def __init__(self, features: Any, actions: int) -> None:
         self.features, self.actions, self.size = features, actions, features.size * actions
+        self.owners = features.owners if isinstance(features, ActionTables) else None
+
+    def _is_used(self, feature: int, action: int) -> bool:
+        return True if self.owners is None else self.owners[feature] == action
 
     def values(self, weights: Array, state: int) -> Array:
         features, values = self.features, np.zeros(self.actions)
         for k in range(features.count(state)):
-            first, entry = features.column(state, k) * self.actions, features.entry(state, k)
+            feature, entry = features.column(state, k), features.entry(state, k)
             for action in range(self.actions):
-                values[action] += entry * weights[first + action]
+                if self._is_used(feature, action):
+                    values[action] += entry * weights[feature * self.actions + action]
         return values
 
     def entry(self, vector: Vector, term: int, k: int) -> tuple[int, float]:
         """The index and the value of a vector's entry for its state's kth feature. Past the active ones, it is 0."""
-        index = self.features.column(vector.state, k) * self.actions + vector.action(term)
-        return index, vector.weight(term) * self.features.entry(vector.state, k)
+        feature, action = self.features.column(vector.state, k), vector.action(term)
+        value = vector.weight(term) * self.features.entry(vector.state, k) if self._is_used(feature, action) else 0.0
+        return feature * self.actions + action, value
 
     def entries(self, vector: Vector) -> tuple[Array, Array]:
         """The indices and the values of a vector's entries that may not be 0."""
