@@ -10,11 +10,18 @@ if TYPE_CHECKING:
     from rlrun.api import run
     from rlrun.results.results import Results, load
     from rlrun.tasks.arrays import MDP
+    from rlrun.tasks.simulation import Simulation
 
-__all__ = ["MDP", "InputError", "JobsFailed", "Results", "load", "plots", "run"]
+__all__ = ["MDP", "InputError", "JobsFailed", "Results", "Simulation", "load", "plots", "run"]
 
 # Imported on first use, so that `rlrun --help` and a user's learner file do not wait for LLVM and pandas.
-_HOMES = {"run": "api", "load": "results.results", "Results": "results.results", "MDP": "tasks.arrays"}
+_HOMES = {
+    "run": "api",
+    "load": "results.results",
+    "Results": "results.results",
+    "MDP": "tasks.arrays",
+    "Simulation": "tasks.simulation",
+}
 
 
 def __getattr__(name: str) -> Any:

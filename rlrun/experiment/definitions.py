@@ -17,6 +17,8 @@ from typing import Any, NamedTuple, get_type_hints
 
 import numpy as np
 
+from rlrun.tasks.simulation import Simulation
+
 CHOSEN = "_chosen"  # the module's name for the value
 MAX_VALUE_BYTES = 50_000_000
 _MAX_LISTED_NUMBERS = 1_000  # a larger array is no use to a reader
@@ -78,6 +80,8 @@ class _Module:
         if type(value) is np.ndarray and 0 < value.size <= _MAX_LISTED_NUMBERS and _is_literal(value.tolist()):
             self.imports.add("import numpy")
             return f"numpy.array({value.tolist()!r}, {str(value.dtype)!r})"
+        if isinstance(value, Simulation):
+            return f"{self._expression(Simulation)}(**{self._expression(vars(value))})"
         if home := _home(value):
             self.define(home[1], value)
             return home[1]

@@ -140,6 +140,12 @@ def add_given(sources: Sources, function: Any, name: str) -> None:
     add_object(sources, function, name)
 
 
+def code_digest(value: Any) -> str:
+    """Of live objects, with all that they rest on."""
+    add_given(sources := Sources(), value, "")
+    return digest(of_sources(sources))
+
+
 def add_object(sources: Sources, value: Any, name: str) -> None:
     """Add what a live object rests on.
 

@@ -21,6 +21,7 @@ from rlrun.files import atomic, copy_file
 from rlrun.results.history import SOURCES, Command
 from rlrun.tasks.arrays import MDP, save_mdp
 from rlrun.tasks.gym_make import find_spec
+from rlrun.tasks.simulation import Simulation
 
 MAX_KEPT_MEGABYTES = 500
 ENVIRONMENT = "task.id="  # begins the name of a kept registration
@@ -106,7 +107,7 @@ class Belongings:
     def _add_option(self, job: Job, option: Option, sources: Sources) -> None:
         self._sources.append(sources)
         function = option.function
-        if isinstance(function, MDP):
+        if isinstance(function, MDP | Simulation):
             self._objects[object_name(option.group, option.name, function.digest)] = function
         elif callable(function):
             self._objects[object_name(option.group, option.name)] = function

@@ -4,8 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rlrun.errors import InputError
 from rlrun.experience.step import Step
 from rlrun.exploration.epsilon_greedy import epsilon_greedy
+from rlrun.tasks.definition import SUM_TOLERANCE
 from rlrun.tasks.exact import Question
 from rlrun.tasks.simulator import Dynamics
 from rlrun.tasks.task import PredictionTask, SimulatedPrediction
@@ -57,13 +59,20 @@ class ObservingPolicies:
         self._target, self._behavior = task.target_policy, task.behavior_policy or task.target_policy
 
     def target(self, state: int) -> Array:
-        return self._target(self.dynamics.observation)
+        return _checked(self._target(self.dynamics.observation))
 
     def behavior(self, state: int) -> Array:
-        return epsilon_greedy(self._behavior(self.dynamics.observation), self.allowed(state), self.epsilon)
+        return epsilon_greedy(_checked(self._behavior(self.dynamics.observation)), self.allowed(state), self.epsilon)
 
     def allowed(self, state: int) -> Array:
         return np.ones(len(self.target(state)), bool)
+
+
+def _checked(probabilities: Array) -> Array:
+    found = 1.0 * probabilities
+    if not (found.min() >= 0 and abs(found.sum() - 1) <= SUM_TOLERANCE):
+        raise InputError("A simulator's policy must give probabilities of at least 0 that sum to 1, in every state.")
+    return found
 
 
 class TabulatedQuestion:

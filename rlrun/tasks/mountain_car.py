@@ -7,7 +7,7 @@ import numpy as np
 
 from rlrun.features.tiles import TileCount, tile_coder
 from rlrun.tasks.simulator import Simulator, compiled_simulator
-from rlrun.tasks.task import ControlTask, Discount, SimulatedPrediction
+from rlrun.tasks.task import ControlTask, Discount, MeasuredStates, SimulatedPrediction
 from rlrun.values import Array, Probability
 
 LEFT_WALL, GOAL, TOP_SPEED = -1.2, 0.5, 0.07
@@ -39,7 +39,17 @@ def with_the_velocity(car: Array) -> Array:
 
 
 def mountain_car_prediction(
-    gamma: Discount = 0.99, tilings: TileCount = 8, tiles: TileCount = 8, behavior_epsilon: Probability = 0.1
+    gamma: Discount = 0.99,
+    tilings: TileCount = 8,
+    tiles: TileCount = 8,
+    behavior_epsilon: Probability = 0.1,
+    measured_states: MeasuredStates = 1000,
 ) -> SimulatedPrediction:
     """π pushes in the direction of the velocity, and coasts at rest."""
-    return SimulatedPrediction(_simulator(tilings, tiles), gamma, with_the_velocity, behavior_epsilon=behavior_epsilon)
+    return SimulatedPrediction(
+        _simulator(tilings, tiles),
+        gamma,
+        with_the_velocity,
+        behavior_epsilon=behavior_epsilon,
+        measured_states=measured_states,
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
@@ -14,9 +14,11 @@ from rlrun.modes import Mode
 from rlrun.tasks.exact import Answer, Question, solve_question, stationary_distribution
 from rlrun.tasks.model import Model
 from rlrun.tasks.simulator import Simulator
-from rlrun.values import Array, Count, Probability
+from rlrun.values import Array, Count, Probability, Range
 
 Discount = Probability
+MeasuredStates = Annotated[int, Range(1, 10**6)]
+RolloutCount = Annotated[int, Range(2, 10**6)]
 # From a number of features and a generator to the starting weights, by the names of the state's fields.
 InitialWeights = Callable[[int, np.random.Generator], dict[str, Array]]
 
@@ -96,7 +98,7 @@ class SimulatedPrediction:
     behavior_epsilon: float = 0.0  # the chance of a uniform action in its place
     max_steps: int = 10_000
     measured_states: int = 1000
-    rollouts: int = 1  # from each of those. One is exact if the simulator and the target policy are deterministic
+    rollouts: int = 100  # from each of those, unless returns turn out not to be random
     source: str = "the task"
 
     modes = (Mode.PREDICTION,)
