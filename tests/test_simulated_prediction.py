@@ -1,12 +1,13 @@
 """Prediction without a finite model, on Mountain Car and on a user's simulator."""
 
 import re
+import runpy
 
 import numpy as np
 import pytest
 
 import rlrun
-from tests.helpers import assert_near, curve, detail, part_of, run, shell
+from tests.helpers import ROOT, assert_near, curve, detail, part_of, run, save_files_of, shell
 
 CAR = {"task": "mountain_car_prediction", "runs": 6}
 SAMPLE_SD = 0.57  # of the starting error on 1,000 states
@@ -84,6 +85,13 @@ def test_a_folder_reruns_a_simulation_and_tells_two_apart(tmp_path):
     assert corridor().digest == corridor().digest != corridor(target_policy=right, behavior_policy=even).digest
     assert shell("rerun", tmp_path / "a", f"out={tmp_path / 'b'}", cwd=tmp_path).returncode == 0
     assert "has the same scores" in rlrun.load(tmp_path / "b").notices[0]
+
+
+def test_the_manuals_simulator(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_files_of((ROOT / "docs" / "own-task.md").read_text(encoding="utf-8"))
+    results = runpy.run_path("mine/drift.py")["results"]
+    assert set(results.summary.task) == {"simulation"} and results.summary.final.max() < 0.06
 
 
 def leaking(state):

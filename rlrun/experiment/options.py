@@ -26,6 +26,7 @@ from rlrun.learners.update import blame
 from rlrun.modes import Mode
 from rlrun.networks.options import Network
 from rlrun.results.columns import RESERVED
+from rlrun.tasks.arrays import MDP
 from rlrun.tasks.task import TaskOptions
 from rlrun.values import Range, checked
 
@@ -101,7 +102,7 @@ class Options:
         if group == "task" and hasattr(name, "build"):
             return replace(
                 self.get("task", "file"),
-                name="arrays",
+                name="arrays" if isinstance(name, MDP) else "simulation",
                 label="Own task",
                 function=name,
                 keys=keys_of(TaskOptions, "task."),
