@@ -3,11 +3,14 @@
 import numpy as np
 import pytest
 
+from rlrun import InputError
 from rlrun.learners import Parameters, Transition
 from rlrun.learners.true_online import TrueOnlineEmphaticState, true_online_etd
-from tests.helpers import assert_near, curve, detail, run
+from rlrun.tasks.baird import baird
+from tests.helpers import assert_near, curve, detail, part_of, run
 
 SHORT = {"task": "collision", "runs": 2, "steps": 1000, "alpha": 0.01}
+CONTROL = {"task": "cliff", "steps": 500, "metrics": "q_mean", "exploration.epsilon": 0.5, "task.max_steps": 6}
 GEM = {"gem_alpha": 0.05, "gem_beta": 0.01}
 
 
@@ -20,6 +23,11 @@ GEM = {"gem_alpha": 0.05, "gem_beta": 0.01}
         ({"learner": "true_online_etd", "lmbda": 0}, {"learner": "etd"}),
         ({"learner": "true_online_etd", "lmbda": 1}, {"learner": "true_online_td", "lmbda": 1}),
         ({"learner": "residual_gradient", "kappa": 0}, {"learner": "td"}),
+        ({"learner": "truncated_etd", "truncation": 0}, {"learner": "td"}),
+        ({"learner": "truncated_etd", "truncation": 8}, {"learner": "etd"}),
+        ({"learner": "truncated_etd", "truncation": 0} | CONTROL, {"learner": "td"} | CONTROL),
+        ({"learner": "truncated_etd", "truncation": 6} | CONTROL, {"learner": "etd"} | CONTROL),
+        ({"learner": "netd"}, {"learner": "etd"}),
     ],
     ids=str,
 )
@@ -61,3 +69,34 @@ def test_xetd_ends_at_gems_emphasis_with_no_ridge():
 
 def test_the_residual_gradient_is_as_good_as_etd_on_collision():
     assert_near(run(learner="residual_gradient", runs=100).runs.auc, 0.120, source_runs=200, precision=0.0005)
+
+
+def test_truncations_share_a_sweep_and_give_the_known_areas():
+    summary = run(learner="truncated_etd", truncation=[4, 0, 2, 1], metrics="rmsve").summary
+    areas = dict(zip(summary.truncation, summary.auc, strict=True))
+    assert areas == pytest.approx({0: 0.397, 1: 0.265, 2: 0.181, 4: 0.132}, abs=0.0005)
+
+
+def test_a_truncation_is_whole_and_from_1_on_a_trace():
+    with pytest.raises(InputError, match="truncation must be a whole number"):
+        part_of(learner="truncated_etd", truncation=[1, 1.5])
+    part_of(learner="truncated_etd", task="cliff", truncation=0, agent__replay=1)
+    with pytest.raises(InputError, match="carries a trace"):
+        part_of(learner="truncated_etd", task="cliff", truncation=[0, 1], agent__replay=1)
+
+
+def test_the_least_stable_truncation_on_baird():
+    def is_stable(pi_dashed, n):
+        task = baird(pi_dashed=pi_dashed)
+        P, X = task.answers[0].P, task.feature_sets["original"]
+        mass = sum(np.linalg.matrix_power(P.T, k) for k in range(n + 1)) @ task.d
+        return np.linalg.eigvals(X @ X.T @ np.diag(mass) @ (np.eye(7) - P)).real.min() > 0
+
+    assert [min(n for n in range(9) if is_stable(0.02 * k, n)) for k in range(6)] == [6, 3, 2, 2, 1, 1]
+
+
+def test_a_truncation_of_2_solves_baird_where_td_diverges():
+    keys = {"task": "baird", "task.pi_dashed": 0.1, "alpha": 0.1 * 2**-9, "steps": 500_000, "runs": 6}
+    curves = curve(learner="truncated_etd", truncation=[0, 2], metrics="rmsve", **keys)
+    assert curves[0, -1] == np.inf
+    assert np.sqrt(7) * curves[1, -1] == pytest.approx(9.6e-7, abs=4 * 3.3e-7 * np.sqrt(1 / 6 + 1 / 30))

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
+from functools import partial
 from pathlib import Path
 from typing import Any, get_type_hints
 
@@ -12,6 +13,7 @@ from rlrun.errors import InputError
 from rlrun.experiment import evidence
 from rlrun.experiment.cache import SizedCache
 from rlrun.experiment.kwargs import gathered
+from rlrun.experiment.lengths import sized_problem
 from rlrun.experiment.options import Option, Options
 from rlrun.experiment.sources import Sources, file_digest, watching
 from rlrun.exploration.contract import Exploration
@@ -142,6 +144,9 @@ class Workshop:
         chosen = job.learner
         update = self.options.function(chosen.function)
         learner = Learner(chosen.name, update, tuple(chosen.keys), chosen.step_sizes, chosen.refuses)
+        return sized_problem(partial(self._problem_of, job), learner, self._target(job).n)
+
+    def _problem_of(self, job: Job, learner: Learner) -> Problem:
         run_options = RunOptions(**{part.name: job.values[part.name] for part in fields(RunOptions)})
         network = Network(**section(job.values, "network")) if "network" in job.values else None
         if job.mode is Mode.PREDICTION:

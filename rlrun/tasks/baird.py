@@ -32,9 +32,11 @@ def _normal_weights(n: int, rng: np.random.Generator) -> dict[str, Array]:
     return {name: rng.standard_normal(n) for name in ("w", "u", "k")}
 
 
-def baird(gamma: Discount = 0.99) -> PredictionTask:
+def baird(gamma: Discount = 0.99, pi_dashed: Probability | None = None) -> PredictionTask:
+    """Unset, `pi_dashed` is 0 and no part of a setting's id."""
     model, features = _chain(one_of(7, 6), dashed_reward=0), {"original": _original_features()}
-    return PredictionTask(model, gamma, _policy(1 / 7), (Question(_policy(1)),), features, initial=_baird_weights)
+    question = Question(_policy(1 - (pi_dashed or 0)))
+    return PredictionTask(model, gamma, _policy(1 / 7), (question,), features, initial=_baird_weights)
 
 
 def baird_gem(gamma: Discount = 0.99, pi_solid: Probability = 0.05) -> PredictionTask:
