@@ -18,8 +18,8 @@ _lock = threading.Lock()
 
 
 def cache_folder() -> Path:
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rlrun"
-    return Path(os.environ.get("RLRUN_CACHE_DIR") or default)
+    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "rlrun"
+    return Path(os.environ.get("RLRUN_CACHE_DIR") or default).expanduser()
 
 
 @cache
@@ -81,7 +81,10 @@ def _machine_code(texts: Sequence[str], optimise: bool) -> bytes:
 
 def _cached(key: str, make: Callable[[], bytes]) -> bytes:
     """A file starts with a digest of its key and code, so a damaged one is made anew. A full disk only costs time."""
-    path, size = cache_folder() / "kernels" / f"{key}.o", len(key)
+    try:
+        path, size = cache_folder() / "kernels" / f"{key}.o", len(key)
+    except RuntimeError:  # a container's user may have no home folder
+        return make()
     with suppress(OSError):
         content = path.read_bytes()
         if content[:size] == digest(key.encode() + content[size:]).encode():
