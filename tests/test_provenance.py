@@ -1,5 +1,6 @@
 """A folder keeps every command, the user's code and its git commit, and can be repeated from those alone."""
 
+import importlib
 import json
 import linecache
 import shutil
@@ -240,6 +241,71 @@ def test_a_notebooks_function_is_kept_with_what_it_uses(repeats):
     assert "a secret" not in Path("out/report.html").read_text()
     del notebook.mine
     repeats()
+
+
+FUNCTIONS = """
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+import numpy as np
+from rlrun.exploration import softmax_policy
+from rlrun.learners import Parameters, Transition, Weights, td_error
+from rlrun.targets import ActionReturn
+
+class State(NamedTuple):
+    w: Weights
+
+@dataclass(frozen=True)
+class Scales:
+    step: float
+
+def product(a, b):
+    return a * b
+
+SCALES, halved = Scales(0.5), partial(product, b=0.5)
+
+def variant(k):
+    def update(s: State, t: Transition, p: Parameters) -> State:
+        return State(s.w + halved(k * SCALES.step * p.alpha) * td_error(s.w, t) * t.x)
+    update.__name__ = f"times_{k}"
+    return update
+
+class Visits:
+    def __init__(self, states, actions):
+        self.counts = np.ones((states, actions))
+
+    def observe(self, step):
+        self.counts[step.state, step.action] += 1
+
+def curious(q, state, memory: Visits, c: float = 1.0):
+    return softmax_policy(q + c / memory.counts[state], 0.5)
+
+def hopeful(rewards, discounts, q_next) -> ActionReturn:
+    return ActionReturn(rewards[0] + 0.5, discounts[0], action=q_next[0].argmax(), steps=1)
+"""
+
+
+def test_functions_that_were_passed_to_run_are_kept(repeats):
+    notebook = cell(FUNCTIONS)
+    functions = {"exploration": notebook.curious, "target": notebook.hopeful}
+    keys = {"task": "cliff", "task.max_steps": 30, "runs": 1, "episodes": 3, "metrics": ["q_mean"], "alpha": 0.5}
+    results = run(learner=[notebook.variant(1), notebook.variant(2)], out="out", **functions, **keys)
+    assert results.summary.auc.nunique() == 2
+    assert all(text in Path("out/report.html").read_text() for text in ("def update(", "class Visits", "def hopeful("))
+    vars(notebook).clear()
+    repeats()
+
+
+def test_a_file_that_was_edited_after_its_import_is_not_taken_for_the_code_that_ran(cli):
+    sys.path.append(str(Path("mine").absolute()))
+    second = importlib.import_module("learner.own").second
+    run(learner=second, alpha=0.1, out="before", **OWN)
+    assert not commands("before")[0].left_out
+    write("mine/learner/own.py", LEARNERS.replace("+ p.alpha", "+ 0.5 * p.alpha"))
+    run(learner=second, alpha=0.1, out="out", **OWN)
+    assert "edited after Python had imported it" in Path("out/report.html").read_text()
+    text = cli("rerun", "out", "out=again")
+    assert "DIFFER from those there. learner=second is not as it was (arithmetic). The code that ran from" in text
 
 
 def test_what_cannot_be_kept_is_named(alone, cli):

@@ -12,6 +12,7 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
+from functools import partial
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple, get_type_hints
 
@@ -23,6 +24,10 @@ CHOSEN = "_chosen"  # the module's name for the value
 MAX_VALUE_BYTES = 50_000_000
 _MAX_LISTED_NUMBERS = 1_000  # a larger array is no use to a reader
 _PUBLIC_MODULES = ("rlrun.learners", "rlrun.targets", "rlrun.exploration", "rlrun", "typing")
+_RESTORED = """def _restored(kind, attributes):
+    instance = object.__new__(kind)
+    vars(instance).update(attributes)
+    return instance"""
 
 
 class Standalone(NamedTuple):
@@ -57,8 +62,10 @@ class _Module:
                 self._import(value.__name__, None, name)
             elif not _is_literal(value) and (home := _home(value)):
                 self._import(*home, name)
-            elif isinstance(value, FunctionType | type) and name == value.__name__:
+            elif isinstance(value, FunctionType | type) and name == _written_name(value):
                 self.blocks.append(self._function(value) if isinstance(value, FunctionType) else self._class(value))
+                if name != value.__name__:
+                    self.blocks.append(f"{name}.__name__ = {value.__name__!r}")
             else:
                 self.blocks.append(f"{name} = {self._expression(value)}")
         except Exception as error:  # any object may be met here, and none is a reason to stop the work
@@ -86,11 +93,24 @@ class _Module:
             self.define(home[1], value)
             return home[1]
         if isinstance(value, FunctionType | type):
-            if not value.__name__.isidentifier():
+            if not (name := _written_name(value)).isidentifier():
                 raise TypeError("it is a lambda, so write it with def")
-            self.define(value.__name__, value)
-            return value.__name__
-        return self._pickled(value)
+            self.define(name, value)
+            return name
+        if isinstance(value, partial):
+            parts = map(self._expression, (partial, value.func, value.args, value.keywords))
+            return "{}({}, *{}, **{})".format(*parts)
+        return self._instance(value) if type(value).__module__ == "__main__" else self._pickled(value)
+
+    def _instance(self, value: Any) -> str:
+        """Of a class that no pickle could find again."""
+        kind = self._expression(type(value))
+        if isinstance(value, tuple):
+            return f"{kind}(*{self._expression(tuple(value))})"
+        attributes = self._expression(vars(value))
+        if _RESTORED not in self.blocks:
+            self.blocks.append(_RESTORED)
+        return f"_restored({kind}, {attributes})"
 
     def _pickled(self, value: Any) -> str:
         content = io.BytesIO()
@@ -161,6 +181,11 @@ class _Pickler(pickle.Pickler):
                 raise TypeError(f"it is made with {value.__name__}, which is in no module")
             self.modules.add(value.__module__)
         return NotImplemented
+
+
+def _written_name(value: FunctionType | type) -> str:
+    """The name after `def` or `class`. The closures of one function may each have been given another."""
+    return value.__name__ if isinstance(value, type) else inspect.unwrap(value).__code__.co_name
 
 
 def _is_written_in(kind: type, method: FunctionType) -> bool:

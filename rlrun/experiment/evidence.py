@@ -1,13 +1,16 @@
 """What a job's results rest on beyond its config, so that they are reused only for the same model and code."""
 
 import ast
+import inspect
 import sys
 from argparse import Namespace
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from functools import cache, cached_property, partial
 from importlib import metadata
+from numbers import Number
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, get_type_hints
@@ -105,6 +108,13 @@ def _holds_code(value: Any) -> bool:
     return members is None or any(map(_holds_code, members.values()))
 
 
+def _holds_numbers(value: Any) -> bool:
+    if isinstance(value, list | tuple | set | frozenset):
+        return any(map(_holds_numbers, value))
+    members = value if isinstance(value, Mapping) else _members(value)
+    return any(map(_holds_numbers, members.values())) if members else isinstance(value, Number | np.ndarray)
+
+
 def _content(value: Any) -> Any:
     """Data in a form that JSON can hold."""
     if isinstance(value, np.ndarray):
@@ -146,6 +156,35 @@ def code_digest(value: Any) -> str:
     return digest(of_sources(sources))
 
 
+def add_numbers(sources: Sources, function: Any) -> None:
+    """Add the numbers that a file's function finds in its globals, which may have come from anywhere."""
+    live = Sources()
+    add_given(live, function, function.__name__)
+    sources.definitions |= {name: live.definitions[name] for name in live.numbers}
+
+
+def outdated_files(sources: Sources) -> set[Path]:
+    """The files that no longer hold the code of a live function from them, as after an edit with no reload."""
+    by_file = defaultdict(list)
+    for function in filter(inspect.isfunction, sources.followed):
+        if (path := Path(function.__code__.co_filename)).suffix == ".py" and path.is_file() and not is_installed(path):
+            by_file[path].append(function.__code__)
+    found = set(by_file)
+    for path, codes in by_file.items():
+        with suppress(SyntaxError):
+            written = {_essence(code) for code in _nested(compile(path.read_bytes(), path, "exec", dont_inherit=True))}
+            if written.issuperset(map(_essence, codes)):
+                found.remove(path)
+    return found
+
+
+def _essence(code: CodeType) -> str:
+    """Of a function and those within it, wherever they stand in their file."""
+    codes = list(_nested(code))
+    constants = [[_content(one) for one in code.co_consts if not isinstance(one, CodeType)] for code in codes]
+    return digest([[[code.co_code.hex(), code.co_names] for code in codes], constants])
+
+
 def add_object(sources: Sources, value: Any, name: str) -> None:
     """Add what a live object rests on.
 
@@ -156,6 +195,8 @@ def add_object(sources: Sources, value: Any, name: str) -> None:
         return
     if not _holds_code(value):
         _define(sources, name, digest(_content(value)))
+        if _holds_numbers(value):
+            sources.numbers.add(name)
         if sources.in_memory and not _is_filed(sources, type(value).__module__):  # a record may have methods
             add_object(sources, type(value), name)
         return
@@ -204,10 +245,8 @@ def _add_function(sources: Sources, function: FunctionType, name: str) -> None:
         names = []
     else:
         sources.has_live_code = True
-        codes = list(_nested(function.__code__))
-        constants = [[_content(one) for one in code.co_consts if not isinstance(one, CodeType)] for code in codes]
-        _define(sources, name, digest([[[code.co_code.hex(), code.co_names] for code in codes], constants]))
-        names = sorted({used for code in codes for used in code.co_names})
+        _define(sources, name, _essence(function.__code__))
+        names = sorted({used for code in _nested(function.__code__) for used in code.co_names})
         add_object(sources, [function.__defaults__, function.__kwdefaults__], f"{name}'s defaults")
         with suppress(NameError):  # a state's or a memory's class may be named nowhere else
             for kind in get_type_hints(function).values():

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from rlrun.experiment.definitions import standalone
-from rlrun.experiment.evidence import add_reference, is_built_in
+from rlrun.experiment.evidence import add_reference, is_built_in, outdated_files
 from rlrun.experiment.git import repositories
 from rlrun.experiment.job import Job
 from rlrun.experiment.options import Option
@@ -107,6 +107,8 @@ class Belongings:
     def _add_option(self, job: Job, option: Option, sources: Sources) -> None:
         self._sources.append(sources)
         function = option.function
+        for path in outdated_files(sources):
+            self._left_out[f"The code that ran from {path}"] = "the file was edited after Python had imported it"
         if isinstance(function, MDP | Simulation):
             self._objects[object_name(option.group, option.name, function.digest)] = function
         elif callable(function):

@@ -48,6 +48,7 @@ class _Repetition:
 
     def __init__(self, mirror: Mirror, records: Sequence[Record]) -> None:
         self.mirror, self._store = mirror, Store(mirror.folder)
+        self.remarks: list[str] = []  # what may explain other scores
         with mirror.entered():
             self._workshop = Workshop(Options(Catalog([mirror.place(one) for one in mirror.command.config_folders])))
             self._objects = {name: self._object(name) for name in mirror.command.objects}
@@ -94,6 +95,8 @@ class _Repetition:
                     f"{group}={record.config[group]} does not come out as it was ({'; '.join(lacking)}), "
                     "so it depends on something that the folder does not hold"
                 )
+            self.remarks.append(f"{group}={record.config[group]} is not as it was ({'; '.join(names)}).")
+        self.remarks += [CORRECTIONS[name] for name in record.outdated]
 
     def do(self, chunks: Sequence[Chunk], store: Store, threads: int, progress: Progress) -> None:
         problems = Problems(self._workshop, {key: (part.job, part.record) for key, part in self.parts.items()})
@@ -137,7 +140,9 @@ class Rerun:
                 self._repetitions.append(_Repetition(Mirror(command, self.folder, place), records))
             except (InputError, OSError) as error:
                 cause = str(error).replace(str(place), "").removesuffix(".")
-                raise InputError(f"{self.folder} cannot be rerun: {cause}.{_hint(command)}") from error
+                raise InputError(
+                    f"{self.folder} cannot be rerun: {cause}. {' '.join(_gaps(command))}".strip()
+                ) from error
 
     @property
     def _parts(self) -> dict[str, Part]:
@@ -167,7 +172,8 @@ class Rerun:
                 chunks += follow_ups(data, {key: parts[key] for key in repetition.parts if key not in self._failures})
         self._do(chunks, "Rerunning the best")
         manifest.failures += [f"{parts[key].job}: {complaint}" for key, complaint in self._failures.items()]
-        manifest.notices.insert(0, _comparison(self.original, Results(manifest, self._store, self.out)))
+        remarks = [one for done in self._repetitions for one in (*done.remarks, *_gaps(done.mirror.command))]
+        manifest.notices.insert(0, _comparison(self.original, Results(manifest, self._store, self.out), remarks))
         manifest.write(self.out)
         return Results(manifest, self._store, self.out)
 
@@ -179,13 +185,13 @@ class Rerun:
         self._failures |= progress.failures
 
 
-def _hint(command: Command) -> str:
+def _gaps(command: Command) -> list[str]:
     if not command.time:
-        return " The rlrun that wrote it kept none of your code or files."
-    return "".join(f" {name} was not kept: {reason}." for name, reason in command.left_out.items())
+        return ["The rlrun that wrote it kept none of your code or files."]
+    return [f"{name} was not kept: {reason}." for name, reason in command.left_out.items()]
 
 
-def _comparison(original: Results, repeated: Results) -> str:
+def _comparison(original: Results, repeated: Results, remarks: Sequence[str]) -> str:
     if not len(repeated._data.rows):
         return f"This is a rerun of {original.folder}, and none of it is finished."
     keys, scores = ["setting_id", "metric"], ["auc", "final"]
@@ -194,9 +200,7 @@ def _comparison(original: Results, repeated: Results) -> str:
     if same.all():
         return f"This is a rerun of {original.folder}, and has the same scores, to {_TOLERANCE:.0e}."
     old, new = original._manifest.versions, repeated._manifest.versions
-    upgrades = [f" {name} was {old[name]} and is {new[name]}." for name in old if new.get(name, old[name]) != old[name]]
-    corrected = [
-        f" {CORRECTIONS[name]}" for name in CORRECTIONS if any(name in one.outdated for one in original._data.records)
-    ]
+    upgrades = [f"{name} was {old[name]} and is {new[name]}." for name in old if new.get(name, old[name]) != old[name]]
     count = f"{(~same).sum():,} of the {len(same):,} rows of summary.csv"
-    return f"This is a rerun of {original.folder}, and {count} DIFFER from those there.{''.join(corrected + upgrades)}"
+    verdict = f"This is a rerun of {original.folder}, and {count} DIFFER from those there."
+    return " ".join(dict.fromkeys([verdict, *remarks, *upgrades]))

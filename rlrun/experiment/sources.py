@@ -42,6 +42,7 @@ class Sources:
     data: set[Path] = field(default_factory=set)
     packages: set[str] = field(default_factory=set)  # installed ones, by their names in an import
     definitions: dict[str, str] = field(default_factory=dict)  # digests of what a script or a notebook defines
+    numbers: set[str] = field(default_factory=set)  # the definitions that are data, but no text or path
     has_live_code: bool = False  # whether a function is among those
     in_memory: bool = False  # whether a module's code counts as it was imported, whatever its file holds now
     followed: list[Any] = field(default_factory=list)  # the live objects so far, which may refer to each other
@@ -183,14 +184,16 @@ def _note_open(event: str, arguments: tuple[Any, ...]) -> None:
     codes = [frame.f_code for frame, _ in traceback.walk_stack(sys._getframe(1))]
     if codes[0].co_filename.startswith("<frozen"):  # Python's own reading of code
         return
+    by_user = False
     for code in codes:
         caller = Path(code.co_filename).resolve()
+        by_user |= not is_installed(caller)
         if code.co_name == "<module>":
             if not is_installed(caller):
                 _read_on_import[caller].add(path)
             return
         if caller.is_relative_to(_PACKAGE):
-            if caller.parent in _READERS or caller.parent == Path(__file__).resolve().parent:
+            if by_user or caller.parent in _READERS or caller.parent == Path(__file__).resolve().parent:
                 reads.add(path)
             return
 
