@@ -44,6 +44,7 @@ class Backend:
         sources = [digest(file.read_bytes()) for file in files if file.is_file()]  # a notebook's cell is no file
         self.fingerprint = digest([sources, None if plain else self.program.fingerprint])
         self._programs: dict[frozenset[str], Program] = {}
+        self._layouts: dict[tuple[Any, ...], Layout] = {}
         self._kernels: dict[tuple[Any, ...], Kernel] = {}
 
     @cached_property
@@ -64,7 +65,9 @@ class Backend:
         return NUMBERS if self.plain else self.program.numbers
 
     def layout(self, sizes: Mapping[str, int]) -> Layout:
-        return Layout(self.update, sizes, self.numbers)
+        if (key := tuple(sizes.items())) not in self._layouts:
+            self._layouts[key] = Layout(self.update, sizes, self.numbers)
+        return self._layouts[key]
 
     def kernel(
         self, layout: Layout, zeros: frozenset[str] = frozenset(), by_blocks: bool = False, inlined: bool = False

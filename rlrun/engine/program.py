@@ -50,11 +50,11 @@ class Program:
 
     @cached_property
     def _inputs(self) -> set[str]:
-        return _inputs_of(self.outputs.values())
+        return {name.partition(" on ")[0] for name in _inputs_of(self.outputs.values())}
 
     def reads(self, name: str) -> bool:
         """A vector counts on any set of features."""
-        return any(one.partition(" on ")[0] == name for one in self._inputs)
+        return name in self._inputs
 
     @property
     def numbers(self) -> tuple[str, ...]:
@@ -71,12 +71,15 @@ class Program:
 
     def moves_along(self, field: str, vector: str) -> bool:
         """Whether a vector is one of the directions in which a field moves, and not just part of a dot product."""
-        waiting = [self.outputs[field]]
-        while waiting:
-            if (node := waiting.pop()).op == "input" and node.label.partition(" on ")[0] == vector:
-                return True
-            waiting += [arg for arg in node.args if arg.ndim]
-        return False
+        return vector in self._directions[field]
+
+    @cached_property
+    def _directions(self) -> dict[str, set[str]]:
+        directions: dict[str, set[str]] = {}
+        for node in walk(self.outputs.values()):
+            own = {node.label.partition(" on ")[0]} if node.op == "input" else set()
+            directions[node.key] = own.union(*(directions[arg.key] for arg in node.args if arg.ndim))
+        return {name: directions[node.key] for name, node in self.outputs.items()}
 
     @cached_property
     def carried(self) -> list[str]:

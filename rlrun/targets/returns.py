@@ -43,12 +43,12 @@ class ActionReturn(NamedTuple):
 
 def _among_ties(values: Array, uniform: float) -> int:
     best = values == values.max()
-    to_skip, chosen = int(uniform * best.sum()), 0
-    for action in range(len(values)):
-        if best[action] & (to_skip == 0):
-            chosen = action
+    to_skip = int(uniform * best.sum()) if best.sum() > 1 else 0
+    for action in range(len(values) - 1):
+        if best[action] and to_skip == 0:
+            return action
         to_skip -= int(best[action])
-    return chosen
+    return len(values) - 1
 
 
 def discounted(rewards: Array, discounts: Array) -> tuple[float, float]:
