@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from rlrun.approximators.backend import Backend
-from rlrun.engine.layout import Layout
+from rlrun.engine.layout import Layout, aligned_zeros
 from rlrun.experience.transition import Vector
 from rlrun.values import Array
 
@@ -16,7 +16,8 @@ class Dense:
     def __init__(self, backend: Backend, layout: Layout, rows: Array, setting: Array, start: Array) -> None:
         self.layout, self.numbers, self.kernel = layout, backend.numbers, backend.kernel(layout)
         self.rows, self.stride = rows.ravel(), rows.shape[1]
-        self.parameters, self.memory = setting.copy(), start.copy()
+        self.parameters, self.memory = setting.copy(), aligned_zeros(len(start))
+        self.memory[:] = start
         self.extents = tuple(np.array([size]) for size in layout.sizes.values())
 
     def state(self, member: int) -> Array:

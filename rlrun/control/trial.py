@@ -9,6 +9,7 @@ import numpy as np
 from rlrun.approximators.linear import Linear
 from rlrun.approximators.network import Networks
 from rlrun.compiler import compiled
+from rlrun.compiler.uniforms import Uniforms
 from rlrun.control import loop
 from rlrun.control.action_values import ActionValues
 from rlrun.control.actor import GaussianActor, SoftmaxActor
@@ -46,7 +47,10 @@ class Trial(ExitStack):
         self._features = world.features(self._slots + 1)
         limit = VALUE_LIMIT * max(1.0, world.reward_scale, abs(options.initial_value), exploration.prior_scale)
         estimates = Estimates(self._approximator(setting), exploration.heads, target.estimators, world.available, limit)
-        behavior = Behavior(exploration, world.states, len(world.actions), run.generator(Purpose.AGENT))
+        rng: Any = run.generator(Purpose.AGENT)
+        if not config.backend.plain and "rng" not in exploration.reads:
+            rng = Uniforms(rng)
+        behavior = Behavior(exploration, world.states, len(world.actions), rng)
         method = _METHODS[config.mode](config, world, estimates, behavior, window)
         self.agent = Agent(config, estimates, behavior, window, method)
         self.log = EpisodeLog(config.length, config.by_step, tuple(exploration.scheduled), world.marked, watches_values)

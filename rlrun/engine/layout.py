@@ -4,13 +4,17 @@ An update's first five addresses are those of the state, the parameters, the tra
 vectors: those about its first state, and those about its next state.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from rlrun.learners.update import MAIN, Update, vector_input
 from rlrun.values import Array
 
 STATE, PARAMETERS, NUMBERS, ROW, NEXT_ROW = range(5)
+_CACHE_LINE = 64
 
 
 class Place(NamedTuple):
@@ -51,3 +55,9 @@ class Layout:
 
     def field(self, name: str, states: Array) -> Any:
         return self.view(f"s.{name}", states)
+
+
+def aligned_zeros(*shape: int) -> Array:
+    """They start at a cache line. NumPy's do not, and SIMD loads that straddle two lines take twice as long."""
+    spare = np.zeros(math.prod(shape) + _CACHE_LINE // 8)
+    return spare[-spare.ctypes.data % _CACHE_LINE // 8 :][: math.prod(shape)].reshape(shape)

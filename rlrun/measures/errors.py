@@ -8,6 +8,7 @@ from rlrun.tasks.exact import Answer
 from rlrun.values import Array
 
 RANK_TOLERANCE = 1e-10
+_BAND = 128
 
 
 def _rmsve_rows(X: Array, answer: Answer, weights: Array) -> Array:
@@ -42,8 +43,12 @@ class ErrorOfWeights:
 
     def __call__(self, w: Array) -> Array:
         """For each row of weights."""
-        residual = w @ self.R[:, :-1].T - self.R[:, -1]
-        return np.sqrt(np.einsum("...i,...i->...", residual, residual))
+        squares = np.zeros(w.shape[:-1])
+        for first in range(0, len(self.R), _BAND):  # band by band, to skip most of the zeros
+            band = self.R[first : first + _BAND, first:]
+            residual = w[..., first:] @ band[:, :-1].T - band[:, -1]
+            squares += np.einsum("...i,...i->...", residual, residual)
+        return np.sqrt(squares)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import numpy as np
 
 from rlrun.compiler import call_address, compiled
 from rlrun.engine.lanes import TILE
+from rlrun.engine.layout import aligned_zeros
 from rlrun.engine.machine import simd_width
 from rlrun.engine.program import Program
 from rlrun.learners.update import EMPHASIS_ERROR
@@ -14,8 +15,6 @@ from rlrun.measures.scores import ERROR_LIMIT
 from rlrun.prediction.lane_kernels import AREAS, PEAK, Kernels, kernels
 from rlrun.prediction.tables import Tables
 from rlrun.values import Array
-
-CACHE_LINE = 64
 
 
 class Lanes:
@@ -26,7 +25,7 @@ class Lanes:
         self.kernels, self.every_step = found, every_step
         self.scales = np.concatenate([[0], *(error.square.ravel() for error in tables.errors)])
         self.start = np.append(start, np.zeros(AREAS + 2 * len(tables.errors)))
-        self.accumulators, self.states = len(start), _aligned(len(self.start))
+        self.accumulators, self.states = len(start), aligned_zeros(len(self.start), TILE)
         self.position = self.measured_at = 0
 
     def restart(self) -> None:
@@ -70,7 +69,7 @@ class Tile:
     def __init__(self, lanes: tuple[Lanes, ...], settings: Array, emphasis_row: int | None, early_stop: bool) -> None:
         self.lanes, self.emphasis_row, self.early_stop = lanes, emphasis_row, early_stop
         self.settings, self.count = np.ascontiguousarray(settings).ravel(), len(settings)
-        self.parameters, self.owners = _aligned(settings.shape[1]), np.zeros(TILE, np.int64)
+        self.parameters, self.owners = aligned_zeros(settings.shape[1], TILE), np.zeros(TILE, np.int64)
 
     def run_all(self, checkpoints: Array, out: Readings, halt: Array) -> None:
         for first in range(0, self.count, TILE):
@@ -149,9 +148,3 @@ def run_in_lanes(
     flat = Readings(*(one.reshape(-1, *one.shape[2:]) for one in readings))
     compiled(Tile.run_all)(Tile(lanes, settings, emphasis_row, early_stop), schedule.checkpoints, flat, halt)
     return readings
-
-
-def _aligned(rows: int) -> Array:
-    spare = np.zeros(rows * TILE + CACHE_LINE // 8)
-    skip = -spare.ctypes.data % CACHE_LINE // 8
-    return spare[skip : skip + rows * TILE].reshape(rows, TILE)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rlrun.approximators.backend import Backend
-from rlrun.engine.layout import Layout
+from rlrun.engine.layout import Layout, aligned_zeros
 from rlrun.learners.update import MAIN
 from rlrun.measures.errors import ErrorOfWeights
 from rlrun.prediction.setup import Setup
@@ -42,7 +42,7 @@ def make_tables(setup: Setup, run: Run, backend: Backend, errors: tuple[str, ...
             for name, table in features.items()
         }
         own = {name: table[:, kept[name]] for name, table in features.items()}
-        rows = np.zeros((len(own[MAIN]) + 1, sum(map(len, kept.values()))))
+        rows = aligned_zeros(len(own[MAIN]) + 1, sum(map(len, kept.values())))
         rows[:-1] = np.hstack(list(own.values()))
         layout = backend.layout({name: len(columns) for name, columns in kept.items()})
         found.append(
