@@ -88,7 +88,7 @@ class _FewWeights(_Gatherer):
         ]
         for place, (offset, weight, value) in enumerate(entries):
             self.load(weight, place, state, short)
-            left = value
+            left: Any = value
             for earlier, (_, other, _) in enumerate(entries[:place]):
                 rows[offset + earlier] += np.where(other == weight, left, 0.0)
                 left = np.where(other == weight, 0.0, left)
