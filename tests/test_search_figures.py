@@ -56,3 +56,9 @@ def test_a_tied_parameter_moves_along_the_curve_and_is_no_axis():
 def test_a_swept_ratio_is_an_axis():
     results = run(alpha=[0.01, 0.02], ratio=[1, 2], gem_alpha="${mul:${alpha},${ratio}}", **TINY)
     assert {"sensitivity_gem_alpha", "heatmap_gemetd"} <= automatic_views(results._data).keys()
+
+
+def test_a_search_stays_one_when_a_setting_is_added():
+    run(learner="td", alpha="interval(0,0.1)", samples=3, out="search", **TINY)
+    figure = plots.sensitivity(run(learner="td", alpha=0.2, out="search", **TINY))
+    assert len(marked(figure, "*")) == 1

@@ -15,6 +15,7 @@ from rlrun.cli.analyze import describe
 from rlrun.cli.display import plan_text, results_text
 from rlrun.errors import InputError
 from rlrun.experiment.catalog import Catalog
+from rlrun.experiment.estimate import estimate_text
 from rlrun.experiment.grid import Grid
 from rlrun.experiment.job import Workshop
 from rlrun.experiment.options import Options
@@ -22,9 +23,11 @@ from rlrun.experiment.plan import Plan
 from rlrun.experiment.request import Request
 from rlrun.experiment.resolve import Resolver
 from rlrun.experiment.resume import Resumption
+from rlrun.experiment.work import missing_runs
 from rlrun.modes import Mode
 from rlrun.results.folder import claimed, new_folder
 from rlrun.results.results import load
+from rlrun.results.store import Store
 from rlrun.values import NonNegative, Probability, checked, swept_values
 
 
@@ -38,7 +41,10 @@ def run(overrides: Sequence[str], options: Namespace, arguments: Sequence[str]) 
         return
     if options.dry_run:
         plan.notices += Resumption(plan, out_folder(plan), replays=False).notices
-        print(plan_text(plan))
+        print(plan_text(plan), flush=True)
+        store = Store(out_folder(plan))
+        chunks = [chunk for part in plan.parts for chunk in missing_runs(part, part.settings, store)]
+        print(f"{estimate_text(plan, chunks, has_launcher=bool(launcher))} Nothing was run but a brief sample.")
         return
     folder = out_folder(plan) or new_folder(_folder_name(plan))
     said: list[str] = []

@@ -42,8 +42,7 @@ def plan_text(plan: Plan) -> str:
     fresh = f", and {counted(size.fresh_runs, 'fresh run')} of the best" if size.fresh_runs else ""
     total = (
         f"{counted(len(plan.parts), 'job')}, {counted(plan.settings, 'setting')}, {counted(size.runs, 'run')}{fresh}. "
-        f"Estimated size: {size.stored_bytes / 1e6:,.1f} MB in the store, and {size.csv_rows:,} rows of CSV. "
-        "Nothing was run."
+        f"Estimated size: {size.stored_bytes / 1e6:,.1f} MB in the store, and {size.csv_rows:,} rows of CSV."
     )
     return "\n".join([*plan.notices, _aligned(pd.DataFrame(rows)), total])
 

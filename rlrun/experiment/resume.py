@@ -176,6 +176,8 @@ class Resumption:
             runs_per_chunk=old.runs_per_chunk,
             outdated=outdated(old, part.job, self.plan.workshop),
             grids=[*(grid for grid in old.grids if grid not in part.record.grids), *part.record.grids],
+            tied=list(dict.fromkeys([*old.tied, *part.record.tied])),
+            sampled=old.sampled | part.record.sampled,
         )
         if part.record.runs != old.runs:  # its other settings need the added runs too
             _widen(part, held)

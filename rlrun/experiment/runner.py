@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from rlrun.errors import InputError
+from rlrun.experiment.estimate import text_if_long
 from rlrun.experiment.follow_ups import follow_ups
 from rlrun.experiment.job import Problems
 from rlrun.experiment.keep import Belongings, new_command
@@ -49,6 +50,8 @@ class Runner:
         wanted = sum(len(part.settings) * part.record.runs for part in self.plan.parts)
         if done := wanted - sum(chunk.size for chunk in chunks):
             self.say(f"Resuming: {done:,} of {wanted:,} runs are already in {self.folder}.")
+        if estimate := text_if_long(self.plan, chunks, has_launcher=bool(self.launcher)):
+            self.say(estimate)
         self._do(chunks, "Learning")
         data = Dataset(self._manifest(command, *self.resumption.readable(after_learning=True)), self.store)
         running = {key: part for key, part in self.parts.items() if key not in self.failures}

@@ -33,7 +33,7 @@ class Size(NamedTuple):
 def size_of(parts: Sequence[Part], lists_all: bool, is_study: bool) -> Size:
     """A study's figures may want the best setting of every job, and not only the winners."""
     settings = sum(len(part.settings) for part in parts)
-    winners = parts if is_study else _largest_of_each_contest(parts)
+    winners = parts if is_study else contest_leaders(parts)
     listed = {part: len(part.settings) for part in parts}
     if settings > MAX_LISTED_SETTINGS and not lists_all:
         listed = dict.fromkeys(winners, 1)
@@ -51,7 +51,7 @@ def size_of(parts: Sequence[Part], lists_all: bool, is_study: bool) -> Size:
     )
 
 
-def _largest_of_each_contest(parts: Sequence[Part]) -> list[Part]:
+def contest_leaders(parts: Sequence[Part]) -> list[Part]:
     """Jobs that differ only in a method's keys compete, and have one winner between them."""
     by_contest = {}
     for part in sorted(parts, key=_winner_bytes):
