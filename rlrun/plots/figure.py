@@ -188,7 +188,7 @@ def _add_titles(panels: Sequence[Panel], groups: Sequence[Array]) -> str:
         # A given height spares Matplotlib from measuring the axes again each time that it draws the title.
         text = panel.ax.set_title(title, y=rcParams["axes.titley"] or 1, loc="center")
         side = rcParams["axes.titlelocation"]
-        text.set(x={"left": 0, "center": 0.5, "right": 1}[side], horizontalalignment=side)
+        text.set(x={"left": 0, "center": 0.5, "right": 1}[side], horizontalalignment=side, verticalalignment="bottom")
     return common if len(panels) > 1 else ""
 
 

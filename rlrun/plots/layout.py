@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib import rc_context
+from matplotlib import rc_context, rcParams
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.layout_engine import LayoutEngine
 from matplotlib.legend import Legend
 from matplotlib.text import Text
@@ -20,7 +21,7 @@ from matplotlib.transforms import Bbox
 
 from rlrun.plots.legends import Entries, add_legend, shared_entries
 from rlrun.plots.text import extent, renderer, wrap
-from rlrun.plots.ticks import fit_names, thin
+from rlrun.plots.ticks import clear_corner, fit_names, thin
 from rlrun.results.views import INSIDE
 
 PAD, GAP = 0.05, 0.1  # around the page, and between its parts
@@ -68,7 +69,11 @@ class Layout(LayoutEngine):
         self.panel_size = np.ones(2)
         self._arranged_size = (0.0, 0.0)
         self._unwrapped: dict[Text, tuple[str, str]] = {}  # as it was given, and as it was last shown
-        self._tick_points = cells[0].ax.xaxis.get_major_ticks(1)[0].label1.get_fontsize()
+        self._tick_points = {name: FontProperties(size=rcParams[f"{name}tick.labelsize"]).get_size() for name in "xy"}  # type: ignore[index]
+        # The number of ticks follows their size, which Matplotlib would otherwise look up again when it draws.
+        for ax in figure.axes:
+            ax.xaxis.set_tick_params(labelsize=self._tick_points["x"])
+            ax.yaxis.set_tick_params(labelsize=self._tick_points["y"])
 
     def set(self) -> None:
         """It has no parameters."""
@@ -95,12 +100,20 @@ class Layout(LayoutEngine):
             for cell in self.cells:
                 self._fit_texts(cell)
             self._place(size, may_grow)
-            if (self.panel_size > before - 0.005).all():
+            if np.allclose(self.panel_size, before, rtol=0, atol=0.005):
                 break
+        if any(map(self._overfills, self.cells)):
+            self.legend_place = "below"
+            self.arrange(size, may_grow)
         self._arranged_size = tuple(self.figure.get_size_inches())  # type: ignore[assignment]
 
+    def _overfills(self, cell: Cell) -> bool:
+        """Whether a legend within a panel is larger than the panel."""
+        legend = cell.ax.get_legend() if self.legend_place in INSIDE else None
+        return legend is not None and bool((self._extent(legend).size + GAP > self.panel_size).any())
+
     def _add_legends(self, size: Size) -> None:
-        for legend in filter(None, [self.below, self.beside, *(cell.legend for cell in self.cells)]):
+        for legend in filter(None, [self.below, self.beside, *(cell.ax.get_legend() for cell in self.cells)]):
             legend.remove()
         self.below = self.beside = None
         if self.legend_place == "none" or not any(cell.entries for cell in self.cells):
@@ -135,9 +148,10 @@ class Layout(LayoutEngine):
             self._wrap(axis.label, height + 2 * GAP)
         for axis in axes:
             if axis in cell.names:
-                fit_names(axis, cell.names[axis], float(self._tick_points))
+                fit_names(axis, cell.names[axis], self._tick_points["x" if axis is cell.ax.xaxis else "y"])
             else:
                 thin(axis)
+        clear_corner(cell.ax)
 
     def _extent(self, artist: Any) -> Bbox:
         box = artist.get_tightbbox(renderer(self.figure.dpi))
@@ -180,7 +194,7 @@ class Layout(LayoutEngine):
             least_height = min(MIN_PANEL, size.panel_height)
             width = max(width, used_width + self.columns * MIN_PANEL)
             height = max(height, used_height + self.rows * least_height, margins + beside[1])
-            self.figure.set_size_inches(width, height, forward=False)
+            self.figure.set_size_inches(width, height)
         self.panel_size = np.maximum([(width - used_width) / self.columns, (height - used_height) / self.rows], 0.1)
 
         page, (panel_width, panel_height) = np.array([width, height]), self.panel_size

@@ -13,6 +13,7 @@ from matplotlib.text import Text
 from rlrun.plots.text import extent, wrap
 
 Entries = dict[str, Any]  # a line by its label
+_MIN_LABEL_EMS = 5
 
 
 def entries_of(ax: Axes) -> Entries:
@@ -48,7 +49,7 @@ def add_legend(owner: Figure | Axes, entries: Entries, inches: float, one_column
 
     labels, widths = [], []
     for label in entries:
-        wrap(probe, label, room - handle)
+        wrap(probe, label, max(room - handle, _MIN_LABEL_EMS * em))
         labels.append(probe.get_text())
         widths.append(handle + extent(probe).width)
 

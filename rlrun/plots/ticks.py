@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator, ScalarFormatter, StrMethodFormatter
+from matplotlib.transforms import Bbox
 
 from rlrun.plots.text import extent, filled
 
@@ -50,6 +52,13 @@ def thin(axis: Axis) -> None:
         axis.set_ticks(list(labels)[::stride], list(labels.values())[::stride])
         if not _collide(axis):
             return
+
+
+def clear_corner(ax: Axes) -> None:
+    """Lower the labels along x if the first one meets the lowest along y."""
+    xs, ys = (shown_labels(axis) for axis in (ax.xaxis, ax.yaxis))
+    if xs and ys and (common := Bbox.intersection(extent(xs[min(xs)]), extent(ys[min(ys)]))):
+        ax.xaxis.set_tick_params(pad=ax.xaxis.get_major_ticks()[0].get_pad() + 72 * common.height + 1)
 
 
 def fit_names(axis: Axis, names: Sequence[str], points: float) -> None:
