@@ -75,7 +75,6 @@ figures:
     ylim: *errors
   waterfall:
     kind: waterfall
-    where: {alpha: 2**-18..2**0}
     ylim: *errors
   values:
     kind: values
@@ -89,10 +88,11 @@ figures:
     panels: [gem_beta]
 
 checks:
-  # Read by eye from the paper's figures. Its 50 feature sets are one sample, and ours are another.
+  # Read by eye from the paper's figures. Its 50 feature sets are one sample, whose error no runs of ours can shrink.
   - source: figure
     runs: 50
     precision: 0.01
+    fresh_runs: 400
     each:
       - name: λ = 0
         where: {lmbda|zeta: 0}
@@ -128,9 +128,25 @@ checks:
           - {name: Tree Backup, where: {learner: tb}, expected: 0.165}
           - {name: V-trace, where: {learner: vtrace}, expected: 0.165}
           - {name: ABTD, where: {learner: abtd}, expected: 0.165}
+  # The order of the learners is a tighter test, as two learners' runs share their feature sets.
+  - source: figure
+    fresh_runs: 400
+    each:
+      - name: λ = 0
+        where: {lmbda: 0}
+        each:
+          - {name: Proximal GTD2 minus TD, where: {learner: pgtd2}, beats: {learner: td, lmbda: 0}}
+          - {name: ETD minus Proximal GTD2, where: {learner: etd}, beats: {learner: pgtd2, lmbda: 0}}
+      - name: λ = 1
+        where: {learner: td, lmbda: 1}
+        each:
+          - {name: TD minus Tree Backup, beats: {learner: tb, lmbda: 1}}
+          - {name: TD minus V-trace, beats: {learner: vtrace, lmbda: 1}}
+          - {name: TD minus ABTD, beats: {learner: abtd, zeta: 1}}
   - source: simulated
     runs: 400
     precision: 0.0005
+    fresh_runs: 2000
     each:
       - {name: "λ = 0, TD", where: {learner: td, lmbda: 0}, expected: 0.331, sd: 0.154}
       - {name: "λ = 0, ETD", where: {learner: etd, lmbda: 0}, expected: 0.124, sd: 0.045}

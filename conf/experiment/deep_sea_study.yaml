@@ -46,19 +46,19 @@ checks:
       - name: 20 heads with replay
         where: {exploration: bootstrapped, agent.replay: 8}
         each:
-          - {name: N = 10, where: {task.size: 10}, expected: 69}
+          - {name: N = 10, where: {task.size: 10}, expected: 69, fresh_runs: 200}
           - {name: N = 20, where: {task.size: 20}, expected: 326}
           - {name: N = 30, where: {task.size: 30}, expected: 878}
       - name: 20 heads without replay
         where: {exploration: bootstrapped, agent.replay: 0}
         each:
-          - {name: N = 10, where: {task.size: 10}, expected: 162}
+          - {name: N = 10, where: {task.size: 10}, expected: 162, fresh_runs: 200}
           - {name: N = 20, where: {task.size: 20}, expected: 856}
           - {name: N = 30, where: {task.size: 30}, expected: 2308}
       - name: One table started at 1
         where: {exploration: greedy}
         each:
-          - {name: N = 10, where: {task.size: 10}, expected: 38}
+          - {name: N = 10, where: {task.size: 10}, expected: 38, fresh_runs: 200}
           - {name: N = 20, where: {task.size: 20}, expected: 128}
           - {name: N = 30, where: {task.size: 30}, expected: 275}
       - name: ε-greedy never solves N = 20

@@ -1,7 +1,8 @@
 title: Gradient emphasis learning on Baird's chain
 about: >-
   Zhang, Liu, Yao and Whiteson, arXiv 1911.04384: GEM's estimate of the emphasis against ETD's follow-on trace, and
-  GEM-ETD(0) against ETD(0). The errors are heavy-tailed, so 30 runs give only rough means.
+  GEM-ETD(0) against ETD(0). The errors are heavy-tailed, so 30 runs give only rough means, and the
+  scorecard checks medians at fixed step sizes.
 
 shared:
   task: baird_gem
@@ -49,66 +50,65 @@ figures:
     metric: rmsve
     panels: [task.features]
 
+# The medians and their standard errors are from tests/gem_reference.py, which shares no code with rlrun.
 checks:
   - source: simulated
-    runs: 30
+    statistic: median
+    precision: 0.05
     each:
-      - name: π(solid) = 0.1, final emphasis error
+      - name: Emphasis error at π(solid) = 0.1
         where: {task.pi_solid: 0.1}
-        score: final
-        precision: 0.05
         each:
-          - {name: original, where: {task.features: original}, expected: 4.1}
-          - {name: one-hot, where: {task.features: one_hot}, expected: 7.5}
-          - {name: zero-hot, where: {task.features: zero_hot}, expected: 3.1}
-          - {name: aliased, where: {task.features: aliased}, expected: 9.2}
-          - {name: ETD's F, where: {learner: etd}, expected: 65, precision: 0.5}
-      - name: π(solid) = 0.3, final emphasis error
+          - {name: original, where: {task.features: original}, expected: 27.91, se: 0.3}
+          - {name: one-hot, where: {task.features: one_hot}, expected: 29.07, se: 0.33}
+          - {name: zero-hot, where: {task.features: zero_hot}, expected: 23.67, se: 0.26}
+          - {name: aliased, where: {task.features: aliased}, expected: 28.66, se: 0.33}
+          - {name: ETD's F, where: {learner: etd}, expected: 66.87, se: 0.29}
+      - name: Emphasis error at π(solid) = 0.3
         where: {task.pi_solid: 0.3}
-        score: final
-        precision: 0.5
         each:
-          - {name: original, where: {task.features: original}, expected: 19}
-          - {name: one-hot, where: {task.features: one_hot}, expected: 30}
-          - {name: zero-hot, where: {task.features: zero_hot}, expected: 33}
-          - {name: aliased, where: {task.features: aliased}, expected: 36}
-          - {name: ETD's F, where: {learner: etd}, expected: 104}
-  # Each range spans two simulations, and so already holds their sampling error.
-  - source: simulated
+          - {name: original, where: {task.features: original}, expected: 53.37, se: 0.83}
+          - {name: one-hot, where: {task.features: one_hot}, expected: 58.25, se: 0.61}
+          - {name: zero-hot, where: {task.features: zero_hot}, expected: 51.45, se: 1.2}
+          - {name: aliased, where: {task.features: aliased}, expected: 50.99, se: 0.85}
+          - {name: ETD's F, where: {learner: etd}, expected: 113.7, se: 1.8}
+      - name: GEM-ETD at α = 0.1*2**-11
+        where: {learner: gemetd, alpha: 0.1*2**-11}
+        fresh_runs: 100
+        each:
+          - {name: original, where: {task.features: original}, expected: 72.05, se: 0.19}
+          - {name: one-hot, where: {task.features: one_hot}, expected: 94.61, se: 0.02}
+          - {name: zero-hot, where: {task.features: zero_hot}, expected: 39.5, se: 0.34}
+          - {name: aliased, where: {task.features: aliased}, expected: 87.37, se: 0.098}
+      - name: GEM-ETD at α = 0.1*2**-8
+        where: {learner: gemetd, alpha: 0.1*2**-8}
+        fresh_runs: 100
+        each:
+          - {name: original, where: {task.features: original}, expected: 30.73, se: 0.36}
+          - {name: one-hot, where: {task.features: one_hot}, expected: 92.03, se: 0.074}
+          - {name: zero-hot, where: {task.features: zero_hot}, expected: 13.68, se: 0.22}
+          - {name: aliased, where: {task.features: aliased}, expected: 56, se: 0.28}
+      - name: ETD at α = 0.1*2**-14
+        where: {learner: etd, alpha: 0.1*2**-14}
+        fresh_runs: 100
+        each:
+          - {name: original, where: {task.features: original}, expected: 66.6, se: 0.34}
+          - {name: one-hot, where: {task.features: one_hot}, expected: 91.73, se: 0.068}
+          - {name: zero-hot, where: {task.features: zero_hot}, expected: 35.89, se: 0.36}
+          - {name: aliased, where: {task.features: aliased}, expected: 81.65, se: 0.18}
+      # On the other two feature sets, so many runs blow up that 300 do not settle the median.
+      - name: ETD at α = 0.1*2**-11
+        where: {learner: etd, alpha: 0.1*2**-11}
+        fresh_runs: 100
+        each:
+          - {name: one-hot, where: {task.features: one_hot}, expected: 74.57, se: 0.15}
+          - {name: zero-hot, where: {task.features: zero_hot}, expected: 6.474, se: 0.11}
+  - name: Best GEM-ETD minus best ETD
+    source: simulated
     metric: rmsve
-    precision: 0.5
+    where: {learner: gemetd}
     each:
-      - name: GEM-ETD's area
-        where: {learner: gemetd}
-        each:
-          - {name: original, where: {task.features: original}, expected: [11, 19]}
-          - name: one-hot
-            where: {task.features: one_hot}
-            expected: [47, 67]
-            note: >-
-              The best α is the largest at which no run happens to blow up, so it moves from sample to sample, and the
-              tolerance, which is for a fixed α, is too narrow. Twenty repeats of the study gave 54 to 89.
-          - {name: zero-hot, where: {task.features: zero_hot}, expected: [7, 8]}
-          - name: aliased
-            where: {task.features: aliased}
-            expected: [20, 23]
-            note: >-
-              Twenty repeats gave 29 to 63, and a separate implementation 26 to 59. An area near 20 needs α of 0.003
-              or more, where a tenth of the runs blow up. Samples of 10 runs often miss those, and gave 8 to 71.
-      - name: ETD's area
-        where: {learner: etd}
-        each:
-          - {name: original, where: {task.features: original}, expected: [78, 90]}
-          - {name: one-hot, where: {task.features: one_hot}, expected: [90, 93]}
-          - name: zero-hot
-            where: {task.features: zero_hot}
-            expected: [21, 40]
-            note: The best α moves from sample to sample here too. Twenty repeats of the study gave 6 to 70.
-          - {name: aliased, where: {task.features: aliased}, expected: [88, 93]}
-      - name: GEM-ETD's area minus ETD's
-        where: {learner: gemetd}
-        each:
-          - {name: original, where: {task.features: original}, beats: {learner: etd, task.features: original}}
-          - {name: one-hot, where: {task.features: one_hot}, beats: {learner: etd, task.features: one_hot}}
-          - {name: zero-hot, where: {task.features: zero_hot}, beats: {learner: etd, task.features: zero_hot}}
-          - {name: aliased, where: {task.features: aliased}, beats: {learner: etd, task.features: aliased}}
+      - {name: original, where: {task.features: original}, beats: {learner: etd}}
+      - {name: one-hot, where: {task.features: one_hot}, beats: {learner: etd}}
+      - {name: zero-hot, where: {task.features: zero_hot}, beats: {learner: etd}}
+      - {name: aliased, where: {task.features: aliased}, beats: {learner: etd}}

@@ -103,7 +103,7 @@ checks:
       - {name: GTD2, where: {learner: gtd2_rho}, expected: 0.361, source: authors}
       - {name: TDC, where: {learner: gtd}, expected: 0.205, source: authors}
       - {name: TD, where: {learner: td}, expected: 11000, se: 330, precision: 500, source: authors}
-      - {name: HTD, where: {learner: htd}, expected: 1200, se: 36, precision: 50}
+      - {name: HTD, where: {learner: htd}, expected: 1200, se: 36, precision: 50, fresh_runs: 2000}
       - {name: V-trace, where: {learner: clipped_td}, expected: 18.2, se: 0.546, precision: 0.05}
       - {name: TDRC, where: {learner: tdrc}, expected: 0.233}
   - name: Adagrad, tabular

@@ -102,6 +102,7 @@ checks:
         where: {task: cliff, episodes: 500}
         score: final
         precision: 0.05
+        fresh_runs: 500
         each:
           - {name: Sarsa, where: {target: sarsa}, expected: -27.1, sd: 7.5}
           - {name: Q-learning, where: {target: one_step_q}, expected: -50.2, sd: 7.3}
@@ -140,6 +141,7 @@ checks:
         where: {task: max_bias}
         runs: 10000
         precision: 0.0005
+        fresh_runs: 40000
         each:
           - {name: Q-learning's peak, where: {target: one_step_q}, at: peak, expected: 0.94, precision: 0.005}
           - {name: Q-learning at episode 300, where: {target: one_step_q}, at: 300, expected: 0.121}
@@ -147,6 +149,7 @@ checks:
       - name: 19-state walk
         where: {task: random_walk19}
         precision: 0.0005
+        fresh_runs: 500
         each:
           - {name: n = 1 at α = 0.8, where: {target.n: 1, alpha: 0.8}, expected: 0.345}
           - {name: n = 2 at α = 0.6, where: {target.n: 2, alpha: 0.6}, expected: 0.276}
