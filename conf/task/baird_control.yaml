@@ -12,3 +12,4 @@ protocol:
   learner=gemrc:
     alpha: 2**-10
     task.emphasis_features=tabular: {gem_alpha: 2**-3}
+  learner=truncated_etd: {alpha: 0.025, truncation: 2, cap: 0}
