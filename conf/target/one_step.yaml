@@ -1,2 +1,3 @@
 _target_: rlrun.targets.state_values.n_step
 label: one-step
+modes: [prediction]

@@ -13,3 +13,5 @@ protocol:
   exploration.epsilon: 1
   exploration.final_epsilon: 0.1
   exploration.decay_episodes: 50
+  exploration=ou_noise:
+    exploration.noise: 0.2

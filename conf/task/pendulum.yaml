@@ -14,3 +14,5 @@ protocol:
   exploration.epsilon: 1
   exploration.final_epsilon: 0.1
   exploration.decay_episodes: 1000
+  exploration=ou_noise:
+    exploration.noise: 0.2

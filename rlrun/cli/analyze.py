@@ -42,7 +42,8 @@ def _refuse_misfits(setup: Setup, lmbda: float) -> None:
         raise InputError(f"This task has {states:,} states. rlrun analyze takes at most {MOST_STATES:,}.")
     if setup.d is None:
         raise InputError(
-            "Fixed points need one state distribution, and this behaviour has none. Keep ε constant and above 0."
+            "Fixed points need a built-in target, and a behaviour with one state distribution, "
+            "such as a constant ε above 0."
         )
     if setup.n > 1 and lmbda:
         raise InputError(f"A trace has no meaning with target.n={setup.n}. Use lmbda=0, or target=one_step.")

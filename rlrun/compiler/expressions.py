@@ -4,19 +4,21 @@ import ast
 import builtins
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rlrun.compiler.inputs import Inputs
-from rlrun.compiler.memory import Memory, Variable
+from rlrun.compiler.memory import Variable
+from rlrun.compiler.sequences import Sequences
 from rlrun.compiler.source import is_users
 from rlrun.compiler.values import (
     Array,
     Generator,
     Given,
+    Indexed,
     Instance,
     Method,
     Number,
@@ -47,14 +49,19 @@ class Frame:
     after: str | None = None  # the block that follows the call, if it can return early
 
 
-class Expressions(Memory):
+class Expressions(Sequences):
     def __init__(self, kinds: dict[Any, type]) -> None:
         super().__init__(kinds)
         self.inputs = Inputs(self)
         self.frames: list[Frame] = []
 
-    def invoke(self, function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
-        raise NotImplementedError
+    @property
+    def in_users_code(self) -> bool:
+        return is_users(self.frames[-1].function)
+
+    @property
+    def serves_users_code(self) -> bool:
+        return any(is_users(frame.function) for frame in self.frames)
 
     def bind(self, target: ast.expr, value: Any, as_loop_variable: bool = False) -> None:
         raise NotImplementedError
@@ -72,12 +79,17 @@ class Expressions(Memory):
     def operate(self, operator: ast.AST, left: Any, right: Any) -> Any:
         if isinstance(operator, ast.Is | ast.IsNot):
             return (left is right) == isinstance(operator, ast.Is)
-        if isinstance(operator, ast.In | ast.NotIn) and is_constant(left):
-            return (left in right) == isinstance(operator, ast.In)
+        if isinstance(operator, ast.In | ast.NotIn):
+            if is_constant(left) and (is_constant(right) or isinstance(right, dict)):
+                return (left in right) == isinstance(operator, ast.In)
+            found = self.invoke(any, [self.operate(ast.Eq(), left, self.as_vector(right))], {})
+            return self.binary("xor", found, isinstance(operator, ast.NotIn))
         if isinstance(operator, ast.MatMult):
             return self.invoke(np.dot, [left, right], {})
         if type(operator) not in OPERATORS:
             raise TypeError(f"this operator ({type(operator).__name__}) cannot be compiled")
+        if isinstance(left, Array) or isinstance(right, Array):
+            left, right = (self.as_vector(one) if isinstance(one, tuple | Indexed) else one for one in (left, right))
         return self.elementwise(partial(self.binary, OPERATORS[type(operator)]), left, right)
 
     def choose(self, node: ast.AST, condition: Any, yes: Callable[[], Any], no: Callable[[], Any]) -> Any:
@@ -98,7 +110,7 @@ class Expressions(Memory):
         if isinstance(owner, Record):
             return self.read(self.field(owner, name))
         if isinstance(owner, Array) and name in ("shape", "size"):
-            return owner.shape if name == "shape" else self.invoke(len, [owner], {})
+            return owner.shape if name == "shape" else self.flat(owner).shape[0]
         if isinstance(owner, Array | Generator):
             return Method(getattr(np.ndarray if isinstance(owner, Array) else np.random.Generator, name), owner)
         if isinstance(owner, dict) and name in ("items", "values", "keys"):
@@ -116,57 +128,8 @@ class Expressions(Memory):
             raise AttributeError(f"{describe(owner)} has no .{name} that can be compiled")
         value = getattr(owner, name)
         if inspect.ismodule(owner) and owner.__name__ not in ("numpy", "math"):
-            return self.inputs.read(value, f"{self.inputs.name(owner)}.{name}", fixed=True)
+            return self.inputs.shared(value, f"{self.inputs.name(owner)}.{name}")
         return value
-
-    def place(self, array: Array, index: Any) -> Array:
-        """What `array[index]` refers to. Users' code is checked against the bounds, and can count from the end."""
-        for part in index if isinstance(index, tuple) else (index,):
-            if not array.shape:
-                raise IndexError("this array has fewer axes")
-            if isinstance(part, slice):
-                array = self._slice(array, part, is_last=part is (index[-1] if isinstance(index, tuple) else index))
-                continue
-            if isinstance(part, Array) or kind_of(part) is not int:
-                raise TypeError(f"an index must be a whole number, not {describe(part)}. For a mask, use np.where")
-            array = self.at(array, self._from_start(part, array.shape[0], last=-1))
-        return array
-
-    def _from_start(self, index: Any, length: Any, last: int) -> Any:
-        checks = is_users(self.frames[-1].function)
-        if is_constant(index):
-            index = self.binary("add", length, index) if index < 0 else index
-        elif checks:
-            index = self.select(self.binary("lt", index, 0), self.binary("add", length, index), index)
-        if checks:
-            within = self.binary(
-                "and_", self.binary("ge", index, 0), self.binary("le", index, self.binary("add", length, last))
-            )
-            self.require(within, IndexError("an index is out of range"))
-        return index
-
-    def _slice(self, array: Array, part: slice, is_last: bool) -> Array:
-        if part.step is not None or not is_last:
-            raise TypeError("a slice must be the last index, and have no step")
-        length = array.shape[0]
-        stop = length if part.stop is None else self._from_start(part.stop, length, last=0)
-        view = replace(array, capacity=length if is_constant(length) else array.capacity, is_local=False)
-        if part.start is not None:
-            start = self._from_start(part.start, length, last=0)
-            view, stop = replace(view, pointer=self.at(array, start).pointer), self.binary("sub", stop, start)
-        return replace(view, shape=(stop, *array.shape[1:]))
-
-    def items(self, value: Any) -> list[Any]:
-        """Of something whose length is known in advance."""
-        if isinstance(value, Instance):
-            return list(value.fields.values())
-        if isinstance(value, Given) and hasattr(value.value, "_fields"):
-            return [self.attribute(value, name) for name in value.value._fields]
-        if isinstance(value, Array) and is_constant(value.shape[0]):
-            return [self.entry_of(value, index) for index in range(value.shape[0])]
-        if isinstance(value, tuple | list | dict | range):
-            return list(value)
-        raise TypeError(f"{describe(value)} has no length that is known in advance. Use a for loop")
 
     def _Constant(self, node: ast.Constant) -> Any:
         return node.value
@@ -183,30 +146,21 @@ class Expressions(Memory):
         function, code = frame.function, frame.function.__code__
         if name in code.co_freevars:
             cell = function.__closure__[code.co_freevars.index(name)]
-            return self.inputs.read(cell.cell_contents, f"{self.inputs.name(cell)}.cell_contents", fixed=True)
+            return self.inputs.shared(cell.cell_contents, f"{self.inputs.name(cell)}.cell_contents")
         if name not in function.__globals__:
             if not hasattr(builtins, name):
                 raise NameError(f"the name {name} is not defined")
             return getattr(builtins, name)
         value = function.__globals__[name]
         if is_users(function) or isinstance(value, np.ndarray):  # these can change from one call to the next
-            return self.inputs.read(value, f"{self.inputs.name(function.__globals__)}[{name!r}]", fixed=True)
+            return self.inputs.shared(value, f"{self.inputs.name(function.__globals__)}[{name!r}]")
         return value
 
     def _Attribute(self, node: ast.Attribute) -> Any:
         return self.attribute(self.evaluate(node.value), node.attr)
 
     def _Subscript(self, node: ast.Subscript) -> Any:
-        owner, index = self.evaluate(node.value), self.evaluate(node.slice)
-        if isinstance(owner, Array):
-            return self.read(self.place(owner, index))
-        if isinstance(owner, Record):
-            return self.attribute(owner, index)
-        if isinstance(owner, Instance | Given) and inspect.isfunction(getattr(python_type(owner), "__getitem__", None)):
-            return self.invoke(self.attribute(owner, "__getitem__"), [index], {})
-        if isinstance(index, Number):
-            return self.read(self.place(self.vector(self.items(owner)), index))
-        return owner[index] if isinstance(owner, tuple | dict) else self.items(owner)[index]
+        return self.subscript(self.evaluate(node.value), self.evaluate(node.slice))
 
     def _Slice(self, node: ast.Slice) -> slice:
         return slice(*(part and self.evaluate(part) for part in (node.lower, node.upper, node.step)))
@@ -228,22 +182,31 @@ class Expressions(Memory):
             values += self.items(self.evaluate(node.value)) if isinstance(node, ast.Starred) else [self.evaluate(node)]
         return values
 
-    def _comprehension(self, generators: list[ast.comprehension], element: Callable[[], Any]) -> list[Any]:
+    def _comprehension(self, generators: list[ast.comprehension], element: Callable[[], Any]) -> Any:
+        """A tuple if it can be unrolled. Otherwise its items must be numbers."""
         if not generators:
-            return [element()]
-        frame, found = self.frames[-1], []
-        outer = dict(frame.names)
-        for item in self.items(self.evaluate(generators[0].iter)):
-            self.bind(generators[0].target, item, as_loop_variable=True)
-            tests = [self.truth(self.evaluate(test)) for test in generators[0].ifs]
-            if not is_constant(tests):
-                raise TypeError("a comprehension's `if` must be known in advance. Use np.where")
-            found += self._comprehension(generators[1:], element) if all(tests) else []
+            return (element(),)
+        frame, (generator, *inner) = self.frames[-1], generators
+        sequence, outer = self.evaluate(generator.iter), dict(frame.names)
+
+        def is_kept(item: Any) -> Any:
+            self.bind(generator.target, item, as_loop_variable=True)
+            return self.truth(self.evaluate(ast.BoolOp(ast.And(), [ast.Constant(True), *generator.ifs])))
+
+        may_skip = generator.ifs and self.in_users_code and not isinstance(sequence, tuple | dict)
+        if not inner and (may_skip or not self.is_counted(sequence)):
+            found: Any = self.indexed(self.collect(sequence, lambda _: element(), is_kept))
+        else:
+            found = ()
+            for item in self.items(sequence):
+                if not is_constant(kept := is_kept(item)):
+                    raise TypeError("this comprehension's `if` must be known in advance. Use np.where")
+                found += tuple(self.items(self._comprehension(inner, element))) if kept else ()
         frame.names = outer
         return found
 
-    def _ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> tuple[Any, ...]:
-        return tuple(self._comprehension(node.generators, lambda: self.evaluate(node.elt)))
+    def _ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> Any:
+        return self._comprehension(node.generators, lambda: self.evaluate(node.elt))
 
     _GeneratorExp = _ListComp
 

@@ -92,18 +92,31 @@ class Inputs:
             self._conditions.append(f"{found} is {self.name(member)}")
         return member
 
+    def shared(self, value: Any, path: str) -> Any:
+        """What a module or a class holds. All runs see the same, so none may change it."""
+        if isinstance(value, np.random.Generator):
+            raise TypeError("all runs would share this generator, and none could be repeated. Use the argument `rng`")
+        found = self.read(value, path, fixed=True)
+        if isinstance(found, Given):
+            found.is_shared = True
+        return replace(found, is_writable=False) if isinstance(found, Array) else found
+
     def attribute(self, owner: Given, name: str) -> Any:
         if name not in owner.fields:
             cls: type = type(owner.value)
             path, value = f"{owner.path}.{name}", getattr(owner.value, name)
             fixed = name in _constant_attributes(cls) or (is_users(cls) and isinstance(value, np.ndarray))
-            value = self.read(value, path, fixed)
+            of_class = is_users(cls) and isinstance(value, np.ndarray) and value is getattr(cls, name, None)
+            is_shared = of_class or (owner.is_shared and not is_number(value))
+            value = self.shared(value, path) if is_shared else self.read(value, path, fixed)
             owner.fields[name] = self._variable(value, path) if isinstance(value, Number) else value
         found = owner.fields[name]
         return found.get() if isinstance(found, Variable) else found
 
     def assign(self, owner: Given, name: str, value: Any) -> None:
         old, path = self.attribute(owner, name), f"{owner.path}.{name}"
+        if owner.is_shared:
+            raise TypeError("this object belongs to a module, so all runs would share it. Make it in __init__")
         if isinstance(old, bool | np.bool_):  # a flag that changes is data after all
             self.memory.kinds[path,] = bool
             raise Widened

@@ -1,4 +1,4 @@
-"""What compiled code can say to the compiler. Each of these also works in plain Python."""
+"""What compiled code can say to the compiler. All but the last of these also work in plain Python."""
 
 import ctypes
 from collections.abc import Callable
@@ -29,6 +29,11 @@ def call_address(address: int, *arguments: Any) -> None:
 def call_inline(text: str, *arguments: Any) -> None:
     """Like `call_address`, for a kernel that is given as LLVM text, and is so short that it is worth inlining."""
     call_address(kernel_address(text, lambda: text), *arguments)
+
+
+def call_sampler(name: str, kind: type, rng: Any, size: int | None, *parameters: Any) -> Any:
+    """Draw with NumPy's C function `random_NAME`. Only the substitutes of a generator's methods need this."""
+    raise NotImplementedError("plain Python calls the generator's own method")
 
 
 def _has_memory(value: Any) -> bool:

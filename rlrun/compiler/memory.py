@@ -36,7 +36,10 @@ class Memory(Builder):
     def store(self, place: Any, value: Any) -> None:
         """`place` is an `Array`, with no axes for a single entry."""
         if not place.is_writable:
-            raise TypeError("a name that is assigned twice holds a copy, so give this array a name of its own")
+            raise TypeError(
+                "this array cannot be changed. If it belongs to a module or a class, all runs would share it: make it "
+                "in __init__, or copy it. If its name is assigned twice, give it a name of its own"
+            )
         if place.shape:
             return self.each(
                 self.length([place, value]), lambda i: self.store(self.at(place, i), self.entry_of(value, i))
@@ -118,7 +121,7 @@ class Memory(Builder):
             self.store(self.at(results[0], index), entry)
 
         self.each(length, fill)
-        return results[0]
+        return results[0] if results else self.new_array(0, float)
 
 
 class Variable:

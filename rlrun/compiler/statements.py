@@ -3,19 +3,24 @@
 import ast
 import inspect
 import linecache
+import sys
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from rlrun.compiler.expressions import Expressions, Frame
-from rlrun.compiler.library import LIBRARY, SUBSTITUTES, call_back
+from rlrun.compiler.library import LIBRARY, call_back
 from rlrun.compiler.memory import Variable, Widened
 from rlrun.compiler.source import is_users, source_of
-from rlrun.compiler.values import Array, Given, Instance, Method, Range, Record, describe, is_constant
+from rlrun.compiler.substitutes import SUBSTITUTES
+from rlrun.compiler.values import Array, Given, Indexed, Instance, Method, Range, Record, describe, is_constant
 from rlrun.errors import InputError
 
 MAX_DEPTH = 40
 
-_NOT_ASSIGNABLE = "only a name, an array's entries or an object's number can be assigned to"
+_NOT_ASSIGNABLE = "only a name, a NumPy array's entries or an object's number can be assigned to"
+_LIBRARIES = {"numpy", "scipy", "pandas", *sys.stdlib_module_names}  # their Python is not inlined
 
 
 class Compiler(Expressions):
@@ -24,19 +29,26 @@ class Compiler(Expressions):
             function, arguments = function.function, [function.owner, *arguments]
         if isinstance(function, Given):
             return self.invoke(self.attribute(function, "__call__"), arguments, keywords)
+        name = getattr(function, "__qualname__", describe(function))
         if function in LIBRARY:
+            _refuse_other_arguments(name, LIBRARY[function], [self, *arguments], keywords)
             return LIBRARY[function](self, *arguments, **keywords)
-        function = SUBSTITUTES.get(function, function)
+        if function in SUBSTITUTES:
+            _refuse_other_arguments(name, function := SUBSTITUTES[function], arguments, keywords)
         if getattr(function, "in_python", False):
             return call_back(self, arguments[0], function.__name__, arguments[1:])
         if isinstance(function, type) and hasattr(function, "_fields"):
-            return Instance(function, function(*arguments, **keywords)._asdict())
-        if inspect.isfunction(function):
+            return Instance(
+                function, dict(zip(function._fields, tuple.__iter__(function(*arguments, **keywords)), strict=True))
+            )
+        module = sys.modules.get(getattr(function, "__module__", None) or "")
+        if inspect.isfunction(function) and not _is_library(module):
             return self._inline(function, arguments, keywords)
         if isinstance(function, type) and issubclass(function, Exception) and is_constant(arguments):
             return function(*arguments)
-        name = getattr(function, "__qualname__", describe(function))
-        raise TypeError(f"{name} cannot be compiled. See the list of functions in the manual, or use engine=numpy")
+        if name.startswith(("RandomState.", "Random.")) or function is np.random.default_rng:
+            raise TypeError("these random numbers would not follow the run's seed. Use the argument `rng`")
+        raise TypeError(f"{name} cannot be compiled. See docs/compiled-python.md for what can, or use engine=numpy")
 
     def _inline(self, function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
         if len(self.frames) > MAX_DEPTH:
@@ -66,9 +78,11 @@ class Compiler(Expressions):
                 self.evaluate(statement)
             except (Widened, InputError):
                 raise
-            except Exception as error:
-                if is_users(function):
-                    raise _blamed(error, function, statement) from error
+            except Exception as found:
+                # After a call that always raises there is no value to go on with, and what it raises is the cause.
+                error = self.errors[-1] if self.block is None and len(self.errors) > known else found
+                if is_users(function) or isinstance(error, InputError):
+                    raise _blamed(error, function, statement) from found
                 error.add_note(f"while compiling {function.__code__.co_filename}, line {statement.lineno}")
                 raise
             if is_users(function):
@@ -95,7 +109,7 @@ class Compiler(Expressions):
             case ast.Attribute(_, name), Record():
                 self.store(self.field(owner, name), value)
             case ast.Subscript(_, index), Array():
-                self.store(self.place(owner, self.evaluate(index)), value)
+                self.set_item(owner, self.evaluate(index), value)
             case ast.Subscript(_, index), Record():
                 self.store(self.field(owner, self.evaluate(index)), value)
             case _:
@@ -138,6 +152,10 @@ class Compiler(Expressions):
             self.bind(node.target, self.evaluate(node.value))
 
     def _AugAssign(self, node: ast.AugAssign) -> None:
+        if isinstance(node.target, ast.Subscript) and isinstance(owner := self.evaluate(node.target.value), Array):
+            index = self.evaluate(node.target.slice)  # only once, since it may be drawn at random
+            new = self.operate(node.op, self.subscript(owner, index), self.evaluate(node.value))
+            return self.set_item(owner, index, new)
         old = self.evaluate(node.target)
         new = self.operate(node.op, old, self.evaluate(node.value))
         if isinstance(old, Array):
@@ -175,7 +193,7 @@ class Compiler(Expressions):
 
     def _For(self, node: ast.For) -> None:
         sequence = self.evaluate(node.iter)
-        if not isinstance(sequence, Range | range | Array):
+        if not isinstance(sequence, range | Array | Indexed) and self.is_counted(sequence):
             self.frames[-1].loops.append(("", ""))
             for item in self.items(sequence):
                 self.bind(node.target, item, as_loop_variable=True)
@@ -184,11 +202,11 @@ class Compiler(Expressions):
             return
 
         def body(index: Any, advance: str, after: str) -> None:
-            value = self.entry_of(sequence, index) if isinstance(sequence, Array) else index
-            self.bind(node.target, value, as_loop_variable=not _is_assigned_in(node))
+            self.bind(node.target, items.entry(index) if items else index, as_loop_variable=not _is_assigned_in(node))
             self._loop_body(node, advance, after)
 
-        span = Range(0, sequence.shape[0]) if isinstance(sequence, Array) else sequence
+        items = None if isinstance(sequence, Range | range) else self.indexed(sequence)
+        span = Range(0, items.length) if items else sequence
         self.loop(span.start, span.stop, span.step, body)
 
     def _loop_body(self, node: ast.For | ast.While, advance: str, after: str) -> None:
@@ -222,6 +240,19 @@ class Compiler(Expressions):
     def _Assert(self, node: ast.Assert) -> None:
         if (condition := self.truth(self.evaluate(node.test))) is not True:
             self.require(condition, AssertionError("this assertion failed"))
+
+
+def _is_library(module: Any) -> bool:
+    """A user's file may have the name of a standard module."""
+    package = getattr(module, "__name__", "").partition(".")[0]
+    return package in _LIBRARIES and getattr(module, "__file__", "").startswith((sys.prefix, sys.base_prefix))
+
+
+def _refuse_other_arguments(name: str, handler: Any, arguments: list[Any], keywords: dict[str, Any]) -> None:
+    try:
+        inspect.signature(handler).bind(*arguments, **keywords)
+    except TypeError as error:
+        raise TypeError(f"{name} cannot be compiled with these arguments: {error}") from error
 
 
 def _is_assigned_in(loop: ast.For) -> bool:

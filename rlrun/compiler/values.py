@@ -1,5 +1,6 @@
 """What an expression stands for while it is compiled. Any other Python value is a constant."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -46,6 +47,14 @@ class Range:
 
 
 @dataclass(frozen=True, eq=False)
+class Indexed:
+    """Items that a loop works out one by one, as from `zip`."""
+
+    length: Any
+    entry: Callable[[Any], Any]
+
+
+@dataclass(frozen=True, eq=False)
 class Instance:
     """A NamedTuple that the compiled code made."""
 
@@ -60,6 +69,7 @@ class Given:
     value: Any
     path: str
     fields: dict[str, Any] = field(default_factory=dict)  # those that have been read
+    is_shared: bool = False  # by all runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +83,7 @@ def is_constant(value: Any) -> bool:
         return all(map(is_constant, value))
     if isinstance(value, dict):
         return all(map(is_constant, value.values()))
-    return not isinstance(value, Number | Array | Record | Generator | Range | Instance | Given | Method)
+    return not isinstance(value, Number | Array | Record | Generator | Range | Indexed | Instance | Given | Method)
 
 
 def is_number(value: Any) -> bool:
@@ -100,6 +110,8 @@ def python_type(value: Any) -> Any:
             return value.kind
         case Array():
             return np.ndarray
+        case Indexed():
+            return list
         case Instance():
             return value.cls
         case Given():

@@ -50,7 +50,7 @@ class Actor:
             reward=result.reward,
             gamma=step.gamma,
             gamma_next=0.0 if last.next_state == END else result.discount,
-            rho=result.rho * steps.rho[: result.steps].prod(),
+            rho=self.target.weight(steps, result),
             pi=pi,
             mu=mu,
             rho_in=before.pi / before.mu if time else 1.0,

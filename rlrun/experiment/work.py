@@ -3,6 +3,7 @@
 import math
 import os
 import time
+import traceback
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from rlrun.errors import InputError
 from rlrun.experiment.part import Part
+from rlrun.experiment.sources import is_installed
 from rlrun.experiment.workers import WorkerDied, can_fork, in_processes, in_threads
 from rlrun.problem import Problem
 from rlrun.results.store import Shelf, Store, chunk_name, chunk_of, detail_name
@@ -192,5 +194,12 @@ class _WorkerError(Exception):
 
 
 def describe_failure(error: BaseException) -> str:
-    is_described = isinstance(error, InputError | _WorkerError | WorkerDied)
-    return str(error) if is_described else f"{type(error).__name__}: {error}"
+    """With the last line of the user's code that it passed through."""
+    if isinstance(error, InputError | _WorkerError | WorkerDied):
+        return str(error)
+    places = [
+        f"{frame.f_code.co_filename}, line {line}: "
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_code.co_filename != "<string>" and not is_installed(Path(frame.f_code.co_filename))
+    ]
+    return f"{''.join(places[-1:])}{type(error).__name__}: {error}"

@@ -1,6 +1,5 @@
 """What an exploration can read, which keys it has, and where it fits."""
 
-import ast
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,9 +7,11 @@ from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from rlrun.choice import Keys, arguments_for, hints_of, mistake, own_keys, reads_of
-from rlrun.compiler.source import is_users, source_of
+from rlrun.compiler.source import is_users
 from rlrun.errors import InputError, nearest
+from rlrun.exploration.purity import may_change_memory
 from rlrun.exploration.schedules import Schedule, read_schedule, schedule_keys
+from rlrun.learners.update import blame
 from rlrun.modes import Mode
 from rlrun.values import NonNegative, Probability, Range
 
@@ -73,25 +74,24 @@ class Exploration:
         counts_states = self.memory_type is not None and "states" in inspect.signature(self.memory_type).parameters
         return "state" in self.reads or counts_states
 
-    @property
+    @cached_property
     def is_pure(self) -> bool:
         """Whether it can be asked about any state, at any time, and be none the different for it."""
         if {"rng", "first"} & set(self.reads):
             return False
-        return not self.memory_type or not any(map(_may_change_memory, ast.walk(source_of(self.function).tree)))
+        return not self.memory_type or not may_change_memory(self.function, self.memory_type)
 
     def new_memory(self, states: int, actions: int) -> Any:
         cls = self.memory_type
-        return cls and cls(**arguments_for(cls, {**self.values, "states": states, "actions": actions}))
-
-
-def _may_change_memory(node: ast.AST) -> bool:
-    """It errs on the side of yes."""
-    if isinstance(node, ast.Call):
-        parts = [getattr(node.func, "value", None), *node.args, *(keyword.value for keyword in node.keywords)]
-        return any(isinstance(part, ast.Name) and part.id == "memory" for part in parts)
-    writes = isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store)
-    return writes or isinstance(node, ast.AugAssign)
+        if cls is None:
+            return None
+        try:
+            return cls(**arguments_for(cls, {**self.values, "states": states, "actions": actions}))
+        except Exception as error:
+            offered = ", ".join(["states", "actions", *self.values])
+            raise InputError(
+                f"{blame(error, self.function.__code__.co_filename)}\n{cls.__name__} can take these by name: {offered}."
+            ) from error
 
 
 @dataclass(frozen=True)
@@ -140,6 +140,12 @@ class ExplorationDefinition:
         assert function
         if values.get("mask_probability") == 0:
             raise InputError("With exploration.mask_probability=0 no head would ever learn. Use a value above 0.")
+        if mode is Mode.CONTINUOUS_ACTOR and is_users(function):
+            for key in ("evaluation", "evaluation_epsilon"):
+                if values.get(key) not in (None, "greedy", 0):
+                    raise InputError(
+                        f"exploration={name} is evaluated by the actor's mean. Leave out exploration.{key}."
+                    )
         levels = {key: read_schedule(key, scheduled, values) for key in scheduled}
         own = arguments_for(function, {**values, **levels}) | {key: float(value) for key, value in self.fixed.items()}
         metrics = [key for key in own if key in (*scheduled, *self.fixed, "noise")]

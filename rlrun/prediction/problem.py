@@ -28,7 +28,8 @@ from rlrun.values import END, Array
 
 EMPHASIS = "emphasis_error"
 _NO_EMPHASIS = (
-    "the exact emphasis needs a finite task with one state distribution, and this has none. Keep ε constant and above 0"
+    "the exact emphasis needs a finite task, a built-in target, and a behaviour with one state distribution, "
+    "such as a constant ε above 0"
 )
 _CHUNK_STEPS = 10**6  # of one setting; a few seconds for a chunk of settings
 _MAX_MATRIX_FEATURES = 2_000

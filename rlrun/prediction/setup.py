@@ -21,6 +21,7 @@ from rlrun.prediction.trajectory import LogReader, Sampler, Trajectory, fill_log
 from rlrun.problem import MAX_STEPS, RunOptions
 from rlrun.seeds import Purpose, Run
 from rlrun.targets.contract import Target
+from rlrun.targets.state_values import n_step
 from rlrun.tasks.environment import Environment, SampledModel
 from rlrun.tasks.exact import stationary_distribution
 from rlrun.tasks.task import PredictionTask, TaskOptions
@@ -88,7 +89,12 @@ class Setup:
 
     @cached_property
     def d(self) -> Array | None:
-        """The behaviour's state distribution: none while it changes, nor if runs get stuck in different places."""
+        """The behaviour's state distribution, for the exact emphasis and fixed points.
+
+        There is none while it changes, if runs get stuck in different places, or for a target whose algebra is unknown.
+        """
+        if self.target.function is not n_step or not self.target.sliding:
+            return None
         if self.follows_task:
             return self.task.d
         try:

@@ -95,14 +95,15 @@ class Stream:
         steps, step, transition = Steps(self.window, time), self.window[time], self._transitions[time]
         result = self.target(steps)
         next_state, pi = self.window[time + result.steps - 1].next_state, steps.pi[: result.steps].prod()
+        rho = self.target.weight(steps, result)
         transition.step, transition.measurement = number, measurement
         transition.state, transition.next_state = step.state, next_state
-        transition.is_weightless = result.rho == 0
+        transition.is_weightless = rho == 0
         transition.numbers = Numbers(
             reward=result.reward,
             gamma=step.gamma,
             gamma_next=0.0 if next_state == END else result.discount,
-            rho=result.rho,
+            rho=rho,
             pi=pi,
             mu=steps.mu[: result.steps].prod(),
             rho_in=self.rho_in,
@@ -113,4 +114,4 @@ class Stream:
             xi_zero=self.xi[0],
             xi_max=self.xi[1],
         ).only(self.numbers)
-        self.rho_in, self.pi_in = result.rho, pi
+        self.rho_in, self.pi_in = rho, pi

@@ -29,6 +29,11 @@ class Sampler:
         step.state = self.environment.state
         situation = Situation(self.policies, step.state)
         mu = self.behavior.probabilities(situation)
+        if self.behavior.is_users and ((situation.greedy > 0) & (mu == 0)).any():
+            raise InputError(
+                f"exploration={self.behavior.name} gave no probability to an action that the target policy takes, "
+                "so that policy's value cannot be learned."
+            )
         step.action = draw(mu, self.behavior.rng)
         step.pi, step.mu = situation.greedy[step.action], mu[step.action]
         self.environment.step(step)

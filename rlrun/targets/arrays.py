@@ -56,8 +56,8 @@ def expected_sarsa(rewards: ArrayLike, discounts: ArrayLike, q_next: ArrayLike, 
 
 def double_q(rewards: ArrayLike, discounts: ArrayLike, q_select: ArrayLike, q_value: ArrayLike) -> Array:
     """`q_select` picks the next action and `q_value` values it. Being pure, this gives a tie to the first action."""
-    trajectory = _Trajectory(rewards, discounts, q_select)
-    trajectory.other = _values("q_value", q_value, trajectory.values.shape)
+    trajectory = _Trajectory(rewards, discounts, q_select, name="q_select")
+    trajectory.other = trajectory.checked_values("q_value", q_value, trajectory.values.shape)
     return trajectory.returns(action_values.double_q, n=1)
 
 
@@ -128,7 +128,7 @@ def advantage(
 ) -> Array:
     """G − V(s), where G = r + γG' starts from V at the window's end."""
     steps = _numbers("rewards", rewards).shape[:1]
-    trajectory = _Trajectory(rewards, discounts, _numbers("v_next", v_next, steps)[:, None], truncated)
+    trajectory = _Trajectory(rewards, discounts, _numbers("v_next", v_next, steps)[:, None], truncated, name="v_next")
     return trajectory.returns(state_values.advantage, n, window) - _numbers("v", v, steps, ())
 
 
@@ -136,7 +136,13 @@ class _Trajectory:
     """The checked arrays, as steps, and as the estimates that a target reads."""
 
     def __init__(
-        self, rewards: Any, discounts: Any, q_next: Any, truncated: Any = False, next_actions: Any = None
+        self,
+        rewards: Any,
+        discounts: Any,
+        q_next: Any,
+        truncated: Any = False,
+        next_actions: Any = None,
+        name: str = "q_next",
     ) -> None:
         paid = _numbers("rewards", rewards)
         if paid.ndim != 1 or not np.isfinite(paid).all():
@@ -147,15 +153,21 @@ class _Trajectory:
         self.steps["ended"] = _whole("truncated", _numbers("truncated", truncated, paid.shape, ()), 1)
         self.steps["ended"] |= self.steps["gamma_next"] == 0
         self.steps["ended"][-1:] = True
-        values = _numbers("q_next", q_next)
+        values = _numbers(name, q_next)
         actions = values.shape[-1] if values.ndim == 2 else "actions"
-        self.values = self.other = self.policy = _values("q_next", values, (len(paid), actions))
-        # Nothing follows a termination, so any placeholder will do there.
-        self.values[self.steps["gamma_next"] == 0] = 0
+        self.values = self.other = self.policy = self.checked_values(name, values, (len(paid), actions))
         if next_actions is not None:
             taken = np.where(self.steps["gamma_next"] > 0, _numbers("next_actions", next_actions, paid.shape, ()), 0)
             self.steps["next_action"] = _whole("next_actions", taken, self.values.shape[1] - 1)
             self.steps["action"][1:] = self.steps["next_action"][:-1]
+
+    def checked_values(self, name: str, given: Any, shape: tuple[Any, ...]) -> Array:
+        """−inf marks an action that a state lacks. Nothing follows a termination, so any placeholder will do there."""
+        values = _numbers(name, given, shape)
+        values[self.steps["gamma_next"] == 0] = 0
+        if not np.isfinite(values.max(axis=1, initial=-np.inf)).all():
+            raise InputError(f"{name} must be finite, but for −inf where a state lacks an action.")
+        return np.maximum(values, ABSENT)
 
     def probabilities(self, name: str, given: Any) -> Array:
         rows = np.broadcast_to(_numbers(name, given, self.values.shape, self.values.shape[1:]), self.values.shape)
@@ -213,11 +225,6 @@ def _numbers(name: str, given: Any, *shapes: tuple[Any, ...]) -> Array:
     if shapes and array.shape not in shapes:
         raise InputError(f"{name} has shape {array.shape}, not {shapes[0]}. The arrays must be of one length.")
     return array
-
-
-def _values(name: str, given: Any, shape: tuple[Any, ...]) -> Array:
-    """−inf marks an action that a state lacks."""
-    return np.maximum(_numbers(name, given, shape), ABSENT)
 
 
 def _within(name: str, array: Array, highest: float) -> Array:

@@ -12,15 +12,15 @@ from rlrun.compiler.source import is_users
 from rlrun.errors import InputError
 from rlrun.modes import Mode
 from rlrun.targets.inputs import Steps
-from rlrun.targets.returns import ActionReturn, Return
+from rlrun.targets.returns import ActionReturn, Greedy, Return
 from rlrun.values import NonNegative, Range
 
 _EVERYWHERE = {"rewards", "discounts"}
 PROVIDED = {
     Mode.PREDICTION: {*_EVERYWHERE, "rho", "pi", "mu"},
     Mode.ACTION_VALUES: {*_EVERYWHERE, "actions", "next_action", "pi", "mu", "q", "q_next", "q_other", "pi_next"},
-    Mode.DISCRETE_ACTOR: {*_EVERYWHERE, "v_next"},
-    Mode.CONTINUOUS_ACTOR: {*_EVERYWHERE, "v_next"},
+    Mode.DISCRETE_ACTOR: {*_EVERYWHERE, "rho", "v_next"},
+    Mode.CONTINUOUS_ACTOR: {*_EVERYWHERE, "rho", "v_next"},
 }
 INPUTS = sorted(set.union(*PROVIDED.values()))
 Policy = Literal["greedy", "softmax", "behavior", "task"]
@@ -42,6 +42,7 @@ class Target:
         self.n, self.sliding = values.get("n", 1), values.get("window", "sliding") == "sliding"
         self.policy = values.get("policy") or policy
         self.temperature = 1.0 if values.get("temperature") is None else values["temperature"]
+        self.corrects = bool({"rho", "pi", "mu"} & set(self.reads))  # for the behaviour, by itself
         self.estimators = 2 if "q_other" in self.reads else 1
         if values.get("temperature") is not None and self.policy != "softmax" and "temperature" not in self.arguments:
             raise InputError("target.temperature is for target.policy=softmax.")
@@ -49,14 +50,35 @@ class Target:
     def __call__(self, steps: Steps) -> Any:
         result = self.function(**{name: getattr(steps, name) for name in self.reads}, **self.arguments)
         if self.is_users:
-            if not isinstance(result, self.returns):  # type: ignore[arg-type]
-                raise InputError(f"target={self.name} must return what its annotation says.")
-            if not 1 <= result.steps <= steps.window.length(steps.time):
-                raise InputError(f"target={self.name} must return `steps` from 1 to the length of its window.")
-            is_numbered = isinstance(result, ActionReturn) and isinstance(result.action, int | np.integer)
-            if is_numbered and not 0 <= result.action < steps.estimates.actions:
-                raise InputError(f"target={self.name} returned an action that the task does not have.")
+            self._check(result, steps)
         return result
+
+    def _check(self, result: Any, steps: Steps) -> None:
+        if not isinstance(result, self.returns):  # type: ignore[arg-type]
+            raise InputError(f"target={self.name} must return what its annotation says.")
+        if not isinstance(result.steps, int | np.integer) or not 1 <= result.steps <= steps.window.length(steps.time):
+            raise InputError(f"target={self.name} must return `steps` from 1 to the length of its window.")
+        if not result.discount >= 0:
+            raise InputError(f"target={self.name} must return a discount of at least 0.")
+        if isinstance(result, ActionReturn):
+            action, count = result.action, steps.estimates.actions
+            if isinstance(action, int | np.integer):
+                if not 0 <= action < count:
+                    raise InputError(f"target={self.name} returned an action that the task does not have.")
+            elif not _is_row(action.values if isinstance(action, Greedy) else action, count):
+                raise InputError(
+                    f"target={self.name} must return an action's number, Greedy, or a probability for each action."
+                )
+            if result.values is not None and not _is_row(result.values, count):
+                raise InputError(f"target={self.name} must return as `values` a vector with a value for each action.")
+
+    def weight(self, steps: Steps, result: Return) -> float:
+        """The learner's ρ."""
+        return result.rho if self.corrects else result.rho * steps.rho[: result.steps].prod()
+
+
+def _is_row(value: Any, actions: int) -> bool:
+    return isinstance(value, np.ndarray) and len(value) == actions
 
 
 @dataclass(frozen=True)
@@ -72,16 +94,12 @@ class TargetDefinition:
         reads, returns = set(reads_of(self.function, INPUTS)), hints_of(self.function).get("return")
         if returns not in (Return, ActionReturn):
             raise mistake(self.function, "needs `-> Return` or `-> ActionReturn`, to say what it bootstraps from.")
-        if returns is ActionReturn:
-            modes = [Mode.ACTION_VALUES]
-        elif reads & {"rho", "pi"}:  # without them it would be wrong off-policy
-            modes = [Mode.PREDICTION]
-        else:
-            modes = [Mode.DISCRETE_ACTOR, Mode.CONTINUOUS_ACTOR]
-        if missing := sorted(reads - PROVIDED[modes[0]]):
-            offered = ", ".join(sorted(PROVIDED[modes[0]]))
-            raise mistake(self.function, f"reads {missing[0]}, but its kind of target gets only {offered}.")
-        return tuple(modes)
+        kind = [mode for mode in Mode if (mode is Mode.ACTION_VALUES) == (returns is ActionReturn)]
+        if not (modes := tuple(mode for mode in kind if reads <= PROVIDED[mode])):
+            missing = min((sorted(reads - PROVIDED[mode]) for mode in kind), key=len)[0]
+            offered = "; ".join(f"in {mode}, {', '.join(sorted(PROVIDED[mode]))}" for mode in kind[:2])
+            raise mistake(self.function, f"reads {missing}, but with -> {returns.__name__} it can read: {offered}.")
+        return modes
 
     @property
     def keys(self) -> Keys:

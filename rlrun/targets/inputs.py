@@ -1,5 +1,6 @@
 """What a target can read of the steps from a closed one to its window's end."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from rlrun.experience.window import Window
@@ -15,7 +16,17 @@ class Rows(NamedTuple):
     def __len__(self) -> int:
         return int(self.steps.window.length(self.steps.time))
 
+    def __iter__(self) -> Iterator[Any]:
+        return (self[k] for k in range(len(self)))
+
     def __getitem__(self, k: Any) -> Any:
+        if isinstance(k, tuple):
+            return self._row(k[0])[k[1]]
+        return self._row(k)
+
+    def _row(self, k: int) -> Any:
+        if isinstance(k, slice):
+            raise TypeError(f"{self.name} gives one step's row at a time, and takes no slice")
         if not -len(self) <= k < len(self):
             raise IndexError(f"{self.name} has no row for a step outside the window")
         return getattr(self.steps.estimates, self.name)(self.steps.time + (k + len(self) if k < 0 else k))

@@ -1,0 +1,207 @@
+"""The tutorials in docs/own-exploration.md and docs/own-target.md, followed to the letter."""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rlrun
+from rlrun.exploration.purity import may_change_memory
+from tests.helpers import ROOT, assert_same_numbers, curve, run, save_files_of, shell
+
+PAGES = "".join((ROOT / "docs" / f"own-{name}.md").read_text(encoding="utf-8") for name in ("exploration", "target"))
+FADING, Q_SIGMA, CAPPED = (
+    Path(f"mine/{name}.py") for name in ("exploration/fading", "target/q_sigma", "target/capped")
+)
+CLIFF = {"config_dir": "mine", "task": "cliff", "runs": 2, "episodes": 5, "task.max_steps": 40, "metrics": ["return"]}
+COLLISION = {"config_dir": "mine", "task": "collision", "learner": "td", "runs": 2, "steps": 200}
+PLAIN = {"engine": "numpy"}
+
+
+@pytest.fixture(autouse=True)
+def tutorial_files(in_empty_folder, monkeypatch):
+    monkeypatch.setattr("rlrun.api.publish", lambda *arguments, **keys: None)  # drawing would take most of the time
+    save_files_of(PAGES)
+
+
+def edit(path, old, new):
+    """Returns the number of the line."""
+    text = path.read_text(encoding="utf-8")
+    path.write_text(text.replace(old, new), encoding="utf-8")
+    return text[: text.index(old)].count("\n") + 1
+
+
+@pytest.mark.parametrize("line", re.findall(r"^rlrun (.*)$", PAGES, re.MULTILINE))
+def test_the_tutorials_commands_run(cli, line):
+    cli(*shlex.split(line))
+
+
+@pytest.mark.parametrize("keys", [CLIFF, COLLISION], ids=["control", "prediction"])
+def test_an_exploration_takes_effect(keys):
+    uniform, fading = curve(exploration="fading", exploration__power=[0, 0.5], **keys)
+    assert uniform == pytest.approx(curve(exploration="epsilon_greedy", exploration__epsilon=1, **keys, **PLAIN)[0])
+    assert fading != pytest.approx(uniform)
+    assert fading == pytest.approx(curve(exploration="fading", **keys, **PLAIN)[0])
+
+
+def test_each_run_has_a_memory_of_its_own_that_sees_every_step():
+    """Half of the random actions go left, and each episode visits the start once."""
+    edit(FADING, "greedy / greedy.sum()", "np.eye(len(allowed))[1 + state]")
+    left = curve(config_dir="mine", task="max_bias", exploration="fading", episodes=4, runs=2000, metrics=["left"])[0]
+    assert left == pytest.approx(0.5 / np.sqrt([1, 2, 3, 4]), abs=4 * 0.5 / np.sqrt(2000))
+
+
+def test_an_exploration_that_draws_gives_the_same_numbers_in_plain_python():
+    keys = CLIFF | {"exploration": "repeating"}
+    assert curve(**keys) == pytest.approx(curve(**keys, **PLAIN))
+    with pytest.raises(rlrun.InputError, match="cannot be asked about a state that the agent is not in"):
+        run(target="expected_sarsa", **keys)
+
+
+def test_q_sigma_at_0_is_tree_backup():
+    keys = CLIFF | {"metrics": ["rmsve"], "target.n": 4}
+    ours, sampled = curve(target="q_sigma", target__sigma=[0, 1], **keys)
+    assert ours == pytest.approx(curve(target="tree_backup", target__lmbda=1, **keys, **PLAIN)[0], rel=1e-12)
+    assert sampled != pytest.approx(ours)
+
+
+def test_a_target_takes_effect_in_prediction():
+    capped, free = curve(target="capped", target__cap=[2, 100], **COLLISION)
+    assert free == pytest.approx(curve(target="n_step", **COLLISION, **PLAIN)[0])
+    assert capped != pytest.approx(free)
+
+
+def test_a_target_that_reads_no_ratio_is_weighted_by_their_product():
+    edit(CAPPED, " rho, cap", " cap")
+    edit(CAPPED, ", rho=min(cap, rho.prod())", "")
+    assert curve(target="capped", **COLLISION, **PLAIN) == pytest.approx(curve(target="n_step", **COLLISION, **PLAIN))
+
+
+def test_a_target_takes_effect_for_an_actor():
+    keys = CLIFF | PLAIN | {"target.n": 3, "target.window": "sliding"}
+    built_in = curve(target="advantage", **keys)[0]
+    del keys["target.window"]
+    assert curve(target="capped", **keys)[0] == pytest.approx(built_in, rel=1e-12)
+    edit(CAPPED, "Return(reward,", "Return(-reward,")
+    assert curve(target="capped", **keys)[0] != pytest.approx(built_in)
+
+
+def test_no_exact_answer_is_given_for_an_unknown_target(cli):
+    assert "a built-in target" in cli("analyze", "-cd", "mine", "target=capped", status=2)
+    results = run(**COLLISION | PLAIN | {"learner": "gemetd", "target": "capped"})
+    assert list(results.summary.metric) == ["rmsve"]
+    assert list(results.detail(results.best.setting_id[0])["level_names"]) == ["least possible"]
+
+
+def test_an_edit_takes_effect_in_a_resumed_folder():
+    keys = CLIFF | {"exploration": "fading", "target": "q_sigma", "metrics": ["rmsve"], "out": "out"}
+    scores = {run(**keys).summary.auc.item()}
+    for change in ((FADING, "+= 1", "+= 9"), (Q_SIGMA, "c[t] *", "0 *")):
+        edit(*change)
+        scores.add(run(**keys).summary.auc.item())
+    assert len(scores) == 3
+
+
+def test_they_run_on_a_launcher():
+    words = ("task=cliff", "exploration=fading", "target=q_sigma", "runs=2", "episodes=5", "metrics=[rmsve]")
+    assert shell("-cd", "mine", *words, "hydra/launcher=joblib", "out=out").returncode == 0
+    assert_same_numbers(rlrun.load("out"), rlrun.run(*words, config_dir="mine"))
+
+
+def test_a_debugger_stops_in_them_and_sees_numbers(monkeypatch):
+    edit(Q_SIGMA, "    correction = 0.0", "    breakpoint()\n    correction = 0.0")
+    seen = []
+    monkeypatch.setattr(sys, "breakpointhook", lambda: seen.append(np.array(list(sys._getframe(1).f_locals["q_next"]))))
+    run(target="q_sigma", **CLIFF, **PLAIN)
+    assert seen[0].tolist() == np.zeros((4, 4)).tolist()
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "message"),
+    [
+        (FADING, "(greedy, allowed", "(gredy, allowed", "Did you mean greedy?"),
+        (FADING, "memory: Visits", "memory", "annotated with the class"),
+        (FADING, "np.zeros(states)", "np.zeros(state)", "Visits can take these by name: states, actions, power"),
+        (FADING, "memory.counts[state]", "memory.count[state]", "count"),
+        (FADING, "step.state", "step.sate", "The fields are state, action"),
+        (FADING, "(1 + memory", "(np.random.rand() + memory", "Use the argument `rng`"),
+        (Q_SIGMA, " -> ActionReturn", "", "needs `-> Return` or `-> ActionReturn`"),
+        (Q_SIGMA, "pi, mu,", "pi, mu, v_next,", "reads v_next, but with -> ActionReturn it can read"),
+        (Q_SIGMA, "q_next[t] +", "q_next[t:][0] +", "takes no slice"),
+        (Q_SIGMA, "pi_next[t] @ q_next[t]", "np.median(q_next[t])", "the name np is not defined"),
+    ],
+)
+def test_a_mistake_points_at_the_users_line(cli, path, old, new, message):
+    line = edit(path, old, new)
+    found = cli("-cd", "mine", "task=cliff", "exploration=fading", "target=q_sigma", status=2)
+    assert f"{path.name}, line {line}:" in found
+    assert message in found
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "keys", "message"),
+    [
+        (FADING, "(1 - epsilon)", "1", CLIFF, "do not sum to 1"),
+        (FADING, "return epsilon *", "return np.argmax(greedy)  #", CLIFF, "a probability for each action"),
+        (FADING, "return epsilon *", "return np.eye(2)[int(allowed[1])]  #", COLLISION, "cannot be learned"),
+        (Q_SIGMA, "action=pi_next[0]", "action=4", CLIFF, "an action that the task does not have"),
+        (Q_SIGMA, "action=pi_next[0]", "action=pi_next[0][:2]", CLIFF, "a probability for each action"),
+        (Q_SIGMA, "action=pi_next[0]", "action=0, steps=9", CLIFF, "`steps` from 1"),
+        (Q_SIGMA, "c[t] *", "c[t + 1] *", CLIFF, r"q_sigma.py, line 10: .*index"),
+    ],
+)
+@pytest.mark.parametrize("engine", ["auto", "numpy"])
+def test_a_wrong_result_ends_the_job(path, old, new, keys, message, engine):
+    edit(path, old, new)
+    with pytest.raises((rlrun.InputError, rlrun.JobsFailed), match=message):
+        run(**{path.parent.name: path.stem}, engine=engine, **keys)
+
+
+class Counts:
+    def bonus(self, state):
+        return 1 / self.n[state]
+
+    def row(self, state):
+        return self.n[state]
+
+    def count(self, state):
+        self.n[state] += 1
+
+
+def bump(row):
+    row[0] += 1
+
+
+def reads(memory, state):
+    mu = memory.n[state].copy()
+    mu[0] = memory.bonus(state) + np.log(memory.n).sum()
+    mu /= mu.sum()
+
+
+def sets(memory, state):
+    memory.time = state
+
+
+def changes_a_view(memory, state):
+    row = memory.row(state)
+    row += 1
+
+
+def calls_a_method(memory, state):
+    memory.count(state)
+
+
+def calls_a_helper(memory, state):
+    bump(row=memory.n[state])
+
+
+def fills(memory, state):
+    memory.n.fill(0)
+
+
+@pytest.mark.parametrize("function", [reads, sets, changes_a_view, calls_a_method, calls_a_helper, fills])
+def test_reading_the_memory_is_told_from_changing_it(function):
+    assert may_change_memory(function, Counts) == (function is not reads)
