@@ -22,7 +22,6 @@ transitions:
   - [S2, A0, 1, end, 0]
   - [S2, A1, 1, end, 1]
 behavior_policy: {S0: &mu {A0: 0.25, A1: 0.75}, S1: *mu, S2: *mu}
-target_policy: {S0: A0, S1: A0, S2: A1}
 features: {S0: [1, 0], S1: [0, 1], S2: [0, 1]}
 """
 

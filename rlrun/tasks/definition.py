@@ -8,6 +8,7 @@ import numpy as np
 
 from rlrun.errors import InputError
 from rlrun.inputs.feature_table import checked_features
+from rlrun.notices import notify
 from rlrun.tasks.exact import Question, refuse_endless
 from rlrun.tasks.model import Model
 from rlrun.tasks.task import ControlTask, PredictionTask, Task, World
@@ -40,7 +41,7 @@ class Definition:
     gamma: float
     start: Array
     outcomes: Array  # rows of state, action, probability, next state and reward
-    policies: Mapping[str, Array]  # both of POLICIES, or neither
+    policies: Mapping[str, Array]  # both of POLICIES, the behaviour alone, or neither
     features: Array | None = None
     interest: Array | None = None
     numbered: bool = False  # whether a log may give actions by number
@@ -57,6 +58,12 @@ class Definition:
         control = ControlTask(self.gamma, World(model), sets, source=self.source, interest=self.interest)
         if not self.policies:
             return (control,)
+        if "target_policy" not in self.policies:
+            notify(
+                f"{self.source} has a behavior_policy but no target_policy, so it is for control only. "
+                "exploration=behavior follows it, as off-policy actors do by default."
+            )
+            return (replace(control, behavior=self._policy("behavior_policy", model)),)
         behavior, target = self._policies(model)
         questions = (Question(target),)
         prediction = PredictionTask(model, self.gamma, behavior, questions, sets, self.interest, source=self.source)
@@ -86,9 +93,8 @@ class Definition:
         return model
 
     def _policies(self, model: Model) -> tuple[Array, Array]:
-        if missing := [name for name in POLICIES if name not in self.policies]:
-            given = next(iter(self.policies))
-            raise self._error((given,), f"there is a {given} but no {missing[0]}. Prediction needs both.")
+        if "behavior_policy" not in self.policies:
+            raise self._error(("target_policy",), "there is a target_policy but no behavior_policy. Give both.")
         behavior, target = (self._policy(name, model) for name in POLICIES)
         reached = model.reachable(model.start > 0, behavior)
         if place := _first("target_policy", reached[:, None] & (target > 0) & (behavior == 0)):
