@@ -8,15 +8,17 @@ from rlrun.errors import InputError, JobsFailed
 if TYPE_CHECKING:
     from rlrun import plots
     from rlrun.api import run
+    from rlrun.experiment.replay import replay
     from rlrun.results.results import Results, load
     from rlrun.tasks.arrays import MDP
     from rlrun.tasks.simulation import Simulation
 
-__all__ = ["MDP", "InputError", "JobsFailed", "Results", "Simulation", "load", "plots", "run"]
+__all__ = ["MDP", "InputError", "JobsFailed", "Results", "Simulation", "load", "plots", "replay", "run"]
 
 # Imported on first use, so that `rlrun --help` and a user's learner file do not wait for LLVM and pandas.
 _HOMES = {
     "run": "api",
+    "replay": "experiment.replay",
     "load": "results.results",
     "Results": "results.results",
     "MDP": "tasks.arrays",

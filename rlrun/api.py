@@ -10,10 +10,11 @@ from threadpoolctl import threadpool_limits
 
 from rlrun.errors import InputError, JobsFailed
 from rlrun.experiment.catalog import Catalog
-from rlrun.experiment.given import as_written, refuse_namesakes
+from rlrun.experiment.given import as_written, metric_references, refuse_namesakes
 from rlrun.experiment.launch import Launcher
 from rlrun.experiment.overrides import is_hydras
 from rlrun.experiment.plan import Plan
+from rlrun.experiment.replay import remember
 from rlrun.experiment.request import DEFAULT_CONFIG, Request
 from rlrun.experiment.runner import Runner
 from rlrun.results.folder import claimed
@@ -30,19 +31,23 @@ def run(
 
     Keys come as the command line's `key=value` texts, or as keyword arguments. A list is a sweep. Nothing is written
     unless `out` names a folder. `config_name` is the primary config in `config_dir`, or None for none.
-    `learner`, `exploration` and `target` take a function in place of a name.
+    `learner`, `exploration`, `target` and each of `metrics` take a function in place of a name.
     A wrong key or file raises InputError, and a failed job JobsFailed.
     """
     folders = [config_dir] if isinstance(config_dir, str | Path) else config_dir
     written = [*map(repr, overrides), *(f"{key}={as_written(value)}" for key, value in keys.items())]
     command = f"rlrun.run({', '.join(written)})"
     refuse_namesakes(keys)
+    if keys.get("metrics") is not None and not isinstance(keys["metrics"], str):
+        keys["metrics"] = metric_references(keys["metrics"])
     hydras = [f"{key}={keys.pop(key)}" for key in list(keys) if is_hydras(key)]
     catalog = Catalog(folders)
     plan, launcher = prepare(Request.read(catalog, [*overrides, *hydras], keys, config_name), catalog)
     if launcher and not plan.handling.out:
         raise InputError("A launcher's jobs meet in the results folder, so give out= too.")
-    return carry_out(plan, launcher, out_folder(plan), command, lambda text: print(text, file=sys.stderr))
+    results = carry_out(plan, launcher, out_folder(plan), command, lambda text: print(text, file=sys.stderr))
+    remember(results, plan.parts)
+    return results
 
 
 def prepare(request: Request, catalog: Catalog) -> tuple[Plan, Launcher | None]:
@@ -70,7 +75,7 @@ def carry_out(
 ) -> Results:
     for notice in plan.notices:
         say(notice)
-    with claimed(folder) if folder else nullcontext():
+    with claimed(folder) if folder else nullcontext(), threadpool_limits(1):
         runner = Runner(plan, folder, launcher, say)
         results = runner.run(command)
         if folder and len(results.summary):

@@ -29,21 +29,27 @@ class RunOptions:
     step_rule: Literal["constant", "decay", "adagrad", "rmsprop", "adam"]
     engine: Literal["auto", "lanes", "arrays", "numpy"]
 
-    def chosen_metrics(self, default: Sequence[str], known: Sequence[str], absent: Mapping[str, str]) -> list[str]:
-        """The metrics to take. `absent` gives the reasons why some exist elsewhere but not here."""
+    def chosen_metrics(self, default: Sequence[str], known: Sequence[str], absent: Mapping[str, str]) -> "Chosen":
+        """`absent` gives the reasons why some exist elsewhere but not here."""
         if self.metrics == []:
             raise InputError(f"metrics is empty. Choose from: {', '.join(known)}.")
-        for name in self.metrics or ():
-            if name not in known and name not in absent:
-                raise InputError(f"This task has no metric {name}. {nearest(name, known)}")
-        chosen = [name for name in dict.fromkeys(self.metrics or default) if name not in absent]
-        if not chosen:
-            name = (self.metrics or default)[0]
-            raise InputError(f"There is no {name} here: {absent[name]}.")
-        return chosen
+        asked = list(dict.fromkeys(self.metrics or default))
+        names = [name for name in asked if name in known and name not in absent]
+        unknown = {
+            name: f"This task and learner have no metric {name}. {nearest(name, known)}"
+            for name in asked
+            if name not in known and name not in absent
+        }
+        if not names:
+            raise InputError(unknown.get(asked[0]) or f"There is no {asked[0]} here: {absent[asked[0]]}.")
+        notices = [f"There is no {name}: {why}." for name, why in absent.items() if name in (self.metrics or ())]
+        return Chosen(names, notices, unknown)
 
-    def absence_notices(self, absent: Mapping[str, str]) -> list[str]:
-        return [f"There is no {name}: {why}." for name, why in absent.items() if name in (self.metrics or ())]
+
+class Chosen(NamedTuple):
+    names: list[str]
+    notices: list[str]
+    unknown: dict[str, str]  # with the complaint, which holds unless another job of the sweep has that metric
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,7 @@ class Learner:
     refuses: tuple[str, ...] = ()
     lengths: Mapping[str, int] = field(default_factory=dict)
 
-    def update(self, options: RunOptions, separate_sets: Iterable[str], measures_emphasis: bool = False) -> Update:
+    def update(self, options: RunOptions, separate_sets: Iterable[str]) -> Update:
         if options.step_rule != "constant" and not self.step_sizes:
             raise InputError(
                 f"learner={self.name} has no step size for step_rule={options.step_rule} to adapt. Use "
@@ -66,7 +72,6 @@ class Learner:
             self.parameters,
             self.step_sizes,
             step_rule=options.step_rule,
-            measures_emphasis=measures_emphasis,
             separate_sets=tuple(separate_sets),
             lengths=self.lengths,
         )
@@ -110,6 +115,9 @@ class Problem(Protocol):
     metrics: dict[str, Metric]
     unit: str  # "step" or "episode"
     notices: list[str]
+    unknown_metrics: dict[str, str]
+    points: Array  # the steps or episodes at which `states` looks
+    fields: list[str]  # of the learner's state
     settings_per_chunk: int
     runs_per_chunk: int  # must not depend on the grid, since the order of summing over runs follows it
     can_be_fresh: bool
@@ -124,6 +132,9 @@ class Problem(Protocol):
 
     def run(self, settings: Array, runs: Sequence[Run], halt: Array) -> Iterator[Outcome]:
         """Each run's outcome, in order. Setting `halt[0]` from another thread ends it early, with a useless result."""
+
+    def states(self, setting: Array, run: Run, halt: Array) -> Iterator[dict[str, Array]]:
+        """Every field at each point, with a row for each target policy or member. An agent that diverges ends it."""
 
     def kept_weights(self, runs: int) -> int:
         """At most how many weights `inspect` keeps."""

@@ -70,4 +70,4 @@ def test_finished_work_is_not_counted(cli):
 
 def test_a_sample_that_fails_is_reported(cli, monkeypatch):
     monkeypatch.setattr(Chunk, "compute", lambda *_: 1 / 0)
-    assert "failed: ZeroDivisionError" in cli("--dry-run", "learner=td")
+    assert re.search(r"failed: .*ZeroDivisionError", cli("--dry-run", "learner=td"))

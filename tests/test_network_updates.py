@@ -23,6 +23,7 @@ from tests.helpers import LEARNERS
 OPTIONS = Options(Catalog())
 STATES, ACTIONS = 6, 3
 DENSE = np.random.default_rng(0).normal(size=(STATES, 4)).astype(np.float32).astype(float)
+LENGTHS = {"truncation": 2, "target.n": 2}
 UNLIFTABLE = {"lstd", "lsetd", "gemetd_compat", "true_online_td", "true_online_etd"}
 
 
@@ -30,7 +31,7 @@ def backend_of(learner, step_rule="constant", plain=False, **parameters):
     option = OPTIONS.get("learner", learner)
     keys = option.keys | keys_of(STEP_RULES[step_rule], "")
     setting = np.array([as_typed(parameters.get(name, key.default)) for name, key in keys.items()], float)
-    update = Update(OPTIONS.function(option.function), tuple(keys), option.step_sizes, step_rule)
+    update = Update(OPTIONS.function(option.function), tuple(keys), option.step_sizes, step_rule, lengths=LENGTHS)
     return Backend(update, plain), setting
 
 
@@ -207,7 +208,7 @@ def test_with_no_hidden_layer_a_network_is_the_linear_learner(learner):
     lmbda = 0 if learner in ("gtd", "tdrc", "gtd2", "pgtd2", "htd") else 0.5
     keys, transitions = {"alpha": 0.05, "gem_alpha": 0.05, "lmbda": lmbda, "cap": 0}, random_transitions(30)
     backend, setting = backend_of(learner, **keys)
-    linear = Linear(backend, {MAIN: SparseTable(DENSE)}, Shape(ACTIONS, terms=1 + ACTIONS), setting, {})
+    linear = Linear(backend, {MAIN: SparseTable(DENSE)}, Shape(ACTIONS, mixtures=("x_next",)), setting, {})
     networks = networks_of(learner, Network([]), **keys)
     for approximator in linear, networks:
         learn(approximator, transitions)
@@ -219,7 +220,7 @@ def test_with_no_hidden_layer_a_network_is_the_linear_learner(learner):
 @pytest.mark.parametrize("step_rule", sorted(STEP_RULES))
 def test_so_it_is_under_each_step_rule(step_rule):
     backend, setting = backend_of("tdrc", step_rule, eta=2, decay_time=5)
-    linear = Linear(backend, {MAIN: SparseTable(DENSE)}, Shape(ACTIONS, terms=1 + ACTIONS), setting, {})
+    linear = Linear(backend, {MAIN: SparseTable(DENSE)}, Shape(ACTIONS, mixtures=("x_next",)), setting, {})
     both = [networks_of("tdrc", Network([]), step_rule=step_rule, plain=plain, eta=2, decay_time=5) for plain in (0, 1)]
     for approximator in linear, *both:
         learn(approximator, random_transitions(20))

@@ -1,6 +1,7 @@
 """Environments that are stepped in Python use several processes, with the same numbers."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -77,7 +78,7 @@ rlrun.run("task.id=Drift-v0", "task.kwargs.fate=none", threads=1, **keys).runs.t
     assert done.stdout.count("begun") == 1
     assert "2 of 3 jobs failed" in done.stdout
     assert "fate=crash: its process was ended by signal 9" in done.stdout
-    assert "fate=raise: Refusal: the simulator refuses" in done.stdout
+    assert re.search(r"fate=raise: .*script.py, line \d+: Refusal: the simulator refuses", done.stdout)
     one, several = pd.read_pickle("one.pickle"), pd.read_pickle("several.pickle")
     pd.testing.assert_frame_equal(several[one.columns], one, check_exact=True)
     assert one.auc.min() > 0  # the changed `pay` took effect

@@ -23,6 +23,9 @@ class Dense:
     def state(self, member: int) -> Array:
         return self.memory
 
+    def fields(self) -> dict[str, Array]:
+        return self.layout.own_fields(self.memory[None])
+
     def update(self, member: int, numbers: Array, vectors: Mapping[str, Vector]) -> None:
         x, x_next = (self.rows[vectors[name].state * self.stride :] for name in ("x", "x_next"))
         self.kernel(self.memory, self.parameters, numbers, x, x_next, *self.extents)

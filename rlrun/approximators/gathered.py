@@ -130,6 +130,13 @@ class GatheredUpdate:
         self.kernel = backend.kernel(short, zeros, inlined=are_few)
         scalars = sum(role.rank == 0 for role in whole.update.roles.values())  # these come first in a state
         self.sizes = (scalars, short.state_size, short.row_size, short.next_row_size)
+        self.whole = whole
+
+    def complete(self, copies: Array) -> None:
+        """In copies of the members' states, mark the traces as unknown: they have no effect, so they are not kept."""
+        for name, role in self.whole.update.own_roles.items():
+            if role.rank and not role.is_learned:
+                self.whole.field(name, copies)[:] = np.nan
 
     def __call__(self, member: int, state: Array, parameters: Array, numbers: Array, vectors: Any) -> None:
         scalars, state_size, row_size, next_row_size = self.sizes

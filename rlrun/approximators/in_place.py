@@ -46,11 +46,19 @@ class ActiveBlocks:
         for position in reversed(range(low, extent[0] + 1)):
             extent[position + 1] = extent[position]
         extent[0], extent[low] = extent[0] + 1, block
+        self._catch_up(member, block, state)
+
+    def _catch_up(self, member: int, block: int, state: Array) -> None:
         for first, factor in zip(self.decaying, self.factors, strict=True):
             pending = factor ** float(self.updates[member] - self.left_at[member * self.blocks + block])
             for index in range(first + block * WIDTH, first + (block + 1) * WIDTH):
                 if state[index] != 0:
                     state[index] *= pending
+
+    def catch_up_all(self, member: int, state: Array) -> None:
+        extent = self.extent(member)
+        for block in np.setdiff1d(np.arange(self.blocks), extent[1 : extent[0] + 1]) if self.decaying else ():
+            self._catch_up(member, block, state)
 
     def after_update(self, member: int, state: Array) -> None:
         """Drop the blocks that have come to rest, but only so often that it costs less than the updates do."""
@@ -112,6 +120,13 @@ class InPlaceUpdate:
         self._lay(member, state, vectors, clears=True)
         for _, _, visited in self.sets:
             visited.after_update(member, state)
+
+    def complete(self, copies: Array) -> None:
+        """Give copies of the members' states the decay that they still lack."""
+        for _, _, visited in self.sets:
+            if isinstance(visited, ActiveBlocks):
+                for member, state in enumerate(copies):
+                    visited.catch_up_all(member, state)
 
     def _lay(self, member: int, state: Array, vectors: Any, clears: bool) -> None:
         for basis, offsets, visited in self.sets:

@@ -102,6 +102,16 @@ class Linear:
                 largest = max(largest, abs(weight) if weight == weight else np.inf)
         return largest
 
+    def fields(self) -> dict[str, Array]:
+        """Copies, with a row for each member. A vector is features × actions."""
+        states = self.memory.reshape(-1, self.stride)[: self.shape.members].copy()
+        self.updater.complete(states)
+        fields = self.layout.own_fields(states)
+        return {
+            name: one.reshape(len(one), -1, self.shape.actions) if one.ndim == 2 else one
+            for name, one in fields.items()
+        }
+
     def weights(self, field: str, with_targets: bool = False) -> Array:
         """A view, as members × features × actions."""
         states = self.memory.reshape(-1, self.stride)[: None if with_targets else self.shape.members]

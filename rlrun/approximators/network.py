@@ -265,6 +265,19 @@ class Networks:
         parameters = self._array(field)[member]
         return [(one.weights(parameters), one.biases(parameters)) for one in self.plan.architecture(field).layers]
 
+    def fields(self) -> dict[str, Array]:
+        """Copies, with a row for each member. A network, or a trace of one, is each layer's weights and then biases."""
+        roles, scalars = self.layout.update.own_roles, self.scalars.reshape(self.members, -1)
+        found = {name: scalars[:, self.layout.offset(name)].copy() for name, role in roles.items() if role.rank == 0}
+        for array in self.arrays:
+            name = array.removesuffix(" of w")
+            if name.partition(" of ")[0] in roles:
+                found[name] = np.array([self._flat(array, member) for member in range(self.members)], float)
+        return found
+
+    def _flat(self, array: str, member: int) -> Array:
+        return np.concatenate([part.ravel() for layer in self.layers(array, member) for part in layer])
+
     def weights(self, field: str) -> Array:
         """A copy of the last layer's, as members × its inputs × actions."""
         return np.array([self.layers(field, member)[-1][0] for member in range(self.members)], float)

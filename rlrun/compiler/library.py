@@ -55,8 +55,8 @@ for _name in ("sqrt", "exp", "log", "log2", "log10", "sin", "cos", "tan", "tanh"
 for _function, _name in ((np.floor, "floor"), (np.ceil, "ceil"), (np.rint, "rint")):
     implements(_function)(partial(_math, _name))
 implements(np.arctan2, math.atan2)(lambda c, y, x: c.elementwise(partial(c.math, "atan2"), y, x))
-for _kind, _numpys in ((bool, np.bool_), (int, np.int64), (float, np.float64)):
-    implements(_kind, _numpys)(lambda c, value, kind=_kind: c.convert(value, kind))
+for _type, _numpys in ((bool, np.bool_), (int, np.int64), (float, np.float64)):
+    implements(_type, _numpys)(lambda c, value, kind=_type: c.convert(value, kind))
 implements(breakpoint)(lambda c: None)  # it belongs to engine=numpy, where there are numbers to look at
 implements(getattr)(lambda c, owner, name: c.attribute(owner, name))
 implements(isinstance)(lambda c, value, cls: issubclass(python_type(value), cls))
@@ -206,11 +206,6 @@ implements(np.ones)(lambda c, shape, dtype=float: _full(c, shape, 1, dtype))
 implements(np.zeros_like, np.empty_like)(lambda c, like, dtype=None: _full_like(c, like, 0, dtype))
 implements(np.ones_like)(lambda c, like, dtype=None: _full_like(c, like, 1, dtype))
 implements(np.ndarray.fill)(lambda c, array, value: c.store(array, value))
-implements(np.eye)(
-    lambda c, n: Indexed(
-        n, lambda row: c.elementwise(lambda k: c.convert(c.binary("eq", k, row), float), _arange(c, n))
-    )
-)
 
 
 @implements(np.arange)
@@ -219,6 +214,11 @@ def _arange(c: Expressions, *ends: Any) -> Array:
     array = c.new_array(numbers.length, int)
     c.each(numbers.length, lambda index: c.store(c.at(array, index), numbers.entry(index)))
     return array
+
+
+@implements(np.eye)
+def _eye(c: Expressions, n: Any) -> Indexed:
+    return Indexed(n, lambda row: c.elementwise(lambda k: c.convert(c.binary("eq", k, row), float), _arange(c, n)))
 
 
 @implements(np.array, np.copy, np.ndarray.copy, np.ndarray.astype)

@@ -34,9 +34,7 @@ def inspect_control(problem: "Control", setting: Array, runs: int, halt: Array) 
             approximator = trial.agent.estimates.approximator
             current = approximator.weights(config.shape.acting)
             points = problem.points[:: -int(np.ceil(len(problem.points) * current.size / MAX_WEIGHTS))][::-1].copy()
-            probes = problem.probes(trial, {})  # they measure nothing, but spare the loop a second compilation
-            for index in range(len(points)):
-                trial.train(points[index : index + 1], probes, halt)
+            for _ in problem.stops(trial, points, halt):
                 weights.append(approximator.weights(config.shape.acting).copy())
             if number == 0 and not trial.agent.estimates.diverged:
                 detail = _final_picture(trial, halt)

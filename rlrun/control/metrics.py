@@ -1,15 +1,17 @@
 """The metrics of control, and which of them an agent has."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from functools import partial
 from typing import NamedTuple
 
 from rlrun.control.config import AgentConfig
 from rlrun.control.loop import Probe
-from rlrun.control.probes import ActionValueError, ActorValue, GreedyValue, TrainingValue
+from rlrun.control.probes import ActionValueError, ActorValue, GreedyValue, MeanOverUpdates, TrainingValue
 from rlrun.control.setup import ModelWorld
 from rlrun.control.trial import Trial
 from rlrun.errors import InputError
 from rlrun.exploration.given import task_behavior
+from rlrun.learners.update import TD_ERROR
 from rlrun.measures.episodes import EpisodeMetric
 from rlrun.measures.policy_value import PolicyValue
 from rlrun.modes import Mode
@@ -26,6 +28,14 @@ class ProbedMetric(NamedTuple):
     label: str
     probe: Callable[[Trial], Probe]
     higher_is_better: bool = True
+
+
+class WatchedMetric(ProbedMetric):
+    """The mean of one of the learner's numbers, over the updates since the point before."""
+
+
+def _mean_over_updates(name: str, trial: Trial) -> Probe:
+    return MeanOverUpdates(name, trial.agent.estimates.approximator)
 
 
 def true_action_values(config: AgentConfig, world: ModelWorld) -> Array:
@@ -69,7 +79,12 @@ def known_metrics(config: AgentConfig) -> dict[str, EpisodeMetric | ProbedMetric
         name: EpisodeMetric(measure.label, "marked", transform=measure.from_marked, cumulative=measure.cumulative)
         for name, measure in config.setup.task.measures.items()
     }
+    watched = {
+        name: WatchedMetric(label, partial(_mean_over_updates, name), higher_is_better=False)
+        for name, label in config.backend.update.watchable.items()
+    }
     return {
+        **watched,
         "return": EpisodeMetric("Return", "reward", higher_is_better=True),
         "length": EpisodeMetric("Steps per episode", "length"),
         **{name: EpisodeMetric(label, f"key {name}") for name, label in keys.items()},
@@ -98,13 +113,15 @@ def known_metrics(config: AgentConfig) -> dict[str, EpisodeMetric | ProbedMetric
     }
 
 
-def absent_metrics(config: AgentConfig) -> dict[str, str]:
+def absent_metrics(config: AgentConfig, asked: Collection[str]) -> dict[str, str]:
     """Each with the reason."""
     absent = {name: "this exploration has none" for name in _USUAL_KEYS if name not in config.exploration.scheduled}
     if config.mode is not Mode.CONTINUOUS_ACTOR and "noise" in absent:
         absent["noise"] = "the actions are discrete"
     if config.is_actor:
         absent |= dict.fromkeys((*VALUE_STATISTICS, "rmsve"), "an actor has no action values")
+    if config.is_actor and TD_ERROR in asked and config.backend.program.reads("t.y"):
+        absent[TD_ERROR] = f"the critic of learner={config.learner.name} has action values"
     if not config.exploration.is_pure:
         absent["policy_value"] = "this exploration's probabilities depend on more than the state and its memory"
     if config.setup.first.behavior is None:

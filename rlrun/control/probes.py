@@ -1,10 +1,30 @@
-"""What a finite model says of an agent: the error of its values, and the worth of its policies."""
+"""What is measured of an agent between its steps: its updates, and with a finite model its values and policies."""
+
+from typing import Any
 
 import numpy as np
 
 from rlrun.control.agent import Agent
+from rlrun.learners.update import UPDATES, total_of
 from rlrun.measures.policy_value import PolicyValue
 from rlrun.values import Array
+
+
+class MeanOverUpdates:
+    """Over those of all members since it was last asked."""
+
+    def __init__(self, name: str, approximator: Any) -> None:
+        self.total, self.updates = (approximator.layout.offset(total_of(one)) for one in (name, UPDATES))
+        self.members, self.counted = approximator.shape.members, 0.0
+
+    def __call__(self, agent: Agent, halt: Array) -> float:
+        total, updates = 0.0, 0.0
+        for member in range(self.members):
+            state = agent.estimates.approximator.state(member)
+            total, updates = total + state[self.total], updates + state[self.updates]
+            state[self.total] = 0.0
+        new, self.counted = updates - self.counted, updates
+        return total / new if new > 0 else np.nan
 
 
 class ActionValueError:

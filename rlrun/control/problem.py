@@ -1,6 +1,7 @@
 """An agent on a control task."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from rlrun.control.inspection import MAX_WEIGHTS, inspect_control
 from rlrun.control.metrics import (
     VALUE_STATISTICS,
     ProbedMetric,
+    WatchedMetric,
     absent_metrics,
     default_metrics,
     known_metrics,
@@ -22,7 +24,7 @@ from rlrun.control.refusals import check_config, check_settings, idle_keys, leng
 from rlrun.control.setup import ModelWorld, Setup, SimulatedWorld
 from rlrun.control.trial import Trial
 from rlrun.exploration.contract import Exploration
-from rlrun.learners.update import MAIN
+from rlrun.learners.update import MAIN, UPDATES
 from rlrun.measures.scores import CURVE_POINTS, Scores, final_count, points_every
 from rlrun.modes import Mode
 from rlrun.networks.options import Network
@@ -54,16 +56,19 @@ class Control:
     ) -> None:
         setup = Setup(task, task_options, is_tiled=network is None)
         length, by_step = length_of(options), options.episodes is None
-        backend = Backend(learner.update(options, task_options.separate_sets), options.engine == "numpy")
-        self.config = config = AgentConfig(
-            setup, exploration, target, learner, backend, agent, mode, length, by_step, network
-        )
-        self.options, self.fingerprint, self.unit = options, backend.fingerprint, "step" if by_step else "episode"
+        update = learner.update(options, task_options.separate_sets)
+        backend = Backend(update, options.engine == "numpy")
+        config = AgentConfig(setup, exploration, target, learner, backend, agent, mode, length, by_step, network)
         check_config(config)
 
-        known, absent = known_metrics(config), absent_metrics(config)
-        names = options.chosen_metrics(default_metrics(config), list(known), absent)
-        self.notices = options.absence_notices(absent) + learner.unused_features(backend.update) + idle_keys(config)
+        known, absent = known_metrics(config), absent_metrics(config, options.metrics or ())
+        names, self.notices, self.unknown_metrics = options.chosen_metrics(default_metrics(config), list(known), absent)
+        if watched := [name for name in names if isinstance(known[name], WatchedMetric)]:
+            backend = Backend(replace(update, watched=(*watched, UPDATES)), backend.plain)
+            config = replace(config, backend=backend)
+        self.config, self.options, self.fields = config, options, update.fields
+        self.fingerprint, self.unit = backend.fingerprint, "step" if by_step else "episode"
+        self.notices += learner.unused_features(update) + idle_keys(config)
         if config.networks:
             self.notices += config.networks.notices(learner.name, has_start=task.initial is not None)
         if "rmsve" in names and isinstance(setup.first, ModelWorld):
@@ -130,10 +135,27 @@ class Control:
         for name, metric in self._chosen.items():
             curve, auc, final = scores[name]
             if isinstance(metric, ProbedMetric):
-                auc[row], final[row] = curve[row].mean(), curve[row, -final_count(curve.shape[1], share) :].mean()
+                # Where nothing was learned, as in a warm-up, there is no mean over the updates.
+                values = curve[row][~np.isnan(curve[row])] if isinstance(metric, WatchedMetric) else curve[row]
+                tail = values[-final_count(len(values), share) :]
+                auc[row], final[row] = values.sum() / len(values), tail.sum() / len(tail)
             else:
                 score = metric.scores_by_step if self.config.by_step else metric.scores
                 curve[row], auc[row], final[row] = score(trial.log.finished, self.points, share)
+
+    def stops(self, trial: Trial, points: Array, halt: Array) -> Iterator[None]:
+        """Train, and pause at each point."""
+        probes = self.probes(trial, {})  # they measure nothing, but spare the loop a second compilation
+        for index in range(len(points)):
+            trial.train(points[index : index + 1], probes, halt)
+            yield
+
+    def states(self, setting: Array, run: Run, halt: Array) -> Iterator[dict[str, Array]]:
+        with self.trial(self.config.setup.world(run), setting, run) as trial:
+            for _ in self.stops(trial, self.points, halt):
+                if trial.agent.estimates.diverged:
+                    return
+                yield trial.agent.estimates.approximator.fields()
 
     def kept_weights(self, runs: int) -> int:
         config = self.config

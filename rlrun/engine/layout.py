@@ -47,6 +47,10 @@ class Layout:
     def offset(self, field: str) -> int:
         return self.places[f"s.{field}"].offset
 
+    @property
+    def total_offsets(self) -> Array:
+        return np.array(list(map(self.offset, self.update.totals)), int)
+
     def view(self, name: str, memory: Array) -> Any:
         """An input, out of memory whose last axis starts at the input's address."""
         place = self.places[name]
@@ -55,6 +59,10 @@ class Layout:
 
     def field(self, name: str, states: Array) -> Any:
         return self.view(f"s.{name}", states)
+
+    def own_fields(self, states: Array) -> dict[str, Array]:
+        """Copies of the learner's own."""
+        return {name: self.field(name, states).copy() for name in self.update.own_roles}
 
 
 def aligned_zeros(*shape: int) -> Array:

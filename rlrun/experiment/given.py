@@ -2,6 +2,7 @@
 
 import dis
 import inspect
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from itertools import pairwise
 from typing import Any
@@ -19,6 +20,19 @@ def name_of(group: str, function: Any) -> str:
     if not inspect.isfunction(function) or not function.__name__.isidentifier():
         raise InputError(f"{group} must be a name, or a function written with def, not {function!r}.")
     return function.__name__
+
+
+def metric_references(metrics: Any) -> list[Any]:
+    """A function goes by its module and its name, as on the command line."""
+    references = []
+    for one in metrics if isinstance(metrics, list | tuple) else [metrics]:
+        if callable(one):
+            name = name_of("A metric", one)
+            if getattr(sys.modules.get(one.__module__), name, None) is not one:
+                raise InputError(f"The metric {name} must be defined at the top level of a notebook or a module.")
+            one = f"{one.__module__}.{name}"
+        references.append(one)
+    return references
 
 
 def refuse_namesakes(keys: Mapping[str, Any]) -> None:

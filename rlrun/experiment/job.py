@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, get_type_hints
@@ -15,6 +15,7 @@ from rlrun.experiment.cache import SizedCache
 from rlrun.experiment.kwargs import gathered
 from rlrun.experiment.lengths import sized_problem
 from rlrun.experiment.options import Option, Options
+from rlrun.experiment.own_metrics import with_own_metrics
 from rlrun.experiment.sources import Sources, file_digest, watching
 from rlrun.exploration.contract import Exploration
 from rlrun.files import CONFIG_FOLDER, digest
@@ -51,6 +52,11 @@ class Job:
     @property
     def config(self) -> dict[str, Any]:
         return {option.group: option.name for option in self.choices} | self.values
+
+    @property
+    def own_metrics(self) -> list[str]:
+        """The user's functions among its metrics, as `module.function`."""
+        return [name for name in self.values["metrics"] or () if "." in name]
 
     def __str__(self) -> str:
         return " ".join(map(str, self.choices))
@@ -144,15 +150,18 @@ class Workshop:
         chosen = job.learner
         update = self.options.function(chosen.function)
         learner = Learner(chosen.name, update, tuple(chosen.keys), chosen.step_sizes, chosen.refuses)
-        return sized_problem(partial(self._problem_of, job), learner, self._target(job).n)
+        own_metrics = {reference: self.options.function(reference) for reference in job.own_metrics}
+        options = RunOptions(**{part.name: job.values[part.name] for part in fields(RunOptions)})
+        if own_metrics:
+            others = [name for name in options.metrics or () if name not in own_metrics]
+            options = replace(options, metrics=others or None)
+        problem = sized_problem(partial(self._problem_of, job, options), learner, self._target(job).n)
+        return with_own_metrics(problem, job.values["metrics"], own_metrics, options.final_share, str(chosen))
 
-    def _problem_of(self, job: Job, learner: Learner) -> Problem:
-        run_options = RunOptions(**{part.name: job.values[part.name] for part in fields(RunOptions)})
+    def _problem_of(self, job: Job, run_options: RunOptions, learner: Learner) -> Problem:
         network = Network(**section(job.values, "network")) if "network" in job.values else None
         if job.mode is Mode.PREDICTION:
-            if network:
-                raise InputError("A network is for control.")
-            return Prediction(self.setup(job), learner, run_options)
+            return Prediction(self.setup(job), learner, run_options, network)
         return Control(
             task=self._view(job),
             task_options=_task_options(job),
@@ -215,6 +224,10 @@ class Workshop:
                 found["learner"] |= evidence.of_sources(self.sources(job, job.learner))
         elif job.values["step_rule"] != "constant":
             found["learner"]["step_sizes"] = digest(dict(job.learner.step_sizes))
+        for reference in job.own_metrics:
+            self.options.function(reference)  # this makes its module one that can be found
+            evidence.add_reference(sources := Sources(), reference)
+            found["learner"] |= {f"{name} for its metrics": one for name, one in evidence.of_sources(sources).items()}
         if not self._is_plain(job, job.task):
             models = self._task(job.task, job.values).models
             if job.mode not in models:

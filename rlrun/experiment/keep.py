@@ -64,6 +64,9 @@ class Belongings:
             )
             for option in part.job.choices:
                 self._add_option(part.job, option, plan.workshop.sources(part.job, option))
+            for reference in part.job.own_metrics:
+                if reference.startswith("__main__."):
+                    self._objects[reference] = plan.workshop.options.function(reference)
         for reference in plan.workshop.options._functions:  # a task's protocol may name further options
             if not is_built_in(reference):
                 self._sources.append(Sources())

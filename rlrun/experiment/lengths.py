@@ -62,5 +62,8 @@ class _ByLengths:
                 scores[name] = Scores(*(np.concatenate(part)[order] for part in parts))
             yield Outcome(scores, np.concatenate([one.diverged for one in outcomes])[order])
 
+    def states(self, setting: Array, run: Run, halt: Array) -> Iterator[dict[str, Array]]:
+        return self._problem(setting[self._columns]).states(setting, run, halt)
+
     def inspect(self, setting: Array, runs: int, halt: Array) -> dict[str, Array]:
         return self._problem(setting[self._columns]).inspect(setting, runs, halt)

@@ -23,6 +23,7 @@ class Part:
     record: Record
     settings: Array
     notices: list[str]
+    unknown_metrics: dict[str, str]
     length: int  # of a run, in the record's unit
     curve_points: list[int]  # for each metric
     settings_per_chunk: int
@@ -99,6 +100,7 @@ def planned_part(workshop: Workshop, grids: Sequence[Grid], fresh_runs: int | No
         record=record,
         settings=settings,
         notices=list(problem.notices),
+        unknown_metrics=problem.unknown_metrics,
         length=max(int(metric.points[-1]) for metric in problem.metrics.values()),
         curve_points=[len(metric.points) for metric in problem.metrics.values()],
         settings_per_chunk=problem.settings_per_chunk,

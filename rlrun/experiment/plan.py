@@ -48,6 +48,7 @@ class Plan:
         self.notices = [*self.request.notices, *resolver.usage.notices(own), *self._unused(sweeps, resolver.usage)]
         self.changed = self.study.changed(own) if self.study else []
         self.parts = self._parts(grids)
+        self.notices += self._missing_metrics()
         self.notices = list(dict.fromkeys([*self.notices, *(one for part in self.parts for one in part.notices)]))
         self.size.refuse_if_too_large()
         self._refuse_unknown_in_study()
@@ -105,6 +106,16 @@ class Plan:
             by_job.setdefault(digest(repr(sorted(grid.job.config.items()))), []).append(grid)
         parts = [planned_part(self.workshop, same_job, self.handling.fresh_runs) for same_job in by_job.values()]
         return list({part.record.key: part for part in parts}.values())
+
+    def _missing_metrics(self) -> list[str]:
+        """Refuses a metric that no job has. One that only some lack, such as a learner's own, gets a notice."""
+        had, notices = {name for part in self.parts for name in part.record.metrics}, []
+        for part in self.parts:
+            for name, complaint in part.unknown_metrics.items():
+                if name not in had:
+                    raise InputError(complaint)
+                notices.append(f"There is no {name} for {part.job.learner} on {part.job.task}.")
+        return notices
 
     def _refuse_unknown_in_study(self) -> None:
         """A figure or check with a mistyped key would show nothing, and only after all the work."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from rlrun.errors import InputError
 from rlrun.experiment.catalog import Catalog
@@ -40,10 +41,10 @@ from rlrun.tasks.gym_make import import_gymnasium
 # A change in one of these comes from the installed packages or from writing a notebook's code out. The scores then
 # show whether it matters. Any other change means that the folder lacks something.
 _NOT_THE_FOLDERS = ("the version of", "the definition of", "revision", "arithmetic", "function", "step_sizes")
-_TOLERANCE = 1e-9
+TOLERANCE = 1e-9
 
 
-class _Repetition:
+class Repetition:
     """The finished jobs that one command left in a folder, built from the files that it kept."""
 
     def __init__(self, mirror: Mirror, records: Sequence[Record]) -> None:
@@ -78,7 +79,7 @@ class _Repetition:
             name = object_name(group, record.config[group], record.contents.get(f"{group}.arrays"))
             config[group] = self._objects.get(name, record.config[group])
         config |= dict(zip(record.parameters, settings[0].tolist(), strict=True))
-        request = request_of(config | {"runs": record.runs, "metrics": list(record.metrics)})
+        request = request_of(config | {"runs": record.runs, "metrics": record.asked_metrics})
         part = planned_part(self._workshop, list(Resolver(self._workshop).grids(request)), record.fresh_runs)
         self._refuse_if_changed(record, part)
         now = part.record
@@ -117,12 +118,12 @@ class Rerun:
         if (earlier := earlier_manifest(out)) and earlier.commands[-1].repeats != self._repeats:
             raise InputError(f"out={out} holds other results than a rerun of {self.folder}. Choose a new folder.")
         self._history = (earlier or original._manifest).commands
-        self._repetitions: list[_Repetition] = []
+        self._repetitions: list[Repetition] = []
         self._failures: dict[str, str] = {}
 
     def run(self, text: str, publish: Callable[[Results, Path], None]) -> Results:
         command = new_command(text, repeats=self._repeats)
-        with tempfile.TemporaryDirectory(prefix="rlrun-") as temporary:
+        with tempfile.TemporaryDirectory(prefix="rlrun-") as temporary, threadpool_limits(1):
             self._build(Path(temporary).resolve())  # all of it first, so that a refusal comes before any work
             with claimed(self.out):
                 results = self._work(self._manifest(command))
@@ -137,7 +138,7 @@ class Rerun:
         for number, records in enumerate(by_command.values()):
             command, place = manifest.command_of(records[0]), root / str(number)
             try:
-                self._repetitions.append(_Repetition(Mirror(command, self.folder, place), records))
+                self._repetitions.append(Repetition(Mirror(command, self.folder, place), records))
             except (InputError, OSError) as error:
                 cause = str(error).replace(str(place), "").removesuffix(".")
                 raise InputError(
@@ -196,9 +197,9 @@ def _comparison(original: Results, repeated: Results, remarks: Sequence[str]) ->
         return f"This is a rerun of {original.folder}, and none of it is finished."
     keys, scores = ["setting_id", "metric"], ["auc", "final"]
     then, now = (results.summary.drop_duplicates(keys).set_index(keys)[scores] for results in (original, repeated))
-    same = np.isclose(now.reindex(then.index), then, rtol=_TOLERANCE, atol=1e-12, equal_nan=True).all(axis=1)
+    same = np.isclose(now.reindex(then.index), then, rtol=TOLERANCE, atol=1e-12, equal_nan=True).all(axis=1)
     if same.all():
-        return f"This is a rerun of {original.folder}, and has the same scores, to {_TOLERANCE:.0e}."
+        return f"This is a rerun of {original.folder}, and has the same scores, to {TOLERANCE:.0e}."
     old, new = original._manifest.versions, repeated._manifest.versions
     upgrades = [f"{name} was {old[name]} and is {new[name]}." for name in old if new.get(name, old[name]) != old[name]]
     count = f"{(~same).sum():,} of the {len(same):,} rows of summary.csv"

@@ -153,14 +153,14 @@ class Resumption:
             if not isinstance(peer.job.task.function, str):
                 config["task"] = peer.job.task.function
         (grid,) = Resolver(self.plan.workshop).grids(request_of(config) | {"runs": old.runs})
-        return replace(grid.job, values=grid.job.values | {"metrics": list(old.metrics)})
+        return replace(grid.job, values=grid.job.values | {"metrics": old.asked_metrics})
 
     def _resume(self, old: Record, index: int) -> dict[str, list[str]]:
         """Have a part go on with a stored job. If it cannot, returns what has changed."""
         part = planned = self.plan.parts[index]
         if list(old.metrics) != list(part.record.metrics):
             with suppress(InputError):
-                part = part.with_metrics(list(old.metrics))
+                part = part.with_metrics(old.asked_metrics)
         changed = self._examine(old, part.job).changed
         self._refuse_changed_task(old, changed)
         if changed or list(old.metrics) != list(part.record.metrics):

@@ -11,11 +11,21 @@ from typing import Any, NamedTuple, get_type_hints
 import numpy as np
 
 from rlrun.errors import InputError, nearest
-from rlrun.learners.contract import FEATURE_SETS, ActorTransition, Parameters, Role, Scalar, Transition, Vector
+from rlrun.learners.contract import (
+    FEATURE_SETS,
+    ActorTransition,
+    Parameters,
+    Role,
+    Scalar,
+    Transition,
+    Vector,
+    td_error,
+)
 from rlrun.learners.step_rules import STEP_RULES, Constant
 from rlrun.values import Array
 
 EMPHASIS_ERROR = "emphasis error"  # not an identifier, so no learner's field can clash with it
+TD_ERROR, UPDATES = "td_error", "number of updates"
 TARGET_N = "target.n"
 MAIN = "main"  # the features of task.features
 NUMBERS = tuple(part.name for part in fields(Transition) if part.type is Scalar)
@@ -36,13 +46,17 @@ class Input(NamedTuple):
     features: str | None = None  # the set that a vector or a matrix lives on
 
 
+def total_of(watched: str) -> str:
+    return f"total of {watched}"
+
+
 def vector_input(name: str, features: str) -> str:
     return f"t.{name}" if features == MAIN else f"t.{name} on {features}"
 
 
 @dataclass(frozen=True)
 class Update:
-    """A learner's function, with the step-size rule and the emphasis error wrapped around it.
+    """A learner's function, with the step-size rule and the running totals of metrics wrapped around it.
 
     Inputs are named as the learner sees them: `s.w`, `t.reward`, `p.alpha`.
     """
@@ -52,6 +66,7 @@ class Update:
     step_sizes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # for each field, its step size's factors
     step_rule: str = "constant"
     measures_emphasis: bool = False
+    watched: tuple[str, ...] = ()  # what else is summed over the updates: some of `watchable`, or UPDATES
     separate_sets: tuple[str, ...] = ()  # the feature sets that differ from the main one
     lengths: Mapping[str, int] = field(default_factory=dict)  # the values of its `length_keys`
 
@@ -146,9 +161,24 @@ class Update:
         own = self.own_roles
         roles = own | {f"{name} {one}": own[name] for name in self.adapted for one in self.rule.moments}
         roles |= {f"step_rule {one}": Role.SCALAR for one in self.rule.counters}
-        if self.measures_emphasis:
-            roles[EMPHASIS_ERROR] = Role.SCALAR
+        roles |= dict.fromkeys(self.totals, Role.SCALAR)
         return dict(sorted(roles.items(), key=lambda item: item[1].rank))
+
+    @property
+    def fields(self) -> list[str]:
+        """Those that a user can look at."""
+        return list(dict.fromkeys(["w", *self.own_roles]))
+
+    @property
+    def totals(self) -> list[str]:
+        """The fields that sum a metric over the updates, until it is read."""
+        return [EMPHASIS_ERROR] * self.measures_emphasis + list(map(total_of, self.watched))
+
+    @property
+    def watchable(self) -> dict[str, str]:
+        """The numbers of each update that can be metrics, with their labels."""
+        scalars = {name: name for name, role in self.own_roles.items() if role.rank == 0 and name.isidentifier()}
+        return scalars if self.solves else {TD_ERROR: "Mean |δ|"} | scalars
 
     @property
     def rule(self) -> type[Constant]:
@@ -196,7 +226,8 @@ class Update:
         rule, counters = self._rule_at(inputs)
         parameters = {name: inputs[f"p.{name}"] for name in self.parameters if name not in vars(rule)}
         parameters |= {name: parameters[name] * rule.factor(counters) for name in self.scaled}
-        new = self._own_step(inputs, parameters)
+        t = self._transition(inputs)
+        new = self._own_step(inputs, t, parameters)
         new |= {f"step_rule {one}": value for one, value in rule.counted(counters).items()}
         for name, factors in self.adapted.items():
             step, step_size = new[name] - inputs[f"s.{name}"], math.prod(parameters[factor] for factor in factors)
@@ -204,7 +235,17 @@ class Update:
         if self.measures_emphasis:
             error = abs(new[str(self.emphasis_field)] - inputs["t.exact_emphasis"])
             new[EMPHASIS_ERROR] = inputs[f"s.{EMPHASIS_ERROR}"] + error
+        for name in self.watched:
+            new[total_of(name)] = inputs[f"s.{total_of(name)}"] + self._watched_value(name, inputs, t, new)
         return new
+
+    def _watched_value(self, name: str, inputs: Mapping[str, Any], t: Transition, new: Mapping[str, Any]) -> Any:
+        if name in new:
+            return new[name]
+        if name == UPDATES:
+            return 1
+        features = self.features_of("w")
+        return abs(td_error(inputs["s.w"], t if features == MAIN else t.with_features(features)))
 
     def stepped(self, name: str, step: Any, g: Any, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """A field and its moments, after the rule has adapted the learner's step αg."""
@@ -218,11 +259,13 @@ class Update:
         rule = self.rule(**{key.name: inputs[f"p.{key.name}"] for key in fields(self.rule)})
         return rule, {one: inputs[f"s.step_rule {one}"] for one in rule.counters}
 
-    def _own_step(self, inputs: Mapping[str, Any], parameters: Mapping[str, Any]) -> dict[str, Any]:
-        state = self.state(lambda name: inputs[f"s.{name}"])
+    def _transition(self, inputs: Mapping[str, Any]) -> Transition:
         vectors = {one: {name: inputs[vector_input(name, one)] for name in self.vectors} for one in self.feature_sets}
         numbers = {name: inputs[f"t.{name}"] for name in NUMBERS}
-        t = self.transition_type(**numbers, **vectors[MAIN], _vectors_by_set=vectors)
+        return self.transition_type(**numbers, **vectors[MAIN], _vectors_by_set=vectors)
+
+    def _own_step(self, inputs: Mapping[str, Any], t: Transition, parameters: Mapping[str, Any]) -> dict[str, Any]:
+        state = self.state(lambda name: inputs[f"s.{name}"])
         try:
             result = self.function(state, t, Parameters(**parameters))
         except Exception as error:

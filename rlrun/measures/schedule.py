@@ -14,13 +14,13 @@ class Readings(NamedTuple):
 
     error: Array  # settings × checkpoints × errors
     area: Array  # the errors summed over the measurements from the previous checkpoint up to, but without, this one
-    emphasis: Array  # settings × checkpoints: the emphasis errors summed since the previous checkpoint
+    totals: Array  # settings × checkpoints × the update's totals, each summed since the previous checkpoint
     survived: Array  # for each setting, how many checkpoints it passed before it diverged
 
     @classmethod
-    def blank(cls, settings: int, checkpoints: int, errors: int) -> "Readings":
+    def blank(cls, settings: int, checkpoints: int, errors: int, totals: int) -> "Readings":
         error, area = np.zeros((2, settings, checkpoints, errors))
-        return cls(error, area, np.zeros((settings, checkpoints)), np.full(settings, checkpoints))
+        return cls(error, area, np.zeros((settings, checkpoints, max(1, totals))), np.full(settings, checkpoints))
 
 
 class MeasurementSchedule:
@@ -55,14 +55,14 @@ class MeasurementSchedule:
         scores = Scores(curve / policies, auc / policies, final / policies)
         return scores.with_divergence(self._point_checkpoints, self._last_sound(readings))
 
-    def emphasis_scores(self, readings: Readings, learned: Array) -> Scores:
-        """`learned` counts the transitions up to each checkpoint."""
-        checkpoints = self._point_checkpoints[self.at_points > 0]
-        sums = np.add.reduceat(readings.emphasis[:, : checkpoints[-1] + 1], np.append(0, checkpoints[:-1] + 1), axis=1)
+    def mean_scores(self, readings: Readings, total: int, learned: Array) -> Scores:
+        """Of one of the totals, over the transitions. `learned` counts those up to each checkpoint."""
+        checkpoints, totals = self._point_checkpoints[self.at_points > 0], readings.totals[..., total]
+        sums = np.add.reduceat(totals[:, : checkpoints[-1] + 1], np.append(0, checkpoints[:-1] + 1), axis=1)
         curve = sums / np.diff(learned[checkpoints], prepend=0)
         in_tail = learned[-1] - learned[np.searchsorted(self.checkpoints, self._tail)]
-        auc = self._sum(readings.emphasis, 0, self.last) / learned[-1]
-        final = self._sum(readings.emphasis, self._tail, self.last) / in_tail
+        auc = self._sum(totals, 0, self.last) / learned[-1]
+        final = self._sum(totals, self._tail, self.last) / in_tail
         return Scores(curve, auc, final).with_divergence(checkpoints, self._last_sound(readings))
 
     def _sum(self, by_checkpoint: Array, start: int, stop: int) -> Array:

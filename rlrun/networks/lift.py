@@ -75,7 +75,8 @@ class _Lifter(Interpreter):
             numbers |= self.traced_outputs(self._trace)
         for name, new in numbers.items():
             old = self.number(name)
-            self.numbers[name] = old + mean(new - old) if self.batched and _is_per_sample(symbol(new)) else symbol(new)
+            is_averaged = self.batched and (name in self.update.totals or _is_per_sample(symbol(new)))
+            self.numbers[name] = old + mean(new - old) if is_averaged else symbol(new)
         sweeps = [self._trial_sweep(name, *trial) for name, trial in self.trials.items()]
         sweeps += [self._sweep(field, new, traces[field]) for field, new in weights.items()]
         return Lifted(self.outputs, [one for one in sweeps if one.arrays], self.numbers)

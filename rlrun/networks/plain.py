@@ -115,7 +115,8 @@ class PlainUpdate:
         for name, role in plan.bare.roles.items():
             if role.rank == 0:
                 value, before = np.asarray(new[name]), old[f"s.{name}"]
-                changed[name] = before + call.mean(value - before) if value.ndim else value
+                is_averaged = value.ndim or name in plan.update.totals
+                changed[name] = before + call.mean(value - before) if is_averaged else value
             elif role is Role.TRACE:
                 kept = [field for field in plan.fields if f"{name} of {field}" in plan.arrays]
                 changed |= {f"{name} of {field}": call.total(field, new[name]) for field in kept}

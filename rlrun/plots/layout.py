@@ -110,7 +110,7 @@ class Layout(LayoutEngine):
     def _overfills(self, cell: Cell) -> bool:
         """Whether a legend within a panel is larger than the panel."""
         legend = cell.ax.get_legend() if self.legend_place in INSIDE else None
-        return legend is not None and bool((self._extent(legend).size + GAP > self.panel_size).any())
+        return legend is not None and bool((np.add(self._extent(legend).size, GAP) > self.panel_size).any())
 
     def _add_legends(self, size: Size) -> None:
         for legend in filter(None, [self.below, self.beside, *(cell.ax.get_legend() for cell in self.cells)]):

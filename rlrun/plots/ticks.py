@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+from matplotlib.artist import getp
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.text import Text
@@ -58,7 +59,8 @@ def clear_corner(ax: Axes) -> None:
     """Lower the labels along x if the first one meets the lowest along y."""
     xs, ys = (shown_labels(axis) for axis in (ax.xaxis, ax.yaxis))
     if xs and ys and (common := Bbox.intersection(extent(xs[min(xs)]), extent(ys[min(ys)]))):
-        ax.xaxis.set_tick_params(pad=ax.xaxis.get_major_ticks()[0].get_pad() + 72 * common.height + 1)
+        pad = getp(ax.xaxis.get_major_ticks()[0], "pad")
+        ax.xaxis.set_tick_params(pad=pad + 72 * common.height + 1)
 
 
 def fit_names(axis: Axis, names: Sequence[str], points: float) -> None:

@@ -25,13 +25,14 @@ def inspect_prediction(problem: "Prediction", setting: Array, runs: int, halt: A
     snapshots, values, emphases = [], [], []
     for number in range(runs):
         run = Run(problem.options.seed, number)
-        predictors = problem.run_data(run).predictors(setting)
+        predictors = problem.run_data(run, all_values=True).predictors(setting)
         snapshots.append(np.stack([_watched(problem, predictor, halt) for predictor in predictors], axis=1))
         if halt[0]:
             return {}
         learned = snapshots[-1][shown]
         if isinstance(setup, Setup):
-            values.append(learned if setup.features.is_tabular else learned @ setup.features.of(run).T)
+            are_values = setup.features.is_tabular or problem.networks
+            values.append(learned if are_values else learned @ setup.features.of(run).T)
             emphases.append(_late_emphasis(predictors, len(setup.task.model.states)))
         else:
             values.append(learned)
@@ -48,16 +49,15 @@ def inspect_prediction(problem: "Prediction", setting: Array, runs: int, halt: A
             row[answer.states] = entries
         return table
 
-    parameters = dict(zip(problem.learner.parameters, setting, strict=True))
-    levels = exact_levels(setup, parameters, problem.options.seed, runs)
+    if not problem.networks:
+        parameters = dict(zip(problem.learner.parameters, setting, strict=True))
+        levels = exact_levels(setup, parameters, problem.options.seed, runs)
+        detail |= {"weights": np.array(snapshots), "weight_points": schedule.points}
+        detail |= {"level_names": np.array(list(levels)), "levels": np.array(list(levels.values()))}
     detail |= {
-        "weights": np.array(snapshots),
-        "weight_points": schedule.points,
         "true_values": by_state([answer.v for answer in setup.task.answers]),
         "states": np.array(setup.task.model.states),
         "questions": np.array([question.name for question in setup.task.questions]),
-        "level_names": np.array(list(levels)),
-        "levels": np.array(list(levels.values())),
     }
     if problem.backend.update.emphasis_field and setup.emphasis:
         detail |= {"emphasis": np.array(emphases), "true_emphasis": by_state(setup.emphasis)}

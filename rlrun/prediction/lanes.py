@@ -6,10 +6,9 @@ import numpy as np
 
 from rlrun.compiler import call_address, compiled
 from rlrun.engine.lanes import TILE
-from rlrun.engine.layout import aligned_zeros
+from rlrun.engine.layout import Layout, aligned_zeros
 from rlrun.engine.machine import simd_width
 from rlrun.engine.program import Program
-from rlrun.learners.update import EMPHASIS_ERROR
 from rlrun.measures.schedule import MeasurementSchedule, Readings
 from rlrun.measures.scores import ERROR_LIMIT
 from rlrun.prediction.lane_kernels import AREAS, PEAK, Kernels, kernels
@@ -66,8 +65,9 @@ class Lanes:
 class Tile:
     """Settings side by side. One that diverges gives up its lane."""
 
-    def __init__(self, lanes: tuple[Lanes, ...], settings: Array, emphasis_row: int | None, early_stop: bool) -> None:
-        self.lanes, self.emphasis_row, self.early_stop = lanes, emphasis_row, early_stop
+    def __init__(self, lanes: tuple[Lanes, ...], settings: Array, layout: Layout, early_stop: bool) -> None:
+        self.lanes, self.early_stop, self.measures_emphasis = lanes, early_stop, layout.update.measures_emphasis
+        self.total_rows = layout.total_offsets
         self.settings, self.count = np.ascontiguousarray(settings).ravel(), len(settings)
         self.parameters, self.owners = aligned_zeros(settings.shape[1], TILE), np.zeros(TILE, np.int64)
 
@@ -105,10 +105,10 @@ class Tile:
         for index in range(errors):
             out.area[place, index] = self._take(AREAS + index, lane)
             out.error[place, index] = self._take(AREAS + errors + index, lane)
-        if self.emphasis_row is not None:
-            out.emphasis[place] = sum(lanes.take(self.emphasis_row, lane) for lanes in self.lanes)
-        peak = self._take(PEAK, lane)
-        return peak if out.area[place, 0] + out.emphasis[place] < np.inf else np.inf
+        for index in range(len(self.total_rows)):
+            out.totals[place, index] = sum(lanes.take(self.total_rows[index], lane) for lanes in self.lanes)
+        peak, emphasis_error = self._take(PEAK, lane), out.totals[place, 0] if self.measures_emphasis else 0.0
+        return peak if out.area[place, 0] + emphasis_error < np.inf else np.inf
 
     def _take(self, accumulator: int, lane: int) -> float:
         return sum(lanes.take(lanes.accumulators + accumulator, lane) for lanes in self.lanes)
@@ -143,8 +143,7 @@ def run_in_lanes(
         )
         for stream, own in zip(streams, tables, strict=True)
     )
-    emphasis_row = tables[0].layout.offset(EMPHASIS_ERROR) if program.update.measures_emphasis else None
-    readings = Readings.blank(len(settings), len(schedule.checkpoints), errors)
+    readings = Readings.blank(len(settings), len(schedule.checkpoints), errors, len(program.update.totals))
     flat = Readings(*(one.reshape(-1, *one.shape[2:]) for one in readings))
-    compiled(Tile.run_all)(Tile(lanes, settings, emphasis_row, early_stop), schedule.checkpoints, flat, halt)
+    compiled(Tile.run_all)(Tile(lanes, settings, tables[0].layout, early_stop), schedule.checkpoints, flat, halt)
     return readings

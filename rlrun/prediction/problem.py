@@ -1,20 +1,24 @@
 """A learner on a prediction task."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rlrun.approximators.backend import Backend
 from rlrun.approximators.dense import Dense
 from rlrun.approximators.linear import Linear, Shape
+from rlrun.approximators.network import NetworkBackend, Networks
 from rlrun.compiler import check, compiled
 from rlrun.engine.lanes import MAX_FEATURES, TILE
 from rlrun.errors import InputError
+from rlrun.features.observations import Observations
 from rlrun.learners.contract import ActorTransition, Role
-from rlrun.learners.update import MAIN
+from rlrun.learners.update import MAIN, TARGET_N, TD_ERROR, Update
 from rlrun.measures.errors import ERRORS, ErrorOfValues
 from rlrun.measures.schedule import MeasurementSchedule, Readings
+from rlrun.networks.options import Network
 from rlrun.prediction.inspection import MAX_WEIGHTS, inspect_prediction
 from rlrun.prediction.lanes import run_in_lanes
 from rlrun.prediction.setup import Setup
@@ -23,7 +27,7 @@ from rlrun.prediction.snapshots import Predictor, run_each
 from rlrun.prediction.tables import Tables, make_tables, seen_features
 from rlrun.prediction.trajectory import Trajectory
 from rlrun.problem import Learner, Metric, Outcome, RunOptions
-from rlrun.seeds import Run
+from rlrun.seeds import Purpose, Run
 from rlrun.values import END, Array
 
 EMPHASIS = "emphasis_error"
@@ -47,26 +51,32 @@ class Prediction:
     holds_gil = False
 
     def __init__(
-        self, setup: Setup | SimulatedSetup, learner: Learner, options: RunOptions, early_stop: bool = True
+        self,
+        setup: Setup | SimulatedSetup,
+        learner: Learner,
+        options: RunOptions,
+        network: Network | None = None,
+        early_stop: bool = True,
     ) -> None:
         self.setup, self.learner, self.options, self.early_stop = setup, learner, options, early_stop
-        update, absent = learner.update(options, setup.separate_sets), {}
-        if not update.emphasis_field or setup.d is None:
-            absent[EMPHASIS] = (
-                _NO_EMPHASIS if update.emphasis_field else f"learner={learner.name} does not estimate the emphasis"
-            )
-        if isinstance(setup, SimulatedSetup):
-            absent["rmspbe"] = "this task has no finite model"
-        names = options.chosen_metrics(["rmsve", EMPHASIS], [*ERRORS, EMPHASIS], absent)
-        self.notices = options.absence_notices(absent) + learner.unused_features(update)
+        update = learner.update(options, setup.separate_sets)
+        known = [*ERRORS, EMPHASIS, *update.watchable]
+        absent = _absent_metrics(setup, learner.name, update, is_linear=network is None)
+        names, self.notices, self.unknown_metrics = options.chosen_metrics(["rmsve", EMPHASIS], known, absent)
+        self.notices += learner.unused_features(update)
         if isinstance(setup, Setup) and setup.features.stored_sets > 1:
             sets = setup.features.stored_sets
             self.notices.append(
                 f"task.features has {sets} sets. Fresh runs, and runs past {sets}, use the same sets again."
             )
-        self.backend = Backend(
-            learner.update(options, setup.separate_sets, EMPHASIS in names), options.engine == "numpy"
-        )
+        watched = tuple(name for name in names if name not in (*ERRORS, EMPHASIS))
+        self._means = {EMPHASIS: "Emphasis error"} if EMPHASIS in names else {}  # in the order of the update's totals
+        self._means |= {name: update.watchable[name] for name in watched}
+        update = replace(update, measures_emphasis=EMPHASIS in names, watched=watched)
+        self.backend, self.fields = Backend(update, options.engine == "numpy"), update.fields
+        self.networks = NetworkBackend(self.backend, network, Shape()) if network else None
+        if self.networks:
+            self.notices += self.networks.notices(learner.name, isinstance(setup, Setup) and bool(setup.task.initial))
         self.fingerprint = self.backend.fingerprint
         self.schedule = schedule = MeasurementSchedule(
             setup.length(options),
@@ -76,9 +86,10 @@ class Prediction:
             final_share=options.final_share,
             only_at_points=update.solves,
         )
-        self.unit, points = "episode" if schedule.by_episode else "step", schedule.points
+        self.unit, self.points = "episode" if schedule.by_episode else "step", schedule.points
+        later = self.points[self.points > 0]
         self.metrics = {
-            name: Metric("Emphasis error", points[points > 0]) if name == EMPHASIS else Metric(ERRORS[name][0], points)
+            name: Metric(self._means[name], later) if name in self._means else Metric(ERRORS[name][0], self.points)
             for name in names
         }
         # RMSVE is always measured, and first, since it decides what counts as diverged.
@@ -88,6 +99,8 @@ class Prediction:
         self._choose_form()
         self._tables: dict[bool, list[Tables]] = {}
         self.steps = setup.expected_steps(schedule)
+        if self.networks:
+            self.steps *= self.networks.cost(self._inputs(Run(0, 0)), transitions=1)
         self.runs_per_chunk = int(np.clip(_CHUNK_STEPS // self.steps, 1, 200))
         self.settings_per_chunk = 5 * TILE if self.in_lanes else 4
         self.can_be_fresh = setup.log is None
@@ -95,7 +108,7 @@ class Prediction:
     def _choose_form(self) -> None:
         setup, engine, backend = self.setup, self.options.engine, self.backend
         self.in_lanes = self.drops_unseen = self.is_sparse = False
-        if isinstance(setup, Setup) and not self.has_matrix and not backend.plain:
+        if isinstance(setup, Setup) and not self.has_matrix and not backend.plain and not self.networks:
             choices = [setup.feature_choices[name] for name in backend.update.feature_sets]
             # A log can end on a state outside a target policy's, whose features that policy then does see.
             is_fixed = setup.log is None and not any(choice.vary for choice in choices)
@@ -110,7 +123,8 @@ class Prediction:
             self.is_sparse = setup.features.sparse(Run(0, 0)).width <= _SPARSE_SHARE * setup.features.count
         if engine == "lanes" and not self.in_lanes:
             raise InputError(
-                f"engine=lanes needs a learner with no matrix and at most {MAX_FEATURES} features. Use engine=auto."
+                f"engine=lanes needs a linear learner with no matrix and at most {MAX_FEATURES} features. "
+                "Use engine=auto."
             )
 
     def _refuse_misfits(self) -> None:
@@ -138,7 +152,9 @@ class Prediction:
 
     def check(self, settings: Array) -> None:
         setup = self.setup
-        if setup.n > 1:
+        if self.networks:
+            self.networks.check(self._inputs(Run(0, 0)), settings)
+        if setup.n > 1 and TARGET_N not in self.learner.lengths:  # a learner whose state follows n is made for it
             alternative = "target=one_step, or a learner with no trace: gemetd, or td or a gradient learner at lmbda=0"
             self.learner.refuse_traces(self.backend.program, settings, f"target.n={setup.n}", alternative)
         if (
@@ -167,49 +183,61 @@ class Prediction:
         names = [name for name in by_set[MAIN] if name in update.roles and update.roles[name].rank == 1]
         return {name: by_set[update.features_of(name)][name] for name in names}
 
-    def run_data(self, run: Run) -> RunData:
-        """For one setting at a time."""
+    def _inputs(self, run: Run) -> dict[str, Any]:
+        setup = self.setup
+        if isinstance(setup, SimulatedSetup):
+            return {MAIN: Observations(setup.task.simulator.observation_size, slots=0)}
+        return {name: setup.feature_choices[name].sparse(run) for name in self.backend.update.feature_sets}
+
+    def _sparse(self, features: dict[str, Any], setting: Array, run: Run, initial: dict[str, Array]) -> Any:
+        """Linear values or networks, which both take each state's features by its number."""
+        columns = {name: one[:, None] for name, one in initial.items()}
+        if self.networks is None:
+            return Linear(self.backend, features, Shape(), setting, columns)
+        start = {} if self.networks.network.hidden else columns
+        return Networks(self.networks, features, setting, run.generator(Purpose.WEIGHTS), start)
+
+    def run_data(self, run: Run, all_values: bool = False) -> RunData:
+        """For one setting at a time. With `all_values`, a network's snapshots have every state's value."""
         setup, backend = self.setup, self.backend
         if isinstance(setup, SimulatedSetup):
-            trajectory, tiles = setup.trajectory(run, self.schedule, backend.numbers)
-            streams, error = self.followed(trajectory), setup.sample[1]
-            return RunData(
-                streams,
-                lambda setting: [
-                    Predictor(
-                        Linear(backend, {MAIN: tiles}, Shape(), setting, {}), streams[0], [error], END, error.states
-                    )
-                ],
-            )
+            trajectory, inputs = setup.trajectory(run, self.schedule, backend.numbers, is_tiled=not self.networks)
+            streams, error = self.followed(trajectory), setup.sample.error
+
+            def simulated(setting: Array) -> list[Predictor]:
+                approximator = self._sparse({MAIN: inputs}, setting, run, {})
+                return [Predictor(approximator, streams[0], [error], END, error.states)]
+
+            return RunData(streams, simulated)
         streams = self.followed(setup.trajectory(run, self.schedule, backend.numbers))
         initial, no_state = self._initial(setup, run), len(setup.task.model.states)
-        errors: Sequence[Sequence[Callable[[Array], Array]]]
-        if self.is_sparse and setup.features.is_tabular and self.errors == ("rmsve",):
-            errors = [
-                [_TabularError(answer.states, answer.v, answer.weights(setup.error_d))] for answer in setup.task.answers
-            ]
-        else:
-            tables = self.tables(setup, run, drops_unseen=False)
-            errors = [own.errors for own in tables]
-        features = {
-            name: setup.feature_choices[name].sparse(run) for name in backend.update.feature_sets if self.is_sparse
-        }
+        of_values = self.networks or (self.is_sparse and setup.features.is_tabular and self.errors == ("rmsve",))
+        tables = [] if of_values else self.tables(setup, run, drops_unseen=False)
+        features = self._inputs(run) if self.is_sparse or self.networks else {}
 
-        def approximator(question: int, setting: Array) -> Linear | Dense:
-            if self.is_sparse:
-                return Linear(
-                    backend, features, Shape(), setting, {name: one[:, None] for name, one in initial.items()}
-                )
-            own = tables[question]
-            return Dense(backend, own.layout, own.rows, setting, own.start(initial))
+        def predictor(question: int, setting: Array) -> Predictor:
+            answer, stream = setup.task.answers[question], streams[question]
+            if features:
+                approximator = self._sparse(features, setting, run, initial)
+            else:
+                own = tables[question]
+                approximator = Dense(backend, own.layout, own.rows, setting, own.start(initial))
+            if tables:
+                return Predictor(approximator, stream, tables[question].errors, no_state)
+            truth = answer.states, answer.v, answer.weights(setup.error_d)
+            if self.networks and not all_values:
+                return Predictor(approximator, stream, [ErrorOfValues(*truth)], no_state, answer.states)
+            states = np.arange(no_state) if self.networks else None
+            return Predictor(approximator, stream, [_TabularError(*truth)], no_state, states)
 
-        return RunData(
-            streams,
-            lambda setting: [
-                Predictor(approximator(question, setting), stream, errors[question], no_state)
-                for question, stream in enumerate(streams)
-            ],
-        )
+        return RunData(streams, lambda setting: [predictor(question, setting) for question in range(len(streams))])
+
+    def states(self, setting: Array, run: Run, halt: Array) -> Iterator[dict[str, Array]]:
+        predictors = self.run_data(run).predictors(setting)
+        for measurement in self.schedule.at_points:
+            with np.errstate(all="ignore"):
+                each = [predictor.fields_at(measurement, self.backend.plain, halt) for predictor in predictors]
+            yield {name: np.array([fields[name] for fields in each]) for name in each[0]}
 
     def run(self, settings: Array, runs: Sequence[Run], halt: Array) -> Iterator[Outcome]:
         for run in runs:
@@ -221,9 +249,8 @@ class Prediction:
         setup, schedule, backend = self.setup, self.schedule, self.backend
         if not self.in_lanes:
             streams, predictors = self.run_data(run)
-            return run_each(
-                predictors, settings, schedule, len(self.errors), self.early_stop, backend.plain, halt
-            ), streams
+            errors, early_stop = len(self.errors), self.early_stop
+            return run_each(predictors, backend, settings, schedule, errors, early_stop, halt), streams
         assert isinstance(setup, Setup)
         streams = self.followed(setup.trajectory(run, schedule, backend.numbers))
         readings = run_in_lanes(
@@ -242,17 +269,17 @@ class Prediction:
     def _outcome(self, readings: Readings, streams: list[Array]) -> Outcome:
         schedule, scores = self.schedule, {}
         for name in self.metrics:
-            if name == EMPHASIS:
+            if name in self._means:
                 learned = sum(
                     np.searchsorted(one["measurement"], schedule.checkpoints, side="right") for one in streams
                 )
-                scores[name] = schedule.emphasis_scores(readings, np.asarray(learned))
+                scores[name] = schedule.mean_scores(readings, list(self._means).index(name), np.asarray(learned))
             else:
                 scores[name] = schedule.error_scores(readings, self.errors.index(name), len(streams))
         return Outcome(scores, readings.survived < len(schedule.checkpoints))
 
     def kept_weights(self, runs: int) -> int:
-        if isinstance(self.setup, SimulatedSetup):
+        if isinstance(self.setup, SimulatedSetup) or self.networks:
             return MAX_WEIGHTS
         one = len(self.schedule.points) * len(self.setup.task.questions) * self.setup.features.count
         return max(one, min(runs * one, MAX_WEIGHTS))
@@ -260,6 +287,22 @@ class Prediction:
     def inspect(self, setting: Array, runs: int, halt: Array) -> dict[str, Array]:
         with np.errstate(all="ignore"):
             return inspect_prediction(self, setting, runs, halt)
+
+
+def _absent_metrics(setup: Setup | SimulatedSetup, learner: str, update: Update, is_linear: bool) -> dict[str, str]:
+    """Each with the reason."""
+    absent = {}
+    if not update.emphasis_field:
+        absent[EMPHASIS] = f"learner={learner} does not estimate the emphasis"
+    elif setup.d is None:
+        absent[EMPHASIS] = _NO_EMPHASIS
+    if isinstance(setup, SimulatedSetup):
+        absent["rmspbe"] = "this task has no finite model"
+    elif not is_linear:
+        absent["rmspbe"] = "its projection is for linear values"
+    if TD_ERROR not in update.watchable:
+        absent[TD_ERROR] = f"learner={learner} has weights only when it solves for them"
+    return absent
 
 
 class _TabularError(ErrorOfValues):

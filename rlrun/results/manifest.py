@@ -19,6 +19,10 @@ _METHOD_CODE = ("exploration.code", "target.code")
 Evidence = dict[str, dict[str, str]]
 
 
+def metric_name(asked: str) -> str:
+    return asked.replace(":", ".").rpartition(".")[2]
+
+
 @dataclass
 class Record:
     """One job. It says all that the tables and plots need, so a folder opens without the task or the learner."""
@@ -52,6 +56,12 @@ class Record:
         values = self.config | self.contents
         stored = {key: json.loads(json.dumps(one)) for key, one in values.items() if key.startswith(KWARGS_PREFIX)}
         return {key: value for key, value in values.items() if value is not None} | stored
+
+    @property
+    def asked_metrics(self) -> list[str]:
+        """Its metrics as the key takes them, where a user's function has its module too."""
+        references = {metric_name(one): one for one in self.config.get("metrics") or () if "." in one}
+        return [references.get(name, name) for name in self.metrics]
 
     @property
     def purpose(self) -> str:
