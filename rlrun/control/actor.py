@@ -40,6 +40,14 @@ class Actor:
         numbers, vectors = self.transition(time)
         self.estimates.approximator.update(0, numbers.only(self.estimates.approximator.numbers), vectors)
 
+    def learn_batch(self, times: Array) -> None:
+        approximator = self.estimates.approximator
+        approximator.start_batch(0)
+        for time in times:
+            numbers, vectors = self.transition(time)
+            approximator.add(numbers.only(approximator.numbers), vectors)
+        approximator.finish_batch()
+
     def transition(self, time: int) -> tuple[Numbers, dict[str, Vector]]:
         step, before, steps = self.window[time], self.window[time - 1], Steps(self.window, time, self)
         result = self.target(steps)

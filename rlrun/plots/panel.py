@@ -59,7 +59,7 @@ class Panel:
 
     @property
     def metric_label(self) -> str:
-        return str(self.data.metrics[self.metric]["label"])
+        return self.data.metric_label(self.metric, self.rows)
 
     @property
     def score_label(self) -> str:

@@ -37,7 +37,7 @@ def standings(data: Dataset, found: Sequence[Winner]) -> list[list[Standing]]:
 def task_answers(data: Dataset, found: Sequence[Winner]) -> Iterator[str]:
     for leader, *others in standings(data, found):
         (row, rivals, metric), score = leader.winner, mean_of(leader.scores)
-        task, name, label = task_name(data, row), method_name(data, row), data.metrics[metric]["label"]
+        task, name, label = task_name(data, row), method_name(data, row), data.metric_label(metric, row)
         if not np.isfinite(score.mean):
             yield f"On {task}, {'every method' if others else name} diverged in some run."
             continue

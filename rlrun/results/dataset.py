@@ -99,6 +99,12 @@ class Dataset:
         label: str = self._cache["labels", group][self.job[row]]
         return str(self._own_labels.get(self.record(row).config[group], self._own_labels.get(label, label)))
 
+    def metric_label(self, metric: str, rows: Any) -> str:
+        """As these rows have it: RMSVE in control is not that of prediction."""
+        records = [self.records[job] for job in np.unique(self.job[rows])]
+        own = [record.metrics[metric]["label"] for record in records if metric in record.metrics]
+        return str(min(own, key=len) if own else self.metrics[metric]["label"])
+
     def names_of(self, row: int, group: str) -> tuple[str, ...]:
         """A choice as it is typed, as it is labelled here, and as it is labelled by default."""
         return self.record(row).config[group], self.label(row, group), self.with_labels({}).label(row, group)

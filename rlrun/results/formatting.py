@@ -61,7 +61,7 @@ def _labelled_names(data: Dataset, table: pd.DataFrame) -> pd.DataFrame:
         "task": [tasks[job] for job in data.job[rows]],
         "method": [methods[job] for job in data.job[rows]],
         "setting": [describe(data, row, keys) for row in rows],
-        "metric": [data.metrics[metric]["label"] for metric in table.metric],
+        "metric": [data.metric_label(metric, row) for metric, row in zip(table.metric, rows, strict=True)],
     }
     return pd.DataFrame(columns, index=table.index)
 
