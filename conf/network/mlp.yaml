@@ -12,9 +12,10 @@ protocol:
   step_rule: adam
   alpha: 0.001
   actor_alpha: 0.001
-  gem_alpha: 0.001
+  gem_alpha: 0.0001
   gem_beta: 0
   cap: 0  # it divides by x·x
+  prediction: {alpha: 0.0003}
   action_values:  # DQN
     agent.replay: 1
     agent.batch: 32
@@ -28,4 +29,5 @@ protocol:
   target=sarsa: &online {agent.replay: 0, agent.batch: null, agent.warmup: 0, agent.target_period: 0}
   learner=etd: *online
   learner=etdlb: *online
+  learner=truncated_etd: *online
   learner=ace: *online

@@ -11,3 +11,7 @@ protocol:
     alpha: 0.25
   target=sarsa:
     target.n: 8
+  network=mlp:
+    steps: 100000
+    action_values: {exploration: epsilon_greedy, target: one_step_q}
+    target=sarsa: {target.n: 1}

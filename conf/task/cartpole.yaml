@@ -11,3 +11,8 @@ protocol:
     alpha: 0.1
   target=sarsa:
     target.n: 8
+  network=mlp:
+    steps: 100000
+    alpha: 0.0003
+    action_values: {exploration: epsilon_greedy, target: one_step_q}
+    target=sarsa: {target.n: 1}

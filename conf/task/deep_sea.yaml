@@ -9,3 +9,9 @@ protocol:
     exploration: bootstrapped
     alpha: 1
     agent.replay: 8
+  network=mlp:  # as bsuite's Bootstrapped DQN, with a smaller batch
+    episodes: 300
+    network.hidden: [50, 50]
+    network.init: truncated_normal
+    exploration=bootstrapped: {exploration.prior_scale: 5}
+    learner=td: {agent.target_period: 4}

@@ -15,3 +15,7 @@ protocol:
   exploration.decay_episodes: 50
   exploration=ou_noise:
     exploration.noise: 0.2
+  network=mlp:
+    network.layer_norm: true  # the velocity is tiny beside the position
+    continuous_actor: {exploration: ou_noise}
+    exploration=ou_noise: {exploration.noise: 0.4}

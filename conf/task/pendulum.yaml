@@ -16,3 +16,6 @@ protocol:
   exploration.decay_episodes: 1000
   exploration=ou_noise:
     exploration.noise: 0.2
+  network=mlp:
+    continuous_actor: {learner: cacla}
+    actor_alpha: 0.0001
