@@ -1,16 +1,19 @@
-"""python -m tests.benchmarks [grids] [others] [control] [sweeps] [study]: each part prints a Markdown table."""
+"""python -m tests.benchmarks [PART ...]: each part prints a Markdown table."""
 
 import sys
 
 from rlrun.engine.machine import cpu, simd_width
 from rlrun.experiment.work import usable_cores
-from tests.benchmarks import commands, control, prediction
+from tests.benchmarks import commands, control, networks, prediction
 from tests.benchmarks.peak import multiply_adds_per_second
 
 PARTS = {
     "grids": lambda peak: (prediction.measure(case, peak) for case in prediction.grid_cases()),
     "others": lambda peak: (prediction.measure(case, peak) for case in prediction.other_cases()),
     "control": lambda peak: map(control.measure, control.CASES),
+    "stepped": lambda peak: control.stepped(),
+    "networks": lambda peak: map(networks.measure, networks.CASES),
+    "start": lambda peak: commands.start_up(),
     "sweeps": lambda peak: commands.sweeps(),
     "study": lambda peak: commands.study(),
 }
@@ -18,7 +21,7 @@ PARTS = {
 
 def main(names):
     if set(names) - set(PARTS):
-        sys.exit(__doc__)
+        sys.exit(f"{__doc__} The parts are {', '.join(PARTS)}.")
     peak = multiply_adds_per_second()
     print(f"{cpu()[0]}, {usable_cores()} cores, {simd_width()} lanes, {peak / 1e9:.1f} multiply-adds a nanosecond")
     for name in names or PARTS:
@@ -28,4 +31,5 @@ def main(names):
             print(f"| {' | '.join(row.values())} |", flush=True)
 
 
-main(sys.argv[1:])
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,12 +1,15 @@
 """Whole commands, from start-up to the last figure."""
 
+import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 
 from tests.benchmarks.prediction import jax_study_seconds
-from tests.benchmarks.timing import timed
+from tests.benchmarks.timing import medians, timed
 
+IMPORTS = "import hydra, matplotlib.pyplot, numba, pandas, tqdm"
 # A child's peak memory starts from its parent's, so a small process stands between the benchmark and the command.
 WATCHER = """
 import resource, subprocess, sys
@@ -29,9 +32,31 @@ def _row(name, *words, against=None):
     return seconds, {"command": name, "seconds": f"{seconds:.1f}", "peak MB": f"{megabytes:.0f}", "ratio": ratio}
 
 
+def start_up():
+    """Against importing the libraries that such a tool is usually made of."""
+
+    def python(*words, **environment):
+        subprocess.run([sys.executable, *words], capture_output=True, check=True, env=os.environ | environment)
+
+    def rlrun(*words, is_first=False):
+        with tempfile.TemporaryDirectory() as folder:
+            cache = {"RLRUN_CACHE_DIR": f"{folder}/cache"} if is_first else {}
+            python("-m", "rlrun", *words, f"out={folder}/out", **cache)
+
+    works = {
+        "importing Hydra, pyplot, numba, pandas and tqdm": partial(python, "-c", IMPORTS),
+        "the main command": partial(rlrun, "learner=gemetd", "task=collision"),
+        "the same, on an empty cache": partial(rlrun, "learner=gemetd", "task=collision", is_first=True),
+        "task=cliff": partial(rlrun, "task=cliff"),
+        "the same, on an empty cache ": partial(rlrun, "task=cliff", is_first=True),
+    }
+    medians(*works.values(), rounds=1)
+    seconds = medians(*works.values(), rounds=5)
+    for name, own in zip(works, seconds, strict=True):
+        yield {"command": name, "seconds": f"{own:.2f}", "ratio": f"{own / seconds[0]:.2f}"}
+
+
 def sweeps():
-    command()
-    yield _row("the default command")[1]
     alphas, lambdas = (
         ",".join(f"{step * (index + 1):.4g}" for index in range(n)) for step, n in ((1e-4, 50), (0.025, 40))
     )

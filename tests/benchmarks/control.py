@@ -1,84 +1,79 @@
-"""rlrun's agent beside the Python loops that it replaces. Their random numbers differ, so their means are compared."""
+"""rlrun's linear agents beside JAX's. Their random numbers differ, so their means are compared."""
 
 import math
-import random
 from functools import partial
+from typing import NamedTuple
 
-import gymnasium
 import numpy as np
 
+from rlrun.experiment.work import usable_cores
+from rlrun.seeds import Run
+from tests.benchmarks.one_core import OneCore
 from tests.benchmarks.timing import engine_run, medians
 from tests.helpers import part_of
 
 
-def cliff_q_learning(seed, episodes, table=np.zeros):
-    """The usual loop keeps Q in an array. Python's lists are faster at this size, so those are timed too."""
-    environment, rng, q, steps = gymnasium.make("CliffWalking-v1"), random.Random(seed), table((48, 4)), 0
-    for _ in range(episodes):
-        (state, _), done = environment.reset(), False
-        while not done:
-            values = q[state]
-            best = max(values)
-            greedy = [action for action in range(4) if values[action] == best]
-            action = rng.randrange(4) if rng.random() < 0.1 else rng.choice(greedy)
-            state, reward, done, _, _ = environment.step(action)
-            values[action] += 0.5 * (reward + (not done) * max(q[state]) - values[action])
-            steps += 1
-    return steps / episodes
+class Case(NamedTuple):
+    name: str
+    task: str
+    episodes: int
+    runs: int
+    jax_steps: int  # about as many as those episodes have
+    jax_runs: tuple  # the numbers that are tried under vmap
 
 
-def mountain_car_sarsa(seed, episodes):
-    rng, w, steps = np.random.default_rng(seed), np.zeros((8 * 81, 3)), 0
-    shifts, first = np.outer(np.arange(8), [1, 3]) % 8 / 8, np.arange(8) * 81
-
-    def act(x, v):
-        tiles = first + (shifts + ((x + 1.2) * 8 / 1.7, (v + 0.07) * 8 / 0.14)).astype(int) @ (9, 1)  # noqa: RUF005
-        values = w[tiles].sum(axis=0)
-        best = np.flatnonzero(values == values.max())
-        return tiles, best[0] if len(best) == 1 else rng.choice(best)
-
-    for _ in range(episodes):
-        x, v = rng.uniform(-0.6, -0.4), 0.0
-        pair = act(x, v)
-        while x < 0.5:
-            v = min(max(v + 0.001 * (pair[1] - 1) - 0.0025 * math.cos(3 * x), -0.07), 0.07)
-            x = min(max(x + v, -1.2), 0.5)
-            v = 0.0 if x == -1.2 else v
-            following = act(x, v)
-            w[pair] += 0.5 / 8 * (-1 + (x < 0.5) * w[following].sum() - w[pair].sum())
-            pair, steps = following, steps + 1
-    return steps / episodes
+CASES = [
+    Case("cliff, Q-learning", "cliff", 500, 2000, 10_000, (32, 64, 256)),
+    Case("Mountain Car, Sarsa", "mountain_car", 200, 200, 35_000, (4, 16, 64)),
+    Case("DeepSea 10, 20 heads, 8 replays", "deep_sea", 1000, 100, 10_000, (1, 8, 32)),
+]
+CHECKED_RUNS = 100
 
 
-def _lists(shape):
-    return np.zeros(shape).tolist()
+def _our_sums(case):
+    """What JAX's agent sums, over the same number of steps."""
+    part, sums = part_of(task=case.task, steps=case.jax_steps, metrics=["length"]), []
+    problem = part.problem
+    for run in map(partial(Run, 0), range(CHECKED_RUNS)):
+        with problem.trial(problem.config.setup.world(run), part.settings[0], run) as trial:
+            trial.train(problem.points[-1:], (), np.zeros(1, bool))
+        sums.append(trial.log.episodes if case.task == "mountain_car" else trial.log.entries["reward"].sum())
+    return np.array(sums)
 
 
-CASES = {
-    "cliff, Q-learning, against a loop over Gymnasium": (cliff_q_learning, "cliff", 500, 400),
-    "the same, with the loop's table in lists": (partial(cliff_q_learning, table=_lists), "cliff", 500, 400),
-    "Mountain Car, Sarsa, against a NumPy tile coder": (mountain_car_sarsa, "mountain_car", 200, 100),
-}
-BASELINE_RUNS = 10
-
-
-def measure(name):
-    baseline, task, episodes, runs = CASES[name]
-    part = part_of(task=task, episodes=episodes, runs=runs, metrics=["length"])
-    works = (
-        lambda: engine_run(part, 1, "length")[0],
-        lambda: np.array([baseline(seed, episodes) for seed in range(BASELINE_RUNS)]),
-    )
-    ours, theirs = (work() for work in works)
-    seconds, their_seconds = medians(*works)
-    if abs(ours.mean() - theirs.mean()) > 4 * ours.std() * math.sqrt(1 / runs + 1 / BASELINE_RUNS):
-        raise AssertionError(f"{name}: episodes take {ours.mean():.2f} steps here, and {theirs.mean():.2f} there.")
-    own, other = (
-        1e9 * time / (lengths.sum() * episodes) for time, lengths in ((seconds, ours), (their_seconds, theirs))
-    )
+def measure(case):
+    part, cores = part_of(task=case.task, episodes=case.episodes, runs=case.runs, metrics=["length"]), usable_cores()
+    steps = engine_run(part, cores, "length").sum() * case.episodes
+    with OneCore() as core:
+        jax = partial(core.timed, "jax_control", case.task, case.jax_steps)
+        ours, theirs = _our_sums(case), jax(case.jax_runs[-1])[1]
+        if abs(ours.mean() - theirs.mean()) > 4 * ours.std() * math.sqrt(1 / len(ours) + 1 / len(theirs)):
+            raise AssertionError(f"{case.name}: a run's sum is {ours.mean():.2f} here, and {theirs.mean():.2f} there.")
+        runs = min(case.jax_runs, key=lambda runs: jax(runs)[0] / runs)
+        works = [partial(engine_run, part, threads, "length") for threads in (1, cores)]
+        alone, together, their_seconds = medians(*works, partial(jax, runs), rounds=5)
+    own, other = 1e9 * alone / steps, 1e9 * their_seconds / runs / case.jax_steps
     return {
-        "work": name,
-        "ns a step, one core": f"{own:.0f}",
-        "baseline": f"{other:,.0f}",
-        "ratio": f"{other / own:.0f}",
+        "work": case.name,
+        "ns a step, one core": f"{own:,.0f}",
+        "JAX": f"{other:,.0f}",
+        "its runs": str(runs),
+        "JAX / rlrun": f"{other / own:.2f}",
+        f"{cores} threads / 1": f"{alone / together:.2f}",
     }
+
+
+def stepped():
+    """Gymnasium's Acrobot, whose many weights must not slow a step down."""
+    usual = {"task": "gym", "task.id": "Acrobot-v1", "steps": 10_000, "runs": 4, "metrics": ["length"]}
+    changes = [{}, {"lmbda": 0.9}, {"learner": "tdrc"}, {"agent.target_period": 1}]
+    works = [partial(engine_run, part_of(**usual, **change), 1, "length") for change in changes]
+    for work in works:
+        work()
+    seconds = medians(*works)
+    for change, own in zip(changes, seconds, strict=True):
+        yield {
+            "Acrobot-v1": " ".join(f"{key}={value}" for key, value in change.items()) or "the default",
+            "µs a step": f"{1e6 * own / usual['steps'] / usual['runs']:.0f}",
+            "over the default": f"{own / seconds[0]:.2f}",
+        }

@@ -9,6 +9,7 @@ import numpy as np
 
 from rlrun.engine.symbols import walk
 from rlrun.experiment.work import usable_cores
+from rlrun.learners.update import MAIN
 from rlrun.seeds import Run
 from tests.benchmarks import baselines
 from tests.benchmarks.timing import engine_run, medians, timed
@@ -57,20 +58,19 @@ def _fastest_jax(name, inputs, settings, pool):
 
 def _multiply_adds(problem):
     """The least work in a setting's step: a multiply-add for each vector product, and the triangle of the error."""
-    course, program = problem.course(Run(0, 0), problem.in_lanes), problem.forms.program
-    sizes = np.array([len(kept) for kept in course.tables.kept])[course.events["question"]]
-    total = 0
-    for case, chosen in (
-        (program, course.events["rho"] > 0),
-        (program.given_zero(["t.rho"]), course.events["rho"] == 0),
-    ):
+    run, program, total = Run(0, 0), problem.backend.program, 0
+    streams = problem.followed(problem.setup.trajectory(run, problem.schedule, problem.backend.numbers))
+    tables = problem.tables(problem.setup, run, problem.drops_unseen)
+    sizes = np.concatenate([np.full(len(one), len(own.kept[MAIN])) for one, own in zip(streams, tables, strict=True)])
+    is_weightless = np.concatenate([stream["is_weightless"] for stream in streams])
+    for case, chosen in ((program, ~is_weightless), (program.given_zero(["t.rho"]), is_weightless)):
         varies, products = set(), 0
         for node in walk(case.changes.values()):
             if str(node.label).startswith(("s.", "p.")) or any(arg.key in varies for arg in node.args):
                 varies.add(node.key)
                 products += node.op == "dot" or (node.op == "multiply" and node.ndim == 1)
         n = sizes[chosen]
-        total += (products * n + ("s.w" in case.changes) * n * (n + 3) / 2 / problem.clock.stride).sum()
+        total += (products * n + ("s.w" in case.changes) * n * (n + 3) / 2 / problem.schedule.stride).sum()
     return total / problem.steps
 
 

@@ -1,0 +1,33 @@
+"""A process that is held to one core, where JAX's threads cannot spread."""
+
+import multiprocessing
+import os
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+from importlib import import_module
+
+from tests.benchmarks.timing import timed
+
+
+def _hold():
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
+
+@cache
+def _compiled(module, *arguments):
+    function = import_module(f"tests.benchmarks.{module}").compiled(*arguments)
+    function()
+    return function
+
+
+def _timed(*call):
+    return timed(_compiled(*call))
+
+
+class OneCore(ProcessPoolExecutor):
+    def __init__(self):
+        super().__init__(1, multiprocessing.get_context("spawn"), _hold)
+
+    def timed(self, module, *arguments):
+        """The seconds and the result of the function that the module's `compiled` gives."""
+        return self.submit(_timed, module, *arguments).result()
