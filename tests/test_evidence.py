@@ -234,15 +234,15 @@ def test_a_command_that_finished_nothing_does_not_bind_the_folder(monkeypatch):
 
 
 def test_a_job_keeps_its_key_blocks_and_metrics_when_the_defaults_change(monkeypatch):
-    def with_other_defaults(workshop, job, new_problem=jobs.Workshop._new_problem):
+    def with_other_defaults(factory, job, new_problem=jobs.ProblemFactory._new_problem):
         metrics = job.values["metrics"] or ["rmsve", "rmspbe"]
-        problem = new_problem(workshop, replace(job, values=job.values | {"metrics": metrics}))
+        problem = new_problem(factory, replace(job, values=job.values | {"metrics": metrics}))
         problem.fingerprint, problem.runs_per_chunk = "other", 1
         return problem
 
     shutil.copytree(REFERENCE / "format_1", "out")
     before, rows = stored(), rlrun.load("out").summary
-    monkeypatch.setattr(jobs.Workshop, "_new_problem", with_other_defaults)
+    monkeypatch.setattr(jobs.ProblemFactory, "_new_problem", with_other_defaults)
     keys = {"learner": ["td", "gemetd"], "steps": 200, "every": 50, "runs": 3, "out": "out"}
     assert (
         rlrun.run(alpha=[0.03125, 8], **keys).summary.query("task == 'collision'").auc.tolist() == rows.auc[:6].tolist()

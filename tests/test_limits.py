@@ -6,7 +6,7 @@ import pytest
 
 import rlrun
 from rlrun.experiment import cache
-from rlrun.experiment.job import Workshop
+from rlrun.experiment.job import ProblemFactory
 from tests.helpers import assert_same_numbers, run
 
 MDPS = {"task": "random_mdp", "task.states": 150, "learner": "td", "runs": 1, "steps": 20, "threads": 1}
@@ -33,7 +33,7 @@ def test_running_out_of_memory_in_planning_gives_a_message(cli, monkeypatch):
     def too_large(*arguments):
         raise MemoryError
 
-    monkeypatch.setattr(Workshop, "_new_problem", too_large)
+    monkeypatch.setattr(ProblemFactory, "_new_problem", too_large)
     assert "not enough memory" in cli("learner=td", status=2)
 
 

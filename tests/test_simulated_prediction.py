@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import rlrun
+from rlrun.experiment.evidence import task_digest
 from tests.helpers import ROOT, assert_near, curve, detail, part_of, run, save_files_of, shell
 
 CAR = {"task": "mountain_car_prediction", "runs": 6}
@@ -82,7 +83,8 @@ def test_without_a_policy_it_is_a_control_task():
 def test_a_folder_reruns_a_simulation_and_tells_two_apart(tmp_path):
     keys = {"learner": "td", "steps": 100, "runs": 1, "out": tmp_path / "a"}
     run(task=corridor(), **keys)
-    assert corridor().digest == corridor().digest != corridor(target_policy=right, behavior_policy=even).digest
+    other = corridor(target_policy=right, behavior_policy=even)
+    assert task_digest(corridor()) == task_digest(corridor()) != task_digest(other)
     assert shell("rerun", tmp_path / "a", f"out={tmp_path / 'b'}", cwd=tmp_path).returncode == 0
     assert "has the same scores" in rlrun.load(tmp_path / "b").notices[0]
 

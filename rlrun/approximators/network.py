@@ -9,6 +9,7 @@ import numpy as np
 
 from rlrun.approximators.backend import Backend, CalledKernel
 from rlrun.approximators.linear import Shape
+from rlrun.approximators.slots import NOTHING, Slots, aligned_floats
 from rlrun.compiler import Constant
 from rlrun.engine.program import Program
 from rlrun.errors import InputError
@@ -21,7 +22,6 @@ from rlrun.networks.kernels import stage_kernel
 from rlrun.networks.options import Network
 from rlrun.networks.plain import PlainUpdate
 from rlrun.networks.plan import NEXT, PRIOR, SPARE, SPARE_PRIOR, TARGET, THIS, Plan, can_be_head, side_of
-from rlrun.networks.slots import NOTHING, Slots, aligned_floats
 from rlrun.values import Array
 
 MAX_DEPTH = 100

@@ -3,10 +3,8 @@
 import io
 import sys
 from contextlib import redirect_stdout
-from typing import Any
 
-import numpy as np
-
+from rlrun.engine.counting import Counting
 from rlrun.engine.layout import STATE, Layout
 from rlrun.engine.program import Program
 from rlrun.engine.symbols import COMPARISONS, walk
@@ -48,18 +46,3 @@ def _computes_with_comparisons(update: Update) -> bool:
         sys.settrace(debugger)
     operands = (arg for node in nodes for arg in (node.args[1:] if node.op == "where" else node.args))
     return any(arg.op in COMPARISONS for arg in operands)
-
-
-class Counting(np.ndarray[Any, Any]):
-    """Its comparisons give 0 or 1, as a kernel's do. NumPy's own give truth values, for which True + True is True."""
-
-    def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any, **options: Any) -> Any:
-        ufunc = {np.bitwise_and: np.minimum, np.bitwise_or: np.maximum}.get(ufunc, ufunc)
-        options.pop("out", None)
-        return np.asarray(getattr(ufunc, method)(*map(np.asarray, operands), **options), float).view(Counting)
-
-    def __array_function__(self, function: Any, types: Any, operands: Any, options: Any) -> Any:
-        return np.asarray(function(*map(np.asarray, operands), **options), float).view(Counting)
-
-    def dot(self, other: Any) -> Any:  # type: ignore[override]
-        return np.dot(self, other)

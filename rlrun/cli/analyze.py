@@ -11,7 +11,7 @@ from rlrun.prediction.simulated import SimulatedSetup
 from rlrun.values import Array
 
 WIDTH = 100
-MOST_STATES = 4_000  # eigenvalues of larger matrices take minutes
+MAX_STATES = 4_000  # eigenvalues of larger matrices take minutes
 
 
 def describe(setup: Setup | SimulatedSetup, label: str, seed: int, runs: int, lmbda: float, gem_beta: float) -> str:
@@ -38,8 +38,8 @@ def describe(setup: Setup | SimulatedSetup, label: str, seed: int, runs: int, lm
 
 
 def _refuse_misfits(setup: Setup, lmbda: float) -> None:
-    if (states := len(setup.task.model.states)) > MOST_STATES:
-        raise InputError(f"This task has {states:,} states. rlrun analyze takes at most {MOST_STATES:,}.")
+    if (states := len(setup.task.model.states)) > MAX_STATES:
+        raise InputError(f"This task has {states:,} states. rlrun analyze takes at most {MAX_STATES:,}.")
     if setup.d is None:
         raise InputError(
             "Fixed points need a built-in target, and a behaviour with one state distribution, "

@@ -17,7 +17,7 @@ from rlrun.errors import InputError
 from rlrun.experiment.catalog import Catalog
 from rlrun.experiment.estimate import estimate_text
 from rlrun.experiment.grid import Grid
-from rlrun.experiment.job import Workshop
+from rlrun.experiment.job import ProblemFactory
 from rlrun.experiment.options import Options
 from rlrun.experiment.plan import Plan
 from rlrun.experiment.request import Request
@@ -78,7 +78,10 @@ def report(folder: Path) -> None:
 
 def analyze(overrides: Sequence[str], options: Namespace) -> None:
     catalog = Catalog(options.config_dir)
-    request, workshop = Request.read(catalog, overrides, config_name=options.config_name), Workshop(Options(catalog))
+    request, factory = (
+        Request.read(catalog, overrides, config_name=options.config_name),
+        ProblemFactory(Options(catalog)),
+    )
     keys = {}
     for key, value in request.keys.items():
         if key in ("lmbda", "gem_beta", "runs", "seed") or key.startswith(("task", "exploration", "target")):
@@ -91,11 +94,11 @@ def analyze(overrides: Sequence[str], options: Namespace) -> None:
         [checked(key, value, kind) for value in swept_values(key, keys.pop(key, default), kind)]
         for key, kind, default in (("lmbda", Probability, 0), ("gem_beta", NonNegative, 0))
     )
-    resolver = Resolver(workshop, only=Mode.PREDICTION, constants=request.constants)
+    resolver = Resolver(factory, only=Mode.PREDICTION, constants=request.constants)
     grids = list(resolver.grids(keys))
     resolver.usage.refuse_unused(keys)
     texts = (
-        describe(workshop.setup(grid.job), grid.job.task.label, grid.point["seed"], grid.runs, lmbda, gem_beta)
+        describe(factory.setup(grid.job), grid.job.task.label, grid.point["seed"], grid.runs, lmbda, gem_beta)
         for grid in grids
         for lmbda in lmbdas
         for gem_beta in betas

@@ -6,7 +6,7 @@ import numpy as np
 
 from rlrun.experiment.corrections import that_matter, was_taken_for_its_table
 from rlrun.experiment.evidence import CODE, MODEL, differences
-from rlrun.experiment.job import Job, Workshop
+from rlrun.experiment.job import Job, ProblemFactory
 from rlrun.experiment.options import GROUPS
 from rlrun.results.manifest import Evidence, Record
 from rlrun.results.store import Shelf, Store
@@ -32,14 +32,14 @@ def changes(then: Evidence, now: Evidence) -> dict[str, list[str]]:
     return {group: names for group, names in found.items() if names}
 
 
-def outdated(old: Record, job: Job, workshop: Workshop) -> list[str]:
+def outdated(old: Record, job: Job, factory: ProblemFactory) -> list[str]:
     """The corrections that its rows may lack."""
-    return that_matter(old.outdated, workshop.problem(job)) if old.outdated else []
+    return that_matter(old.outdated, factory.problem(job)) if old.outdated else []
 
 
-def examine(old: Record, job: Job, workshop: Workshop, store: Store | None, same_gymnasium: bool) -> Findings:
+def examine(old: Record, job: Job, factory: ProblemFactory, store: Store | None, same_gymnasium: bool) -> Findings:
     """Without a store, no run is repeated to settle a doubt."""
-    now, contents = workshop.evidence(job), workshop.contents(job)
+    now, contents = factory.evidence(job), factory.contents(job)
     changed: dict[str, list[str]] = {}
     for key in old.contents.keys() | contents.keys():
         if old.contents.get(key) != contents.get(key):
@@ -48,7 +48,7 @@ def examine(old: Record, job: Job, workshop: Workshop, store: Store | None, same
         changed["learner"] = ["its parameters"]
     # A task that is all arrays is known in full. Other code may depend on anything.
     opaque = [job.exploration, job.target, *([job.task] if CODE in now.get(MODEL, {}).values() else [])]
-    unknown = [option.group for option in opaque if workshop.sources(job, option).has_users_code]
+    unknown = [option.group for option in opaque if factory.sources(job, option).has_users_code]
     if not is_format_1(old):
         return Findings(changed | changes(old.evidence, now), unknown)
 
@@ -59,36 +59,36 @@ def examine(old: Record, job: Job, workshop: Workshop, store: Store | None, same
     if changed:
         return Findings(changed, [])
     if MODEL in now and "task" not in unknown:
-        sources = workshop.sources(job, job.task)
+        sources = factory.sources(job, job.task)
         if sources.has_users_code or not same_gymnasium:
             unknown.append("task")
-    if not _is_same_learner(old, job, workshop, now):
+    if not _is_same_learner(old, job, factory, now):
         unknown.append("learner")
     # A file that has not changed may still have been misread, as a column of state numbers was.
     has_files = any(not key.endswith((".code", ".arrays")) for key in contents)
     if store is None or not (unknown or (has_files and len(Shelf(store, old).complete()))):
         return Findings({}, unknown)
-    if _first_run_repeats(old, job, workshop, store, _SAME_CODE if unknown else _SAME_READING):
+    if _first_run_repeats(old, job, factory, store, _SAME_CODE if unknown else _SAME_READING):
         return Findings({}, unknown)
     suspect = unknown[-1] if unknown else "task"
     # A simulator's numbers are the same only within sampling error, and a correction changes them too.
-    if suspect != "learner" and (is_simulated or outdated(old, job, workshop)):
+    if suspect != "learner" and (is_simulated or outdated(old, job, factory)):
         return Findings({}, unknown)
     cause = "" if unknown else "an earlier rlrun read its files in another way: "
     return Findings({suspect: [f"{cause}a stored run does not come out the same"]}, [])
 
 
-def _is_same_learner(old: Record, job: Job, workshop: Workshop, now: Evidence) -> bool:
+def _is_same_learner(old: Record, job: Job, factory: ProblemFactory, now: Evidence) -> bool:
     """Of a job of format 1. With engine=numpy, its fingerprint covers one file and none of the arithmetic."""
     if (function := now["learner"].get("function")) and function == old.evidence["learner"].get("function"):
         return True
     if job.values["engine"] == "numpy" and not function:
         return False
-    return old.fingerprint == workshop.problem(job).fingerprint
+    return old.fingerprint == factory.problem(job).fingerprint
 
 
-def _first_run_repeats(old: Record, job: Job, workshop: Workshop, store: Store, tolerance: float) -> bool:
-    shelf, problem, metric = Shelf(store, old), workshop.problem(job), next(iter(old.metrics))
+def _first_run_repeats(old: Record, job: Job, factory: ProblemFactory, store: Store, tolerance: float) -> bool:
+    shelf, problem, metric = Shelf(store, old), factory.problem(job), next(iter(old.metrics))
     held = shelf.complete()
     if not len(held) or metric not in problem.metrics:
         return False

@@ -21,11 +21,11 @@ from rlrun.results.store import Store
 from rlrun.values import Array
 
 LONG_SECONDS = 10
-_LEAST_LONG_STEPS = 20_000  # fewer are not worth a sample
+_MIN_LONG_STEPS = 20_000  # fewer are not worth a sample
 _EPISODE_STEPS = 200
 _CHUNKS, _RERUN_CHUNKS = 12, 4  # in the sample
 _SHARE = 1 / 300  # of the command's time, that the largest pieces of the sample take together
-_MOST_SECONDS = 0.4  # of the same
+_MAX_SECONDS = 0.4  # of the same
 _PATIENCE_SECONDS = 20  # with one sample
 # Measured: Python with rlrun and its libraries, what drawing the figures adds, and what ranking a score takes.
 _LOADED_BYTES, _FIGURE_BYTES, _SCORE_BYTES = 180e6, 70e6, 40
@@ -47,7 +47,7 @@ def estimate_text(plan: Plan, chunks: Sequence[Chunk], has_launcher: bool) -> st
 
 def text_if_long(plan: Plan, chunks: Sequence[Chunk], has_launcher: bool) -> str | None:
     steps = {part.record.key: _steps(part) for part in plan.parts}
-    if sum(chunk.size * steps[chunk.job] for chunk in chunks) < _LEAST_LONG_STEPS:
+    if sum(chunk.size * steps[chunk.job] for chunk in chunks) < _MIN_LONG_STEPS:
         return None
     try:
         with threadpool_limits(1):
@@ -73,7 +73,7 @@ class _Estimate:
         if all(chunk.holds_gil for chunk in chunks):  # even their smallest pieces are slow
             count //= 4
         samples = _samples({part.record.key: part for part in self._plan.parts}, chunks, count)
-        take = partial(Sample.take, share=_SHARE / self._cores, most_seconds=_MOST_SECONDS / len(samples))
+        take = partial(Sample.take, share=_SHARE / self._cores, most_seconds=_MAX_SECONDS / len(samples))
         for sample in samples:
             _measured(sample, take)
         return samples

@@ -22,7 +22,9 @@ from rlrun.experiment.sources import Sources, file_digest, is_installed
 from rlrun.files import digest
 from rlrun.results.manifest import Evidence
 from rlrun.revisions import REVISIONS
+from rlrun.tasks.arrays import MDP
 from rlrun.tasks.gym_make import find_spec
+from rlrun.tasks.simulation import Simulation
 
 MODEL = "model"  # beside the four choices: the arrays of the task, as it was built
 CODE = "code"  # in place of the digest of a part of a task that is a function
@@ -309,3 +311,8 @@ def add_environment(sources: Sources, environment_id: str) -> None:
         add_object(sources, maker.entry_point, label)
         add_object(sources, maker.kwargs, f"the arguments of {label}")
     add_object(sources, spec.max_episode_steps, "the time limit")
+
+
+def task_digest(task: MDP | Simulation) -> str:
+    """Of a task that is a Python object. It is equal for equal code and numbers, and only for them."""
+    return code_digest(vars(task)) if isinstance(task, Simulation) else task.digest

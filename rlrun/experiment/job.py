@@ -12,6 +12,7 @@ from rlrun.control.problem import Control
 from rlrun.errors import InputError
 from rlrun.experiment import evidence
 from rlrun.experiment.cache import SizedCache
+from rlrun.experiment.evidence import task_digest
 from rlrun.experiment.kwargs import gathered
 from rlrun.experiment.lengths import sized_problem
 from rlrun.experiment.options import Option, Options
@@ -73,7 +74,7 @@ class _BuiltTask:
     models: dict[Mode, dict[str, str]] = field(default_factory=dict)  # their digests
 
 
-class Workshop:
+class ProblemFactory:
     """Builds jobs into problems. Jobs share their tasks, whose exact solutions can take seconds."""
 
     def __init__(self, options: Options) -> None:
@@ -183,7 +184,7 @@ class Workshop:
             )
         files = {key: Path(path) for key, path in paths.items() if path and Path(path).is_file()}
         found = {key: f"{path.name} (content {file_digest(path)})" for key, path in files.items()}
-        return found if isinstance(job.task.function, str) else found | {"task.arrays": job.task.function.digest}
+        return found if isinstance(job.task.function, str) else found | {"task.arrays": task_digest(job.task.function)}
 
     def sources(self, job: Job, option: Option) -> Sources:
         """The user's code and data behind one of a job's choices."""
@@ -257,11 +258,11 @@ class Workshop:
 class Problems(Mapping[str, Problem]):
     """The problems of some jobs, by their records' keys. Each is built when it is asked for."""
 
-    def __init__(self, workshop: Workshop, jobs: Mapping[str, tuple[Job, Record]]) -> None:
-        self._workshop, self._jobs = workshop, jobs
+    def __init__(self, factory: ProblemFactory, jobs: Mapping[str, tuple[Job, Record]]) -> None:
+        self._factory, self._jobs = factory, jobs
 
     def __getitem__(self, key: str) -> Problem:
-        return self._workshop.problem(*self._jobs[key])
+        return self._factory.problem(*self._jobs[key])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._jobs)
@@ -275,4 +276,4 @@ def _task_options(job: Job) -> TaskOptions:
 
 
 def _task_name(task: Option) -> str:
-    return task.function if isinstance(task.function, str) else str(task.function.digest)
+    return task.function if isinstance(task.function, str) else task_digest(task.function)

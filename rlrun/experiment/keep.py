@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from rlrun.experiment.definitions import standalone
-from rlrun.experiment.evidence import add_reference, is_built_in, outdated_files
+from rlrun.experiment.evidence import add_reference, is_built_in, outdated_files, task_digest
 from rlrun.experiment.git import repositories
 from rlrun.experiment.job import Job
 from rlrun.experiment.options import Option
@@ -63,11 +63,11 @@ class Belongings:
                 as_opened(part.job.values[key]) for key in part.record.contents if key in part.job.values
             )
             for option in part.job.choices:
-                self._add_option(part.job, option, plan.workshop.sources(part.job, option))
+                self._add_option(part.job, option, plan.factory.sources(part.job, option))
             for reference in part.job.own_metrics:
                 if reference.startswith("__main__."):
-                    self._objects[reference] = plan.workshop.options.function(reference)
-        for reference in plan.workshop.options._functions:  # a task's protocol may name further options
+                    self._objects[reference] = plan.factory.options.function(reference)
+        for reference in plan.factory.options._functions:  # a task's protocol may name further options
             if not is_built_in(reference):
                 self._sources.append(Sources())
                 add_reference(self._sources[-1], reference)
@@ -113,7 +113,7 @@ class Belongings:
         for path in outdated_files(sources):
             self._left_out[f"The code that ran from {path}"] = "the file was edited after Python had imported it"
         if isinstance(function, MDP | Simulation):
-            self._objects[object_name(option.group, option.name, function.digest)] = function
+            self._objects[object_name(option.group, option.name, task_digest(function))] = function
         elif callable(function):
             self._objects[object_name(option.group, option.name)] = function
         elif function.startswith(("__main__:", "__main__.")):

@@ -2,13 +2,13 @@
 
 from rlrun.errors import InputError
 
-MOST_SETTINGS = 1_000_000
-MOST_JOBS = 10_000
-MOST_RUNS = 1_000_000
-MOST_SCORES = 50_000_000  # settings × runs × metrics, which are all in memory when settings are ranked
-MOST_POINTS = 1_000_001
-MOST_CSV_ROWS = 50_000_000
-MOST_STORED_GIGABYTES = 50
+MAX_SETTINGS = 1_000_000
+MAX_JOBS = 10_000
+MAX_RUNS = 1_000_000
+MAX_SCORES = 50_000_000  # settings × runs × metrics, which are all in memory when settings are ranked
+MAX_POINTS = 1_000_001
+MAX_CSV_ROWS = 50_000_000
+MAX_STORED_GIGABYTES = 50
 
 
 def refuse_over(count: float, limit: int, what: str, cure: str) -> None:

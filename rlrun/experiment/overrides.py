@@ -13,7 +13,7 @@ from hydra.errors import HydraException
 
 from rlrun.errors import InputError, nearest
 from rlrun.experiment.catalog import Catalog
-from rlrun.experiment.limits import MOST_SETTINGS
+from rlrun.experiment.limits import MAX_SETTINGS
 from rlrun.values import Sweep, as_typed
 
 FOLDER_KEYS = ("out", "hydra.run.dir", "hydra.sweep.dir")
@@ -140,7 +140,7 @@ def _range(text: str, sweep: RangeSweep) -> list[float]:
     if step == 0 or not all(number.is_finite() for number in (start, stop, step)):
         raise InputError(f"{text} needs finite ends, and a step that is not 0.")
     count = int(((stop - start) / step).to_integral_value("ROUND_CEILING"))
-    if count > MOST_SETTINGS:
-        raise InputError(f"{text} has {count:,} values. The limit is {MOST_SETTINGS:,} settings.")
+    if count > MAX_SETTINGS:
+        raise InputError(f"{text} has {count:,} values. The limit is {MAX_SETTINGS:,} settings.")
     kind = int if all(isinstance(number, int) for number in (sweep.start, sweep.step)) else float
     return [kind(start + index * step) for index in range(count)]

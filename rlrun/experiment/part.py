@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rlrun.experiment.grid import Grid
-from rlrun.experiment.job import Job, Workshop
+from rlrun.experiment.job import Job, ProblemFactory
 from rlrun.problem import Problem
 from rlrun.results.manifest import Record
 from rlrun.results.store import distinct
@@ -18,7 +18,7 @@ from rlrun.values import Array, bounds
 class Part:
     """A job, with the settings that this command wants of it."""
 
-    workshop: Workshop
+    factory: ProblemFactory
     grids: Sequence[Grid]
     record: Record
     settings: Array
@@ -36,7 +36,7 @@ class Part:
 
     @property
     def problem(self) -> Problem:
-        return self.workshop.problem(self.job, self.record)
+        return self.factory.problem(self.job, self.record)
 
     @property
     def points(self) -> int:
@@ -50,7 +50,7 @@ class Part:
 
     def with_metrics(self, metrics: list[str] | None) -> "Part":
         job = replace(self.job, values=self.job.values | {"metrics": metrics})
-        return planned_part(self.workshop, [replace(grid, job=job) for grid in self.grids], self.record.fresh_runs)
+        return planned_part(self.factory, [replace(grid, job=job) for grid in self.grids], self.record.fresh_runs)
 
 
 def _labels(grids: Sequence[Grid]) -> dict[str, str]:
@@ -62,10 +62,10 @@ def _labels(grids: Sequence[Grid]) -> dict[str, str]:
     return labels
 
 
-def planned_part(workshop: Workshop, grids: Sequence[Grid], fresh_runs: int | None) -> Part:
+def planned_part(factory: ProblemFactory, grids: Sequence[Grid], fresh_runs: int | None) -> Part:
     """The part for some grids of one job. It has each setting once."""
     job, keys, runs = grids[0].job, grids[0].space.keys, max(grid.runs for grid in grids)
-    problem = workshop.problem(job)
+    problem = factory.problem(job)
     settings = distinct(np.concatenate([grid.settings for grid in grids]))
     problem.check(settings)
     if fresh_runs is None:
@@ -73,7 +73,7 @@ def planned_part(workshop: Workshop, grids: Sequence[Grid], fresh_runs: int | No
     ranges = {name: bounds(key.annotation) for name, key in keys.items()}
     record = Record(
         config=job.config,
-        contents=workshop.contents(job),
+        contents=factory.contents(job),
         fingerprint=problem.fingerprint,
         mode=job.mode.value,
         labels=_labels(grids) | {"color": job.learner.color},
@@ -92,10 +92,10 @@ def planned_part(workshop: Workshop, grids: Sequence[Grid], fresh_runs: int | No
         runs=runs,
         fresh_runs=fresh_runs if problem.can_be_fresh else 0,
         runs_per_chunk=problem.runs_per_chunk,
-        evidence=workshop.evidence(job, problem),
+        evidence=factory.evidence(job, problem),
     )
     return Part(
-        workshop=workshop,
+        factory=factory,
         grids=grids,
         record=record,
         settings=settings,

@@ -9,7 +9,7 @@ from rlrun.experiment import limits
 from rlrun.experiment.catalog import Catalog
 from rlrun.experiment.grid import Grid, common_value
 from rlrun.experiment.interpolation import references
-from rlrun.experiment.job import Workshop
+from rlrun.experiment.job import ProblemFactory
 from rlrun.experiment.options import GROUPS, Options, keys_of
 from rlrun.experiment.part import Part, planned_part
 from rlrun.experiment.request import Request
@@ -28,7 +28,7 @@ class Handling:
     """The keys that leave every run's numbers as they are."""
 
     select: Literal["auc", "final"]
-    fresh_runs: Annotated[int, Range(0, limits.MOST_RUNS)] | None
+    fresh_runs: Annotated[int, Range(0, limits.MAX_RUNS)] | None
     curves: Literal["auto", "all"]
     out: str | None
     threads: Annotated[int, Range(1, 1024)] | None
@@ -39,10 +39,10 @@ class Plan:
     def __init__(self, request: Request | Mapping[str, Any], catalog: Catalog) -> None:
         self.request = request if isinstance(request, Request) else Request.read(catalog, keywords=request)
         self.catalog, self.keys, self.study = catalog, dict(self.request.keys), self.request.study
-        self.workshop = Workshop(Options(catalog))
+        self.factory = ProblemFactory(Options(catalog))
         own = _without_handling(self.keys)
         sweeps = [_without_handling(one) for one in self.study.requests(own)] if self.study else [own]
-        resolver = Resolver(self.workshop, constants=self.request.constants)
+        resolver = Resolver(self.factory, constants=self.request.constants)
         grids = [grid for sweep in sweeps for grid in resolver.grids(sweep)]
         self.handling = self._handling(grids, resolver.usage)
         self.notices = [*self.request.notices, *resolver.usage.notices(own), *self._unused(sweeps, resolver.usage)]
@@ -104,7 +104,7 @@ class Plan:
         by_job: dict[str, list[Grid]] = {}
         for grid in grids:
             by_job.setdefault(digest(repr(sorted(grid.job.config.items()))), []).append(grid)
-        parts = [planned_part(self.workshop, same_job, self.handling.fresh_runs) for same_job in by_job.values()]
+        parts = [planned_part(self.factory, same_job, self.handling.fresh_runs) for same_job in by_job.values()]
         return list({part.record.key: part for part in parts}.values())
 
     def _missing_metrics(self) -> list[str]:

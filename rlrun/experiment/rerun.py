@@ -18,7 +18,7 @@ from rlrun.experiment.catalog import Catalog
 from rlrun.experiment.changes import examine, is_format_1
 from rlrun.experiment.definitions import CHOSEN
 from rlrun.experiment.follow_ups import follow_ups
-from rlrun.experiment.job import Problems, Workshop
+from rlrun.experiment.job import ProblemFactory, Problems
 from rlrun.experiment.keep import ENVIRONMENT, new_command, object_name
 from rlrun.experiment.mirror import Mirror
 from rlrun.experiment.options import Options
@@ -51,7 +51,9 @@ class Repetition:
         self.mirror, self._store = mirror, Store(mirror.folder)
         self.remarks: list[str] = []  # what may explain other scores
         with mirror.entered():
-            self._workshop = Workshop(Options(Catalog([mirror.place(one) for one in mirror.command.config_folders])))
+            self._factory = ProblemFactory(
+                Options(Catalog([mirror.place(one) for one in mirror.command.config_folders]))
+            )
             self._objects = {name: self._object(name) for name in mirror.command.objects}
             self._install_objects()
             self.parts = {record.key: self._part(record) for record in records}
@@ -80,14 +82,14 @@ class Repetition:
             config[group] = self._objects.get(name, record.config[group])
         config |= dict(zip(record.parameters, settings[0].tolist(), strict=True))
         request = request_of(config | {"runs": record.runs, "metrics": record.asked_metrics})
-        part = planned_part(self._workshop, list(Resolver(self._workshop).grids(request)), record.fresh_runs)
+        part = planned_part(self._factory, list(Resolver(self._factory).grids(request)), record.fresh_runs)
         self._refuse_if_changed(record, part)
         now = part.record
         record = replace(record, contents=now.contents, fingerprint=now.fingerprint, evidence=now.evidence, outdated=[])
         return replace(part, record=record, settings=settings)
 
     def _refuse_if_changed(self, record: Record, part: Part) -> None:
-        findings = examine(record, part.job, self._workshop, store=None, same_gymnasium=True)
+        findings = examine(record, part.job, self._factory, store=None, same_gymnasium=True)
         if is_format_1(record) and "learner" in findings.unknown:
             raise InputError(f"{part.job.learner} is not the one that made its results")
         for group, names in findings.changed.items():
@@ -100,7 +102,7 @@ class Repetition:
         self.remarks += [CORRECTIONS[name] for name in record.outdated]
 
     def do(self, chunks: Sequence[Chunk], store: Store, threads: int, progress: Progress) -> None:
-        problems = Problems(self._workshop, {key: (part.job, part.record) for key, part in self.parts.items()})
+        problems = Problems(self._factory, {key: (part.job, part.record) for key, part in self.parts.items()})
         own = [chunk for chunk in chunks if chunk.job in self.parts]
         with self.mirror.entered():
             self._install_objects()

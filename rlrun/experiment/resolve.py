@@ -9,10 +9,10 @@ from rlrun.control.options import AgentOptions
 from rlrun.errors import InputError
 from rlrun.experiment.grid import Grid
 from rlrun.experiment.interpolation import Interpolation, constant, is_interpolated
-from rlrun.experiment.job import Job, Workshop
+from rlrun.experiment.job import Job, ProblemFactory
 from rlrun.experiment.kwargs import usual_kwargs, with_kwargs
 from rlrun.experiment.layers import layered
-from rlrun.experiment.limits import MOST_JOBS, MOST_RUNS, MOST_SETTINGS, refuse_over
+from rlrun.experiment.limits import MAX_JOBS, MAX_RUNS, MAX_SETTINGS, refuse_over
 from rlrun.experiment.options import GROUPS, Key, Option, keys_of
 from rlrun.experiment.protocol import Protocol, ProtocolCheck
 from rlrun.experiment.space import SAMPLE, Point, Space
@@ -24,7 +24,7 @@ from rlrun.problem import RunOptions
 from rlrun.results.columns import CHOICES
 from rlrun.values import KWARGS, Range, swept_values
 
-RUNS = Annotated[int, Range(1, MOST_RUNS)]
+RUNS = Annotated[int, Range(1, MAX_RUNS)]
 _MODE_NAMES = {
     Mode.PREDICTION: "prediction",
     Mode.ACTION_VALUES: "control with action values",
@@ -34,8 +34,8 @@ _MODE_NAMES = {
 
 
 class Resolver:
-    def __init__(self, workshop: Workshop, only: Mode | None = None, constants: Mapping[str, Any] = {}) -> None:
-        self.workshop, self.options, self.defaults = workshop, workshop.options, workshop.options.catalog.defaults
+    def __init__(self, factory: ProblemFactory, only: Mode | None = None, constants: Mapping[str, Any] = {}) -> None:
+        self.factory, self.options, self.defaults = factory, factory.options, factory.options.catalog.defaults
         self.usage = KeyUsage(self.options)
         self._only, self._constants = only, constants
         run_keys = keys_of(RunOptions, "") | {"runs": Key(RUNS, None)}
@@ -54,7 +54,7 @@ class Resolver:
         for task, *others in itertools.product(*lists):
             protocol = Protocol.of(task)
             for widened, values, held in self._task_values(task, others, protocol, request):
-                views = {mode: view for view in self.workshop.tasks(task, values) for mode in view.modes}
+                views = {mode: view for view in self.factory.tasks(task, values) for mode in view.modes}
                 self._check_protocol(protocol, list(views))
                 mode = self._mode(task, list(views), others)
                 choices, usual = self._choices(mode, [widened, *others], protocol, views[mode])
@@ -83,7 +83,7 @@ class Resolver:
                 yield replace(task, keys=keys), {key: point[key] for key in keys}, held
 
     def _task_points(self, space: Space, keys: list[str], fixed: Point) -> Iterator[Point]:
-        refuse_over(space.size(keys, fixed), MOST_JOBS, "jobs or more", "Sweep fewer keys of the task.")
+        refuse_over(space.size(keys, fixed), MAX_JOBS, "jobs or more", "Sweep fewer keys of the task.")
         return space.points(keys, fixed)
 
     def _check_protocol(self, protocol: Protocol, task_modes: list[Mode]) -> None:
@@ -176,7 +176,7 @@ class Resolver:
                 values["steps"] = values["episodes"] = None  # the log's own length
             labelled = {group: _labelled((choices | {"learner": learner})[group], space, point) for group in CHOICES}
             job = Job(mode=mode, values=values, **labelled)
-            repeats = mode is Mode.PREDICTION and "runs" not in request and not self.workshop.setup(job).runs_differ
+            repeats = mode is Mode.PREDICTION and "runs" not in request and not self.factory.setup(job).runs_differ
             settings = space.matrix(list(learner.keys), point)
             yield Grid(job, settings, runs=1 if repeats else point["runs"], space=space, point=point | values)
         self.usage.referenced.update(jobs.referenced, *(space.referenced for _, space in by_rule.values()))
@@ -187,8 +187,8 @@ class Resolver:
         self._jobs += space.size(job_keys, fixed)
         self._settings += space.size(space.keys, fixed)
         cure = "Only the learner's parameters share a job: sweep fewer other keys."
-        refuse_over(self._jobs, MOST_JOBS, "jobs or more", cure)
-        refuse_over(self._settings, MOST_SETTINGS, "settings or more", "Use a coarser grid, or several commands.")
+        refuse_over(self._jobs, MAX_JOBS, "jobs or more", cure)
+        refuse_over(self._settings, MAX_SETTINGS, "settings or more", "Use a coarser grid, or several commands.")
 
 
 def _with_rule_keys(learner: Option, rule: str) -> Option:

@@ -120,7 +120,7 @@ class Resumption:
         same_gymnasium = False
         with suppress(metadata.PackageNotFoundError):
             same_gymnasium = self._earlier.versions.get("gymnasium") == metadata.version("gymnasium")
-        findings = examine(old, job, self.plan.workshop, self.store if self._replays else None, same_gymnasium)
+        findings = examine(old, job, self.plan.factory, self.store if self._replays else None, same_gymnasium)
         for group in () if findings.changed else findings.unknown:
             self._remarks.append(_doubt(old, group))
         return findings
@@ -133,7 +133,7 @@ class Resumption:
             job = self._job_of(old, peer)
             changed = self._examine(old, job).changed
             if not changed:
-                old.outdated = outdated(old, job, self.plan.workshop)
+                old.outdated = outdated(old, job, self.plan.factory)
         except Exception:  # whatever is wrong with its code is no reason to stop the work on the others
             named = " ".join(f"{key}={old.config[key]}" for key in ("task", "learner", "exploration", "target"))
             self._remarks.append(f"{named} cannot be built from here, so rlrun cannot tell if its rows are up to date.")
@@ -152,7 +152,7 @@ class Resumption:
             config |= {key: value for key, value in peer.job.values.items() if key.startswith("task.")}
             if not isinstance(peer.job.task.function, str):
                 config["task"] = peer.job.task.function
-        (grid,) = Resolver(self.plan.workshop).grids(request_of(config) | {"runs": old.runs})
+        (grid,) = Resolver(self.plan.factory).grids(request_of(config) | {"runs": old.runs})
         return replace(grid.job, values=grid.job.values | {"metrics": old.asked_metrics})
 
     def _resume(self, old: Record, index: int) -> dict[str, list[str]]:
@@ -174,7 +174,7 @@ class Resumption:
             config=planned.record.config,
             key=old.key,
             runs_per_chunk=old.runs_per_chunk,
-            outdated=outdated(old, part.job, self.plan.workshop),
+            outdated=outdated(old, part.job, self.plan.factory),
             grids=[*(grid for grid in old.grids if grid not in part.record.grids), *part.record.grids],
             tied=list(dict.fromkeys([*old.tied, *part.record.tied])),
             sampled=old.sampled | part.record.sampled,

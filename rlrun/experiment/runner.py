@@ -97,7 +97,7 @@ class Runner:
             manifest.write(self.folder)
 
     def _do(self, chunks: Sequence[Chunk], activity: str) -> None:
-        problems = Problems(self.plan.workshop, {key: (one.job, one.record) for key, one in self.parts.items()})
+        problems = Problems(self.plan.factory, {key: (one.job, one.record) for key, one in self.parts.items()})
         debugs = any(part.job.values["engine"] == "numpy" for part in self.plan.parts)
         threads = 0 if debugs else self.plan.handling.threads or usable_cores()
         chunks = tapered(chunks, problems, self.plan.handling.shards or threads)

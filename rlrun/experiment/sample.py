@@ -94,7 +94,7 @@ class Sample:
         if job.mode is not Mode.PREDICTION:  # the warm-up and the evaluations keep their shares of the time
             shorter["agent.warmup"] = job.values["agent.warmup"] * length // part.length
             shorter["agent.evaluate_every"] = job.values["agent.evaluate_every"] or max(1, part.length // EVALUATIONS)
-        return part.workshop.problem(replace(job, values=job.values | shorter))
+        return part.factory.problem(replace(job, values=job.values | shorter))
 
 
 def _growing(least: int, last: int) -> list[int]:

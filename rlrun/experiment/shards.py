@@ -18,7 +18,7 @@ from omegaconf import DictConfig
 
 from rlrun.errors import InputError
 from rlrun.experiment.catalog import Catalog
-from rlrun.experiment.job import Job, Problems, Workshop
+from rlrun.experiment.job import Job, ProblemFactory, Problems
 from rlrun.experiment.options import Options
 from rlrun.experiment.work import Chunk, describe_failure, do_chunks, missing_chunks, usable_cores
 from rlrun.files import atomic
@@ -114,12 +114,12 @@ class Shards:
         if not self.launch.is_wanted:
             raise InputError(f"it was called off, or {socket.gethostname()} does not see {self.results_folder}")
         os.chdir(self.working_folder)
-        workshop, store = Workshop(Options(Catalog(self.config_folders))), Store(self.results_folder)
+        factory, store = ProblemFactory(Options(Catalog(self.config_folders))), Store(self.results_folder)
         own = self.chunks[config.shard]
         chunks = missing_chunks(own, store)  # a requeued job has done some already
         done = sum(chunk.size for chunk in own) - sum(chunk.size for chunk in chunks)
         reporter = _Reporter(self.launch, config.shard, Report(runs=done))
-        problems, threads = Problems(workshop, self.jobs), self.threads or usable_cores()
+        problems, threads = Problems(factory, self.jobs), self.threads or usable_cores()
         try:
             do_chunks(chunks, problems, store, threads, reporter.advance, reporter.fail, reporter.is_called_off)
         except Exception as error:  # such as a full disk, or the last time limit

@@ -22,12 +22,12 @@ class Size(NamedTuple):
 
     def refuse_if_too_large(self) -> None:
         fewer = "fewer settings, runs or fresh_runs."
-        refuse_over(self.settings, limits.MOST_SETTINGS, "settings", "Use a coarser grid, or several folders.")
-        refuse_over(self.longest_curve, limits.MOST_POINTS, "points in a curve", "Raise `every`.")
-        refuse_over(self.scores, limits.MOST_SCORES, "scores (settings × runs × metrics)", f"Use {fewer}")
+        refuse_over(self.settings, limits.MAX_SETTINGS, "settings", "Use a coarser grid, or several folders.")
+        refuse_over(self.longest_curve, limits.MAX_POINTS, "points in a curve", "Raise `every`.")
+        refuse_over(self.scores, limits.MAX_SCORES, "scores (settings × runs × metrics)", f"Use {fewer}")
         coarser = f"Raise `every`, or use {fewer}"
-        refuse_over(self.stored_bytes / 1e9, limits.MOST_STORED_GIGABYTES, "GB to store", coarser)
-        refuse_over(self.csv_rows, limits.MOST_CSV_ROWS, "rows of CSV", coarser)
+        refuse_over(self.stored_bytes / 1e9, limits.MAX_STORED_GIGABYTES, "GB to store", coarser)
+        refuse_over(self.csv_rows, limits.MAX_CSV_ROWS, "rows of CSV", coarser)
 
 
 def size_of(parts: Sequence[Part], lists_all: bool, is_study: bool) -> Size:

@@ -12,7 +12,7 @@ import numpy as np
 
 from rlrun.errors import InputError
 from rlrun.experiment.interpolation import Interpolation, is_interpolated
-from rlrun.experiment.limits import MOST_SETTINGS
+from rlrun.experiment.limits import MAX_SETTINGS
 from rlrun.experiment.options import Key
 from rlrun.experiment.overrides import Interval, is_interval, read_interval
 from rlrun.values import Array, Range, as_typed, checked, swept_values
@@ -86,7 +86,7 @@ class Space:
 
     @cached_property
     def _samples(self) -> int:
-        samples: int = checked("samples", self.given["samples"], Annotated[int, Range(1, MOST_SETTINGS)])
+        samples: int = checked("samples", self.given["samples"], Annotated[int, Range(1, MAX_SETTINGS)])
         return samples
 
     def _needs(self, key: str) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlrun.approximators.plain import Counting
+from rlrun.engine.counting import Counting
 from rlrun.learners.contract import Role
 from rlrun.networks.architecture import NORM_EPSILON, Architecture
 from rlrun.networks.combination import Combination, Interpreter, Kind, NotLinear, Number

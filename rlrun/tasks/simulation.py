@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from rlrun.compiler import Constant
 from rlrun.errors import InputError
-from rlrun.experiment.evidence import code_digest
 from rlrun.features.tiles import TileCount, tile_coder
 from rlrun.learners.update import blame
 from rlrun.tasks.simulator import Equations, Simulator
@@ -85,11 +84,6 @@ class Simulation:
                     raise InputError(
                         f"Simulation: {name} must return an array of {actions} probabilities, not {found!r}."
                     )
-
-    @property
-    def digest(self) -> str:
-        """Equal for equal code and numbers, so that stored results are reused for them and only for them."""
-        return code_digest(vars(self))
 
     def build(self) -> tuple[Task, ...]:
         """The task for prediction, if there is a target policy, and the task for control."""
