@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import rlrun
 from rlrun.experiment.catalog import Catalog
 from rlrun.experiment.plan import Plan
 
@@ -22,6 +23,12 @@ def test_a_reduced_study_draws_every_figure_and_is_not_comparable(cli, name):
     assert "not comparable" in text
     assert set(pd.read_csv("out/scorecard.csv").verdict) == {"not comparable"}
     assert {path.stem for path in Path("out/plots").glob("*.pdf")} == set(Catalog().load("experiment", name)["figures"])
+
+
+def test_the_collision_studys_numbers_for_etd_agree():
+    card = rlrun.run(experiment="collision_study", learner="etd").scorecard.query("verdict != 'not run'")
+    assert set(card.verdict) == {"agrees"}
+    assert set(card.origin) == {"published", "simulated"}
 
 
 def test_the_collision_study_has_the_papers_settings():

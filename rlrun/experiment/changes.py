@@ -9,7 +9,7 @@ from rlrun.experiment.evidence import CODE, MODEL, differences
 from rlrun.experiment.job import Job, ProblemFactory
 from rlrun.experiment.options import GROUPS
 from rlrun.results.manifest import Evidence, Record
-from rlrun.results.store import Shelf, Store
+from rlrun.results.store import ChunkIndex, Store
 from rlrun.seeds import Run
 
 _REPLAYED_SETTINGS = 3
@@ -66,7 +66,7 @@ def examine(old: Record, job: Job, factory: ProblemFactory, store: Store | None,
         unknown.append("learner")
     # A file that has not changed may still have been misread, as a column of state numbers was.
     has_files = any(not key.endswith((".code", ".arrays")) for key in contents)
-    if store is None or not (unknown or (has_files and len(Shelf(store, old).complete()))):
+    if store is None or not (unknown or (has_files and len(ChunkIndex(store, old).complete()))):
         return Findings({}, unknown)
     if _first_run_repeats(old, job, factory, store, _SAME_CODE if unknown else _SAME_READING):
         return Findings({}, unknown)
@@ -88,11 +88,11 @@ def _is_same_learner(old: Record, job: Job, factory: ProblemFactory, now: Eviden
 
 
 def _first_run_repeats(old: Record, job: Job, factory: ProblemFactory, store: Store, tolerance: float) -> bool:
-    shelf, problem, metric = Shelf(store, old), factory.problem(job), next(iter(old.metrics))
-    held = shelf.complete()
+    chunk_index, problem, metric = ChunkIndex(store, old), factory.problem(job), next(iter(old.metrics))
+    held = chunk_index.complete()
     if not len(held) or metric not in problem.metrics:
         return False
     settings = held[np.unique(np.linspace(0, len(held) - 1, _REPLAYED_SETTINGS).astype(int))]
     (outcome,) = problem.run(settings, [Run(job.values["seed"], 0)], np.zeros(1, bool))
-    stored = shelf.by_run(settings, f"{metric}.auc")[:, 0]
+    stored = chunk_index.by_run(settings, f"{metric}.auc")[:, 0]
     return np.allclose(outcome.scores[metric].auc, stored, rtol=tolerance, atol=1e-12, equal_nan=True)

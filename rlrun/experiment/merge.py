@@ -16,7 +16,7 @@ from rlrun.files import copy_file, digest
 from rlrun.results.columns import CHOICES, RUN_KEYS, is_circumstance
 from rlrun.results.history import Command, copy_sources
 from rlrun.results.manifest import Manifest, Record
-from rlrun.results.store import Shelf, Store
+from rlrun.results.store import ChunkIndex, Store
 
 
 class _Held(NamedTuple):
@@ -27,8 +27,8 @@ class _Held(NamedTuple):
     command: Command
 
     @property
-    def shelf(self) -> Shelf:
-        return Shelf(Store(self.folder), self.record)
+    def chunk_index(self) -> ChunkIndex:
+        return ChunkIndex(Store(self.folder), self.record)
 
 
 class Merger:
@@ -40,7 +40,7 @@ class Merger:
         jobs = []
         for folder, manifest in self.manifests.items():
             held = [_Held(folder, record, manifest.command_of(record)) for record in manifest.jobs]
-            finished = [job for job in held if len(job.shelf.complete())]
+            finished = [job for job in held if len(job.chunk_index.complete())]
             if not finished:
                 raise InputError(f"{folder} holds no finished setting. Repeat its command with out={folder} first.")
             jobs += finished
@@ -68,8 +68,8 @@ class Merger:
             if other.record.blocks() == record.blocks():
                 sharing.append(other)
         for other in others:
-            settings = other.shelf.complete()
-            if not np.any([job.shelf.has(settings) for job in sharing], axis=0).all():
+            settings = other.chunk_index.complete()
+            if not np.any([job.chunk_index.has(settings) for job in sharing], axis=0).all():
                 if other.record.runs == record.runs:
                     _conflict(first, other, f"they store the runs of {_name(record)} in blocks of other sizes")
                 _conflict(
@@ -244,10 +244,12 @@ def _refuse_other_code(first: _Held, second: _Held) -> None:
 
 
 def _refuse_other_numbers(first: _Held, second: _Held) -> None:
-    settings = second.shelf.complete()
-    if not len(settings := settings[first.shelf.has(settings)]):
+    settings = second.chunk_index.complete()
+    if not len(settings := settings[first.chunk_index.has(settings)]):
         return
     for metric in first.record.metrics:
-        here, there = (job.shelf.by_run(settings, f"{metric}.auc")[:, : second.record.runs] for job in (first, second))
+        here, there = (
+            job.chunk_index.by_run(settings, f"{metric}.auc")[:, : second.record.runs] for job in (first, second)
+        )
         if not np.allclose(here, there, rtol=1e-9, atol=1e-12, equal_nan=True):
             _conflict(first, second, f"they have other numbers for the same settings of {_name(first.record)}")

@@ -34,7 +34,7 @@ from rlrun.results.history import Command, copy_sources
 from rlrun.results.manifest import Manifest, Record
 from rlrun.results.migration import CORRECTIONS
 from rlrun.results.results import Results
-from rlrun.results.store import Shelf, Store
+from rlrun.results.store import ChunkIndex, Store
 from rlrun.tasks.arrays import load_mdp
 from rlrun.tasks.gym_make import import_gymnasium
 
@@ -75,7 +75,7 @@ class Repetition:
                 setattr(sys.modules["__main__"], name[len("__main__:") :], value)
 
     def _part(self, record: Record) -> Part:
-        settings = Shelf(self._store, record).complete()
+        settings = ChunkIndex(self._store, record).complete()
         config = {key: self.mirror.redirected(value) for key, value in record.config.items()}
         for group in CHOICES:
             name = object_name(group, record.config[group], record.contents.get(f"{group}.arrays"))

@@ -22,7 +22,7 @@ from rlrun.results.columns import circumstances
 from rlrun.results.folder import earlier_manifest, misfit, refuse_misfits, set_aside
 from rlrun.results.history import Command
 from rlrun.results.manifest import Record
-from rlrun.results.store import Shelf, Store, distinct
+from rlrun.results.store import ChunkIndex, Store, distinct
 from rlrun.values import Array, Sweep
 
 
@@ -67,7 +67,7 @@ class Resumption:
         jobs, notices = list(self._kept), list(self._remarks)
         for part in self.plan.parts:
             earlier = self._replaced[part.record.key]
-            if not earlier or (after_learning and Shelf(self.store, part.record).has(part.settings).all()):
+            if not earlier or (after_learning and ChunkIndex(self.store, part.record).has(part.settings).all()):
                 jobs.append(part.record)
                 continue
             jobs += earlier
@@ -165,7 +165,7 @@ class Resumption:
         self._refuse_changed_task(old, changed)
         if changed or list(old.metrics) != list(part.record.metrics):
             return changed or {"learner": ["its metrics"]}
-        held = Shelf(self.store, old).complete()
+        held = ChunkIndex(self.store, old).complete()
         if len(held) and part.record.runs < old.runs:
             runs = f"runs is {old.runs} there and {part.record.runs} here"
             raise misfit(self.folder, [f"{runs} (more runs can be added, but none taken away)"])
@@ -190,7 +190,9 @@ class Resumption:
         self._replaced[part.record.key].append(old)
         self._news += [f"{_change(old, *change)}, so its results are computed anew." for change in changed.items()]
         if sorted(old.parameters) == sorted(part.record.parameters):
-            held = Shelf(self.store, old).complete()[:, [old.parameters.index(one) for one in part.record.parameters]]
+            held = ChunkIndex(self.store, old).complete()[
+                :, [old.parameters.index(one) for one in part.record.parameters]
+            ]
             with suppress(InputError):  # the new code may not take all of the old settings
                 part.problem.check(held)
                 _widen(part, held)

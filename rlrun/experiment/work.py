@@ -17,7 +17,7 @@ from rlrun.experiment.part import Part
 from rlrun.experiment.sources import is_installed
 from rlrun.experiment.workers import WorkerDied, can_fork, in_processes, in_threads
 from rlrun.problem import Problem
-from rlrun.results.store import Shelf, Store, chunk_name, chunk_of, detail_name
+from rlrun.results.store import ChunkIndex, Store, chunk_name, chunk_of, detail_name
 from rlrun.seeds import Run
 from rlrun.values import Array
 
@@ -47,14 +47,14 @@ class Chunk(NamedTuple):
 
 
 def missing_runs(part: Part, settings: Array, store: Store, fresh: bool = False) -> list[Chunk]:
-    shelf, seed, chunks = Shelf(store, part.record, fresh), part.job.values["seed"], []
+    chunk_index, seed, chunks = ChunkIndex(store, part.record, fresh), part.job.values["seed"], []
     size = max(1, min(part.settings_per_chunk, _CHUNK_POINTS // part.points))
-    for block in shelf.blocks:
-        wanted = settings[shelf.lacks(block, settings)]
+    for block in chunk_index.blocks:
+        wanted = settings[chunk_index.lacks(block, settings)]
         for first in range(0, len(wanted), size):
             some = wanted[first : first + size]
             name = chunk_name(block, fresh, some)
-            chunks.append((first, Chunk(shelf.job, name, some, seed, block, fresh, holds_gil=part.holds_gil)))
+            chunks.append((first, Chunk(chunk_index.job, name, some, seed, block, fresh, holds_gil=part.holds_gil)))
     # A setting's blocks follow one another, so that an interrupted sweep has whole settings to show.
     return [chunk for _, chunk in sorted(chunks, key=lambda pair: pair[0])]
 

@@ -15,7 +15,7 @@ from rlrun.errors import InputError, nearest
 from rlrun.results.columns import CHOICES, is_circumstance, setting_ids, varying_keys
 from rlrun.results.manifest import Manifest, Record
 from rlrun.results.statistics import Estimate, mean_of
-from rlrun.results.store import Shelf, Store, detail_name
+from rlrun.results.store import ChunkIndex, Store, detail_name
 from rlrun.values import Array, as_typed, swept_values
 
 Where = Mapping[str, Any] | Sequence[Mapping[str, Any]]
@@ -62,11 +62,14 @@ def _labels(records: Sequence[Record], group: str) -> list[str]:
 class Dataset:
     def __init__(self, manifest: Manifest, store: Store) -> None:
         self.manifest, self.store, self.select = manifest, store, str(manifest.config["select"])
-        shelves = [Shelf(store, record) for record in manifest.jobs]
-        found = [(record, shelf, shelf.complete()) for record, shelf in zip(manifest.jobs, shelves, strict=True)]
+        chunk_indexes = [ChunkIndex(store, record) for record in manifest.jobs]
+        found = [
+            (record, chunk_index, chunk_index.complete())
+            for record, chunk_index in zip(manifest.jobs, chunk_indexes, strict=True)
+        ]
         found = [job for job in found if len(job[2])]
         self.records = [record for record, _, _ in found]
-        self._shelves = {(job, False): shelf for job, (_, shelf, _) in enumerate(found)}
+        self._chunk_indexes = {(job, False): chunk_index for job, (_, chunk_index, _) in enumerate(found)}
         self._settings = [settings for _, _, settings in found]
         sizes = [len(settings) for settings in self._settings]
         self.job, self._first = np.repeat(np.arange(len(sizes)), sizes), np.cumsum([0, *sizes])
@@ -83,7 +86,9 @@ class Dataset:
         """The same results, where fresh runs are the first `count` in place of each job's own number."""
         other = copy(self)
         other._fresh_runs = count
-        other._shelves = {(job, fresh): shelf for (job, fresh), shelf in self._shelves.items() if not fresh}
+        other._chunk_indexes = {
+            (job, fresh): chunk_index for (job, fresh), chunk_index in self._chunk_indexes.items() if not fresh
+        }
         return other
 
     def with_labels(self, labels: Mapping[str, str]) -> Self:
@@ -219,24 +224,24 @@ class Dataset:
     def first_metric(self, rows: Array) -> str:
         return next(iter(self.record(rows[0]).metrics))
 
-    def _shelf(self, row: int, fresh: bool) -> Shelf:
-        if (key := (int(self.job[row]), fresh)) not in self._shelves:
+    def _chunk_index(self, row: int, fresh: bool) -> ChunkIndex:
+        if (key := (int(self.job[row]), fresh)) not in self._chunk_indexes:
             record = self.record(row)
             if self._fresh_runs is not None:
                 record = replace(record, fresh_runs=self._fresh_runs)
-            self._shelves[key] = Shelf(self.store, record, fresh)
-        return self._shelves[key]
+            self._chunk_indexes[key] = ChunkIndex(self.store, record, fresh)
+        return self._chunk_indexes[key]
 
     def was_rerun(self, row: int) -> bool:
-        return bool(self._shelf(row, True).has(self.settings(np.array([row])))[0])
+        return bool(self._chunk_index(row, True).has(self.settings(np.array([row])))[0])
 
     def by_run(self, rows: Array, member: str, fresh: bool = False) -> Array:
         """`diverged`, `METRIC.auc` or `METRIC.final`, for rows of one job, with a column for each run."""
         job = int(self.job[rows[0]])
         if fresh:
-            return self._shelf(rows[0], True).by_run(self.settings(rows), member)
+            return self._chunk_index(rows[0], True).by_run(self.settings(rows), member)
         if (job, member) not in self._cache:
-            self._cache[job, member] = self._shelf(rows[0], False).by_run(self._settings[job], member)
+            self._cache[job, member] = self._chunk_index(rows[0], False).by_run(self._settings[job], member)
         return self._cache[job, member][rows - self._first[job]]
 
     def runs_of(self, row: int, metric: str, score: str, fresh: bool = False) -> Array:
@@ -273,7 +278,7 @@ class Dataset:
 
     def curves(self, rows: Array, metric: str, fresh: bool = False) -> tuple[Array, Estimate]:
         """For rows of one job."""
-        return self._shelf(rows[0], fresh).curves(self.settings(rows), metric)
+        return self._chunk_index(rows[0], fresh).curves(self.settings(rows), metric)
 
     def detail(self, row: int) -> dict[str, Array]:
         """Empty unless the setting was inspected."""

@@ -85,7 +85,7 @@ def _keys(settings: Array) -> Array:
     return np.ascontiguousarray(padded).view(f"S{padded.shape[1] * 8}").ravel()
 
 
-class Shelf:
+class ChunkIndex:
     """One job's chunks. They may come from any grids; blocks always add up in order, so the sums never differ."""
 
     def __init__(self, store: Store, record: Record, fresh: bool = False) -> None:

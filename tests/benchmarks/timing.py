@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from rlrun.experiment.work import do_chunks, missing_runs, tapered
-from rlrun.results.store import Shelf, Store
+from rlrun.results.store import ChunkIndex, Store
 
 
 def timed(work):
@@ -26,4 +26,4 @@ def engine_run(part, threads, metric):
     chunks = tapered(missing_runs(part, part.settings, store), problems, threads)
     for error in do_chunks(chunks, problems, store, threads, lambda size: None).values():
         raise error
-    return Shelf(store, part.record).by_run(part.settings, f"{metric}.auc")
+    return ChunkIndex(store, part.record).by_run(part.settings, f"{metric}.auc")

@@ -1,0 +1,75 @@
+"""Whole runs on networks. Single updates are in test_network_updates.py."""
+
+import numpy as np
+import pytest
+
+import rlrun
+from tests.helpers import assert_same_numbers, curve, run
+
+SMALL = {"network": "mlp", "network.hidden": [8], "runs": 4, "steps": 400, "every": 100}
+AGENTS = {
+    "prediction": {"task": "collision", "learner": "gemetd"},
+    "Double DQN": {"task": "cartpole", "target": "double_q"},
+    "Bootstrapped GEM-ETD": {"task": "deep_sea", "learner": "gemetd", "exploration.heads": 3},
+    "A2C": {"task": "catch", "learner": "actor_critic", "agent.batch": 4},
+    "continuous": {"task": "pendulum", "learner": "actor_critic", "agent.evaluation_episodes": 1},
+}
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_no_digit_depends_on_the_threads_or_on_resuming(name):
+    keys = SMALL | AGENTS[name]
+    run(**keys | {"runs": 2}, alpha=0.001, threads=1, out="out")
+    resumed = run(**keys, alpha=[0.001, 0.01], threads=1, out="out")
+    assert_same_numbers(resumed, run(**keys, alpha=[0.001, 0.01], threads=3))
+
+
+@pytest.mark.parametrize("name", ["prediction", "Double DQN", "A2C"])
+def test_the_numpy_form_takes_the_same_steps(name):
+    keys = SMALL | AGENTS[name] | {"runs": 1, "steps": 120, "every": 60}
+    both = [run(**keys, engine=engine) for engine in ("auto", "numpy")]
+    compiled, plain = (rlrun.replay(one, one.best.setting_id[0]).states["w"][0] for one in both)
+    assert np.abs(compiled[-1] - compiled[0]).max() > 1e-3
+    np.testing.assert_allclose(compiled, plain, atol=1e-4)
+
+
+def test_an_actors_batch_is_the_mean_of_its_steps():
+    """With steps this small the policy stands still, so both take the same actions."""
+    keys = {"task": "catch", "network": "mlp", "network.hidden": [], "learner": "actor_critic", "target.n": 1}
+    keys |= {"step_rule": "constant", "runs": 1, "episodes": 4, "alpha": 1e-6, "actor_alpha": 1e-6}
+    both = [run(**keys, agent__batch=batch) for batch in (1, 9)]
+    single, batched = (rlrun.replay(one, one.best.setting_id[0]).states["theta"][0, -1] for one in both)
+    assert np.abs(single).max() > 1e-7
+    np.testing.assert_allclose(9 * batched, single, atol=1e-10)
+
+
+def test_the_defaults_learn():
+    """A random paddle gets −0.6, and a random cart about 22. Linear TD stays above 0.3 on Collision."""
+    assert curve(task="catch", network="mlp", runs=2, every=200)[0, -1] > 0.6
+    assert curve(task="cartpole", network="mlp", runs=2, steps=50_000, every=10_000)[0, -1] > 100
+    assert curve(task="collision", network="mlp", runs=2)[0, -1] < 0.2
+    assert run(task="deep_sea", network="mlp", runs=2, metrics=["episodes_to_solve"]).best.final[0] < 300
+
+
+def test_a_network_that_blows_up_has_diverged():
+    summary = run(**SMALL, task="cartpole", step_rule="constant", alpha=[1e-4, 1e3], metrics=["return"]).summary
+    assert summary.diverged.tolist() == [0, 4]
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"network.hidden": [4096, 4096]}, "parameters, and the limit is 10,000,000"),
+        ({"network.hidden": [2] * 101}, "101 layers"),
+        ({"network.hidden": [3000, 3000], "exploration": "bootstrapped"}, "the limit is 400,000,000"),
+        ({"lmbda": 0.9}, "agent.replay=0"),
+    ],
+)
+def test_what_is_too_large_or_unsound_is_refused(cli, keys, message):
+    assert message in cli("task=cartpole", "network=mlp", *(f"{key}={value}" for key, value in keys.items()), status=2)
+
+
+def test_rmsve_is_labelled_by_its_own_task_in_a_mixed_folder():
+    results = run(task=["cliff", "collision"], learner="td", runs=2, steps=100, metrics=["rmsve"])
+    labels = [rlrun.plots.curves(results, where={"task": task}).axes[0].get_ylabel() for task in ("cliff", "collision")]
+    assert ["q*" in label for label in labels] == [True, False]
