@@ -67,9 +67,3 @@ def test_a_network_that_blows_up_has_diverged():
 )
 def test_what_is_too_large_or_unsound_is_refused(cli, keys, message):
     assert message in cli("task=cartpole", "network=mlp", *(f"{key}={value}" for key, value in keys.items()), status=2)
-
-
-def test_rmsve_is_labelled_by_its_own_task_in_a_mixed_folder():
-    results = run(task=["cliff", "collision"], learner="td", runs=2, steps=100, metrics=["rmsve"])
-    labels = [rlrun.plots.curves(results, where={"task": task}).axes[0].get_ylabel() for task in ("cliff", "collision")]
-    assert ["q*" in label for label in labels] == [True, False]

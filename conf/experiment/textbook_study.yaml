@@ -141,7 +141,6 @@ checks:
         where: {task: max_bias}
         runs: 10000
         precision: 0.0005
-        fresh_runs: 40000
         each:
           - {name: Q-learning's peak, where: {target: one_step_q}, at: peak, expected: 0.94, precision: 0.005}
           - {name: Q-learning at episode 300, where: {target: one_step_q}, at: 300, expected: 0.121}

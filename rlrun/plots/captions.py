@@ -77,7 +77,7 @@ def omissions(panels: Sequence[Panel]) -> list[str]:
     wanted, found = view.wanted_rows(data), []
     dropped = {key_name(key): wanted[data.codes(key)[wanted] < 0] for key in view.axes}
     if view.metric:
-        dropped[data.metrics[view.metric]["label"]] = np.setdiff1d(wanted, data.having(view.metric, wanted))
+        dropped[data.metric_label(view.metric, wanted)] = np.setdiff1d(wanted, data.having(view.metric, wanted))
     for what, rows in dropped.items():
         drawn = _names(data, view.rows(data)) if len(rows) else []
         if names := [name for name in _names(data, rows) if name not in drawn]:

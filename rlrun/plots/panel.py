@@ -63,7 +63,7 @@ class Panel:
 
     @property
     def score_label(self) -> str:
-        return score_name(self.data, self.metric, self.score)
+        return score_name(self.data, self.metric, self.score, self.rows)
 
     @property
     def unit(self) -> str:

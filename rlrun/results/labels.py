@@ -9,6 +9,7 @@ import pandas as pd
 
 from rlrun.results.columns import CHOICES
 from rlrun.results.dataset import NAMING_KEYS, Dataset
+from rlrun.values import Array
 
 _SYMBOLS = {"alpha": "α", "lmbda": "λ", "eta": "η", "beta": "β", "zeta": "ζ", "epsilon": "ε", "gamma": "γ"}
 SUPERSCRIPTS = dict(zip("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹", strict=True))
@@ -71,8 +72,8 @@ def task_name(data: Dataset, row: int) -> str:
     return describe(data, row, ["task", *data.differing(on_task, data.circumstances, missing_counts=True)])
 
 
-def score_name(data: Dataset, metric: str, score: str) -> str:
-    return f"{data.metrics[metric]['label']}, {'mean over the run' if score == 'auc' else 'final'}"
+def score_name(data: Dataset, metric: str, score: str, rows: Array | int) -> str:
+    return f"{data.metric_label(metric, rows)}, {'mean over the run' if score == 'auc' else 'final'}"
 
 
 def describe(data: Dataset, row: int, keys: Sequence[str]) -> str:

@@ -71,7 +71,7 @@ def best_latex(data: Dataset, found: Sequence[Winner], math: bool = False) -> st
     for ranking in standings(data, found):
         leader = ranking[0]
         row, _, metric = leader.winner
-        heading = f"{task_name(data, row)}: {score_name(data, metric, data.select)}"
+        heading = f"{task_name(data, row)}: {score_name(data, metric, data.select, row)}"
         lines += [r"\hline", rf"\multicolumn{{4}}{{l}}{{\textit{{{escaped(heading, math)}}}}} \\"]
         for standing in sorted(ranking, key=lambda one: one.winner.row):
             method, setting, score, runs = _cells(data, standing)
