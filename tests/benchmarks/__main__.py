@@ -4,7 +4,7 @@ import sys
 
 from rlrun.engine.machine import cpu, simd_width
 from rlrun.experiment.work import usable_cores
-from tests.benchmarks import commands, control, networks, prediction
+from tests.benchmarks import commands, control, networks, prediction, shares
 from tests.benchmarks.peak import multiply_adds_per_second
 
 PARTS = {
@@ -16,6 +16,7 @@ PARTS = {
     "start": lambda peak: commands.start_up(),
     "sweeps": lambda peak: commands.sweeps(),
     "study": lambda peak: commands.study(),
+    "shares": lambda peak: map(shares.measure, shares.cases()),
 }
 
 

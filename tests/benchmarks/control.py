@@ -41,8 +41,12 @@ def _our_sums(case):
     return np.array(sums)
 
 
+def timed_part(case):
+    return part_of(task=case.task, episodes=case.episodes, runs=case.runs, metrics=["length"])
+
+
 def measure(case):
-    part, cores = part_of(task=case.task, episodes=case.episodes, runs=case.runs, metrics=["length"]), usable_cores()
+    part, cores = timed_part(case), usable_cores()
     steps = engine_run(part, cores, "length").sum() * case.episodes
     with OneCore() as core:
         jax = partial(core.timed, "jax_control", case.task, case.jax_steps)
