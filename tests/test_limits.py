@@ -9,7 +9,8 @@ from rlrun.experiment import cache
 from rlrun.experiment.job import ProblemFactory
 from tests.helpers import assert_same_numbers, run
 
-MDPS = {"task": "random_mdp", "task.states": 150, "learner": "td", "runs": 1, "steps": 20, "threads": 1}
+# A matrix must dwarf the small objects that wait for the garbage collector, about 0.3 MB for each job.
+MDPS = {"task": "random_mdp", "task.states": 500, "learner": "td", "runs": 1, "steps": 20, "threads": 1}
 
 
 def peak(jobs):
@@ -26,7 +27,7 @@ def test_memory_does_not_grow_with_the_jobs(monkeypatch):
     monkeypatch.setattr(cache, "MAX_BYTES", 0)
     assert_same_numbers(run(task__seed=range(3), **MDPS), expected)
     one_matrix = 8 * MDPS["task.states"] ** 2
-    assert peak(9) - peak(3) < 6 * one_matrix  # a job that stayed would hold three
+    assert peak(9) - peak(3) < 3 * one_matrix  # six jobs that stayed would hold one each
 
 
 def test_running_out_of_memory_in_planning_gives_a_message(cli, monkeypatch):
