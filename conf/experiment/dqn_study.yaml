@@ -49,10 +49,10 @@ sweeps:
   - {<<: *boot, task.size: 20, runs: 4, episodes: 300}
 
 figures:
-  cleanrl: {kind: curves, where: {steps: 500000}, panels: [task], lines: [learner]}
+  cleanrl: {kind: curves, where: {alpha: 0.00025}, panels: [task], lines: [learner]}
   cartpole:
     kind: curves
-    where: {task: cartpole, steps: [50000, 300000]}
+    where: {task: cartpole, alpha: [0.001, 0.0001]}
     panels: [target]
   catch: {kind: curves, where: {task: catch}, ylim: [-1, 1]}
   deep_sea:

@@ -29,23 +29,25 @@ class Image(NamedTuple):
     name: str
     png: bytes
     inches: float  # wide
-    notices: list[str]
 
 
-def write_plots(results: Results, folder: Path) -> list[Image]:
-    """A study's figures in its order, or else those that fit the sweep. The first is the main one."""
+def write_plots(results: Results, folder: Path) -> tuple[list[Image], list[str]]:
+    """A study's figures in its order, or else those that fit the sweep, and the notices. The first is the main one."""
     data, listed = results._data, (results._manifest.study or {}).get("figures", {})
     views = {name: view for name, fields in listed.items() if (view := View(**fields)).panel_rows(data)}
+    left_out = ", ".join(name for name in listed if name not in views)
+    notices = [f"These figures are left out, since no setting fits their `where`: {left_out}."] if left_out else []
     views = views or {name: view for name, view in automatic_views(data).items() if view.panel_rows(data)}
     images = []
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch, warnings.catch_warnings():
         warnings.filterwarnings("ignore", GLYPH_WARNINGS)
         write_small_font(font := Path(scratch) / "small.ttf")
         for name, view in views.items():
-            figure, _, notices = draw(data, view, partial(_new_figure, dpi=_dpi()))
-            images.append(Image(name, _save(figure, folder, name, font), figure.get_figwidth(), notices))
+            figure, _, own_notices = draw(data, view, partial(_new_figure, dpi=_dpi()))
+            images.append(Image(name, _save(figure, folder, name, font), figure.get_figwidth()))
+            notices += own_notices
     _remove_stale(folder, list(views))
-    return images
+    return images, list(dict.fromkeys(notices))
 
 
 def _dpi() -> float:

@@ -19,8 +19,7 @@ MAX_NAMED = 3  # methods or tasks in the title
 
 
 def write_report(results: Results, folder: Path) -> None:
-    images = write_plots(results, folder / "plots")
-    results._drawing_notices = list(dict.fromkeys(notice for image in images for notice in image.notices))
+    images, results._drawing_notices = write_plots(results, folder / "plots")
     sections = [
         *_answer(results, images[:1]),
         *_best(results),
