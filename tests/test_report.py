@@ -60,8 +60,8 @@ def test_best_has_the_t_intervals(results):
 
 
 def test_the_report_opens_with_the_answer_and_groups_its_notes_below(results, monkeypatch):
-    images = [Image("main", b"", 1, []), Image("other", b"", 1, ["The font lacks a character."])]
-    monkeypatch.setattr(report, "write_plots", lambda *_: images)
+    drawn = [Image("main", b"", 1), Image("other", b"", 1)], ["The font lacks a character."]
+    monkeypatch.setattr(report, "write_plots", lambda *_: drawn)
     report.write_report(results, Path())
     page = Path("report.html").read_text(encoding="utf-8")
     order = ["On Collision, ETD (α\xa0=\xa02⁻⁹) does best", 'alt="main"', "<table>", "Widen the grid", "font lacks"]
