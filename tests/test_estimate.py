@@ -48,10 +48,11 @@ def test_one_long_job_among_many_is_not_missed(work, cli):
     assert "about 2 hours" in text  # 40 × 200 s
 
 
-def test_memory_counts_each_thread(work, cli):
+def test_memory_counts_each_thread(work, cli, monkeypatch):
+    monkeypatch.setattr("rlrun.experiment.estimate._held_bytes", lambda: 2e9)  # the real one depends on earlier tests
     texts = [cli("--dry-run", *SWEEP, "steps=50000000", f"threads={threads}") for threads in (1, 3)]
     one, three = (float(re.search(r"(\d+) GB of memory", text)[1]) for text in texts)
-    assert one >= 10 and three - one == 20
+    assert (one, three) == (12, 32)
 
 
 def test_only_a_long_command_begins_with_an_estimate_and_its_numbers_stay(monkeypatch, capsys):
