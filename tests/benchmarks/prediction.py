@@ -74,8 +74,12 @@ def _multiply_adds(problem):
     return total / problem.steps
 
 
+def timed_part(case):
+    return part_of(metrics=["rmsve"], **case.keys)
+
+
 def measure(case, peak):
-    part = part_of(metrics=["rmsve"], **case.keys)
+    part = timed_part(case)
     problem, settings, runs, cores = part.problem, part.settings, part.record.runs, usable_cores()
     steps, name = len(settings) * runs * problem.steps, case.keys["learner"]
 

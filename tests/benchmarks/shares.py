@@ -7,7 +7,6 @@ from unittest.mock import patch
 from rlrun.compiler import calling
 from tests.benchmarks import control, prediction
 from tests.benchmarks.timing import engine_run, timed
-from tests.helpers import part_of
 
 LOOPS = {"Trajectory.follow": "sampling"}  # every other compiled loop learns
 
@@ -16,7 +15,7 @@ def cases():
     for case in control.CASES:
         yield case.name, control.timed_part(case), "length"
     for case in [*prediction.grid_cases(), *prediction.other_cases()]:
-        yield case.name, part_of(metrics=["rmsve"], **case.keys), "rmsve"
+        yield case.name, prediction.timed_part(case), "rmsve"
 
 
 def measure(case):
