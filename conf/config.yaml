@@ -17,6 +17,7 @@ engine: auto        # lanes, arrays, or numpy for a debugger
 select: auc         # or final
 fresh_runs: null    # reruns of each winner; as many as `runs` by default
 curves: auto        # all: write every setting's curves and runs, however many
+plots: auto         # false: draw no figures
 out: null           # a new folder under outputs/ by default
 threads: null       # the cores that this process may use by default
 shards: null        # the number of jobs that a launcher gets

@@ -13,10 +13,12 @@ from rlrun.experiment.catalog import Catalog
 from rlrun.experiment.given import as_written, metric_references, refuse_namesakes
 from rlrun.experiment.launch import Launcher
 from rlrun.experiment.overrides import is_hydras
-from rlrun.experiment.plan import Plan
+from rlrun.experiment.plan import Plan, Plots
 from rlrun.experiment.replay import remember
 from rlrun.experiment.request import DEFAULT_CONFIG, Request
 from rlrun.experiment.runner import Runner
+from rlrun.report.images import Image, remove_stale_plots
+from rlrun.report.page import write_report
 from rlrun.results.folder import claimed
 from rlrun.results.results import Results, write_tables
 
@@ -79,7 +81,7 @@ def carry_out(
         runner = Runner(plan, folder, launcher, say)
         results = runner.run(command)
         if folder and len(results.summary):
-            publish(results, folder)
+            publish(results, folder, plan.handling.plots)
     if failures := results._manifest.failures:
         if runner.only_input_errors and len(set(runner.failures.values())) == 1 and not len(results.summary):
             raise InputError(next(iter(runner.failures.values())))
@@ -89,9 +91,13 @@ def carry_out(
     return results
 
 
-def publish(results: Results, folder: Path) -> None:
+def publish(results: Results, folder: Path, plots: Plots = "auto") -> None:
     """Write the CSV files, the plots and the report."""
-    from rlrun.plots.report import write_report  # matplotlib is slow to import, and a notebook may not need it
-
     write_tables(results, folder)
-    write_report(results, folder)
+    images: list[Image] = []
+    if plots:
+        from rlrun.plots.folder import write_plots  # Matplotlib is slow to import
+
+        images, results._drawing_notices = write_plots(results, folder / "plots")
+    remove_stale_plots(folder / "plots", images)
+    write_report(results, images, folder)

@@ -93,7 +93,8 @@ def checked(key: str, value: Any, annotation: Any) -> Any:
         return _number(key, value, kind, bounds(annotation))
     if get_origin(kind) is Literal:
         if value not in get_args(kind):
-            raise InputError(f"{key}={value} is not known. {nearest(value, get_args(kind))}")
+            choices = [str(choice).lower() for choice in get_args(kind)]
+            raise InputError(f"{key}={value} is not known. {nearest(value, choices)}")
         return value
     if get_origin(kind) is list:
         items = value if isinstance(value, list | tuple | np.ndarray) else [value]

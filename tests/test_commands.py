@@ -1,6 +1,8 @@
 """The command line: sweep syntax, refusals, and the files that it writes."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -122,3 +124,22 @@ def test_past_1000_settings_only_the_best_curves_are_listed():
     assert any("curves=all" in notice for notice in results.notices)
     assert len(results.runs_of(results.summary.setting_id[0])) == 2
     assert run(curves="all", **keys).curves.setting_id.nunique() == 1040
+
+
+def test_without_plots_matplotlib_is_not_imported():
+    words = ["learner=td", "runs=2", "steps=200", "plots=false", "out=a"]
+    program = f"import sys, rlrun; rlrun.run(*{words}); print('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "False\n"
+    assert Path("a/summary.csv").is_file()
+    assert "<img" not in Path("a/report.html").read_text(encoding="utf-8")
+
+
+def test_no_stale_plot_stays_and_report_draws_again(cli):
+    words = ["learner=td", "runs=2", "steps=200", "out=a"]
+    cli(*words, "alpha=0.01")
+    Path("a/plots/mine.png").write_bytes(b"")
+    cli(*words, "alpha=0.02", "plots=false")
+    assert [path.name for path in Path("a/plots").glob("*.p??")] == ["mine.png"]
+    Path("a/plots/.drawn.json").write_text("")
+    cli("report", "a")
+    assert "<img" in Path("a/report.html").read_text(encoding="utf-8")

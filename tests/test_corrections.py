@@ -40,7 +40,7 @@ def misreport():
 
 
 def test_a_learner_that_reads_the_probabilities_is_named_from_then_on(monkeypatch, cli):
-    monkeypatch.setattr("rlrun.cli.folders.publish", lambda results, folder: None)
+    monkeypatch.setattr("rlrun.cli.folders.publish", lambda *arguments, **keys: None)
     shutil.rmtree("mine")
     observe.copy_files()
     shutil.copytree(observe.HERE / "folder", "out")

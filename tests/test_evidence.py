@@ -76,7 +76,7 @@ def stored(folder="out"):
 @pytest.fixture(autouse=True)
 def project(in_empty_folder, monkeypatch):
     """Figures are not the point here, and each test has its own modules."""
-    monkeypatch.setattr("rlrun.api.publish", lambda results, folder: None)
+    monkeypatch.setattr("rlrun.api.publish", lambda *arguments, **keys: None)
     monkeypatch.setattr(sys, "path", [*sys.path, str(Path("mine").absolute())])
     write("reward.txt", "1")
     write("mine/payment.py", "REWARD = 1\n")

@@ -10,7 +10,7 @@ __main__ __init__
 cli
 api
 plots
-experiment
+experiment report
 prediction control results
 approximators problem
 networks measures targets

@@ -52,6 +52,6 @@ def test_the_winners_reruns_and_weights_count(keys):
 
 
 def test_the_folders_other_settings_count_when_runs_are_added(cli, monkeypatch):
-    monkeypatch.setattr("rlrun.api.publish", lambda results, folder: None)
+    monkeypatch.setattr("rlrun.api.publish", lambda *arguments, **keys: None)
     run(learner="td", alpha="2**-70..2**-3", runs=1, steps=10, out="out")
     assert "scores" in cli("--dry-run", "learner=td", "runs=1000000", "steps=10", "out=out", status=2)

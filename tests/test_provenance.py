@@ -26,7 +26,7 @@ FILES = ROOT / "tests" / "release" / "files"
 @pytest.fixture(autouse=True)
 def project(in_empty_folder, monkeypatch):
     """The work is done in project/, which `alone` deletes."""
-    monkeypatch.setattr("rlrun.plots.report.write_plots", lambda results, folder: ([], []))
+    monkeypatch.setattr("rlrun.plots.folder.write_plots", lambda results, folder: ([], []))
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setitem(sys.modules, "__main__", ModuleType("__main__"))
     write("project/reward.txt", "3")

@@ -10,8 +10,8 @@ import pytest
 from scipy import stats
 
 import rlrun
-from rlrun.plots import report
-from rlrun.plots.folder import Image
+from rlrun.api import publish
+from rlrun.report.images import Image
 from rlrun.results.answer import task_answers
 from rlrun.results.latex import escaped
 from rlrun.results.rounding import plus_minus, span
@@ -61,8 +61,8 @@ def test_best_has_the_t_intervals(results):
 
 def test_the_report_opens_with_the_answer_and_groups_its_notes_below(results, monkeypatch):
     drawn = [Image("main", b"", 1), Image("other", b"", 1)], ["The font lacks a character."]
-    monkeypatch.setattr(report, "write_plots", lambda *_: drawn)
-    report.write_report(results, Path())
+    monkeypatch.setattr("rlrun.plots.folder.write_plots", lambda *_: drawn)
+    publish(results, Path())
     page = Path("report.html").read_text(encoding="utf-8")
     order = ["On Collision, ETD (α\xa0=\xa02⁻⁹) does best", 'alt="main"', "<table>", "Widen the grid", "font lacks"]
     places = [page.index(text) for text in [*order, 'alt="other"']]

@@ -60,7 +60,8 @@ def results_text(results: Results, said: Sequence[str]) -> str:
         notes = [f"{name}: {note}" for name, note in zip(noted.check, noted.note, strict=True)]
         table = _aligned(formatting.scorecard_rows(results), max_lines=None)
         parts.append("\n".join([formatting.scorecard_heading(results), table, *notes]))
-    parts.append(
-        f"Results are in {results.folder}: open report.html, or see summary.csv, curves.csv, best.csv and plots/."
-    )
+    files = "summary.csv, curves.csv and best.csv"
+    if results.folder and any(results.folder.glob("plots/*.png")):
+        files = "summary.csv, curves.csv, best.csv and plots/"
+    parts.append(f"Results are in {results.folder}: open report.html, or see {files}.")
     return "\n\n".join(filter(None, parts))

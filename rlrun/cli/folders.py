@@ -4,7 +4,10 @@ import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
+
+import yaml
 
 from rlrun.api import publish
 from rlrun.cli.display import results_text
@@ -12,7 +15,7 @@ from rlrun.errors import InputError, JobsFailed
 from rlrun.experiment.keep import new_command
 from rlrun.experiment.merge import Merger
 from rlrun.experiment.options import keys_of
-from rlrun.experiment.plan import Handling
+from rlrun.experiment.plan import Handling, Plots
 from rlrun.experiment.rerun import Rerun
 from rlrun.results.folder import claimed, refuse_within
 from rlrun.results.history import SOURCES
@@ -22,8 +25,9 @@ from rlrun.values import checked
 
 
 def rerun(words: Sequence[str], options: Namespace, arguments: Sequence[str]) -> None:
-    usage = "rerun takes one results folder, out and perhaps threads, as in: rlrun rerun outputs/mine out=outputs/again"
-    folders, keys = _read(words, options, ["out", "threads"], usage)
+    usage = "rerun takes one results folder, out, and perhaps threads and plots, as in: rlrun rerun outputs/a out=again"
+    folders, keys = _read(words, options, ["out", "threads", "plots"], usage)
+    plots = _plots(keys)
     if len(folders) != 1:
         raise InputError(usage)
     threads = keys.get("threads")
@@ -39,7 +43,7 @@ def rerun(words: Sequence[str], options: Namespace, arguments: Sequence[str]) ->
         print(f"{len(original._data.rows):,} settings would be repeated. Nothing was run.")
         return
     try:
-        results = repeated.run(shlex.join(["rlrun", *arguments]), publish)
+        results = repeated.run(shlex.join(["rlrun", *arguments]), partial(publish, plots=plots))
     except KeyboardInterrupt as error:
         error.add_note("Finished work is kept. To go on, repeat the command.")
         raise
@@ -51,7 +55,8 @@ def rerun(words: Sequence[str], options: Namespace, arguments: Sequence[str]) ->
 
 def merge(words: Sequence[str], options: Namespace, arguments: Sequence[str]) -> None:
     usage = "merge takes two or more results folders and out, as in: rlrun merge outputs/a outputs/b out=outputs/both"
-    folders, keys = _read(words, options, ["out"], usage)
+    folders, keys = _read(words, options, ["out", "plots"], usage)
+    plots = _plots(keys)
     if len(folders) < 2:
         raise InputError(usage)
     out, merger = Path(keys["out"]).expanduser(), Merger(folders)
@@ -66,7 +71,8 @@ def merge(words: Sequence[str], options: Namespace, arguments: Sequence[str]) ->
     command = new_command(shlex.join(["rlrun", *arguments]))
     with claimed(out):
         merger.write(out, command)
-        publish(results := load(out), out)
+        results = load(out)
+        publish(results, out, plots)
     print(results_text(results, said=[]))
 
 
@@ -86,6 +92,11 @@ def _read(
     if not keys.get("out") or options.config_dir or options.cfg:
         raise InputError(usage)
     return folders, keys
+
+
+def _plots(keys: Mapping[str, str]) -> Plots:
+    plots: Plots = checked("plots", yaml.safe_load(keys.get("plots", "auto")), Plots)
+    return plots
 
 
 def _say(text: str) -> None:

@@ -22,6 +22,8 @@ from rlrun.results.dataset import refuse_unknown
 from rlrun.results.views import View
 from rlrun.values import Range, checked
 
+Plots = Literal["auto", False]
+
 
 @dataclass(frozen=True)
 class Handling:
@@ -30,6 +32,7 @@ class Handling:
     select: Literal["auc", "final"]
     fresh_runs: Annotated[int, Range(0, limits.MAX_RUNS)] | None
     curves: Literal["auto", "all"]
+    plots: Plots
     out: str | None
     threads: Annotated[int, Range(1, 1024)] | None
     shards: Annotated[int, Range(1, 10_000)] | None

@@ -1,12 +1,10 @@
 """The plots folder: each figure as PNG and as PDF."""
 
 import io
-import json
 import warnings
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 from matplotlib import rcParams
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -18,17 +16,11 @@ from rlrun.plots.automatic import automatic_views
 from rlrun.plots.figure import PaperFigure, draw
 from rlrun.plots.fonts import GLYPH_WARNINGS, use_small_font, write_small_font
 from rlrun.plots.style import users_own
+from rlrun.report.images import Image
 from rlrun.results.results import Results
 from rlrun.results.views import View
 
 DPI = 150
-_DRAWN = ".drawn.json"  # the plots that are rlrun's own, so that stale ones can go and a user's stay
-
-
-class Image(NamedTuple):
-    name: str
-    png: bytes
-    inches: float  # wide
 
 
 def write_plots(results: Results, folder: Path) -> tuple[list[Image], list[str]]:
@@ -46,7 +38,6 @@ def write_plots(results: Results, folder: Path) -> tuple[list[Image], list[str]]
             figure, _, own_notices = draw(data, view, partial(_new_figure, dpi=_dpi()))
             images.append(Image(name, _save(figure, folder, name, font), figure.get_figwidth()))
             notices += own_notices
-    _remove_stale(folder, list(views))
     return images, list(dict.fromkeys(notices))
 
 
@@ -69,12 +60,3 @@ def _save(figure: Figure, folder: Path, name: str, small_font: Path) -> bytes:
     with atomic(folder / f"{name}.pdf") as file:
         figure.savefig(file, format="pdf", dpi=max(300, figure.dpi), metadata={"CreationDate": None})
     return png.getvalue()
-
-
-def _remove_stale(folder: Path, names: list[str]) -> None:
-    earlier = json.loads((folder / _DRAWN).read_bytes()) if (folder / _DRAWN).is_file() else []
-    for path in [*folder.glob("*.png"), *folder.glob("*.pdf")]:
-        if path.stem in earlier and path.stem not in names:
-            path.unlink()
-    with atomic(folder / _DRAWN) as file:
-        file.write(json.dumps(names).encode())

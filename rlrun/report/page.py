@@ -6,9 +6,9 @@ from html import escape
 from pathlib import Path
 
 from rlrun.files import atomic
-from rlrun.plots import markup
-from rlrun.plots.folder import Image, write_plots
-from rlrun.plots.provenance import provenance
+from rlrun.report import markup
+from rlrun.report.images import Image
+from rlrun.report.provenance import provenance
 from rlrun.results import formatting
 from rlrun.results.answer import across_answers, task_answers
 from rlrun.results.labels import counted, listed, method_name
@@ -18,8 +18,7 @@ MAX_LEADING_ANSWERS = 3  # above the main figure
 MAX_NAMED = 3  # methods or tasks in the title
 
 
-def write_report(results: Results, folder: Path) -> None:
-    images, results._drawing_notices = write_plots(results, folder / "plots")
+def write_report(results: Results, images: Sequence[Image], folder: Path) -> None:
     sections = [
         *_answer(results, images[:1]),
         *_best(results),

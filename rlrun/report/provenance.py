@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from rlrun.plots import markup
+from rlrun.report import markup
 from rlrun.results.history import SOURCES, Command, kept_path
 from rlrun.results.manifest import Manifest
 

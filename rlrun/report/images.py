@@ -1,0 +1,37 @@
+"""The figures that have been drawn into a results folder."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from rlrun.files import atomic
+
+_DRAWN = ".drawn.json"  # the plots that are rlrun's own, so that stale ones can go and a user's stay
+
+
+class Image(NamedTuple):
+    name: str
+    png: bytes
+    inches: float  # wide
+
+
+def remove_stale_plots(folder: Path, current: Sequence[Image]) -> None:
+    """Remove the plots that an earlier command drew and this one did not, since they show other results."""
+    if not folder.is_dir():
+        return
+    names = [image.name for image in current]
+    earlier = _drawn_earlier(folder)
+    for path in [*folder.glob("*.png"), *folder.glob("*.pdf")]:
+        if path.stem in earlier and path.stem not in names:
+            path.unlink()
+    with atomic(folder / _DRAWN) as file:
+        file.write(json.dumps(names).encode())
+
+
+def _drawn_earlier(folder: Path) -> list[str]:
+    """With a missing or damaged list, every plot is taken to be the user's, and stays."""
+    try:
+        return list(json.loads((folder / _DRAWN).read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return []
