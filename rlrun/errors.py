@@ -1,6 +1,6 @@
 """The errors that users are meant to read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
 
@@ -9,6 +9,19 @@ LISTED_CHOICES = 24
 
 class InputError(ValueError):
     """A wrong command, config or input file. Its message alone should say what to change."""
+
+
+class Conflict(InputError):
+    """Two choices cannot go together. Each side lists the keys behind one, so that a mere default can give way."""
+
+    def __init__(self, reason: str, cure: str, sides: Sequence[Sequence[str]]) -> None:
+        super().__init__(reason, cure, sides)
+        self.reason = reason
+        self.cure = cure
+        self.sides = sides
+
+    def __str__(self) -> str:
+        return f"{self.reason} Use {self.cure}."
 
 
 class JobsFailed(RuntimeError):

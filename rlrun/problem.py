@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, NamedTuple, Protocol
 
 from rlrun.engine.program import Program
-from rlrun.errors import InputError, nearest
+from rlrun.errors import Conflict, InputError, nearest
 from rlrun.learners.update import Update
 from rlrun.measures.scores import Scores
 from rlrun.seeds import Run
@@ -52,6 +52,14 @@ class Chosen(NamedTuple):
     unknown: dict[str, str]  # with the complaint, which holds unless another job of the sweep has that metric
 
 
+class Obstacle(NamedTuple):
+    """Something that keeps a learner from seeing every step once and in order, as a trace must."""
+
+    name: str
+    cure: str
+    keys: list[str]  # those that ask for it
+
+
 @dataclass(frozen=True)
 class Learner:
     name: str
@@ -88,14 +96,20 @@ class Learner:
             if name not in update.feature_sets
         ]
 
-    def refuse_traces(self, program: Program, settings: Array, culprit: str, alternative: str) -> None:
+    def refuse_traces(self, program: Program, settings: Array, obstacles: Sequence[Obstacle]) -> None:
+        if not obstacles:
+            return
+        culprits = " or ".join(obstacle.name for obstacle in obstacles)
+        cure = " and ".join(obstacle.cure for obstacle in obstacles)
+        sides = [[key for obstacle in obstacles for key in obstacle.keys]]
         for zeros in set(map(program.update.zeros, settings)):
-            if program.given_zero(zeros).carries_trace:
-                cure = "lmbda" in self.parameters and not program.given_zero({*zeros, "p.lmbda"}).carries_trace
-                raise InputError(
-                    f"learner={self.name} carries a trace from step to step, which has no meaning with {culprit}. "
-                    f"Use {'lmbda=0, or ' if cure else ''}{alternative}."
-                )
+            if not program.given_zero(zeros).carries_trace:
+                continue
+            if "lmbda" in self.parameters and not program.given_zero({*zeros, "p.lmbda"}).carries_trace:
+                cure = f"lmbda=0, or {cure}"
+                sides.insert(0, ["lmbda"])
+            reason = f"learner={self.name} carries a trace from step to step, which has no meaning with {culprits}."
+            raise Conflict(reason, cure, sides)
 
 
 class Metric(NamedTuple):

@@ -2,16 +2,17 @@
 
 from rlrun.control.config import AgentConfig
 from rlrun.control.setup import ModelWorld
-from rlrun.errors import InputError
+from rlrun.errors import Conflict, InputError
 from rlrun.experience.step import step_type
 from rlrun.exploration.given import actors_policy
 from rlrun.learners.contract import ActorTransition, Role
 from rlrun.learners.update import MAIN
 from rlrun.modes import Mode
-from rlrun.problem import RunOptions
+from rlrun.problem import Obstacle, RunOptions
 from rlrun.values import Array
 
 MAX_NUMBERS = 200_000_000  # in one agent's weights, and in its memory: 1.6 GB
+_REPLAY_KEYS = ["agent.replay", "agent.batch", "agent.train_every"]
 
 
 def length_of(options: RunOptions) -> int:
@@ -48,7 +49,7 @@ def _check_learner(config: AgentConfig) -> None:
     if update.solves or Role.MATRIX in update.roles.values():
         raise InputError(f"learner={name} keeps a matrix, which is for prediction. Use td, gtd or tdrc.")
     if "n_step" in config.learner.refuses and config.target.n > 1:
-        raise InputError(f"learner={name} is defined for one-step targets. Use target.n=1.")
+        raise Conflict(f"learner={name} is defined for one-step targets.", "target.n=1", [["target.n"]])
     acts = update.transition_type is ActorTransition and update.roles.get("theta") is Role.WEIGHTS
     if config.is_actor and not acts:
         raise InputError(f"As an actor, learner={name} needs `t: ActorTransition`, and `theta: Weights` in its state.")
@@ -81,9 +82,10 @@ def _check_exploration(config: AgentConfig) -> None:
 def _check_actor(config: AgentConfig) -> None:
     options, world, name = config.options, config.setup.first, config.learner.name
     if options.replay or options.target_period:
-        raise InputError(
-            "An actor learns from its current policy's own steps and its current critic. "
-            "Use agent.replay=0 and agent.target_period=0, or learner=td."
+        raise Conflict(
+            "An actor learns from its current policy's own steps and its current critic.",
+            "agent.replay=0 and agent.target_period=0, or learner=td",
+            [["agent.replay", "agent.target_period"]],
         )
     if config.masked_heads or config.exploration.prior_scale:
         raise InputError("Masks and priors are for action values. Leave them out.")
@@ -110,17 +112,21 @@ def _check_action_values(config: AgentConfig) -> None:
     if target.policy == "task" and config.setup.first.target_policy is None:
         raise InputError("target.policy=task needs a task with a target_policy, and this one has none.")
     if options.replay and "next_action" in target.reads:
-        raise InputError(
+        raise Conflict(
             f"target={target.name} bootstraps from the action that was taken next, and in replay that is an old "
-            "policy's. Use agent.replay=0, or target=expected_sarsa or one_step_q."
+            "policy's.",
+            "agent.replay=0, or target=expected_sarsa or one_step_q",
+            [_REPLAY_KEYS, ["target"]],
         )
     if config.keeps_x_next and config.backend.program.moves_along("w", "t.x_next"):
-        culprit, cure = "Double Q", "target=one_step_q"
+        culprit, cure, key = "Double Q", "target=one_step_q", "target"
         if target.estimators == 1:
-            culprit, cure = "a target network", "agent.target_period=0"
-        raise InputError(
+            culprit, cure, key = "a target network", "agent.target_period=0", "agent.target_period"
+        raise Conflict(
             f"learner={config.learner.name} corrects for the gradient of its own bootstrap value, and with {culprit} "
-            f"other weights give that value. Use learner=td, or {cure}."
+            "other weights give that value.",
+            f"learner=td, or {cure}",
+            [[key]],
         )
 
 
@@ -141,27 +147,34 @@ def _check_size(config: AgentConfig) -> None:
 
 
 def check_settings(config: AgentConfig, settings: Array) -> None:
-    learner, target, options = config.learner, config.target, config.options
+    learner = config.learner
     if config.networks:
         config.networks.check(config.setup.first.features(slots=0), settings)
-    is_corrected = config.backend.may_read("t.rho_in") or config.backend.may_read("t.pi_in")
-    obstacles = [
-        (options.replay, "replay", "agent.replay=0"),
-        (options.target_period, "a target network", "agent.target_period=0"),
-        (config.is_actor and config.batch > 1, "batches", "agent.batch=1"),
-        (target.n > 1, f"target.n={target.n}", "target.n=1"),
-        (target.estimators > 1, "Double Q", "target=one_step_q"),
-        (config.exploration.heads > 1, "several heads", "exploration.heads=1"),
-        (config.masked_heads, "masks", "exploration.mask_probability=1"),
-        (
-            target.policy in ("softmax", "task") and not is_corrected,
-            f"target.policy={target.policy}, as it does not correct for the behaviour",
-            "learner=tb or vtrace",
-        ),
-    ]
-    if found := [(culprit, alternative) for applies, culprit, alternative in obstacles if applies]:
-        culprits, alternatives = zip(*found, strict=True)
-        learner.refuse_traces(config.backend.program, settings, " or ".join(culprits), " and ".join(alternatives))
+    learner.refuse_traces(config.backend.program, settings, _obstacles_to_traces(config))
     entropies = settings[:, [name == "entropy" for name in learner.parameters]]
     if config.mode is Mode.CONTINUOUS_ACTOR and entropies.any():
         raise InputError("A Gaussian actor's entropy is set by exploration.noise, not learned. Use entropy=0.")
+
+
+def _obstacles_to_traces(config: AgentConfig) -> list[Obstacle]:
+    target, options = config.target, config.options
+    found = []
+    if options.replay:
+        found.append(Obstacle("replay", "agent.replay=0", _REPLAY_KEYS))
+    if options.target_period:
+        found.append(Obstacle("a target network", "agent.target_period=0", ["agent.target_period"]))
+    if config.is_actor and config.batch > 1:
+        found.append(Obstacle("batches", "agent.batch=1", ["agent.batch"]))
+    if target.n > 1:
+        found.append(Obstacle(f"target.n={target.n}", "target.n=1", ["target.n"]))
+    if target.estimators > 1:
+        found.append(Obstacle("Double Q", "target=one_step_q", ["target"]))
+    if config.exploration.heads > 1:
+        found.append(Obstacle("several heads", "exploration.heads=1", ["exploration"]))
+    if config.masked_heads:
+        found.append(Obstacle("masks", "exploration.mask_probability=1", ["exploration"]))
+    is_corrected = config.backend.may_read("t.rho_in") or config.backend.may_read("t.pi_in")
+    if target.policy in ("softmax", "task") and not is_corrected:
+        name = f"target.policy={target.policy}, as it does not correct for the behaviour"
+        found.append(Obstacle(name, "learner=tb or vtrace", ["target.policy"]))
+    return found

@@ -11,8 +11,11 @@ from typing import Any
 import llvmlite
 import llvmlite.binding as llvm
 
+from rlrun.errors import InputError, nearest
 from rlrun.files import atomic, digest
 
+# What RLRUN_CPU may name, and what each needs of the real CPU. Given a name that it lacks, LLVM ends the process.
+_SIMPLER_CPUS = {"generic": [], "haswell": ["avx2", "fma", "bmi2"]}
 _loaded: dict[str, tuple[int, Any]] = {}  # an address stays valid for as long as its engine lives
 _lock = threading.Lock()
 
@@ -24,10 +27,17 @@ def cache_folder() -> Path:
 
 @cache
 def cpu() -> tuple[str, str]:
-    """The CPU's name and features. RLRUN_CPU names another kind, such as `haswell`, whose instructions to keep to."""
-    if name := os.environ.get("RLRUN_CPU"):
-        return name, ""
-    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    """The CPU's name and features. RLRUN_CPU names a simpler kind, whose instructions to keep to."""
+    features = llvm.get_host_cpu_features()
+    name = os.environ.get("RLRUN_CPU")
+    if not name:
+        return llvm.get_host_cpu_name(), features.flatten()
+    if name not in _SIMPLER_CPUS:
+        raise InputError(f"RLRUN_CPU={name} is not known. {nearest(name, _SIMPLER_CPUS)}")
+    for feature in _SIMPLER_CPUS[name]:
+        if not features.get(feature):
+            raise InputError(f"RLRUN_CPU={name} needs {feature}, which this CPU lacks. Use RLRUN_CPU=generic.")
+    return name, ""
 
 
 def simd_width() -> int:

@@ -94,12 +94,25 @@ class Catalog:
         if path not in self._files:
             with _blaming(path):
                 content = OmegaConf.to_container(OmegaConf.load(path))
-                header = re.match(r"(?:\s*#\s*@.*\n)*?\s*#\s*@package +(\S+)", path.read_text(encoding="utf-8"))
+                text = path.read_text(encoding="utf-8")
             if not isinstance(content, dict):
                 raise InputError(f"{path} must hold keys and their values.")
             named = {str(key): value for key, value in content.items()}
-            self._files[path] = ConfigFile(path, named, package=header[1] if header else None)
+            self._files[path] = ConfigFile(path, named, package=self._package(path, text))
         return self._files[path]
+
+    def _package(self, path: Path, text: str) -> str | None:
+        """Hydra reads `# @package` only at the top of a file, and takes it for a comment anywhere else."""
+        if header := re.match(r"(?:\s*#\s*@.*\n)*?\s*#\s*@package +(\S+)", text):
+            return header[1]
+        misplaced = re.search(r"^\W*#\s*@package +(\S+)", text, re.MULTILINE)
+        usual = "_global_" if path.parent in self._folders else path.parent.name
+        if misplaced and misplaced[1] not in (usual, "_group_"):
+            raise InputError(
+                f"{path}: `# @package {misplaced[1]}` must be the first line of the file, or Hydra ignores it. "
+                "Put nothing before it, not even a comment or a byte-order mark."
+            )
+        return None
 
     def load(self, group: str, name: str) -> dict[str, Any]:
         """An option's file, merged with those that it inherits from."""

@@ -8,6 +8,7 @@ from rlrun.errors import InputError
 from rlrun.experiment.interpolation import Interpolation, is_interpolated
 from rlrun.experiment.job import Job
 from rlrun.experiment.overrides import Interval
+from rlrun.experiment.protocol import ProtocolDefaults
 from rlrun.experiment.space import Point, Space
 from rlrun.values import Array
 
@@ -19,6 +20,7 @@ class Grid:
     runs: int
     space: Space  # the sweep
     point: Point  # the job's place in it
+    defaults: ProtocolDefaults
 
     @property
     def parameters(self) -> dict[str, list[float]]:

@@ -17,10 +17,13 @@ from rlrun.experiment.limits import MAX_SETTINGS
 from rlrun.values import Sweep, as_typed
 
 FOLDER_KEYS = ("out", "hydra.run.dir", "hydra.sweep.dir")
+DIRNAME_PREFIX = "hydra.job.config.override_dirname."
 # Hydra's keys that rlrun reads itself. The others are the launcher's.
 HYDRA_KEYS = (
     *("hydra.run.dir", "hydra.sweep.dir", "hydra.sweep.subdir", "hydra.sweeper.params.", "hydra.mode"),
     *("hydra.job.name", "hydra.job.chdir", "hydra.output_subdir"),
+    *("hydra/job_logging", "hydra/hydra_logging", "hydra.verbose"),
+    *(f"{DIRNAME_PREFIX}{name}" for name in ("exclude_keys", "kv_sep", "item_sep")),
 )
 
 
@@ -80,7 +83,7 @@ def read_value(key: str, text: str, catalog: Catalog) -> Any:
             raise InputError(f"{key}={text} matches nothing. Choose from: {choices}.")
         return Sweep(matches)
     if isinstance(value, RangeSweep):
-        return Sweep(_range(f"{key}={text}", value))
+        return Sweep(_range_values(f"{key}={text}", masked))
     if isinstance(value, ChoiceSweep):
         return Sweep(_unmasked(value.list, interpolations))
     return _unmasked(value, interpolations)
@@ -132,6 +135,17 @@ def _unmasked(value: Any, interpolations: list[str]) -> Any:
         for number, interpolation in reversed(list(enumerate(interpolations))):
             value = value.replace(f"$masked{number}$", interpolation)
     return value
+
+
+def _range_values(override: str, text: str) -> list[Any]:
+    """Hydra's `sort` and `int` would move a range's ends, with rounding errors. So they are given its exact values."""
+    inner = re.search(r"range\((?:[^()]|\([^()]*\))*\)", text)
+    assert inner is not None
+    values = _range(override, _parse(inner[0]))
+    if not values or inner[0] == text.strip():
+        return values
+    choice = f"choice({','.join(map(repr, values))})"
+    return list(_parse(text.replace(inner[0], choice)).list)
 
 
 def _range(text: str, sweep: RangeSweep) -> list[float]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Annotated, Any, Literal
 
-from rlrun.errors import InputError
+from rlrun.errors import Conflict, InputError
 from rlrun.experiment import limits
 from rlrun.experiment.catalog import Catalog
 from rlrun.experiment.grid import Grid, common_value
@@ -46,11 +46,17 @@ class Plan:
         own = _without_handling(self.keys)
         sweeps = [_without_handling(one) for one in self.study.requests(own)] if self.study else [own]
         resolver = Resolver(self.factory, constants=self.request.constants)
-        grids = [grid for sweep in sweeps for grid in resolver.grids(sweep)]
-        self.handling = self._handling(grids, resolver.usage)
-        self.notices = [*self.request.notices, *resolver.usage.notices(own), *self._unused(sweeps, resolver.usage)]
+        self._gave_way: list[str] = []
+        while True:
+            grids = [grid for sweep in sweeps for grid in resolver.grids(sweep)]
+            self.handling = self._handling(grids, resolver.usage)
+            unused = self._unused(sweeps, resolver.usage)
+            if parts := self._parts(grids):
+                break
+            resolver.start_again()
+        self.notices = [*self.request.notices, *self._gave_way, *resolver.usage.notices(own), *unused]
         self.changed = self.study.changed(own) if self.study else []
-        self.parts = self._parts(grids)
+        self.parts: list[Part] = parts
         self.notices += self._missing_metrics()
         self.notices = list(dict.fromkeys([*self.notices, *(one for part in self.parts for one in part.notices)]))
         self.size.refuse_if_too_large()
@@ -102,13 +108,33 @@ class Plan:
             self.keys.pop(key, None)
         return notices
 
-    def _parts(self, grids: Sequence[Grid]) -> list[Part]:
-        """Sweeps that share a job become one part, which has each setting once."""
+    def _parts(self, grids: Sequence[Grid]) -> list[Part] | None:
+        """Sweeps that share a job become one part, which has each setting once.
+
+        None where a default had to give way, as the grids must then be made again.
+        """
         by_job: dict[str, list[Grid]] = {}
         for grid in grids:
             by_job.setdefault(digest(repr(sorted(grid.job.config.items()))), []).append(grid)
-        parts = [planned_part(self.factory, same_job, self.handling.fresh_runs) for same_job in by_job.values()]
-        return list({part.record.key: part for part in parts}.values())
+        parts = {}
+        for same_job in by_job.values():
+            try:
+                part = planned_part(self.factory, same_job, self.handling.fresh_runs)
+            except Conflict as conflict:
+                self._give_way(conflict, same_job)
+                return None
+            parts[part.record.key] = part
+        return list(parts.values())
+
+    def _give_way(self, conflict: Conflict, grids: Sequence[Grid]) -> None:
+        withdrawn: dict[str, Any] = {}
+        for defaults in dict.fromkeys(grid.defaults for grid in grids):
+            withdrawn |= defaults.give_way(conflict)
+        if not withdrawn:
+            raise conflict
+        job = grids[0].job
+        keys = ", ".join(f"{key}={value}" for key, value in withdrawn.items())
+        self._gave_way.append(f"{conflict.reason} So {job.learner} on {job.task} runs without these defaults: {keys}.")
 
     def _missing_metrics(self) -> list[str]:
         """Refuses a metric that no job has. One that only some lack, such as a learner's own, gets a notice."""

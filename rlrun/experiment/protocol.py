@@ -1,12 +1,12 @@
 """A task's `protocol`: its defaults for other keys, some of them in sections for one way of learning or one option."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
 
-from rlrun.errors import InputError, nearest
+from rlrun.errors import Conflict, InputError, nearest
 from rlrun.experiment.interpolation import references
 from rlrun.experiment.layers import bare_once, group_of
 from rlrun.experiment.options import GROUPS, Option, Options, is_section, keys_of
@@ -54,6 +54,35 @@ class Protocol:
         if key not in self.task.keys:
             raise InputError(f"there is no key {key}. {nearest(key, self.task.keys)}")
         return key, checked(key, yaml.safe_load(value), self.task.keys[key].annotation)
+
+
+@dataclass(eq=False)
+class ProtocolDefaults:
+    """What the protocols add to one combination of choices. A default that conflicts with the request gives way."""
+
+    requested: Collection[str]
+    supplied: dict[str, Any] = field(default_factory=dict)
+    withdrawn: dict[str, Any] = field(default_factory=dict)
+
+    def kept(self, keys: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of a protocol's keys that have not given way."""
+        kept = {key: value for key, value in keys.items() if key not in self.withdrawn}
+        self.supplied |= kept
+        return kept
+
+    def give_way(self, conflict: Conflict) -> dict[str, Any]:
+        """Withdraw the first side of a conflict that only defaults stand for, if there is one, and return its keys."""
+        for side in conflict.sides:
+            if any(self._is_requested(key) for key in side):
+                continue
+            if leaving := {key: self.supplied.pop(key) for key in side if key in self.supplied}:
+                self.withdrawn |= leaving
+                return leaving
+        return {}
+
+    def _is_requested(self, key: str) -> bool:
+        """To give `exploration.heads` is to ask for the exploration that has it."""
+        return any(given == key or given.startswith(f"{key}.") for given in self.requested)
 
 
 def _without(nested: tuple[str, ...], start: str) -> tuple[str, ...]:

@@ -14,15 +14,24 @@ from rlrun.errors import InputError
 from rlrun.experiment.catalog import Catalog, ConfigFile, quoted
 from rlrun.experiment.interpolation import Assignment, constant, detached, dotted
 from rlrun.experiment.layers import bare, bare_once, group_of, layered
-from rlrun.experiment.overrides import FOLDER_KEYS, is_hydras, is_sweep, read_overrides, read_value
+from rlrun.experiment.overrides import DIRNAME_PREFIX, FOLDER_KEYS, is_hydras, is_sweep, read_overrides, read_value
 from rlrun.experiment.study import Study, is_study
 from rlrun.files import CONFIG_FOLDER
 from rlrun.values import checked
 
 DEFAULT_CONFIG = "config"
 _SWEEPER_PARAMETERS = "hydra.sweeper.params."
-# Hydra's keys that have no effect, since all work goes to one folder, and the value of each that says the same.
-_INERT = {"hydra.sweep.subdir": None, "hydra.output_subdir": None, "hydra.job.chdir": False}
+_ONE_FOLDER = "all the work goes to one folder, and rlrun stays in the current one"
+_NO_LOG = "rlrun prints its messages, and keeps no log"
+# Hydra's keys that have no effect, each with the values that ask for what rlrun does anyway, and the reason.
+_INERT: dict[str, tuple[list[Any], str]] = {
+    "hydra.sweep.subdir": ([None], _ONE_FOLDER),
+    "hydra.output_subdir": ([None], _ONE_FOLDER),
+    "hydra.job.chdir": ([False], _ONE_FOLDER),
+    "hydra/job_logging": (["disabled", "none"], _NO_LOG),
+    "hydra/hydra_logging": (["disabled", "none"], _NO_LOG),
+    "hydra.verbose": ([False], _NO_LOG),
+}
 _HYDRAS_OWN_CHOICES = ("config", "default", "basic")
 
 
@@ -85,7 +94,7 @@ class Request:
             "experiment": name,
             "hydra.job.name": constant("hydra.job.name", hydra_keys.get("hydra.job.name", "rlrun")),
             "hydra.job.config_name": config_name,
-            "hydra.job.override_dirname": _override_dirname(own_overrides),
+            "hydra.job.override_dirname": _override_dirname(own_overrides, hydra_keys),
             "hydra.runtime.cwd": str(Path.cwd()),
         }
         return cls(
@@ -95,12 +104,16 @@ class Request:
             optional=_optional_keys(layers),
             launcher=_launcher_overrides(hydra_keys, list(filter(is_hydras, overrides))),
             constants=constants,
-            notices=[
-                f"{key} has no effect: all the work goes to one folder, and rlrun stays in the current one."
-                for key, usual in _INERT.items()
-                if hydra_keys.get(key, usual) != usual
-            ],
+            notices=_inert_notices(hydra_keys),
         )
+
+
+def _inert_notices(hydra_keys: Mapping[str, Any]) -> list[str]:
+    notices = []
+    for key, (usual_values, reason) in _INERT.items():
+        if key in hydra_keys and hydra_keys[key] not in usual_values:
+            notices.append(f"{key} has no effect: {reason}.")
+    return notices
 
 
 def _plain(value: Any) -> Any:
@@ -233,9 +246,20 @@ def _optional_keys(layers: Sequence[Layer]) -> set[str]:
     return optional
 
 
-def _override_dirname(overrides: Sequence[str]) -> str:
-    kept = [one for one in overrides if not one.lstrip("+").startswith((*(f"{key}=" for key in FOLDER_KEYS), "hydra."))]
-    return ",".join(sorted(kept)).replace("${", "{")
+def _override_dirname(overrides: Sequence[str], hydra_keys: Mapping[str, Any]) -> str:
+    """The command's own overrides as a folder's name, put together as Hydra does."""
+
+    def option(name: str, default: Any, annotation: Any) -> Any:
+        return checked(DIRNAME_PREFIX + name, hydra_keys.get(DIRNAME_PREFIX + name, default), annotation)
+
+    excluded = [*FOLDER_KEYS, *option("exclude_keys", [], list[str])]
+    kept = []
+    for override in sorted(overrides):
+        key = override.lstrip("+").partition("=")[0]
+        if key not in excluded and not key.startswith(("hydra.", "hydra/")):
+            kept.append(override)
+    name: str = option("item_sep", ",", str).join(kept)
+    return name.replace("=", option("kv_sep", "=", str)).replace("${", "{")
 
 
 def _launcher_overrides(hydra_keys: Mapping[str, Any], commands: Sequence[str]) -> list[str]:

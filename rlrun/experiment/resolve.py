@@ -14,7 +14,7 @@ from rlrun.experiment.kwargs import usual_kwargs, with_kwargs
 from rlrun.experiment.layers import layered
 from rlrun.experiment.limits import MAX_JOBS, MAX_RUNS, MAX_SETTINGS, refuse_over
 from rlrun.experiment.options import GROUPS, Key, Option, keys_of
-from rlrun.experiment.protocol import Protocol, ProtocolCheck
+from rlrun.experiment.protocol import Protocol, ProtocolCheck, ProtocolDefaults
 from rlrun.experiment.space import SAMPLE, Point, Space
 from rlrun.experiment.usage import KeyUsage
 from rlrun.files import CONFIG_FOLDER
@@ -42,6 +42,12 @@ class Resolver:
         self._run_keys = {name: Key(key.annotation, self.defaults[name]) for name, key in run_keys.items()}
         self._checked_protocols: set[str] = set()
         self._jobs = self._settings = 0
+        self._protocol_defaults: dict[str, ProtocolDefaults] = {}  # by the request and the choices that it names
+
+    def start_again(self) -> None:
+        """Forget the grids so far, but not the defaults that gave way."""
+        self.usage = KeyUsage(self.options)
+        self._jobs = self._settings = 0
 
     def grids(self, request: Mapping[str, Any]) -> Iterator[Grid]:
         if request.get("steps") is not None and request.get("episodes") is not None:
@@ -53,15 +59,18 @@ class Resolver:
         ]
         for task, *others in itertools.product(*lists):
             protocol = Protocol.of(task)
+            case = repr([request, str(task), *map(str, others)])
+            defaults = self._protocol_defaults.setdefault(case, ProtocolDefaults(list(request)))
             for widened, values, held in self._task_values(task, others, protocol, request):
                 views = {mode: view for view in self.factory.tasks(task, values) for mode in view.modes}
                 self._check_protocol(protocol, list(views))
                 mode = self._mode(task, list(views), others)
-                choices, usual = self._choices(mode, [widened, *others], protocol, views[mode])
+                choices, usual = self._choices(mode, [widened, *others], protocol, views[mode], defaults)
                 sections = protocol.layers(
                     [mode, *(choices[group] for group in CHOICES[1:])], values, choices["network"]
                 )
-                yield from self._grids(mode, choices, layered(usual, protocol.keys, *sections, request), request, held)
+                given = layered(usual, defaults.kept(layered(protocol.keys, *sections)), request)
+                yield from self._grids(mode, choices, given, request, held, defaults)
 
     def _task_values(
         self, task: Option, others: list[Option], protocol: Protocol, request: Mapping[str, Any]
@@ -116,7 +125,7 @@ class Resolver:
         return next((Mode(option.prefers) for option in named if option.prefers in modes), modes[0])
 
     def _choices(
-        self, mode: Mode, named: list[Option], protocol: Protocol, view: Any
+        self, mode: Mode, named: list[Option], protocol: Protocol, view: Any, defaults: ProtocolDefaults
     ) -> tuple[dict[str, Option], dict[str, Any]]:
         """An option for each group: the named one, or else the task's or the usual one. And the usual keys."""
         by_group, usual = {option.group: option for option in named}, self.defaults["modes"][mode]
@@ -124,7 +133,7 @@ class Resolver:
             by_group["network"] = self.options.get("network", (self.defaults | protocol.section(mode))["network"])
         if not (network := by_group["network"]).path.is_relative_to(CONFIG_FOLDER):
             self._check_protocol(Protocol.of(network), list(Mode))
-        preferred = layered(*protocol.layers([mode], {}, network))
+        preferred = defaults.kept(layered(*protocol.layers([mode], {}, network)))
 
         def chosen(group: str) -> Option:
             option = by_group.get(group) or self.options.get(group, (usual | preferred)[group])
@@ -150,7 +159,13 @@ class Resolver:
         return names
 
     def _grids(
-        self, mode: Mode, choices: dict[str, Option], given: dict[str, Any], request: Mapping[str, Any], held: Point
+        self,
+        mode: Mode,
+        choices: dict[str, Option],
+        given: dict[str, Any],
+        request: Mapping[str, Any],
+        held: Point,
+        defaults: ProtocolDefaults,
     ) -> Iterator[Grid]:
         task, learner, network = choices["task"], choices["learner"], choices["network"]
         job_keys = with_kwargs(task.keys, {}, given) | task.keys
@@ -178,7 +193,8 @@ class Resolver:
             job = Job(mode=mode, values=values, **labelled)
             repeats = mode is Mode.PREDICTION and "runs" not in request and not self.factory.setup(job).runs_differ
             settings = space.matrix(list(learner.keys), point)
-            yield Grid(job, settings, runs=1 if repeats else point["runs"], space=space, point=point | values)
+            runs = 1 if repeats else point["runs"]
+            yield Grid(job, settings, runs, space, point | values, defaults)
         self.usage.referenced.update(jobs.referenced, *(space.referenced for _, space in by_rule.values()))
 
     def _refuse_oversize(self, space: Space, job_keys: Mapping[str, Key], fixed: Point) -> None:

@@ -12,7 +12,7 @@ from rlrun.approximators.linear import Linear, Shape
 from rlrun.approximators.network import NetworkBackend, Networks
 from rlrun.compiler import check, compiled
 from rlrun.engine.lanes import MAX_FEATURES, TILE
-from rlrun.errors import InputError
+from rlrun.errors import Conflict, InputError
 from rlrun.features.observations import Observations
 from rlrun.learners.contract import ActorTransition, Role
 from rlrun.learners.update import MAIN, TARGET_N, TD_ERROR, Update
@@ -26,7 +26,7 @@ from rlrun.prediction.simulated import SimulatedSetup
 from rlrun.prediction.snapshots import Predictor, run_each
 from rlrun.prediction.tables import Tables, make_tables, seen_features
 from rlrun.prediction.trajectory import Trajectory
-from rlrun.problem import Learner, Metric, Outcome, RunOptions
+from rlrun.problem import Learner, Metric, Obstacle, Outcome, RunOptions
 from rlrun.seeds import Purpose, Run
 from rlrun.values import END, Array
 
@@ -136,7 +136,11 @@ class Prediction:
                 f"learner={name} is defined for one target policy, and this task has several. Use learner=gemetd."
             )
         if "n_step" in self.learner.refuses and setup.n > 1:
-            raise InputError(f"learner={name} is defined for one-step targets. Use target=one_step, or learner=gemetd.")
+            raise Conflict(
+                f"learner={name} is defined for one-step targets.",
+                "target=one_step, or learner=gemetd",
+                [["target", "target.n"]],
+            )
         if setup.d is None and not backend.plain and backend.program.reads("t.exact_emphasis"):
             raise InputError(f"learner={name} cannot run here: {_NO_EMPHASIS}.")
         knows_mu = isinstance(setup, Setup) and setup.behavior_policies
@@ -156,7 +160,8 @@ class Prediction:
             self.networks.check(self._inputs(Run(0, 0)), settings)
         if setup.n > 1 and TARGET_N not in self.learner.lengths:  # a learner whose state follows n is made for it
             alternative = "target=one_step, or a learner with no trace: gemetd, or td or a gradient learner at lmbda=0"
-            self.learner.refuse_traces(self.backend.program, settings, f"target.n={setup.n}", alternative)
+            obstacle = Obstacle(f"target.n={setup.n}", alternative, ["target", "target.n"])
+            self.learner.refuse_traces(self.backend.program, settings, [obstacle])
         if (
             isinstance(setup, Setup)
             and not self.backend.plain
