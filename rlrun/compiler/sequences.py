@@ -75,7 +75,7 @@ class Sequences(Memory):
         return owner[index] if isinstance(owner, tuple | dict) else tuple(self.items(owner))[index]
 
     def set_item(self, array: Array, index: Any, value: Any) -> None:
-        if self.in_users_code and isinstance(value, Array) and len(value.shape) == 1 and not value.is_local:
+        if self.serves_users_code and isinstance(value, Array) and len(value.shape) == 1 and not value.is_local:
             value = self.elementwise(lambda entry: entry, value)  # it may overlap its new place
         if isinstance(index, Array | Indexed):
             self.invoke(np.put, [array, self._positions(array, index), value], {})
@@ -107,7 +107,7 @@ class Sequences(Memory):
         if isinstance(index, Array) or kind_of(index) is not int:
             raise TypeError(f"an index must be a whole number, not {describe(index)}")
         index = self._wrapped(index, length)
-        if self.in_users_code:
+        if self.serves_users_code:
             within = self.binary("and_", self.binary("ge", index, 0), self.binary("lt", index, length))
             self.require(within, IndexError("an index is out of range"))
         return index
@@ -115,7 +115,7 @@ class Sequences(Memory):
     def _wrapped(self, index: Any, length: Any) -> Any:
         if is_constant(index):
             return self.binary("add", length, index) if index < 0 else index
-        if self.in_users_code:
+        if self.serves_users_code:
             return self.select(self.binary("lt", index, 0), self.binary("add", length, index), index)
         return index
 
@@ -125,7 +125,9 @@ class Sequences(Memory):
         def end(given: Any, lowest: Any) -> Any:
             index = self._wrapped(given, length)
             return (
-                self.invoke(min, [self.invoke(max, [index, lowest], {}), length], {}) if self.in_users_code else index
+                self.invoke(min, [self.invoke(max, [index, lowest], {}), length], {})
+                if self.serves_users_code
+                else index
             )
 
         start = 0 if part.start is None else end(part.start, 0)
