@@ -1,9 +1,12 @@
 """The value agent's bookkeeping, on tasks small enough to follow by hand."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pytest
 
 import rlrun
+from rlrun.learners import Trace, Weights, td_error
 from tests.helpers import curve, detail, run
 
 # Three steps that pay 1, 2 and 3, with γ = 0.5.
@@ -60,6 +63,28 @@ def test_watkins_trace_is_cut_by_an_exploratory_action():
     keys = {"task": task, "lmbda": 1, "alpha": 0.01, "exploration.epsilon": 1, "episodes": 5000, "runs": 1}
     assert detail(target="one_step_q", **keys)["weights"][0, -1, 0, 0] == pytest.approx([0, 0], abs=1e-6)
     assert detail(target="sarsa", **keys)["weights"][0, -1, 0, 0] == pytest.approx([-0.5, -0.5], abs=0.15)
+
+
+class TraceState(NamedTuple):
+    w: Weights
+    z: Trace
+
+
+def naive_q(s: TraceState, t, p) -> TraceState:
+    z = t.gamma * p.lmbda * s.z + t.x
+    return TraceState(w=s.w + p.alpha * td_error(s.w, t) * z, z=z)
+
+
+def watkins_q(s: TraceState, t, p) -> TraceState:
+    z = t.gamma * p.lmbda * (t.pi > 0) * s.z + t.x
+    return TraceState(w=s.w + p.alpha * td_error(s.w, t) * z, z=z)
+
+
+def test_a_learner_makes_its_own_cut():
+    keys = CLIFF | {"target": "one_step_q", "alpha": 0.1, "lmbda": 0.9, "episodes": 10, "task.max_steps": 100}
+    built_in = curve(learner="td", **keys)
+    assert curve(learner=watkins_q, **keys) == pytest.approx(built_in)
+    assert curve(learner=naive_q, **keys) != pytest.approx(built_in)
 
 
 def test_a_mask_hides_a_transition_from_some_heads():

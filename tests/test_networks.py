@@ -9,7 +9,7 @@ from tests.helpers import assert_same_numbers, curve, run
 SMALL = {"network": "mlp", "network.hidden": [8], "runs": 4, "steps": 400, "every": 100}
 AGENTS = {
     "prediction": {"task": "collision", "learner": "gemetd"},
-    "Double DQN": {"task": "cartpole", "target": "double_q"},
+    "Double DQN": {"task": "cartpole", "target": "double_dqn"},
     "Bootstrapped GEM-ETD": {"task": "deep_sea", "learner": "gemetd", "exploration.heads": 3},
     "A2C": {"task": "catch", "learner": "actor_critic", "agent.batch": 4},
     "continuous": {"task": "pendulum", "learner": "actor_critic", "agent.evaluation_episodes": 1},

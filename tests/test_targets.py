@@ -19,6 +19,7 @@ def test_one_step_targets():
     assert targets.sarsa([1, 2, 3], 0.5, Q, [1, 0, 1]).tolist() == [3, 12, 11]
     assert targets.expected_sarsa([1, 2, 3], 0.5, Q, [0.5, 0.5]).tolist() == [4.5, 9, 17]
     assert targets.double_q([1], 0.5, [[0, 1]], [[10, 4]]).tolist() == [3]
+    assert targets.double_dqn([1], 0.5, [[10, 4]], [[0, 1]]).tolist() == [3]
 
 
 def test_a_rollout_runs_to_its_blocks_end_and_a_sliding_window_for_n_steps():

@@ -89,7 +89,7 @@ class ActionValues:
                 discount, vectors = 0.0, {"x": vectors["x"]}
         numbers = Numbers(
             reward=reward,
-            gamma=step.gamma if step.pi > 0 else 0.0,  # Watkins's cut: no trace passes an action that π never takes
+            gamma=step.gamma,
             gamma_next=discount,
             rho=1.0,
             pi=step.pi,
@@ -121,6 +121,13 @@ class ValueRows(NamedTuple):
 
     def q(self, time: int) -> Array:
         return self.method.estimates.of_member(self.member, self.method.window[time].state)
+
+    def q_frozen(self, time: int) -> Array:
+        member = self.member + self.method.frozen if self.method.has_target_network else self.member
+        return self.method.estimates.of_member(member, self.method.window[time].state)
+
+    def q_next_online(self, time: int) -> Array:
+        return self._after(time, self.member, frozen=False)
 
     def q_next(self, time: int) -> Array:
         """Double Q picks its action by the weights that learn."""

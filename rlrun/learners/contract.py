@@ -50,7 +50,7 @@ class Transition:
     x: Vector
     x_next: Vector
     reward: Scalar
-    gamma: Scalar  # the discount into this state: 0 where traces must start afresh
+    gamma: Scalar  # the discount into this state, which is 0 at an episode's first step
     gamma_next: Scalar
     rho: Scalar  # the weight of this step's update: π/μ for state values, and 1 for action values
     pi: Scalar

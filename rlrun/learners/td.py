@@ -15,8 +15,11 @@ class TD0State(NamedTuple):
 
 
 def importance_trace(z: Trace, t: Transition, lmbda: Scalar, emphasis: Scalar = 1.0) -> Trace:
-    """z ← ρ(γλz + Mx)."""
-    return t.rho * t.gamma * lmbda * z + t.rho * emphasis * t.x
+    """z ← ρ(γλz + Mx), with Watkins's cut: no trace passes an action that π never takes.
+
+    For state values ρ = 0 makes that cut already. For action values ρ is always 1.
+    """
+    return t.rho * t.gamma * (t.pi > 0) * lmbda * z + t.rho * emphasis * t.x
 
 
 def weighted_td0(w: Weights, t: Transition, alpha: Scalar, weight: Scalar) -> Weights:

@@ -2,6 +2,7 @@
 
 from rlrun.targets.arrays import (
     advantage,
+    double_dqn,
     double_q,
     expected_sarsa,
     lambda_return,
@@ -19,6 +20,7 @@ __all__ = [
     "Return",
     "advantage",
     "discounted",
+    "double_dqn",
     "double_q",
     "expected_sarsa",
     "lambda_return",

@@ -14,6 +14,14 @@ def double_q(rewards: Array, discounts: Array, q_next: Array, q_other: Array) ->
     return ActionReturn(rewards[0], discounts[0], action=Greedy(q_next[0]), values=q_other[0])
 
 
+def double_dqn(rewards: Array, discounts: Array, q_next_online: Array) -> ActionReturn:
+    """The online network picks the action, and the target network values it, as it does for every target.
+
+    Van Hasselt, Guez and Silver, AAAI 2016.
+    """
+    return ActionReturn(rewards[0], discounts[0], action=Greedy(q_next_online[0]))
+
+
 def expected_sarsa(rewards: Array, discounts: Array, pi_next: Array) -> ActionReturn:
     """Van Seijen et al., ADPRL 2009."""
     return ActionReturn(rewards[0], discounts[0], action=pi_next[0])

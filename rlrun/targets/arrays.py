@@ -61,6 +61,13 @@ def double_q(rewards: ArrayLike, discounts: ArrayLike, q_select: ArrayLike, q_va
     return trajectory.returns(action_values.double_q, n=1)
 
 
+def double_dqn(rewards: ArrayLike, discounts: ArrayLike, q_next: ArrayLike, q_next_online: ArrayLike) -> Array:
+    """`q_next_online` picks the next action and the target network's `q_next` values it. The first wins a tie."""
+    trajectory = _Trajectory(rewards, discounts, q_next)
+    trajectory.other = trajectory.checked_values("q_next_online", q_next_online, trajectory.values.shape)
+    return trajectory.returns(action_values.double_dqn, n=1)
+
+
 def n_step_q(
     rewards: ArrayLike,
     discounts: ArrayLike,
@@ -185,6 +192,9 @@ class _Trajectory:
         return self.values[time]
 
     def q_other(self, time: int) -> Array:
+        return self.other[time]
+
+    def q_next_online(self, time: int) -> Array:
         return self.other[time]
 
     def pi_next(self, time: int) -> Array:

@@ -10,15 +10,18 @@ from rlrun.choice import Keys, arguments_for, hints_of, mistake, own_keys, reads
 from rlrun.compiler import Constant
 from rlrun.compiler.source import is_users
 from rlrun.errors import InputError
+from rlrun.exploration.behavior import SUM_TOLERANCE
 from rlrun.modes import Mode
 from rlrun.targets.inputs import Steps
 from rlrun.targets.returns import ActionReturn, Greedy, Return
-from rlrun.values import NonNegative, Range
+from rlrun.values import END, Array, NonNegative, Range
 
 _EVERYWHERE = {"rewards", "discounts"}
+_OF_NEXT_STATE = {"q_next", "q_next_online", "pi_next"}  # a target that reads none of these is on-policy
+_ACTION_VALUES = {*_OF_NEXT_STATE, "q", "q_frozen", "q_other"}
 PROVIDED = {
     Mode.PREDICTION: {*_EVERYWHERE, "rho", "pi", "mu"},
-    Mode.ACTION_VALUES: {*_EVERYWHERE, "actions", "next_action", "pi", "mu", "q", "q_next", "q_other", "pi_next"},
+    Mode.ACTION_VALUES: {*_EVERYWHERE, *_ACTION_VALUES, "actions", "next_action", "pi", "mu"},
     Mode.DISCRETE_ACTOR: {*_EVERYWHERE, "rho", "v_next"},
     Mode.CONTINUOUS_ACTOR: {*_EVERYWHERE, "rho", "v_next"},
 }
@@ -61,16 +64,24 @@ class Target:
         if not result.discount >= 0:
             raise InputError(f"target={self.name} must return a discount of at least 0.")
         if isinstance(result, ActionReturn):
-            action, count = result.action, steps.estimates.actions
-            if isinstance(action, int | np.integer):
-                if not 0 <= action < count:
-                    raise InputError(f"target={self.name} returned an action that the task does not have.")
-            elif not _is_row(action.values if isinstance(action, Greedy) else action, count):
-                raise InputError(
-                    f"target={self.name} must return an action's number, Greedy, or a probability for each action."
-                )
-            if result.values is not None and not _is_row(result.values, count):
-                raise InputError(f"target={self.name} must return as `values` a vector with a value for each action.")
+            self._check_action(result, steps)
+
+    def _check_action(self, result: ActionReturn, steps: Steps) -> None:
+        action, count = result.action, steps.estimates.actions
+        if isinstance(action, int | np.integer):
+            if not 0 <= action < count:
+                raise InputError(f"target={self.name} returned an action that the task does not have.")
+        elif not _is_row(action.values if isinstance(action, Greedy) else action, count):
+            raise InputError(
+                f"target={self.name} must return an action's number, Greedy, or a probability for each action."
+            )
+        elif isinstance(action, np.ndarray):
+            # After a termination `pi_next` is all 0, and no action's value counts.
+            has_ended = steps.window[steps.time + result.steps - 1].next_state == END
+            if result.discount > 0 and not has_ended and not _are_probabilities(action):
+                raise InputError(f"target={self.name} returned probabilities that are negative or do not sum to 1.")
+        if result.values is not None and not _is_row(result.values, count):
+            raise InputError(f"target={self.name} must return as `values` a vector with a value for each action.")
 
     def weight(self, steps: Steps, result: Return) -> float:
         """The learner's ρ."""
@@ -79,6 +90,10 @@ class Target:
 
 def _is_row(value: Any, actions: int) -> bool:
     return isinstance(value, np.ndarray) and len(value) == actions
+
+
+def _are_probabilities(row: Array) -> bool:
+    return bool(abs(row.sum() - 1) < SUM_TOLERANCE and (row > -SUM_TOLERANCE).all())
 
 
 @dataclass(frozen=True)
@@ -115,5 +130,5 @@ class TargetDefinition:
         return keys
 
     def build(self, name: str, values: Mapping[str, Any]) -> Target:
-        on_policy = not {"q_next", "pi_next"} & set(reads_of(self.function, INPUTS))
+        on_policy = not _OF_NEXT_STATE & set(reads_of(self.function, INPUTS))
         return Target(name, self.function, values, self.learns_about or ("behavior" if on_policy else "greedy"))

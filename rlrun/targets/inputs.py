@@ -20,9 +20,11 @@ class Rows(NamedTuple):
         return (self[k] for k in range(len(self)))
 
     def __getitem__(self, k: Any) -> Any:
-        if isinstance(k, tuple):
-            return self._row(k[0])[k[1]]
-        return self._row(k)
+        if not isinstance(k, tuple):
+            return self._row(k)
+        if len(k) != 2:
+            raise IndexError(f"{self.name} takes a step and an action as its indices, and no more")
+        return self._row(k[0])[k[1]]
 
     def _row(self, k: int) -> Any:
         if isinstance(k, slice):
@@ -75,6 +77,14 @@ class Steps(NamedTuple):
     @property
     def q(self) -> Rows:
         return Rows(self, "q")
+
+    @property
+    def q_frozen(self) -> Rows:
+        return Rows(self, "q_frozen")
+
+    @property
+    def q_next_online(self) -> Rows:
+        return Rows(self, "q_next_online")
 
     @property
     def q_next(self) -> Rows:

@@ -1,0 +1,2 @@
+_target_: rlrun.targets.action_values.double_dqn
+label: Double DQN
