@@ -89,14 +89,16 @@ def test_what_could_be_misread_is_refused(changed, message):
         digest(**changed)
 
 
-def test_equal_counts_of_states_and_actions_ask_for_the_order(recwarn):
-    arguments = ([[[1, 0], [0, 1]], [[1, 0], [1, 0]]], np.ones((2, 2)), 0.9, [1, 0])
-    stated = rlrun.MDP(*arguments, axes=("state", "action", "next_state"))
-    assert not recwarn
-    with pytest.warns(UserWarning, match="as many states as actions"):
-        assert rlrun.MDP(*arguments).digest == stated.digest
+def test_equal_counts_of_states_and_actions_need_the_order():
+    by_state = np.array([[[1, 0], [0, 1]], [[1, 0], [1, 0]]])
+    others = (np.ones((2, 2)), 0.9, [1, 0])
+    with pytest.raises(rlrun.InputError, match="as many states as actions"):
+        rlrun.MDP(by_state, *others)
+    state_first = rlrun.MDP(by_state, *others, axes=("state", "action", "next_state"))
+    action_first = rlrun.MDP(by_state.swapaxes(0, 1), *others, axes=("action", "state", "next_state"))
+    assert state_first.digest == action_first.digest
 
 
-def test_a_reward_for_being_in_a_terminal_state_is_reported():
-    with pytest.warns(UserWarning, match="never paid"):
+def test_a_reward_for_being_in_a_terminal_state_is_refused():
+    with pytest.raises(rlrun.InputError, match="never paid"):
         digest(rewards=[[0, 0], [0, 0], [1, 1]])

@@ -1,7 +1,6 @@
 """A user's finite MDP from arrays in Python."""
 
 import json
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -36,7 +35,8 @@ class MDP:
     features: (S, n), tabular by default. interest: (S,), 1 by default.
     states, actions: names for plots, messages and logs; by default the numbers from 0. A pandas Series or DataFrame
         is matched to them by its labels.
-    axes: another order for the three axes of transitions, such as ("action", "state", "next_state").
+    axes: another order for the three axes of transitions, such as ("action", "state", "next_state"). It must be given
+        if S equals A.
     """
 
     def __init__(
@@ -63,6 +63,8 @@ class MDP:
             ends, starts = _terminal_mask(terminal, layout), layout.by_state("start", start)
             if (starts[ends] > 0).any():
                 raise InputError("start gives a probability to a terminal state, where no episode can begin.")
+            if not is_per_outcome:
+                _refuse_terminal_rewards(payoffs, ends)
             if (discount := numbers("gamma", gamma)).ndim:
                 raise InputError("gamma must be one number.")
             policies = zip(POLICIES, (behavior_policy, target_policy), strict=True)
@@ -81,17 +83,6 @@ class MDP:
             )
         except InputError as error:
             raise InputError(f"{_SOURCE}: {error}") from error
-        if axes is None and chances.shape[0] == chances.shape[1] and (chances != chances.swapaxes(0, 1)).any():
-            warnings.warn(
-                f"{_SOURCE}: there are as many states as actions, so the shape of transitions does not show its order. "
-                f"It is read as axes={_AXES}; give that to confirm it. {_ACTION_FIRST}",
-                stacklevel=2,
-            )
-        if not is_per_outcome and not np.isin(payoffs[ends], np.append(payoffs[~ends], 0)).all():
-            warnings.warn(
-                f"{_SOURCE}: a terminal state's rewards are never paid. Put them on the steps that enter it.",
-                stacklevel=2,
-            )
         self.build()
 
     @cached_property
@@ -153,6 +144,11 @@ class _Layout:
         if len(shape) != 3 or sizes["state"] != sizes["next_state"] or 0 in shape:
             hint = f" {_ACTION_FIRST}" if len(shape) == 3 and shape[1] == shape[2] else ""
             raise InputError(f"transitions has shape {shape}, not ({', '.join(self._axes)}).{hint}")
+        if axes is None and sizes["state"] == sizes["action"] > 1:
+            raise InputError(
+                "there are as many states as actions, so the shape of transitions does not show its order. "
+                f"Give axes={_AXES} if that is its order. {_ACTION_FIRST}"
+            )
         self.states, self.actions = Axis("states", states, sizes["state"]), Axis("actions", actions, sizes["action"])
 
     def by_state(self, name: str, values: Any) -> Array:
@@ -171,6 +167,15 @@ class _Layout:
             meaning = " × ".join(axis.argument for axis in axes)
             raise InputError(f"{name} has shape {array.shape}, not {shape}, which is {meaning}.")
         return array
+
+
+def _refuse_terminal_rewards(rewards: Array, terminal: Array) -> None:
+    """A number that other states have too is taken for filling, as in an array that is -1 everywhere."""
+    filling = np.append(rewards[~terminal], 0)
+    if not np.isin(rewards[terminal], filling).all():
+        raise InputError(
+            "a terminal state's rewards are never paid. Put them on the steps that enter it, and make its own 0."
+        )
 
 
 def _features(features: Any, states: Axis) -> Array:
