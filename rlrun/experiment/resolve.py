@@ -54,7 +54,7 @@ class Resolver:
             raise InputError("Give steps or episodes, not both.")
         named = {"task": self.defaults["task"]} | {group: request[group] for group in GROUPS if group in request}
         lists = [
-            [self.options.get(group, name) for name in swept_values(group, constant(group, names), Any)]
+            _numbered([self.options.get(group, name) for name in swept_values(group, constant(group, names), Any)])
             for group, names in named.items()
         ]
         for task, *others in itertools.product(*lists):
@@ -205,6 +205,18 @@ class Resolver:
         cure = "Only the learner's parameters share a job: sweep fewer other keys."
         refuse_over(self._jobs, MAX_JOBS, "jobs or more", cure)
         refuse_over(self._settings, MAX_SETTINGS, "settings or more", "Use a coarser grid, or several commands.")
+
+
+def _numbered(options: list[Option]) -> list[Option]:
+    """Tasks that are objects have no names of their own, so several go by their places in the list."""
+    if sum(hasattr(option.function, "build") for option in options) < 2:
+        return options
+    named = []
+    for place, option in enumerate(options, start=1):
+        if hasattr(option.function, "build"):
+            option = replace(option, name=f"{option.name}_{place}", label=f"{option.label} {place}")
+        named.append(option)
+    return named
 
 
 def _with_rule_keys(learner: Option, rule: str) -> Option:
