@@ -115,7 +115,7 @@ class Learner:
 class Metric(NamedTuple):
     label: str
     points: Array  # the steps or episodes of its curve
-    higher_is_better: bool = False
+    higher_is_better: bool | None = False  # None where neither way is better
 
 
 class Outcome(NamedTuple):

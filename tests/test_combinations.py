@@ -21,7 +21,7 @@ MEASURED = {
     Mode.PREDICTION: FINITE | {"metrics": ["rmsve"]},
     Mode.ACTION_VALUES: FINITE | {"metrics": ["rmsve"], "task.max_steps": 10, "agent.evaluate_every": 16},
     Mode.DISCRETE_ACTOR: FINITE
-    | {"metrics": ["return", "greedy_value"], "task.max_steps": 10, "agent.evaluate_every": 16},
+    | {"metrics": ["return", "greedy_value"], "task.max_steps": 10, "every": 10, "agent.evaluate_every": 16},
     Mode.CONTINUOUS_ACTOR: CONTINUOUS | {"metrics": ["return"], "exploration.epsilon": 1},
 }
 

@@ -12,7 +12,12 @@ AGENTS = {
     "Double DQN": {"task": "cartpole", "target": "double_dqn"},
     "Bootstrapped GEM-ETD": {"task": "deep_sea", "learner": "gemetd", "exploration.heads": 3},
     "A2C": {"task": "catch", "learner": "actor_critic", "agent.batch": 4},
-    "continuous": {"task": "pendulum", "learner": "actor_critic", "agent.evaluation_episodes": 1},
+    "continuous": {
+        "task": "pendulum",
+        "task.max_steps": 100,
+        "learner": "actor_critic",
+        "agent.evaluation_episodes": 1,
+    },
 }
 
 

@@ -34,6 +34,11 @@ def own(folder, more=""):
     return {"config_dir": folder, "learner": "counting"}
 
 
+def episodes_of(steps):
+    """Each curve point then has an episode that ended."""
+    return {"task.max_steps": steps, "every": steps, "metrics": ["q_mean"]}
+
+
 def textbook_steps(rule, g, alpha):
     """From all the directions so far, as sums."""
     t = len(g)
@@ -82,7 +87,7 @@ def test_adams_first_step_is_alpha_times_the_sign():
     [
         {"learner": "gemetd", "steps": 200},
         {"learner": "tdrc", "task": "random_walk19", "steps": 200, "engine": "arrays"},
-        {"learner": "tdrc", "task": "mountain_car", "steps": 100, "target": "one_step_q"} | REPLAY,
+        {"learner": "tdrc", "task": "mountain_car", "steps": 100, "target": "one_step_q"} | REPLAY | episodes_of(20),
     ],
     ids=["lanes", "sparse", "tiles and replay"],
 )
@@ -101,7 +106,7 @@ def test_a_rules_keys_share_a_job_and_go_to_that_rule_only():
 
 @pytest.mark.parametrize(
     "keys",
-    [{"target": "n_step", "target.n": 2, "steps": 500}, {"task": "cliff", "steps": 500} | REPLAY],
+    [{"target": "n_step", "target.n": 2, "steps": 500}, {"task": "cliff", "steps": 500} | REPLAY | episodes_of(50)],
     ids=["n-step", "replay"],
 )
 def test_a_counter_in_a_learners_state_is_not_a_trace(tmp_path, keys):

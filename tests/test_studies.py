@@ -12,7 +12,11 @@ from rlrun.experiment.plan import Plan
 from rlrun.experiment.study import Study
 from rlrun.results.checks import Check
 
-SMALLER = {"textbook_study": [], "deep_sea_study": ["task.size=[10,20,30]", "episodes=20"]}
+SMALLER = {
+    "textbook_study": [],
+    "deep_sea_study": ["task.size=[10,20,30]", "episodes=20"],
+    "dqn_study": ["steps=200", "agent.warmup=100", "task.max_steps=50"],
+}
 LEFT_OUT = {"emphatic_study": {"cliff"}}  # it shows the runs of 500 episodes, which steps=200 replaces
 OWN = """
 shared: {task: collision, learner: td, runs: 8, steps: 500, alpha: [0.01, 0.03]}

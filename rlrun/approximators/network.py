@@ -74,10 +74,12 @@ class NetworkBackend:
             notices.append(f"network.secondary has no effect: learner={learner} has no other weights on w's features.")
         return notices
 
+    def parameter_count(self, features: Mapping[str, Any]) -> int:
+        return Architecture(self.network, parts_of(features)[MAIN], self.shape.actions).parameter_count
+
     def cost(self, features: Mapping[str, Any], transitions: float) -> int:
         """Roughly how many linear updates take as long as learning from so many transitions."""
-        count = Architecture(self.network, parts_of(features)[MAIN], self.shape.actions).parameter_count
-        return 1 + int(count * (2 + transitions) / 500)
+        return 1 + int(self.parameter_count(features) * (2 + transitions) / 500)
 
     def check(self, features: Mapping[str, Any], settings: Array) -> None:
         """Refuse a learner that cannot be lifted, and networks that are too large."""
@@ -279,5 +281,7 @@ class Networks:
         return np.concatenate([part.ravel() for layer in self.layers(array, member) for part in layer])
 
     def weights(self, field: str) -> Array:
-        """A copy of the last layer's, as members × its inputs × actions."""
-        return np.array([self.layers(field, member)[-1][0] for member in range(self.members)], float)
+        """A copy, as members × parameters. With no hidden layer it is members × features × actions, as if linear."""
+        if self.plan.architecture(field).network.hidden:
+            return np.array([self._flat(field, member) for member in range(self.members)], float)
+        return np.array([self.layers(field, member)[0][0] for member in range(self.members)], float)

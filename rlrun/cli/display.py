@@ -52,7 +52,10 @@ def results_text(results: Results, said: Sequence[str]) -> str:
     if len(notices) > MAX_NOTES:
         notices[MAX_NOTES - 1 :] = [f"report.html has {len(notices) - MAX_NOTES + 1} more notes."]
     parts = ["\n".join(notices)]
-    parts.append(f"{formatting.best_heading(results)}\n{_aligned(formatting.best_rows(results))}")
+    if len(results.best):
+        parts.append(f"{formatting.best_heading(results)}\n{_aligned(formatting.best_rows(results))}")
+    else:
+        parts.append(formatting.NO_BEST)
     if len(results.across):
         parts.append(f"Across tasks. {formatting.ACROSS_KEY}\n{_aligned(formatting.across_rows(results))}")
     if len(card := results.scorecard):

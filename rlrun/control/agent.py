@@ -31,6 +31,7 @@ class Agent:
         self.replay, self.target_period = options.replay or None, options.target_period or None
         self.train_every, self.only_replays = options.train_every, bool(options.replay and options.batch)
         self.is_batched, self.times, self.gathered = config.batch > 1, np.zeros(config.batch, int), 0
+        self.has_learned = False
 
     def start_episode(self) -> None:
         if self.estimates.heads > 1:
@@ -71,6 +72,7 @@ class Agent:
         """At once, or when its batch is full."""
         if not self.is_batched:
             self.method.learn(time)
+            self.has_learned = True
             return
         step, last = self.window[time], self.window[time + self.window.length(time) - 1]
         next_state = step.state if last.next_state == END else last.next_state
@@ -79,6 +81,7 @@ class Agent:
         self.gathered += 1
         if self.gathered == len(self.times):
             self.method.learn_batch(self.times)
+            self.has_learned = True
             self.gathered = 0
 
     def end_episode(self) -> None:

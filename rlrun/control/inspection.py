@@ -10,6 +10,7 @@ from rlrun.control.evaluation import Evaluation
 from rlrun.control.probes import fill_greedy
 from rlrun.control.setup import ModelWorld
 from rlrun.control.trial import Trial
+from rlrun.measures.scores import thinned
 from rlrun.seeds import Run
 from rlrun.values import Array
 
@@ -23,7 +24,7 @@ SHOWN_STEPS = 1_000
 
 
 def inspect_control(problem: "Control", setting: Array, runs: int, halt: Array) -> dict[str, Array]:
-    """The weights are runs × points × members × features × actions, and a network's are those of its last layer.
+    """The weights are runs × points × members × features × actions, or for a network × its parameters.
 
     All else describes the end of the first run.
     """
@@ -33,7 +34,7 @@ def inspect_control(problem: "Control", setting: Array, runs: int, halt: Array) 
         with problem.trial(config.setup.world(run), setting, run) as trial:
             approximator = trial.agent.estimates.approximator
             current = approximator.weights(config.shape.acting)
-            points = problem.points[:: -int(np.ceil(len(problem.points) * current.size / MAX_WEIGHTS))][::-1].copy()
+            points = problem.points[thinned(len(problem.points), current.size, MAX_WEIGHTS)]
             for _ in problem.stops(trial, points, halt):
                 weights.append(approximator.weights(config.shape.acting).copy())
             if number == 0 and not trial.agent.estimates.diverged:

@@ -37,8 +37,8 @@ class EpisodeLog:
 
     @property
     def finished(self) -> Array:
-        """If no episode has ended, the one that is under way."""
-        return self.entries[: max(1, self.episodes)] if self.by_step else self.entries
+        """The episodes that ended. A run that diverged and counts episodes keeps its length, with blanks."""
+        return self.entries[: self.episodes] if self.by_step else self.entries
 
     def start_episode(self, agent: Agent) -> None:
         if self.by_step and self.episodes == len(self.entries):

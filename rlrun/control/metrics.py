@@ -5,9 +5,10 @@ from functools import partial
 from typing import NamedTuple
 
 from rlrun.control.config import AgentConfig
+from rlrun.control.length import longer_is_better
 from rlrun.control.loop import Probe
 from rlrun.control.probes import ActionValueError, ActorValue, GreedyValue, MeanOverUpdates, TrainingValue
-from rlrun.control.setup import ModelWorld
+from rlrun.control.setup import ModelWorld, SimulatedWorld
 from rlrun.control.trial import Trial
 from rlrun.errors import InputError
 from rlrun.exploration.given import task_behavior
@@ -20,6 +21,7 @@ from rlrun.values import Array
 
 VALUE_STATISTICS = ("q_mean", "q_min", "q_max")
 _USUAL_KEYS = {"epsilon": "ε", "temperature": "Temperature", "noise": "Noise"}
+_LENGTH = EpisodeMetric("Steps per episode", "length", higher_is_better=None)
 
 
 class ProbedMetric(NamedTuple):
@@ -67,6 +69,13 @@ def _objective(trial: Trial) -> Probe:
     return (ActorValue if config.is_actor else GreedyValue)(world.reached, value)
 
 
+def length_metric(world: ModelWorld | SimulatedWorld, is_asked: bool) -> EpisodeMetric:
+    """Among the default metrics it does not rank, so no environment is stepped just to find its direction."""
+    if isinstance(world, SimulatedWorld) and not is_asked:
+        return _LENGTH
+    return _LENGTH._replace(higher_is_better=longer_is_better(world))
+
+
 def default_metrics(config: AgentConfig) -> list[str]:
     if config.exploration.function is task_behavior:  # then the return says nothing of what was learned
         return ["rmsve"] if config.target.policy == "task" else ["objective", "evaluation_return"]
@@ -86,7 +95,7 @@ def known_metrics(config: AgentConfig) -> dict[str, EpisodeMetric | ProbedMetric
     return {
         **watched,
         "return": EpisodeMetric("Return", "reward", higher_is_better=True),
-        "length": EpisodeMetric("Steps per episode", "length"),
+        "length": _LENGTH,
         **{name: EpisodeMetric(label, f"key {name}") for name, label in keys.items()},
         "head": EpisodeMetric("Head in use", "head"),
         "q_mean": EpisodeMetric("Mean action value", "q_mean", higher_is_better=True),

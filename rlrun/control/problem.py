@@ -17,6 +17,7 @@ from rlrun.control.metrics import (
     absent_metrics,
     default_metrics,
     known_metrics,
+    length_metric,
     true_action_values,
 )
 from rlrun.control.options import AgentOptions
@@ -78,6 +79,8 @@ class Control:
         self.points = points_every(options.every or max(1, length // CURVE_POINTS), length)
         probe_points = points_every(agent.evaluate_every or max(1, length // EVALUATIONS), length)
         self._chosen = {name: known[name] for name in names}
+        if "length" in names:
+            self._chosen["length"] = length_metric(setup.first, is_asked=options.metrics is not None)
         self._probed = {name: one for name, one in self._chosen.items() if isinstance(one, ProbedMetric)}
         self._stops = probe_points if self._probed else self.points[-1:]
         self._watches_values = any(name in VALUE_STATISTICS for name in names)
@@ -127,7 +130,7 @@ class Control:
                 if trial.agent.estimates.diverged:
                     last_sound[row] = min(trial.log.time, self.config.length - 1)
             for name, metric in self.metrics.items():
-                scores[name].with_divergence(metric.points, last_sound, metric.higher_is_better)
+                scores[name].with_divergence(metric.points, last_sound, bool(metric.higher_is_better))
             yield Outcome(scores, last_sound < np.inf)
 
     def _score(self, trial: Trial, scores: dict[str, Scores], row: int) -> None:
@@ -142,6 +145,8 @@ class Control:
             else:
                 score = metric.scores_by_step if self.config.by_step else metric.scores
                 curve[row], auc[row], final[row] = score(trial.log.finished, self.points, share)
+            if not trial.agent.has_learned:  # so its score would say nothing about its setting
+                auc[row] = final[row] = np.nan
 
     def stops(self, trial: Trial, points: Array, halt: Array) -> Iterator[None]:
         """Train, and pause at each point."""
@@ -159,8 +164,11 @@ class Control:
 
     def kept_weights(self, runs: int) -> int:
         config = self.config
-        widths = [config.setup.first.features(slots=0)[MAIN].size, *(config.network.hidden if config.network else ())]
-        one = config.members * widths[-1] * config.shape.actions
+        features = config.setup.first.features(slots=0)
+        if config.networks:
+            one = config.members * config.networks.parameter_count(features)
+        else:
+            one = config.members * features[MAIN].size * config.shape.actions
         return max(one, min(runs * len(self.points) * one, MAX_WEIGHTS))
 
     def inspect(self, setting: Array, runs: int, halt: Array) -> dict[str, Array]:

@@ -35,6 +35,7 @@ def check_config(config: AgentConfig) -> None:
     if config.batch > 1 and config.network is None:
         raise InputError("agent.batch is for networks. Use network=mlp, with 'network.hidden=[]' for linear values.")
     _check_size(config)
+    _check_time_to_learn(config)
 
 
 def idle_keys(config: AgentConfig) -> list[str]:
@@ -127,6 +128,26 @@ def _check_action_values(config: AgentConfig) -> None:
             "other weights give that value.",
             f"learner=td, or {cure}",
             [[key]],
+        )
+
+
+def _check_time_to_learn(config: AgentConfig) -> None:
+    """Episodes may be shorter than their cap. Then only the run can show this, and it gets no score."""
+    options = config.options
+    waits = {"agent.warmup": options.warmup}
+    if config.is_actor:
+        waits["agent.batch"] = config.batch
+    elif options.replay and options.batch:  # it learns from replay alone
+        waits["agent.train_every"] = options.train_every or 1
+    first_update = max(sum(waits.values()), options.warmup + 1)
+    most_steps = config.length if config.by_step else config.length * config.setup.max_steps
+    if first_update > most_steps:
+        keys = [key for key, steps in waits.items() if steps > 1] or ["agent.warmup"]
+        raise Conflict(
+            f"Nothing would be learned: the first update comes at step {first_update:,}, "
+            f"and a run has at most {most_steps:,}.",
+            f"a longer run, or a lower {' or '.join(keys)}",
+            [keys],
         )
 
 

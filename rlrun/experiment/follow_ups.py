@@ -11,7 +11,7 @@ from rlrun.experiment.work import Chunk, missing_details, missing_runs
 from rlrun.results.checks import Check
 from rlrun.results.dataset import Dataset
 from rlrun.results.views import View
-from rlrun.results.winners import winners
+from rlrun.results.winners import leaders, winners
 from rlrun.values import Array
 
 
@@ -20,8 +20,9 @@ def follow_ups(data: Dataset, parts: Mapping[str, Part]) -> list[Chunk]:
 
     `parts` are the jobs that can still run, by their keys.
     """
-    inspected = {winner.row for winner in winners(data)}
-    reruns: dict[int | None, set[int]] = defaultdict(set, {None: set(inspected)})  # by count; None is the job's own
+    inspected = {leader.row for leader in leaders(data)}
+    won = {winner.row for winner in winners(data)}
+    reruns: dict[int | None, set[int]] = defaultdict(set, {None: won})  # by count; None is the job's own
     if study := data.manifest.study:
         for view in (View(**fields) for fields in study["figures"].values()):
             if view.fresh:

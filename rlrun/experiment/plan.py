@@ -61,6 +61,7 @@ class Plan:
         self.notices = list(dict.fromkeys([*self.notices, *(one for part in self.parts for one in part.notices)]))
         self.size.refuse_if_too_large()
         self._refuse_unknown_in_study()
+        self._refuse_ranking_without_direction()
 
     @property
     def settings(self) -> int:
@@ -145,6 +146,15 @@ class Plan:
                     raise InputError(complaint)
                 notices.append(f"There is no {name} for {part.job.learner} on {part.job.task}.")
         return notices
+
+    def _refuse_ranking_without_direction(self) -> None:
+        for part in self.parts:
+            name, facts = next(iter(part.record.metrics.items()))
+            if facts["higher_is_better"] is None and self.settings > 1:
+                raise InputError(
+                    f"{name} cannot rank the settings, as the rewards of {part.job.task} do not say whether more or "
+                    f"less is better. The first metric ranks, so use 'metrics=[return,{name}]'."
+                )
 
     def _refuse_unknown_in_study(self) -> None:
         """A figure or check with a mistyped key would show nothing, and only after all the work."""

@@ -1,5 +1,6 @@
 """A run's curve and scores, and what divergence makes of them."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,12 @@ class Scores(NamedTuple):
 
 def points_every(every: int, length: int) -> Array:
     return np.append(np.arange(every, length, every), length)
+
+
+def thinned(points: int, size: int, limit: int) -> Array:
+    """The indices of evenly spaced points, with the last, at which `size` numbers each come to about the limit."""
+    stride = math.ceil(points * size / limit)
+    return np.arange((points - 1) % stride, points, stride)
 
 
 def final_count(count: int, share: float) -> int:

@@ -7,7 +7,7 @@ from rlrun.results.columns import CHOICES, is_circumstance
 from rlrun.results.coupling import free_keys, sampled_keys, tied_keys
 from rlrun.results.dataset import Dataset
 from rlrun.results.views import View
-from rlrun.results.winners import tuned_keys, winners
+from rlrun.results.winners import leaders, tuned_keys, winners
 
 MAX_LINES = 8
 MIN_DOTS = 20
@@ -20,7 +20,7 @@ def automatic_views(data: Dataset) -> dict[str, View]:
 
 
 def _views(data: Dataset) -> Iterator[tuple[str, View]]:
-    found = winners(data)
+    found = leaders(data)
     axes = {winner.row: free_keys(data, winner.rivals, tuned_keys(data, winner.rivals)) for winner in found}
     swept = list(dict.fromkeys(key for keys in axes.values() for key in keys))
     lines = _line_keys(data, swept)
@@ -29,6 +29,8 @@ def _views(data: Dataset) -> Iterator[tuple[str, View]]:
     chosen = {"setting_id": data.ids[ranking.picks(data)].tolist()}
     for metric in data.metrics:
         yield f"curves_{metric}", View("curves", where=chosen, lines=lines, metric=metric, levels=True)
+    if not winners(data):  # the other figures are of scores
+        return
     coupled = {*tied_keys(data, data.rows), *sampled_keys(data, data.rows)}
     for key in swept:
         takers = [row for row, keys in axes.items() if key in keys]

@@ -18,6 +18,7 @@ def curves(panel: Panel) -> None:
     """The learning curve of each line's best setting, with a band."""
     ax, data, view = panel.ax, panel.data, panel.view
     rows, means, counts, stable = [panel.best(rows) for rows in panel.lines], [], set(), []
+    has_gaps = False
     for index, row in enumerate(rows):
         fresh, style = view.fresh and data.was_rerun(row), panel.styles.of(row)
         points, curve = data.curves(np.array([row]), panel.metric, fresh)
@@ -37,6 +38,9 @@ def curves(panel: Panel) -> None:
         )
         if not style.minor:
             panel.draw_band(points[kept], low, high, style.color)
+        if np.isnan(curve.mean).any() and not diverged:
+            has_gaps = True
+            ax.update_datalim([(points[0], 0), (points[-1], 0)], updatey=False)  # the axis shows the whole run
         means.append(finite(mean))
         stable.append(not diverged)
         counts.add(f"{curve.n:,} fresh" if fresh else f"{curve.n:,}")
@@ -50,6 +54,8 @@ def curves(panel: Panel) -> None:
     time_axis(panel, panel.metric_label)
     band = panel.band_note("one standard deviation" if view.band == "sd" else "Student's 95% t intervals")
     panel.note = "One run." if counts == {"1"} else f"Means of {' or '.join(sorted(counts))} runs.{band}"
+    if has_gaps:
+        panel.note += " A line is drawn only where each of its runs has a value."
 
 
 def _label(panel: Panel, style: Style, row: int, diverged: int, runs: int) -> str:

@@ -58,6 +58,10 @@ class Panel:
         return self.view.select or self.data.select
 
     @property
+    def lower_is_better(self) -> bool:
+        return not self.data.higher_is_better(self.metric, self.rows[0])
+
+    @property
     def metric_label(self) -> str:
         return self.data.metric_label(self.metric, self.rows)
 

@@ -34,10 +34,10 @@ def sensitivity(panel: Panel) -> None:
     panel.draw_references()
     panel.fit_scores(np.concatenate([mean for mean, _, _ in scores]))
     bottom, top = ax.get_ylim()
-    edge, beyond = (top, top + 9 * (top - bottom)) if data.sign(panel.metric) > 0 else (bottom, 10 * bottom - 9 * top)
+    edge, beyond = (top, top + 9 * (top - bottom)) if panel.lower_is_better else (bottom, 10 * bottom - 9 * top)
     for rows, (mean, low, high) in zip(lines, scores, strict=True):
         style, x, lost = panel.styles.of(rows[0]), xs[rows], data.diverged[rows] > 0
-        ax.plot(x, np.where(np.isfinite(mean), mean, beyond), label=panel.text(style.label), **style.line)
+        ax.plot(x, np.where(np.isinf(mean), beyond, mean), label=panel.text(style.label), **style.line)
         if not style.minor:
             on_axis = (bottom <= mean) & (mean <= top)
             panel.draw_band(x, low, high, style.color, where=on_axis)
@@ -47,6 +47,10 @@ def sensitivity(panel: Panel) -> None:
     panel.note = f"{panel.view.statistic.capitalize()}s of {panel.runs}.{panel.band_note(panel.interval_name)}"
     if data.diverged[np.concatenate(lines)].any():
         panel.note += " × marks where divergence begins."
+    if data.lack_scores(np.concatenate(lines), panel.metric).any():
+        panel.note += " Settings that have no score are left out."
+        ax.update_datalim([(x, 0) for x in xs[np.concatenate(lines)]], updatey=False)
+        ax.autoscale_view(scaley=False)
 
 
 def _search(panel: Panel) -> None:
@@ -59,7 +63,7 @@ def _search(panel: Panel) -> None:
     for rows in panel.lines:
         style, lost, best = panel.styles.of(rows[0]), data.diverged[rows] > 0, rows == panel.best(rows)
         heights = np.clip(panel.scores(rows)[0], bottom, top)
-        heights[lost] = top if data.sign(panel.metric) > 0 else bottom
+        heights[lost] = top if panel.lower_is_better else bottom
         dots: dict[str, Any] = style.line | _dots(panel) | {"linestyle": "none", "label": panel.text(style.label)}
         ax.plot(xs[rows[~lost]], heights[~lost], **dots)
         ax.plot(xs[rows[lost]], heights[lost], "x", color=style.color, **_UNCLIPPED)
@@ -122,7 +126,7 @@ def heatmap(panel: Panel) -> None:
     best = np.array([panel.best(rows) for rows in data.groups(panel.rows, keys)])
     scores, lost = panel.scores(best)[0], data.diverged[best] > 0
     colors = colormaps[rcParams["image.cmap"]]
-    if data.sign(panel.metric) > 0 and not users_own("image.cmap"):
+    if panel.lower_is_better and not users_own("image.cmap"):
         colors = colors.reversed()  # so that good is light
     look: dict[str, Any] = {"cmap": colors.with_extremes(bad="#E4E4E4"), "norm": _color_range(panel)}
     look["label"] = f"_{panel.text(panel.view.ylabel or panel.score_label)}"
@@ -136,7 +140,9 @@ def heatmap(panel: Panel) -> None:
         cells[y, x] = np.where(lost, np.nan, scores)
         ax.pcolormesh(range(x.max() + 1), range(y.max() + 1), cells, shading="nearest", **look)
     ax.plot(x[lost], y[lost], "x", color="#404040", markersize=3, markeredgewidth=0.6)
-    winners = np.isin(best, [panel.best(rows) for rows in data.groups(best[~lost], data.circumstances)])
+    winners = np.isin(
+        best, [panel.best(rows) for rows in data.groups(best[np.isfinite(scores) & ~lost], data.circumstances)]
+    )
     ax.plot(x[winners], y[winners], "*", color="white", **_STAR)
     ax.set(xlabel=panel.text(panel.view.xlabel or key_name(keys[1])), ylabel=panel.text(key_name(keys[0])))
     panel.note = f"{panel.view.statistic.capitalize()}s of {panel.runs}. {_MARKS}"
@@ -209,7 +215,10 @@ def bars(panel: Panel) -> None:
     )
     ax.vlines(range(len(rows)), low, high, color=ink(), linewidth=1)
     for index in np.flatnonzero(heights != mean).tolist():
-        text = f"{float(f'{mean[index]:.3g}'):,g}" if np.isfinite(mean[index]) else "diverged"
+        if np.isfinite(mean[index]):
+            text = f"{float(f'{mean[index]:.3g}'):,g}"
+        else:
+            text = "no score" if data.lack_scores(rows[index], panel.metric) else "diverged"
         box = {"facecolor": ax.get_facecolor(), "edgecolor": "none", "pad": 1.5}
         place = ax.get_xaxis_transform()
         ax.text(index, 0.96, text, transform=place, rotation=90, ha="center", va="top", fontsize="small", bbox=box)

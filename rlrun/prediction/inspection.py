@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rlrun.measures.scores import thinned
 from rlrun.prediction.analysis import exact_levels
 from rlrun.prediction.setup import Setup
 from rlrun.prediction.snapshots import BATCH_NUMBERS, Predictor
@@ -39,6 +40,8 @@ def inspect_prediction(problem: "Prediction", setting: Array, runs: int, halt: A
         if number + 1 >= min(MAX_WEIGHTS // snapshots[-1].size, MAX_STEPS // problem.steps):
             break
     detail = {"values": np.array(values), "value_points": schedule.points[shown]}
+    if problem.networks or not isinstance(setup, Setup):  # then the snapshots are values
+        detail |= _replayed_weights(problem, setting, len(values), halt)
     if not isinstance(setup, Setup):
         true = setup.sample[1].true
         return detail | {"true_values": true[None], "states": np.arange(len(true)).astype(str)}
@@ -62,6 +65,22 @@ def inspect_prediction(problem: "Prediction", setting: Array, runs: int, halt: A
     if problem.backend.update.emphasis_field and setup.emphasis:
         detail |= {"emphasis": np.array(emphases), "true_emphasis": by_state(setup.emphasis)}
     return detail
+
+
+def _replayed_weights(problem: "Prediction", setting: Array, runs: int, halt: Array) -> dict[str, Array]:
+    """As runs × points × target policies × weights. The points are thinned to fit."""
+    by_run: list[Array] = []
+    for number in range(runs):
+        weights = []
+        for index, state in enumerate(problem.states(setting, Run(problem.options.seed, number), halt)):
+            if index == 0:
+                kept = thinned(len(problem.points), state["w"].size, MAX_WEIGHTS)
+            if index in kept:
+                weights.append(state["w"])
+        by_run.append(np.array(weights))
+        if number + 1 >= MAX_WEIGHTS // by_run[0].size:
+            break
+    return {"weights": np.array(by_run), "weight_points": problem.points[kept]}
 
 
 def _watched(problem: "Prediction", predictor: Predictor, halt: Array) -> Array:

@@ -13,6 +13,7 @@ from rlrun.results import formatting
 from rlrun.results.answer import across_answers, task_answers
 from rlrun.results.labels import counted, listed, method_name
 from rlrun.results.results import Results
+from rlrun.results.winners import leaders
 
 MAX_LEADING_ANSWERS = 3  # above the main figure
 MAX_NAMED = 3  # methods or tasks in the title
@@ -35,7 +36,8 @@ def write_report(results: Results, images: Sequence[Image], folder: Path) -> Non
 def _title(results: Results) -> str:
     if study := results._manifest.study:
         return str(study["title"])
-    data, rows = results._data, [winner.row for winner in results._winners]
+    data = results._data
+    rows = [leader.row for leader in leaders(data)]
     methods = list(dict.fromkeys(method_name(data, row) for row in rows))
     tasks = list(dict.fromkeys(data.label(row, "task") for row in rows))
     who = listed(methods) if len(methods) <= MAX_NAMED else counted(len(methods), "method")
@@ -57,6 +59,9 @@ def _answer(results: Results, main: Sequence[Image]) -> Iterator[str]:
 
 
 def _best(results: Results) -> Iterator[str]:
+    if results.best.empty:
+        yield markup.paragraph(formatting.NO_BEST, "warning")
+        return
     yield markup.heading("Best settings")
     yield markup.table(formatting.best_rows(results, labelled=True))
     yield markup.paragraph(f"{formatting.best_heading(results)} {formatting.BEST_KEY}", "key")

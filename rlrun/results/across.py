@@ -24,7 +24,7 @@ class Scale(NamedTuple):
     one: float
 
     def normalized(self, data: Dataset, rows: Array) -> Array:
-        """For rows of one job, with a column for each run. A run that is worse than `zero`, or diverged, gets 0."""
+        """For rows of one job, with a column for each run. One that is below `zero`, or has no finite score, gets 0."""
         scores = data.by_run(rows, f"{self.metric}.{self.score}")
         with np.errstate(all="ignore"):
             scaled = (scores - self.zero) / (self.one - self.zero) if self.one != self.zero else np.ones_like(scores)
@@ -62,11 +62,13 @@ def scale_of(data: Dataset, row: int, metric: str, score: str) -> Scale:
     The two are at least the spread of the best setting's runs apart, or noise on one task would outweigh the others.
     """
     rows = data.having(metric, data.comparable(data.rows, row))
-    best, sign = data.best(rows, metric, score), data.sign(metric)
+    best, sign = data.best(rows, metric, score), data.sign(metric, row)
     losses = sign * data.scores(metric, score)[0]
     if not np.isfinite(losses[best]):
         return Scale(metric, score, zero=np.nan, one=np.nan)
-    gap = sign * data.curves(np.array([best]), metric)[1].mean[0, 0] - losses[best]
+    curve = data.curves(np.array([best]), metric)[1].mean[0]
+    start = curve[np.isnan(curve).argmin()]  # its first point that has a value
+    gap = sign * start - losses[best]
     if not gap > 0:
         gap = losses[rows][np.isfinite(losses[rows])].max() - losses[best]
     gap = max(gap, data.runs_of(best, metric, score).std())
@@ -84,6 +86,7 @@ def overall(
 ) -> list[Overall]:
     """For rows of one comparison. Empty for one task, and without the methods that have no setting on every task."""
     tasks = data.groups(rows, task_keys(data))
+    tasks = [on_task for on_task in tasks if not data.lack_scores(on_task, data.first_metric(on_task)).all()]
     if len(tasks) < 2:
         return []
     scales, task_of, means = [], np.zeros(len(data.rows), int), np.full(len(data.rows), np.nan)

@@ -8,10 +8,10 @@ import numpy as np
 from rlrun.results import aggregates
 from rlrun.results.across import Overall, comparison_keys
 from rlrun.results.dataset import Dataset
-from rlrun.results.labels import counted, describe, listed, method_name, task_name
+from rlrun.results.labels import counted, describe, direction, listed, method_name, task_name
 from rlrun.results.rounding import half_width, plus_minus, rounded, span
 from rlrun.results.statistics import Estimate, mean_of, paired_difference
-from rlrun.results.winners import Winner, tuned_keys
+from rlrun.results.winners import Winner, has_fresh_score, tuned_keys
 from rlrun.values import Array
 
 
@@ -27,9 +27,9 @@ def standings(data: Dataset, found: Sequence[Winner]) -> list[list[Standing]]:
     for on_task in data.groups(np.array(list(by_row), int), data.circumstances):
         for metric in dict.fromkeys(by_row[row].metric for row in on_task):
             rows = [row for row in on_task if by_row[row].metric == metric]
-            fresh = all(map(data.was_rerun, rows))
+            fresh = all(has_fresh_score(data, row, metric) for row in rows)
             table = [Standing(by_row[row], data.runs_of(row, metric, data.select, fresh), fresh) for row in rows]
-            losses = np.nan_to_num([data.sign(metric) * one.scores.mean() for one in table], nan=np.inf)
+            losses = np.nan_to_num([data.sign(metric, rows[0]) * one.scores.mean() for one in table], nan=np.inf)
             tables.append([table[index] for index in np.argsort(losses, kind="stable")])
     return tables
 
@@ -46,13 +46,14 @@ def task_answers(data: Dataset, found: Sequence[Winner]) -> Iterator[str]:
         measure = f"{label}, {'as the mean over the run' if data.select == 'auc' else 'at the end of the run'}"
         value = f"{plus_minus(score)} in {counted(score.n, 'fresh run' if leader.fresh else 'run')}"
         if others:
+            value += f", where {direction(data, metric, row)} is better"
             yield f"On {task}, {who} does best. {measure}: {value}. {_lead(data, leader, others)}".rstrip()
         else:
             yield f"{who} on {task}. {measure}: {value}. {_progress(data, leader)}".rstrip()
 
 
 def _lead(data: Dataset, leader: Standing, others: Sequence[Standing]) -> str:
-    sign = data.sign(leader.winner.metric)
+    sign = data.sign(leader.winner.metric, leader.winner.row)
     gaps = [paired_difference(sign * other.scores, sign * leader.scores) for other in others]
     names = [method_name(data, other.winner.row) for other in others]
     if tied := [name for name, gap in zip(names, gaps, strict=True) if not _is_positive(gap)]:
@@ -69,7 +70,10 @@ def _is_positive(gap: Estimate) -> bool:
 def _progress(data: Dataset, standing: Standing) -> str:
     row, _, metric = standing.winner
     curve = data.curves(np.array([row]), metric, standing.fresh)[1]
-    start, end = (plus_minus(Estimate(curve.mean[0, point], curve.se[0, point], curve.n)) for point in (0, -1))
+    known = np.flatnonzero(~np.isnan(curve.mean[0]))
+    if not len(known):
+        return ""
+    start, end = (plus_minus(Estimate(curve.mean[0, point], curve.se[0, point], curve.n)) for point in known[[0, -1]])
     return f"Its curve goes from {start} to {end}."
 
 

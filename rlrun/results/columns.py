@@ -16,7 +16,7 @@ RUN_KEYS = [part.name for part in fields(RunOptions)]
 RESERVED = {
     *CHOICES,
     *("setting_id", "mode", "metric", "auc", "auc_se", "final", "final_se", "runs", "diverged", "run"),
-    *("step", "episode", "mean", "se", "lo", "hi", "fresh", "fresh_se", "win_share", "on_edge"),
+    *("step", "episode", "mean", "se", "lo", "hi", "fresh", "fresh_se", "win_share", "on_edge", "better"),
     *("other_id", "other", "difference", "on_fresh_runs"),
     *(f"{score}_{end}" for score in ("auc", "final", "fresh", "mean", "iqm") for end in ("lo", "hi")),
 }
@@ -37,6 +37,39 @@ def varying_keys(records: Sequence[Record]) -> list[str]:
     # A job of an earlier rlrun lacks the newer keys, which is the same as having them unset.
     varying = (key for key, group in keys if len({repr(record.config.get(key)) for record in peers[group]}) > 1)
     return list(dict.fromkeys(varying))
+
+
+def method_differences(records: Sequence[Record], varying: Sequence[str]) -> list[str]:
+    """The keys that differ between methods that are compared, or that only some of them have.
+
+    Nobody need have swept these: a task's defaults can give one exploration a schedule, and another none.
+    """
+    swept_circumstances = [key for key in varying if is_circumstance(key)]
+    compared: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    for record in records:
+        question = [record.config["task"], record.purpose, *map(record.config.get, swept_circumstances)]
+        compared[repr(question)].append(_keys_in_effect(record))
+    found = []
+    for configs in compared.values():
+        for key in dict.fromkeys(key for config in configs for key in config):
+            if len({repr(config.get(key)) for config in configs}) > 1:
+                found.append(key)
+    return list(dict.fromkeys(found))
+
+
+def _keys_in_effect(record: Record) -> dict[str, Any]:
+    """Those of its exploration and its target, without the ones that cannot matter."""
+    keys = {key: value for key, value in record.config.items() if key.startswith(("exploration.", "target."))}
+    idle = []
+    if not any(value for key, value in keys.items() if key.endswith("knots")):
+        idle.append("exploration.knot_unit")
+    if keys.get("exploration.evaluation_epsilon") == 0:  # as for an exploration that has no such key
+        idle.append("exploration.evaluation_epsilon")
+    if record.mode != "continuous_actor" and record.config["exploration"] in ("epsilon_greedy", "policy"):
+        idle.append("exploration.noise")
+    if keys.get("target.n") == 1:  # as for a target that has no such keys
+        idle += ["target.n", "target.window"]
+    return {key: value for key, value in keys.items() if key not in idle}
 
 
 def _peer_group(record: Record, group: str) -> tuple[str, ...]:

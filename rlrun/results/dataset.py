@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from rlrun.errors import InputError, nearest
-from rlrun.results.columns import CHOICES, is_circumstance, setting_ids, varying_keys
+from rlrun.results.columns import CHOICES, is_circumstance, method_differences, setting_ids, varying_keys
 from rlrun.results.manifest import Manifest, Record
 from rlrun.results.statistics import Estimate, mean_of
 from rlrun.results.store import ChunkIndex, Store, detail_name
@@ -78,6 +78,8 @@ class Dataset:
         self.varying = varying_keys(self.records)
         self.metrics = {name: facts for record in self.records for name, facts in record.metrics.items()}
         self.circumstances = ["task", "mode", *filter(is_circumstance, self.varying)]
+        # The keys that tell settings apart, beside the four choices and the learners' parameters.
+        self.other_keys = list(dict.fromkeys([*self.varying, *method_differences(self.records, self.varying)]))
         self._cache: dict[tuple[Any, ...], Any] = {}
         self._fresh_runs: int | None = None
         self._own_labels: Mapping[str, str] = {}
@@ -179,7 +181,7 @@ class Dataset:
 
     def frame(self, rows: Array) -> pd.DataFrame:
         """The setting columns."""
-        keys = ["setting_id", *CHOICES, *self.parameters, *self.varying]
+        keys = ["setting_id", *CHOICES, *self.parameters, *self.other_keys]
         return pd.DataFrame({key: self.column(key).iloc[rows].reset_index(drop=True) for key in keys})
 
     def matching(self, where: Where, keep_lacking: bool = False) -> Array:
@@ -267,13 +269,24 @@ class Dataset:
             self._cache[metric, score] = table
         return self._cache[metric, score]
 
-    def sign(self, metric: str) -> int:
-        """What turns a score into a loss."""
-        return -1 if self.metrics[metric]["higher_is_better"] else 1
+    def lack_scores(self, rows: Any, metric: str) -> Any:
+        """For each row, whether some run has no score. That is no divergence: it did too little to be judged."""
+        return np.isnan(self.scores(metric, self.select)[0, rows])
+
+    def higher_is_better(self, metric: str, row: int) -> bool | None:
+        """It can depend on the task. None where neither way is better."""
+        higher: bool | None = self.record(row).metrics.get(metric, self.metrics[metric])["higher_is_better"]
+        return higher
+
+    def sign(self, metric: str, row: int) -> int:
+        """What turns a score on a row's task into a loss."""
+        return -1 if self.higher_is_better(metric, row) else 1
 
     def best(self, rows: Array, metric: str, score: str) -> int:
-        """Fewer diverged runs always rank first."""
-        losses = np.nan_to_num(self.sign(metric) * self.scores(metric, score)[0][rows], nan=np.inf)
+        """Fewer diverged runs always rank first, and then a setting with a score ranks before one without."""
+        if self.higher_is_better(metric, rows[0]) is None:
+            metric = self.first_metric(rows)
+        losses = np.nan_to_num(self.sign(metric, rows[0]) * self.scores(metric, score)[0][rows], nan=np.inf)
         return int(rows[np.lexsort([losses, self.diverged[rows]])[0]])
 
     def curves(self, rows: Array, metric: str, fresh: bool = False) -> tuple[Array, Estimate]:

@@ -22,6 +22,7 @@ BEST_KEY = (
     "auc is the mean over the run, and final the mean over its end. The best of many looks better than it is, so "
     "fresh reruns it on new seeds. wins is how often it stays best when the runs are resampled."
 )
+NO_BEST = "There is no best setting, as none has a score. The notes say why."
 COMPARISONS_KEY = (
     "One best setting's score minus another's, paired run by run, with Student's 95% t interval. "
     "The intervals are not corrected for their number."
@@ -42,7 +43,7 @@ def _rows(data: Dataset, ids: pd.Series) -> Array:
 
 
 def _typed_names(data: Dataset, table: pd.DataFrame) -> pd.DataFrame:
-    keys = [key for key in (*data.parameters, *data.varying) if key != "metrics" and key in table]
+    keys = [key for key in (*data.parameters, *data.other_keys) if key != "metrics" and key in table]
     settings = [
         " ".join(f"{key}={number_text(row[key])}" for key in keys if pd.notna(row[key]))
         for row in table.to_dict("records")
@@ -91,6 +92,7 @@ def best_heading(results: Results) -> str:
 def best_rows(results: Results, labelled: bool = False) -> pd.DataFrame:
     data, best = results._data, results.best
     table = _score_rows(data, best, labelled)
+    table.insert(list(table.columns).index("metric") + 1, "better", best.better)
     if best.fresh_runs.any():
         table[f"fresh {data.select}"] = _with_intervals(best, "fresh", runs="fresh_runs")
     if len(best) < len(data.rows):

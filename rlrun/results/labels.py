@@ -72,6 +72,11 @@ def task_name(data: Dataset, row: int) -> str:
     return describe(data, row, ["task", *data.differing(on_task, data.circumstances, missing_counts=True)])
 
 
+def direction(data: Dataset, metric: str, row: int) -> str:
+    """Which scores are better on a row's task."""
+    return {True: "higher", False: "lower", None: "neither"}[data.higher_is_better(metric, row)]
+
+
 def score_name(data: Dataset, metric: str, score: str, rows: Array | int) -> str:
     return f"{data.metric_label(metric, rows)}, {'mean over the run' if score == 'auc' else 'final'}"
 
@@ -92,5 +97,7 @@ def describe(data: Dataset, row: int, keys: Sequence[str]) -> str:
             parts.append(value)
         else:
             text = f"{value:,}" if isinstance(value, np.integer) and key != "seed" else number(value)
-            parts.append(f"{key_name(key)}\xa0=\xa0{text}")  # a title must not wrap at the sign
+            group, _, bare = key.rpartition(".")
+            name = f"{group} {key_name(key)}" if group and bare in data.parameters else key_name(key)
+            parts.append(f"{name}\xa0=\xa0{text}")  # a title must not wrap at the sign
     return ", ".join(dict.fromkeys(parts))

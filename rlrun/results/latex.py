@@ -8,10 +8,10 @@ import numpy as np
 
 from rlrun.results.answer import Standing, standings
 from rlrun.results.dataset import Dataset
-from rlrun.results.labels import SUPERSCRIPTS, describe, method_name, score_name, task_name
+from rlrun.results.labels import SUPERSCRIPTS, describe, direction, method_name, score_name, task_name
 from rlrun.results.rounding import plus_minus
 from rlrun.results.statistics import mean_of
-from rlrun.results.winners import Winner, tuned_keys
+from rlrun.results.winners import Winner, method_parameters, tuned_keys
 
 _GREEK = (
     "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon varphi chi "
@@ -67,14 +67,19 @@ def _escaped_token(token: str) -> str:
 
 def best_latex(data: Dataset, found: Sequence[Winner], math: bool = False) -> str:
     """A block for each task, with its methods in the command's order and the best score in bold."""
-    lines, widths = [r"\hline", r"Method & Setting & Score & Runs \\"], []
+    lines = [r"\hline", r"Method & Setting & Score & Runs \\"]
+    widths = [[0, 0, 0]]
     for ranking in standings(data, found):
         leader = ranking[0]
         row, _, metric = leader.winner
         heading = f"{task_name(data, row)}: {score_name(data, metric, data.select, row)}"
+        if data.higher_is_better(metric, row) is not None:
+            heading += f" ({direction(data, metric, row)} is better)"
+        compared = np.array([standing.winner.row for standing in ranking])
+        differences = data.differing(compared, method_parameters(data), missing_counts=True)
         lines += [r"\hline", rf"\multicolumn{{4}}{{l}}{{\textit{{{escaped(heading, math)}}}}} \\"]
         for standing in sorted(ranking, key=lambda one: one.winner.row):
-            method, setting, score, runs = _cells(data, standing)
+            method, setting, score, runs = _cells(data, standing, differences)
             widths.append([len(method), len(setting), len(heading)])
             score = escaped(re.sub(r"^-", "−", score))
             if standing is leader and len(ranking) > 1 and np.isfinite(leader.scores.mean()):
@@ -86,8 +91,10 @@ def best_latex(data: Dataset, found: Sequence[Winner], math: bool = False) -> st
     return f"{_OPENING % page}% Scores are means, with half of Student's 95% t interval.\n{table}\n"
 
 
-def _cells(data: Dataset, standing: Standing) -> tuple[str, str, str, str]:
+def _cells(data: Dataset, standing: Standing, differences: list[str]) -> tuple[str, str, str, str]:
+    """Its setting has the keys that were tuned, and those that differ from method to method."""
     row, rivals, _ = standing.winner
     runs = f"{len(standing.scores):,}{' fresh' if standing.fresh else ''}"
-    setting = describe(data, row, tuned_keys(data, rivals))
+    shown = {*tuned_keys(data, rivals), *differences}
+    setting = describe(data, row, [key for key in method_parameters(data) if key in shown])
     return method_name(data, row), setting, plus_minus(mean_of(standing.scores)), runs

@@ -1,6 +1,6 @@
 """What a reader should know before trusting the numbers, with one note for each kind of trouble."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,10 +11,15 @@ from rlrun.results.columns import CHOICES
 from rlrun.results.dataset import Dataset
 from rlrun.results.labels import describe, key_name, listed, method_name, task_name
 from rlrun.results.migration import CORRECTIONS
-from rlrun.results.winners import Winner, edges
+from rlrun.results.winners import Winner, edges, has_fresh_score, leaders
 from rlrun.values import Array
 
 MAX_ITEMS = 8  # in a note's one-line form
+# Why a run of control has no score. One that counts steps and cannot learn is refused before it starts.
+_NO_SCORE = {
+    "episode": "a run ended before its first update, so it learned nothing. Use more episodes, or less agent.warmup.",
+    "step": "half of a run or more was one unfinished episode. Use more steps, or a lower task.max_steps.",
+}
 
 
 class Note(NamedTuple):
@@ -41,6 +46,20 @@ def correction_notes(data: Dataset) -> Iterator[Note]:
             yield Note(f"{text} {advice}", _by_task(data, rows))
 
 
+def missing_score_notes(data: Dataset) -> Iterator[Note]:
+    counts: Counter[str] = Counter()
+    for rows in data.by_job(data.rows):
+        record = data.record(rows[0])
+        lacking = np.any([data.lack_scores(rows, metric) for metric in record.metrics], axis=0)
+        cause = _NO_SCORE[record.unit] if record.purpose == "control" else "a metric had no value in some run."
+        counts[cause] += int(lacking.sum())
+    for cause, count in counts.items():
+        if count:
+            yield Note(f"A score is missing for {count:,} of {len(data.rows):,} settings: {cause}")
+    if unranked := [one.row for one in leaders(data) if data.lack_scores(one.row, one.metric)]:
+        yield Note("There is no score to name a winner by, for:", _by_task(data, unranked))
+
+
 def winner_notes(data: Dataset, found: Sequence[Winner]) -> Iterator[Note]:
     if diverged := int((data.diverged > 0).sum()):
         yield Note(f"{diverged:,} of {len(data.rows):,} settings diverged in some run. Their means are infinite.")
@@ -55,6 +74,9 @@ def winner_notes(data: Dataset, found: Sequence[Winner]) -> Iterator[Note]:
             on_edge[f"{side} {key}"].append(winner.row)
         if data.was_rerun(winner.row) and (fresh := data.by_run(np.array([winner.row]), "diverged", fresh=True)).any():
             unstable.append(f"{_by_task(data, [winner.row])[0]}, in {fresh.sum()} of {fresh.size}")
+    rerun = [winner for winner in found if data.was_rerun(winner.row)]
+    if unscored := [winner.row for winner in rerun if not has_fresh_score(data, winner.row, winner.metric)]:
+        yield Note("A best setting has no score in one of its fresh runs:", _by_task(data, unscored))
     if unstable:
         yield Note("A best setting diverged in its fresh runs:", unstable)
     if on_edge:

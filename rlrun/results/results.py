@@ -15,11 +15,11 @@ from rlrun.results.checks import Check
 from rlrun.results.dataset import Dataset
 from rlrun.results.latex import best_latex
 from rlrun.results.manifest import Manifest
-from rlrun.results.notes import Note, across_notes, correction_notes, winner_notes
+from rlrun.results.notes import Note, across_notes, correction_notes, missing_score_notes, winner_notes
 from rlrun.results.scorecard import scorecard_table
 from rlrun.results.store import Store
 from rlrun.results.tables import curve_tables, run_tables, summary_table, write_csv
-from rlrun.results.winners import Winner, best_table, comparisons_table, winners
+from rlrun.results.winners import Winner, best_table, comparisons_table, leaders, winners
 from rlrun.values import Array
 
 MAX_LISTED_SETTINGS = 1_000
@@ -95,6 +95,7 @@ class Results:
     def _notes(self) -> Iterator[Note]:
         yield from map(Note, self._manifest.notices)
         yield from correction_notes(self._data)
+        yield from missing_score_notes(self._data)
         yield from winner_notes(self._data, self._winners)
         yield from across_notes(self._data, self._comparisons_across)
         if len(self._listed) < len(self._data.rows):
@@ -126,7 +127,7 @@ class Results:
     def _listed(self) -> Array:
         if len(self._data.rows) <= MAX_LISTED_SETTINGS or self._manifest.config["curves"] == "all":
             return self._data.rows
-        return np.array([winner.row for winner in self._winners], int)
+        return np.array([leader.row for leader in leaders(self._data)], int)
 
     def _files(self) -> Iterator[tuple[str, Any]]:
         yield from (("summary", [self.summary]), ("best", [self.best]), ("comparisons", [self.comparisons]))

@@ -73,9 +73,9 @@ def _measured(line: Line, data: Dataset, check: Check, pick: Pick) -> Line:
         data = data.with_fresh_runs(check.fresh_runs)
         fresh = all(data.was_rerun(row) for row in (pick.row, pick.rival) if row is not None)
     ours = _measure(data, check, pick, fresh)
-    if ours is None:
+    if ours is None or (np.isnan(ours.mean) and not data.diverged[pick.row]):
         return line
-    judgement = check.judge(ours, data.sign(pick.metric))
+    judgement = check.judge(ours, data.sign(pick.metric, pick.row))
     lo, hi = ours.interval
     keys = [] if check.level else [*data.differing(pick.candidates, ["learner"]), *tuned_keys(data, pick.candidates)]
     return replace(

@@ -1,4 +1,7 @@
-"""Means, intervals and resampling. A mean that includes a diverged run is infinite, and has no interval."""
+"""Means, intervals and resampling. A mean that includes a diverged run is infinite, and has no interval.
+
+NaN stands for a run that has no value. A mean that includes one has none either, as the other runs are no fair sample.
+"""
 
 import math
 from dataclasses import dataclass
@@ -76,7 +79,8 @@ def mean_of(scores: Array) -> Estimate:
     """Over the last axis, which is that of the runs."""
     n = scores.shape[-1]
     with np.errstate(all="ignore"):
-        total = scores.sum(axis=-1)
+        of_known = np.nansum(scores, axis=-1)
+        total = np.where(np.isinf(of_known), of_known, scores.sum(axis=-1))
         return Moments(total, np.square(scores - total[..., None] / n).sum(axis=-1), n).estimate
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from rlrun.results.columns import CHOICES, is_circumstance
 from rlrun.results.dataset import Dataset
+from rlrun.results.labels import direction
 from rlrun.results.statistics import Estimate, mean_of, paired_difference, win_share
 from rlrun.results.tables import summary_table
 from rlrun.values import Array
@@ -19,7 +20,8 @@ class Winner(NamedTuple):
     metric: str
 
 
-def winners(data: Dataset) -> list[Winner]:
+def leaders(data: Dataset) -> list[Winner]:
+    """The first in each ranking, even where no setting has a score."""
     found = []
     for rows in data.groups(data.rows, [*data.circumstances, *CHOICES[1:]]):
         metric = data.first_metric(rows)
@@ -28,14 +30,19 @@ def winners(data: Dataset) -> list[Winner]:
     return found
 
 
+def winners(data: Dataset) -> list[Winner]:
+    return [leader for leader in leaders(data) if not data.lack_scores(leader.row, leader.metric)]
+
+
 def method_parameters(data: Dataset) -> list[str]:
-    """The learners' parameters, and the other swept keys that are part of a method."""
-    return [*data.parameters, *(key for key in data.varying if not is_circumstance(key))]
+    """The learners' parameters, and the other keys that are part of a method and differ."""
+    return [*data.parameters, *(key for key in data.other_keys if not is_circumstance(key))]
 
 
 def tuned_keys(data: Dataset, rows: Array) -> list[str]:
     """The keys of the method that were swept among these rows."""
-    return data.differing(rows, method_parameters(data))
+    swept = [key for key in data.varying if not is_circumstance(key)]
+    return data.differing(rows, [*data.parameters, *swept])
 
 
 def edges(data: Dataset, winner: Winner) -> dict[str, str]:
@@ -49,6 +56,10 @@ def edges(data: Dataset, winner: Winner) -> dict[str, str]:
     return found
 
 
+def has_fresh_score(data: Dataset, row: int, metric: str) -> bool:
+    return data.was_rerun(row) and not np.isnan(mean_of(data.runs_of(row, metric, data.select, fresh=True)).mean)
+
+
 def fresh_score(data: Dataset, winner: Winner) -> Estimate:
     """Of no runs if the winner was not rerun."""
     if not data.was_rerun(winner.row):
@@ -60,7 +71,7 @@ def _win_share(data: Dataset, winner: Winner) -> float:
     row, rivals, metric = winner
     runs = data.runs[rivals].min()
     scores = np.vstack([data.by_run(rows, f"{metric}.{data.select}")[:, :runs] for rows in data.by_job(rivals)])
-    losses = np.where(data.diverged[rivals, None] > 0, np.inf, data.sign(metric) * scores)
+    losses = np.where(data.diverged[rivals, None] > 0, np.inf, data.sign(metric, row) * scores)
     return win_share(losses, int(np.searchsorted(rivals, row)))
 
 
@@ -77,6 +88,7 @@ def best_table(data: Dataset, found: list[Winner]) -> pd.DataFrame:
         runs = table.fresh_runs if score == "fresh" else table.runs
         ends = [Estimate(*one).interval for one in zip(table[score], table[f"{score}_se"], runs, strict=True)]
         table[f"{score}_lo"], table[f"{score}_hi"] = np.reshape(ends, (-1, 2)).T
+    table["better"] = [direction(data, winner.metric, winner.row) for winner in found]
     return table
 
 
@@ -86,7 +98,7 @@ def comparisons_table(data: Dataset, found: list[Winner]) -> pd.DataFrame:
     for together in data.groups(np.array(list(metrics), int), data.circumstances):
         for first, second in itertools.combinations(together, 2):
             if (metric := metrics[first]) == metrics[second]:
-                fresh = data.was_rerun(first) and data.was_rerun(second)
+                fresh = has_fresh_score(data, first, metric) and has_fresh_score(data, second, metric)
                 gap = paired_difference(*(data.runs_of(row, metric, data.select, fresh) for row in (first, second)))
                 other = " ".join(str(data.record(second).config[group]) for group in CHOICES[1:])
                 rows.append(first)
