@@ -12,6 +12,7 @@ api
 plots
 experiment report
 prediction control results
+crosscheck
 approximators problem
 networks measures targets
 tasks exploration

@@ -100,3 +100,8 @@ def test_double_dqn_on_batches_of_a_network():
     # A target network that is copied at every step is the online one.
     keys["agent.target_period"] = 1
     assert curve(target="double_dqn", **keys).tolist() == curve(target="one_step_q", **keys).tolist()
+
+
+def test_double_dqn_with_no_target_network_says_that_it_is_q_learning():
+    assert "is Q-learning" in part_of(task="cliff", target="double_dqn").notices[0]
+    assert part_of(task="cliff", target="double_dqn", agent__target_period=10).notices == []

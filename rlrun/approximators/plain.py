@@ -1,12 +1,8 @@
 """The plain form: the learner's own function on NumPy values, where a debugger can follow."""
 
-import io
-import sys
-from contextlib import redirect_stdout
-
 from rlrun.engine.counting import Counting
 from rlrun.engine.layout import STATE, Layout
-from rlrun.engine.program import Program
+from rlrun.engine.program import Program, unwatched
 from rlrun.engine.symbols import COMPARISONS, walk
 from rlrun.errors import InputError
 from rlrun.learners.update import Update
@@ -34,15 +30,10 @@ class NumpyKernel:
 
 
 def _computes_with_comparisons(update: Update) -> bool:
-    """This one call on symbols is hidden from the user's debugger and terminal."""
-    debugger = sys.gettrace()
-    sys.settrace(None)
     try:
-        with redirect_stdout(io.StringIO()):
+        with unwatched():
             nodes = walk(Program.trace(update).outputs.values())
     except InputError:
         return False
-    finally:
-        sys.settrace(debugger)
     operands = (arg for node in nodes for arg in (node.args[1:] if node.op == "where" else node.args))
     return any(arg.op in COMPARISONS for arg in operands)

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from rlrun.approximators.backend import Backend
-from rlrun.compiler import check
 from rlrun.control import loop
 from rlrun.control.config import AgentConfig
 from rlrun.control.inspection import MAX_WEIGHTS, inspect_control
@@ -24,6 +23,7 @@ from rlrun.control.options import AgentOptions
 from rlrun.control.refusals import check_config, check_settings, idle_keys, length_of
 from rlrun.control.setup import ModelWorld, Setup, SimulatedWorld
 from rlrun.control.trial import Trial
+from rlrun.crosscheck import check_exploration, check_learner, check_simulator, check_target
 from rlrun.exploration.contract import Exploration
 from rlrun.learners.update import MAIN, UPDATES
 from rlrun.measures.scores import CURVE_POINTS, Scores, final_count, points_every
@@ -101,9 +101,13 @@ class Control:
     def check(self, settings: Array) -> None:
         config = self.config
         check_settings(config, settings)
-        if not config.backend.plain and (config.exploration.is_users or config.target.is_users):
-            with self.trial(config.setup.first, settings[0], Run(0, 0)) as trial:
-                check(loop.train, trial.agent, trial.environment, trial.log, 1, np.zeros(1, bool))
+        check_learner(config.backend, settings)
+        if not config.backend.plain:
+            world = config.setup.first
+            check_exploration(config.exploration, config.mode, world.states, len(world.actions), world.available)
+            check_target(config.target, len(world.actions))
+            if isinstance(world, SimulatedWorld):
+                check_simulator(world.simulator)
 
     def trial(self, world: ModelWorld | SimulatedWorld, setting: Array, run: Run) -> Trial:
         return Trial(self.config, world, setting, run, self._watches_values)

@@ -9,6 +9,7 @@ from rlrun.learners.contract import ActorTransition, Role
 from rlrun.learners.update import MAIN
 from rlrun.modes import Mode
 from rlrun.problem import Obstacle, RunOptions
+from rlrun.targets.action_values import double_dqn
 from rlrun.values import Array
 
 MAX_NUMBERS = 200_000_000  # in one agent's weights, and in its memory: 1.6 GB
@@ -42,7 +43,10 @@ def idle_keys(config: AgentConfig) -> list[str]:
     """A task's defaults for replay stay when a command turns replay off, so these are notices."""
     options = config.options
     idle = {"batch": not config.is_actor and (options.batch or 1) > 1, "train_every": (options.train_every or 1) > 1}
-    return [f"agent.{key} has no effect with agent.replay=0." for key in idle if idle[key] and not options.replay]
+    notices = [f"agent.{key} has no effect with agent.replay=0." for key in idle if idle[key] and not options.replay]
+    if config.target.function is double_dqn and not options.target_period:
+        notices.append("With no target network, target=double_dqn is Q-learning. Set agent.target_period.")
+    return notices
 
 
 def _check_learner(config: AgentConfig) -> None:

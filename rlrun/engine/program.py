@@ -1,7 +1,9 @@
 """A learner's recorded arithmetic, and what can be proved from it."""
 
+import io
 import sys
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -9,6 +11,29 @@ from typing import NamedTuple, Self
 from rlrun.engine.symbols import Symbol, apply, constant, is_constant, symbol, variable, walk
 from rlrun.files import digest
 from rlrun.learners.update import NUMBERS, Update
+
+
+@contextmanager
+def _no_breakpoints() -> Iterator[None]:
+    """A forgotten breakpoint() belongs to engine=numpy, where there are a run's numbers to look at."""
+    hook = sys.breakpointhook
+    sys.breakpointhook = lambda *args, **options: None
+    try:
+        yield
+    finally:
+        sys.breakpointhook = hook
+
+
+@contextmanager
+def unwatched() -> Iterator[None]:
+    """Hides calls that only examine a user's function from their debugger and their terminal."""
+    debugger = sys.gettrace()
+    sys.settrace(None)
+    try:
+        with _no_breakpoints(), redirect_stdout(io.StringIO()):
+            yield
+    finally:
+        sys.settrace(debugger)
 
 
 class Idle(NamedTuple):
@@ -30,12 +55,8 @@ class Program:
 
     @classmethod
     def trace(cls, update: Update) -> Self:
-        # A forgotten breakpoint() belongs to engine=numpy, where there are numbers to look at.
-        hook, sys.breakpointhook = sys.breakpointhook, lambda *args, **options: None
-        try:
+        with _no_breakpoints():
             new = update({name: variable(name, *kind) for name, kind in update.inputs.items()})
-        finally:
-            sys.breakpointhook = hook
         return cls(update, {name: symbol(value) for name, value in new.items()})
 
     @property

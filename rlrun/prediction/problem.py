@@ -10,7 +10,8 @@ from rlrun.approximators.backend import Backend
 from rlrun.approximators.dense import Dense
 from rlrun.approximators.linear import Linear, Shape
 from rlrun.approximators.network import NetworkBackend, Networks
-from rlrun.compiler import check, compiled
+from rlrun.compiler import compiled
+from rlrun.crosscheck import check_exploration, check_learner, check_simulator, check_target
 from rlrun.engine.lanes import MAX_FEATURES, TILE
 from rlrun.errors import Conflict, InputError
 from rlrun.features.observations import Observations
@@ -18,6 +19,7 @@ from rlrun.learners.contract import ActorTransition, Role
 from rlrun.learners.update import MAIN, TARGET_N, TD_ERROR, Update
 from rlrun.measures.errors import ERRORS, ErrorOfValues
 from rlrun.measures.schedule import MeasurementSchedule, Readings
+from rlrun.modes import Mode
 from rlrun.networks.options import Network
 from rlrun.prediction.inspection import MAX_WEIGHTS, inspect_prediction
 from rlrun.prediction.lanes import run_in_lanes
@@ -162,12 +164,21 @@ class Prediction:
             alternative = "target=one_step, or a learner with no trace: gemetd, or td or a gradient learner at lmbda=0"
             obstacle = Obstacle(f"target.n={setup.n}", alternative, ["target", "target.n"])
             self.learner.refuse_traces(self.backend.program, settings, [obstacle])
-        if (
-            isinstance(setup, Setup)
-            and not self.backend.plain
-            and (setup.exploration.is_users or setup.target.is_users)
-        ):
-            check(Trajectory.follow, setup.trajectory(Run(0, 0), self.schedule, self.backend.numbers))
+        self._check_users_code(settings)
+
+    def _check_users_code(self, settings: Array) -> None:
+        setup = self.setup
+        check_learner(self.backend, settings)
+        if self.backend.plain:
+            return
+        if isinstance(setup, Setup):
+            states, actions = setup.task.model.shape
+            allowed = setup.task.model.allowed
+        else:
+            states, actions, allowed = 0, len(setup.task.simulator.actions), None
+            check_simulator(setup.task.simulator, [setup.task.target_policy, setup.task.behavior_policy])
+        check_exploration(setup.exploration, Mode.PREDICTION, states, actions, allowed)
+        check_target(setup.target, actions)
 
     def followed(self, trajectory: Trajectory) -> list[Array]:
         while not compiled(Trajectory.follow, self.backend.plain)(trajectory):
