@@ -22,6 +22,10 @@ def simulated_step(reward):
     return rlrun.Simulation(origin, move, ranges=[[0, 1]], actions=["go"], gamma=0.9)
 
 
+def weight_sum(w):
+    return w.sum()
+
+
 def my_epsilon_greedy(greedy, allowed, epsilon=0.1):
     return epsilon * allowed / allowed.sum() + (1 - epsilon) * greedy / greedy.sum()
 
@@ -31,6 +35,17 @@ def test_each_task_object_of_a_sweep_has_its_own_rows(kind):
     results = run(task=[kind(1.0), kind(5.0)], episodes=4, runs=2, metrics=["return"])
     assert results.best.final.tolist() == [1, 5]
     assert results.best.task.is_unique
+
+
+def test_an_array_of_functions_with_one_name_is_refused():
+    def with_epsilon(epsilon):
+        def explore(greedy, allowed):
+            return my_epsilon_greedy(greedy, allowed, epsilon)
+
+        return explore
+
+    with pytest.raises(rlrun.InputError, match="two choices called explore"):
+        run(task="cliff", exploration=np.array([with_epsilon(0.1), with_epsilon(1.0)]))
 
 
 def test_a_folder_of_task_objects_resumes_and_replays_each():
@@ -119,6 +134,7 @@ def test_a_run_that_turns_out_to_learn_nothing_wins_nothing():
     assert results.comparisons.empty
     assert "learned nothing" in " ".join(results.notices)
     assert (results.curves["mean"] == 1).all()
+    assert run(agent__warmup=10, **keys | {"metrics": [weight_sum]}).best.empty
     assert run(agent__warmup=[10, 9], **keys).best["agent.warmup"].tolist() == [9]
 
 

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
+
 from rlrun.engine.program import Program
 from rlrun.errors import InputError
 from rlrun.learners.contract import ActorTransition, Parameters
@@ -38,6 +40,8 @@ def metric_references(metrics: Any) -> list[Any]:
 def refuse_namesakes(keys: Mapping[str, Any]) -> None:
     """The tables tell the choices of a sweep apart by their names."""
     for group, choices in keys.items():
+        if isinstance(choices, np.ndarray):
+            choices = choices.tolist()
         if isinstance(choices, list | tuple) and any(map(inspect.isfunction, choices)):
             by_name: dict[str, Any] = {}
             for choice in choices:

@@ -70,9 +70,12 @@ class _WithOwnMetrics:
                         break
                     for name, curve in curves.items():
                         curve[row, point] = self._value(name, state)
+            # Where runs count episodes, only one that made no update has no score.
+            learned_nothing = np.isnan(next(iter(scores.values())).auc) & (self._problem.unit == "episode")
             for name, curve in curves.items():
                 with np.errstate(all="ignore"):
                     auc, final = curve.mean(1), curve[:, -final_count(len(points), self._final_share) :].mean(1)
+                auc[learned_nothing] = final[learned_nothing] = np.nan
                 scores[name] = Scores(curve, np.where(diverged, np.inf, auc), np.where(diverged, np.inf, final))
             yield Outcome({name: scores[name] for name in self.metrics}, diverged)
 

@@ -7,6 +7,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from rlrun.plots.panel import ERRORS, Panel, finite, padded
 from rlrun.plots.style import Style
+from rlrun.results.statistics import Estimate
 from rlrun.values import Array
 
 MAX_LEVELS = 5
@@ -32,7 +33,7 @@ def curves(panel: Panel) -> None:
         ax.plot(
             points[kept],
             np.where(np.isfinite(mean), mean, np.nan),
-            label=panel.text(_label(panel, style, row, diverged, curve.n)),
+            label=panel.text(_label(panel, style, row, diverged, curve)),
             markevery=_marked(int(np.isfinite(mean).sum()), index / len(rows), view.xscale == "log"),
             **style.line,
         )
@@ -58,8 +59,12 @@ def curves(panel: Panel) -> None:
         panel.note += " A line is drawn only where each of its runs has a value."
 
 
-def _label(panel: Panel, style: Style, row: int, diverged: int, runs: int) -> str:
-    remarks = [panel.setting(row), f"{diverged} of {runs} runs diverged" if diverged else ""]
+def _label(panel: Panel, style: Style, row: int, diverged: int, curve: Estimate) -> str:
+    remarks = [panel.setting(row)]
+    if diverged:
+        remarks.append(f"{diverged} of {curve.n} runs diverged")
+    elif np.isnan(curve.mean).all():
+        remarks.append("no value")
     return f"{style.label} ({'; '.join(filter(None, remarks))})" if any(remarks) and not style.minor else style.label
 
 

@@ -208,7 +208,10 @@ def bars(panel: Panel) -> None:
         shown = shown[shown <= 8 * shown.min(initial=np.inf)]
     extent = np.array([0, *shown, *finite(high[np.isin(mean, shown)])])
     bottom, top = padded(np.append(extent, finite(low[np.isin(mean, shown) & (mean < 0)])))
-    panel.fit(bottom if extent.min() < 0 else 0, top if extent.max() > 0 else 0)
+    if extent.any():
+        panel.fit(bottom if extent.min() < 0 else 0, top if extent.max() > 0 else 0)
+    else:  # no bar has a height
+        panel.fit(0, 1)
     heights = np.clip(mean, *ax.get_ylim())
     ax.bar(
         range(len(rows)), np.where(np.isfinite(mean), heights, 0), color=[panel.styles.of(row).color for row in rows]
