@@ -17,6 +17,7 @@ from rlrun.experiment.plan import Plan, Plots
 from rlrun.experiment.replay import remember
 from rlrun.experiment.request import DEFAULT_CONFIG, Request
 from rlrun.experiment.runner import Runner
+from rlrun.experiment.variables import read_variables, variables_set
 from rlrun.report.images import Image, remove_stale_plots
 from rlrun.report.page import write_report
 from rlrun.results.folder import claimed
@@ -44,10 +45,12 @@ def run(
         keys["metrics"] = metric_references(keys["metrics"])
     hydras = [f"{key}={keys.pop(key)}" for key in list(keys) if is_hydras(key)]
     catalog = Catalog(folders)
-    plan, launcher = prepare(Request.read(catalog, [*overrides, *hydras], keys, config_name), catalog)
-    if launcher and not plan.handling.out:
-        raise InputError("A launcher's jobs meet in the results folder, so give out= too.")
-    results = carry_out(plan, launcher, out_folder(plan), command, lambda text: print(text, file=sys.stderr))
+    request = Request.read(catalog, [*overrides, *hydras], keys, config_name)
+    with variables_set(read_variables(request.env_set, catalog)):
+        plan, launcher = prepare(request, catalog)
+        if launcher and not plan.handling.out:
+            raise InputError("A launcher's jobs meet in the results folder, so give out= too.")
+        results = carry_out(plan, launcher, out_folder(plan), command, lambda text: print(text, file=sys.stderr))
     remember(results, plan.parts)
     return results
 

@@ -1,6 +1,7 @@
 """Finding the package's files, and writing others so that a crash never leaves half of one."""
 
 import hashlib
+import io
 import json
 import os
 import shutil
@@ -34,6 +35,10 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
 def copy_file(original: Path, copy: Path) -> None:
     with original.open("rb") as source, atomic(copy) as file:
         shutil.copyfileobj(source, file)
+
+
+def content_digest(file: io.BufferedReader | io.BytesIO) -> str:
+    return digest(hashlib.file_digest(file, "blake2b").digest())
 
 
 def digest(content: object) -> str:

@@ -1,4 +1,4 @@
-"""Rows that the rlrun of format 1 got wrong never stand beside corrected ones without a word."""
+"""Rows that an earlier rlrun got wrong never stand beside corrected ones, or for format 1 not without a word."""
 
 import json
 import shutil
@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import rlrun
-from tests.helpers import ROOT, run
+from tests.helpers import REFERENCE, ROOT, run
 from tests.release import commands, observe
 from tests.test_evidence import OWN, as_format_1, project, stored, write  # noqa: F401
 
@@ -92,13 +92,13 @@ def test_rows_from_a_misread_file_are_refused():
         run(out="out", **keys)
 
 
-def test_rows_from_a_table_that_is_not_the_environment_are_refused():
+def test_rows_from_a_table_that_is_not_the_environment_are_computed_anew():
     write("mine/once.py", TENFOLD)
     keys = BRIEF | {"task": "gym", "task.id": "once:Tenfold-v0", "metrics": ["return"]}
-    run(**keys)
+    right = run(**keys).summary.auc.item()
     as_format_1()
-    with pytest.raises(rlrun.InputError, match="used its table P"):
-        run(**keys)
+    misreport()
+    assert run(**keys).summary.auc.item() == right
 
 
 def test_a_users_learner_with_engine_numpy_is_judged_by_a_stored_run():
@@ -108,3 +108,58 @@ def test_a_users_learner_with_engine_numpy_is_judged_by_a_stored_run():
     misreport()
     assert run(**keys).summary.auc.tolist() == right
     assert json.loads(Path("out/superseded/1/manifest.json").read_bytes())["jobs"]
+
+
+OLD = REFERENCE / "before_corrections"  # format 2, with a job for each line of its commands.txt
+OLD_COMMANDS = (OLD / "commands.txt").read_text().splitlines()
+OLD_KEYS = {"config_dir": OLD / "mine", "runs": 2, "threads": 1, "plots": False}
+REASONS = {
+    "with_trace": "t.gamma = 0",
+    "exploration=warm": "compile your own exploration",
+    "max_bias": "curves counted in steps",
+    "Blackjack": "stepped in Python",
+    "cartpole": "shorter episodes first",
+    "mountain_car": "before its first update",
+}
+
+
+@pytest.fixture
+def old_folder():
+    """With every score too high by 1, so that a row that was not computed again shows."""
+    shutil.copytree(OLD / "folder", "out")
+    misreport()
+    return rlrun.load("out").summary.set_index("setting_id").auc
+
+
+def test_an_old_folder_opens_whole_and_says_what_may_be_wrong(old_folder):
+    assert len(old_folder) == len(OLD_COMMANDS)
+    results = rlrun.load("out")
+    assert all(notes(results, reason) for reason in REASONS.values())
+    assert not notes(results, "unfinished")
+
+
+@pytest.mark.parametrize("command", OLD_COMMANDS)
+def test_only_a_corrected_job_is_computed_again_and_no_other_stays_beside_it(command, old_folder, capsys):
+    results = run(*command.split(), out="out", **OLD_KEYS)
+    said = capsys.readouterr().err
+    scores = results.summary.set_index("setting_id").auc
+    as_before = results.summary[(scores == old_folder.reindex(scores.index)).to_numpy()]
+    assert sorted(zip(as_before.task, as_before.learner, as_before.exploration, strict=True)) == [
+        ("cliff", "no_trace", "epsilon_greedy"),
+        ("cliff", "td", "epsilon_greedy"),
+        ("collision", "td", "behavior"),
+    ]
+    reasons = [reason for name, reason in REASONS.items() if name in command]
+    assert len(scores) == len(as_before) + len(reasons)
+    for reason in reasons:
+        assert any(reason in line and "computed anew" in line for line in said.splitlines())
+    assert not notes(results, "what may be wrong")
+    assert len(rlrun.load("out/superseded/1").summary) == len(REASONS)
+
+
+def test_corrected_rows_merge_only_with_old_ones(old_folder, cli):
+    run(*OLD_COMMANDS[0].split(), alpha=0.001, out="new", **OLD_KEYS)
+    assert "Repeat its command with out=out first" in cli("merge", "new", "out", "out=both", status=2)
+    assert "what may be wrong" in cli("merge", "out", "out", "out=old", "plots=false")
+    run(*OLD_COMMANDS[0].split(), out="out", **OLD_KEYS)
+    cli("merge", "new", "out", "out=both", "plots=false")

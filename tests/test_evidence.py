@@ -171,20 +171,14 @@ def test_an_edited_exploration_is_computed_anew():
 
 
 @pytest.mark.parametrize("engine", ["auto", "numpy"])
-def test_the_rows_of_an_edited_learner_are_marked_and_then_all_computed_anew(engine):
-    keys = OWN | {"engine": engine}
-    before = run(learner=["first", "second"], alpha=[0.01, 0.02], out="out", **keys).summary
+def test_all_the_rows_of_an_edited_learner_are_computed_anew(engine):
+    keys = OWN | {"engine": engine, "learner": "first"}
+    before = run(alpha=[0.01, 0.02], out="out", **keys).summary
     write("mine/payment.py", "REWARD = 2\n")
-    run(learner="second", alpha=0.04, out="out", **keys)
-    assert any("learner=first has changed" in notice for notice in rlrun.load("out").notices)
-    assert not any("learner=second has changed" in notice for notice in rlrun.load("out").notices)
-
-    results = run(learner="first", alpha=0.01, out="out", **keys)
-    anew = run(learner="first", alpha=[0.01, 0.02], **keys).summary
-    assert results.summary.query("learner == 'first'").auc.tolist() == anew.auc.tolist()
-    assert not any("learner=first has changed" in notice for notice in results.notices)
+    results = run(alpha=0.01, out="out", **keys)
+    assert results.summary.auc.tolist() == run(alpha=[0.01, 0.02], **keys).summary.auc.tolist()
     assert any("superseded" in notice for notice in results.notices)
-    assert rlrun.load("out/superseded/1").summary.auc.tolist() == before.query("learner == 'first'").auc.tolist()
+    assert rlrun.load("out/superseded/1").summary.auc.tolist() == before.auc.tolist()
 
 
 def test_a_learner_that_is_out_of_reach_is_named():
@@ -267,6 +261,8 @@ def as_format_1(fingerprint=None):
     fields = json.loads((REFERENCE / "format_1" / "manifest.json").read_bytes())
     (job,) = manifest["jobs"]
     old = {name: job[name] for name in fields["jobs"][0]} | {"fingerprint": fingerprint or job["fingerprint"]}
+    if job["config"]["learner"] == "td":  # format 1 knew a built-in learner by the hash that it had then
+        old["fingerprint"] = fields["jobs"][0]["fingerprint"]
     write(
         "out/manifest.json",
         json.dumps({name: manifest[name] for name in fields} | {"format_version": 1, "jobs": [old]}),

@@ -119,13 +119,14 @@ def test_the_commit_is_recorded_with_whether_it_was_dirty():
 
 
 def test_a_folder_of_several_commands_is_repeated_in_a_new_process(alone):
-    """Each command had another payment.py, and the rows of both are in the tables."""
-    write("mine/task/paid.py", TASK.format(top="", reward="float(Path('reward.txt').read_text())"))
+    """The commands had two versions of payment.py, and the rows of both are in the tables."""
+    reward = "payment.REWARD * float(Path('reward.txt').read_text())"
+    write("mine/task/paid.py", TASK.format(top="import payment", reward=reward))
     write("mine/learner/heir.yaml", "defaults: [first, _self_]\nalpha: 0.02\n")
-    rlrun.run(learner=["heir", "td"], alpha=[0.01, 0.02], out="out", **OWN)
-    write("mine/payment.py", "REWARD = 5\n")
-    rlrun.run(learner="first", out="out", **OWN)
     rlrun.run(**PAID)
+    write("mine/payment.py", "REWARD = 5\n")
+    rlrun.run(learner=["heir", "td"], alpha=[0.01, 0.02], out="out", **OWN)
+    assert set(rlrun.run(learner="first", out="out", **OWN).summary.task) == {"paid", "collision"}
     alone()
     before = contents("moved")
     write("payment.py", "raise SystemExit('this one is not the kept one')")

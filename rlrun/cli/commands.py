@@ -23,6 +23,7 @@ from rlrun.experiment.plan import Plan
 from rlrun.experiment.request import Request
 from rlrun.experiment.resolve import Resolver
 from rlrun.experiment.resume import Resumption
+from rlrun.experiment.variables import read_variables, variables_set
 from rlrun.experiment.work import missing_runs
 from rlrun.modes import Mode
 from rlrun.results.folder import claimed, new_folder
@@ -34,6 +35,11 @@ from rlrun.values import NonNegative, Probability, checked, swept_values
 def run(overrides: Sequence[str], options: Namespace, arguments: Sequence[str]) -> None:
     catalog = Catalog(options.config_dir)
     request = Request.read(catalog, overrides, config_name=options.config_name, multirun=options.multirun)
+    with variables_set(read_variables(request.env_set, catalog)):
+        _run(request, catalog, options, arguments)
+
+
+def _run(request: Request, catalog: Catalog, options: Namespace, arguments: Sequence[str]) -> None:
     plan, launcher = prepare(request, catalog)
     if options.cfg:
         configs = [_config(grid, plan, options.resolve) for part in plan.parts for grid in part.grids]
@@ -78,10 +84,12 @@ def report(folder: Path) -> None:
 
 def analyze(overrides: Sequence[str], options: Namespace) -> None:
     catalog = Catalog(options.config_dir)
-    request, factory = (
-        Request.read(catalog, overrides, config_name=options.config_name),
-        ProblemFactory(Options(catalog)),
-    )
+    request = Request.read(catalog, overrides, config_name=options.config_name)
+    with variables_set(read_variables(request.env_set, catalog)):
+        _analyze(request, ProblemFactory(Options(catalog)))
+
+
+def _analyze(request: Request, factory: ProblemFactory) -> None:
     keys = {}
     for key, value in request.keys.items():
         if key in ("lmbda", "gem_beta", "runs", "seed") or key.startswith(("task", "exploration", "target")):

@@ -1,4 +1,4 @@
-"""Where the rlrun of format 1 gave wrong numbers for a job, which this one has corrected."""
+"""Where an earlier rlrun gave wrong numbers for a job, which this one has corrected."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from rlrun.control.config import AgentConfig
 from rlrun.control.problem import Control
 from rlrun.control.setup import ModelWorld
 from rlrun.problem import Problem
-from rlrun.results.migration import CAPPED_VALUES, PROBABILITIES
+from rlrun.results.migration import CAPPED_VALUES, LENGTH, PROBABILITIES, STEPPED, TRACE_CUT
 from rlrun.tasks.gym_make import made
 from rlrun.tasks.model import Model
 
@@ -17,13 +17,24 @@ _LONGEST_SEARCH = 1_000  # steps
 
 def that_matter(outdated: Sequence[str], problem: Problem) -> list[str]:
     """A manifest alone tells which corrections may concern a job. Its learner and task rule some of them out."""
-    assert isinstance(problem, Control)
-    backend = problem.config.backend
-    matters = {
-        PROBABILITIES: backend.may_read("t.pi") or backend.may_read("t.mu"),
-        CAPPED_VALUES: CAPPED_VALUES in outdated and _cap_can_count(problem.config),
-    }
-    return [name for name in outdated if matters[name]]
+    return [name for name in outdated if _matters(name, problem)]
+
+
+def _matters(name: str, problem: Problem) -> bool:
+    if not isinstance(problem, Control):
+        return True
+    config = problem.config
+    if name == PROBABILITIES:
+        return config.backend.may_read("t.pi") or config.backend.may_read("t.mu")
+    if name == CAPPED_VALUES:
+        return _cap_can_count(config)
+    if name == TRACE_CUT:
+        return config.backend.may_read("t.gamma")
+    if name == STEPPED:
+        return config.setup.first.holds_gil
+    if name == LENGTH:
+        return "length" in problem.metrics and bool(problem.metrics["length"].higher_is_better)
+    return True
 
 
 def _cap_can_count(config: AgentConfig) -> bool:

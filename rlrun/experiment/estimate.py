@@ -14,6 +14,7 @@ from rlrun.experiment.part import Part
 from rlrun.experiment.plan import Plan
 from rlrun.experiment.sample import Sample
 from rlrun.experiment.size import contest_leaders
+from rlrun.experiment.sources import noting_imports
 from rlrun.experiment.work import Chunk, describe_failure, missing_runs, usable_cores
 from rlrun.experiment.workers import can_fork, in_threads
 from rlrun.results.labels import counted
@@ -165,7 +166,8 @@ def _measured(sample: Sample, measure: Callable[[Sample, Array], Any]) -> Any:
         return time.monotonic() > deadline
 
     try:
-        in_threads(measure, [sample], 1, lambda _, result: results.append(result), is_late)
+        with noting_imports():
+            in_threads(measure, [sample], 1, lambda _, result: results.append(result), is_late)
     except Exception as error:
         raise _NoEstimate(f"a sample of {sample.part.job} failed: {describe_failure(error)}") from error
     if is_late():

@@ -18,7 +18,7 @@ from typing import Any, get_type_hints
 import numpy as np
 
 from rlrun.compiler.source import source_of
-from rlrun.experiment.sources import Sources, file_digest, is_installed
+from rlrun.experiment.sources import NEUTRAL_PACKAGES, Sources, file_digest, is_installed
 from rlrun.files import digest
 from rlrun.results.manifest import Evidence
 from rlrun.revisions import REVISIONS
@@ -28,8 +28,6 @@ from rlrun.tasks.simulation import Simulation
 
 MODEL = "model"  # beside the four choices: the arrays of the task, as it was built
 CODE = "code"  # in place of the digest of a part of a task that is a function
-# Their upgrades leave a user's mathematics as it is.
-_NEUTRAL_PACKAGES = {"numpy", "scipy", "pandas", "matplotlib", "yaml", "tqdm", *sys.stdlib_module_names}
 _MANTISSA_STEPS = 2.0**40  # a digest ignores the last bits, in which CPUs and BLAS libraries differ
 _PLAIN = (str, bytes, int, float, complex, type(None), np.generic, np.ndarray, Path, range)
 
@@ -52,7 +50,7 @@ def of_sources(sources: Sources) -> dict[str, str]:
     found = {f"the module {name}": file_digest(path) for name, path in sources.modules.items()}
     for name in {path.name for path in sources.data}:
         found[f"the file {name}"] = " ".join(sorted(file_digest(path) for path in sources.data if path.name == name))
-    found |= {f"the version of {name}": _version(name) for name in sources.packages - _NEUTRAL_PACKAGES}
+    found |= {f"the version of {name}": _version(name) for name in sources.packages - NEUTRAL_PACKAGES}
     found |= {f"the definition of {name}": value for name, value in sources.definitions.items()}
     return dict(sorted(found.items()))
 

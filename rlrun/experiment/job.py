@@ -17,7 +17,9 @@ from rlrun.experiment.kwargs import gathered
 from rlrun.experiment.lengths import sized_problem
 from rlrun.experiment.options import Option, Options
 from rlrun.experiment.own_metrics import with_own_metrics
-from rlrun.experiment.sources import Sources, file_digest, watching
+from rlrun.experiment.sources import Sources, file_digest, forget_earlier_uses, noting_imports, watching
+from rlrun.experiment.uses import Use, current_uses
+from rlrun.experiment.variables import variables_in_force
 from rlrun.exploration.contract import Exploration
 from rlrun.files import CONFIG_FOLDER, digest
 from rlrun.modes import Mode
@@ -78,6 +80,7 @@ class ProblemFactory:
     """Builds jobs into problems. Jobs share their tasks, whose exact solutions can take seconds."""
 
     def __init__(self, options: Options) -> None:
+        forget_earlier_uses()
         self.options = options
         self._tasks, self._setups, self._problems = SizedCache(), SizedCache(), SizedCache()
         self._sources: dict[str, Sources] = {}
@@ -133,7 +136,7 @@ class ProblemFactory:
         """With `planned`, a problem that has to be built again must come out as that record has it."""
 
         def build() -> Problem:
-            with collected_notices() as notices:
+            with collected_notices() as notices, noting_imports():
                 problem = self._new_problem(job)
             problem.notices = [*self._notices, *notices, *problem.notices]
             if planned and (self.contents(job), self.evidence(job, problem)) != (planned.contents, planned.evidence):
@@ -214,7 +217,7 @@ class ProblemFactory:
         if "network" in job.values:
             found["network"] = evidence.of_function(f"{Network.__module__}.{Network.__name__}")
         for option in (job.exploration, job.target):
-            found[option.group] |= evidence.of_sources(self.sources(job, option))
+            found[option.group] |= _of_code(self.sources(job, option))
             if not option.path.is_relative_to(CONFIG_FOLDER):
                 traits = option.traits
                 said = [traits.fixed, traits.learns_about, evidence.of_function(traits.continuous)]
@@ -222,21 +225,33 @@ class ProblemFactory:
         if not self._is_plain(job, job.learner):
             found["learner"] = {"arithmetic": (problem or self.problem(job)).fingerprint}
             if self._runs_untraced(job):
-                found["learner"] |= evidence.of_sources(self.sources(job, job.learner))
+                found["learner"] |= _of_code(self.sources(job, job.learner))
         elif job.values["step_rule"] != "constant":
             found["learner"]["step_sizes"] = digest(dict(job.learner.step_sizes))
         for reference in job.own_metrics:
             self.options.function(reference)  # this makes its module one that can be found
             evidence.add_reference(sources := Sources(), reference)
-            found["learner"] |= {f"{name} for its metrics": one for name, one in evidence.of_sources(sources).items()}
+            found["learner"] |= {f"{name} for its metrics": one for name, one in _of_code(sources).items()}
         if not self._is_plain(job, job.task):
             models = self._task(job.task, job.values).models
             if job.mode not in models:
                 models[job.mode] = evidence.of_model(self._view(job))
             # Where a task is all arrays, it does not matter how they came about.
             is_arrays = evidence.CODE not in models[job.mode].values()
-            found["task"] = {} if is_arrays else found["task"] | evidence.of_sources(self.sources(job, job.task))
+            found["task"] = {} if is_arrays else found["task"] | _of_code(self.sources(job, job.task))
             found[evidence.MODEL] = models[job.mode]
+        return found
+
+    def running_code(self, job: Job, record: Record) -> dict[str, Sources]:
+        """For each choice, the user's code that runs during a run. A task of arrays or a traced learner has none."""
+        found = {option.group: self.sources(job, option) for option in (job.exploration, job.target)}
+        if evidence.CODE in record.evidence.get(evidence.MODEL, {}).values():
+            found["task"] = self.sources(job, job.task)
+        found["learner"] = Sources()
+        if not self._is_plain(job, job.learner) and self._runs_untraced(job):
+            found["learner"].include(self.sources(job, job.learner))
+        for reference in job.own_metrics:
+            evidence.add_reference(found["learner"], reference)
         return found
 
     def _is_gymnasium(self, job: Job, option: Option) -> bool:
@@ -260,6 +275,13 @@ class Problems(Mapping[str, Problem]):
 
     def __init__(self, factory: ProblemFactory, jobs: Mapping[str, tuple[Job, Record]]) -> None:
         self._factory, self._jobs = factory, jobs
+        self._running_code: dict[str, dict[str, Sources]] = {}
+
+    def uses(self, key: str) -> list[Use]:
+        """The files that a job's runs have used so far."""
+        if key not in self._running_code:
+            self._running_code[key] = self._factory.running_code(*self._jobs[key])
+        return current_uses(self._running_code[key])
 
     def __getitem__(self, key: str) -> Problem:
         return self._factory.problem(*self._jobs[key])
@@ -269,6 +291,12 @@ class Problems(Mapping[str, Problem]):
 
     def __len__(self) -> int:
         return len(self._jobs)
+
+
+def _of_code(sources: Sources) -> dict[str, str]:
+    """Any code of the user's may read the command's variables. Digests stand for them, as they may be secrets."""
+    variables = variables_in_force() if sources.has_users_code else {}
+    return evidence.of_sources(sources) | {f"the variable {name}": digest(value) for name, value in variables.items()}
 
 
 def _task_options(job: Job) -> TaskOptions:

@@ -3,8 +3,9 @@
 import io
 import platform
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
@@ -16,8 +17,9 @@ from rlrun.experiment.git import repositories
 from rlrun.experiment.job import Job
 from rlrun.experiment.options import Option
 from rlrun.experiment.plan import Plan
-from rlrun.experiment.sources import Sources, as_opened, content_digest, file_digest, imported_modules, is_installed
-from rlrun.files import atomic, copy_file
+from rlrun.experiment.sources import Sources, as_opened, file_digest, imported_modules, is_installed
+from rlrun.experiment.uses import Use
+from rlrun.files import atomic, content_digest, copy_file
 from rlrun.results.history import SOURCES, Command
 from rlrun.tasks.arrays import MDP, save_mdp
 from rlrun.tasks.gym_make import find_spec
@@ -52,6 +54,7 @@ class Belongings:
     """All that is the user's in a plan."""
 
     def __init__(self, plan: Plan) -> None:
+        self._env_set = plan.request.env_set
         self._config_folders = plan.catalog.user_folders
         self._objects: dict[str, Any] = {}  # what has no file of its own
         self._left_out: dict[str, str] = {}
@@ -76,13 +79,8 @@ class Belongings:
 
     def command(self, text: str) -> Command:
         objects = {name: self._keep_object(name, value) for name, value in self._objects.items()}
-        paths, files = self._paths(), {}
-        for path in paths:
-            if reason := _reason_to_leave_out(path):
-                self._left_out[path.as_posix()] = reason
-            else:
-                files[path.as_posix()] = name = f"{file_digest(path)}/{path.name}"
-                self._copies[name] = path
+        paths = self._paths()
+        files = self._keep_files(paths)
         # Where rlrun runs from a checkout, its commit says more than its version.
         checkout = [_CHECKOUT] if (_CHECKOUT / ".git").exists() else []
         return new_command(
@@ -92,8 +90,27 @@ class Belongings:
             modules=self._importable_modules(),
             files=files,
             objects=objects,
-            left_out=self._left_out,
+            left_out=dict(self._left_out),
+            env_set=self._env_set,
         )
+
+    def with_uses(self, command: Command, used: Mapping[Path, Use]) -> Command:
+        """The same command, with the files that its runs turned out to use."""
+        files = self._keep_files(path for path in used if path.as_posix() not in command.files)
+        modules = {use.module: path.as_posix() for path, use in used.items() if use.module}
+        return replace(
+            command, files=command.files | files, modules=modules | command.modules, left_out=dict(self._left_out)
+        )
+
+    def _keep_files(self, paths: Iterable[Path]) -> dict[str, str]:
+        files = {}
+        for path in paths:
+            if reason := _reason_to_leave_out(path):
+                self._left_out[path.as_posix()] = reason
+            else:
+                files[path.as_posix()] = name = f"{file_digest(path)}/{path.name}"
+                self._copies[name] = path
+        return files
 
     def copy_to(self, folder: Path) -> None:
         """Write all that the command names. A copy that is there is written again only if it is damaged."""
@@ -106,6 +123,7 @@ class Belongings:
             else:
                 with atomic(copy) as file:
                     file.write(content)
+        self._copies.clear()  # a file may be edited once it is kept
 
     def _add_option(self, job: Job, option: Option, sources: Sources) -> None:
         self._sources.append(sources)

@@ -26,6 +26,7 @@ from rlrun.experiment.plan import Plan
 from rlrun.experiment.progress import Progress
 from rlrun.experiment.shards import Launch, Order, Shards
 from rlrun.experiment.supervise import Submission, Supervisor
+from rlrun.experiment.variables import variables_in_force
 from rlrun.experiment.work import Chunk, describe_failure, missing_chunks, usable_cores
 from rlrun.results.folder import LAUNCHER
 from rlrun.results.store import Store
@@ -42,12 +43,19 @@ class Launcher:
         self.plan, self.loader, self.overrides = plan, plan.catalog.loader, list(overrides)
         for override in overrides:
             key, _, name = override.lstrip("+~").partition("=")
-            if key != "hydra/launcher" and not key.startswith(("hydra.launcher.", "hydra.job.env_")):
-                usable = ["hydra/launcher", "hydra.launcher.*", *(name.rstrip(".") for name in HYDRA_KEYS)]
+            if key != "hydra/launcher" and not key.startswith("hydra.launcher."):
+                usable = ["hydra/launcher", "hydra.launcher.*", "hydra.job.env_set"]
+                usable += [name.rstrip(".") for name in HYDRA_KEYS]
                 raise InputError(f"{key} has no effect here. {nearest(key, usable, cutoff=0.8)}")
             if key == "hydra/launcher":
                 self._refuse_missing(name)
-        self.keys = self._config("").hydra.launcher
+        hydra = self._config("").hydra
+        if hydra.job.env_set:
+            raise InputError(
+                "The launcher's file sets environment variables, which would reach only a part of the work. "
+                "Move hydra.job.env_set and env_copy to your config or your command."
+            )
+        self.keys = hydra.launcher
         self.is_slurm = "Slurm" in self.keys._target_
         self.is_local = not self.is_slurm and "Ray" not in self.keys._target_
         self.was_cancelled = False  # by someone who told the cluster so
@@ -111,6 +119,7 @@ class Launcher:
             jobs={key: (part.job, part.record) for key, part in parts.items()},
             config_folders=self.plan.catalog.user_folders,
             working_folder=Path.cwd(),
+            variables=variables_in_force(),
             results_folder=folder.absolute(),
             threads=threads,
             command_process=(socket.gethostname(), os.getpid()) if self.is_local else None,

@@ -12,10 +12,12 @@ import numpy as np
 
 from rlrun.errors import InputError
 from rlrun.experiment.changes import changes, is_format_1
+from rlrun.experiment.uses import as_evidence, differing_uses, stored_uses
 from rlrun.files import copy_file, digest
 from rlrun.results.columns import CHOICES, RUN_KEYS, is_circumstance
 from rlrun.results.history import Command, copy_sources
-from rlrun.results.manifest import Manifest, Record
+from rlrun.results.manifest import FORMAT_VERSION, Evidence, Manifest, Record
+from rlrun.results.migration import CORRECTIONS
 from rlrun.results.store import ChunkIndex, Store
 
 
@@ -25,6 +27,7 @@ class _Held(NamedTuple):
     folder: Path
     record: Record
     command: Command
+    uses: Evidence
 
     @property
     def chunk_index(self) -> ChunkIndex:
@@ -39,22 +42,39 @@ class Merger:
         self.notices: list[str] = []
         jobs = []
         for folder, manifest in self.manifests.items():
-            held = [_Held(folder, record, manifest.command_of(record)) for record in manifest.jobs]
+            held = []
+            for record in manifest.jobs:
+                uses = as_evidence(stored_uses(Store(folder), record.key))
+                held.append(_Held(folder, record, manifest.command_of(record), uses))
             finished = [job for job in held if len(job.chunk_index.complete())]
             if not finished:
                 raise InputError(f"{folder} holds no finished setting. Repeat its command with out={folder} first.")
             jobs += finished
+        _refuse_corrected(jobs)
         _refuse_other_run_keys(jobs)
         _refuse_other_tasks(jobs)
         slots = _grouped(jobs, lambda record: record.slot)
         self._jobs = [joined for same in slots for joined in self._joined(same)]
         _refuse_namesakes(jobs)
+        self._add_what_was_planned()
         self.notices += [
             f"An earlier rlrun wrote {job.folder}, and did not record all of your code or how it read your files. "
             "So this one cannot be sure that the folders had the same."
             for job in jobs
             if is_format_1(job.record) and _is_users(job.record)
         ]
+
+    def _add_what_was_planned(self) -> None:
+        """The merged folder is unfinished if it lacks a setting that any of the commands asked for."""
+        by_slot = {record.slot: record for record, _ in self._jobs}
+        for planned in (record for manifest in self.manifests.values() for record in manifest.jobs):
+            if planned.slot not in by_slot:
+                by_slot[planned.slot] = replace(planned, outdated=[])
+                self._jobs.append((by_slot[planned.slot], []))
+            record = by_slot[planned.slot]
+            record.grids = record.grids + [grid for grid in planned.grids if grid not in record.grids]
+            record.grid_sizes = record.grid_sizes | planned.grid_sizes
+            record.planned_runs = max(record.planned_runs, planned.planned_runs)
 
     def _joined(self, same: list[_Held]) -> list[tuple[Record, list[_Held]]]:
         """The record of one job that several folders have, and the jobs whose chunks make it up."""
@@ -78,22 +98,20 @@ class Merger:
                     f"runs is {record.runs} in the first and {other.record.runs} in the second, for {_name(record)}. "
                     f"Repeat the command of {other.folder} with runs={record.runs}",
                 )
-        grids = [grid for job in sharing for grid in job.record.grids]
-        grids = list({digest(grid): grid for grid in grids}.values())
         fresh_runs = max(job.record.fresh_runs for job in sharing)
         if any(job.record.fresh_runs != fresh_runs for job in sharing):
             self.notices.append("The folders differ in fresh_runs, so some winners may have no fresh score.")
         tied = [key for key in record.tied if all(key in job.record.tied for job in sharing)]
         sampled = {key: scale for job in sharing for key, scale in job.record.sampled.items()}
         outdated = sorted({name for job in sharing for name in job.record.outdated})
-        joined = replace(record, grids=grids, fresh_runs=fresh_runs, tied=tied, sampled=sampled, outdated=outdated)
+        joined = replace(record, fresh_runs=fresh_runs, tied=tied, sampled=sampled, outdated=outdated)
         return [(joined, sharing)]
 
     def write(self, out: Path, command: Command) -> None:
         for record, sharing in self._jobs:
             destination = out / "store" / record.key
             for job in reversed(sharing):
-                for chunk in (job.folder / "store" / job.record.key).glob("*.npz"):
+                for chunk in (job.folder / "store" / job.record.key).glob("[!.]*.npz"):
                     copy_file(chunk, destination / chunk.name)
         for folder, manifest in self.manifests.items():
             copy_sources(manifest.commands, folder, out)
@@ -117,6 +135,7 @@ class Merger:
             notices=list(dict.fromkeys([*notices, *self._inherited("notices")])),
             failures=self._inherited("failures"),
             commands=[*sorted(commands.values(), key=lambda one: one.time), command],
+            finished=all(manifest.finished for manifest in manifests),
         )
 
     def _inherited(self, kind: str) -> list[str]:
@@ -154,6 +173,18 @@ def _name(record: Record) -> str:
 
 def _conflict(first: _Held, second: _Held, reason: str) -> NoReturn:
     raise InputError(f"{first.folder} and {second.folder} conflict: {reason}. Nothing was written.")
+
+
+def _refuse_corrected(jobs: Sequence[_Held]) -> None:
+    """Old folders may be joined to each other, but rows that have been corrected since never meet new ones."""
+    corrected = [job for job in jobs if job.record.corrections]
+    new = [job for job in jobs if job.record.format == FORMAT_VERSION]
+    if corrected and new:
+        folder, record = corrected[0].folder, corrected[0].record
+        reason = (
+            f"the first may hold rows of {_name(record)} that are out of date. {CORRECTIONS[record.corrections[0]]}"
+        )
+        _conflict(corrected[0], new[0], f"{reason} Repeat its command with out={folder} first")
 
 
 def _refuse_other_run_keys(jobs: Sequence[_Held]) -> None:
@@ -206,23 +237,34 @@ def _changes(first: _Held, second: _Held) -> dict[str, list[str]]:
     for key in sorted(here.contents.keys() | there.contents.keys()):
         if here.contents.get(key) != there.contents.get(key):
             found.setdefault(key.partition(".")[0], []).append(key)
+    for group in CHOICES:
+        if labels := differing_uses(first.uses, second.uses, group):
+            found.setdefault(group, []).extend(labels)
     return found
 
 
 def _refuse_namesakes(jobs: Sequence[_Held]) -> None:
     """A name must stand for the same code on all tasks and with all keys, or the tables would mix two methods."""
-
-    def code(job: _Held) -> set[str]:
-        return {name for name in job.command.kept if name.endswith(".py")}
-
     for group in CHOICES[1:]:
         for same in _grouped(jobs, partial(_use_of, group)):
             for first, other in itertools.combinations({job.command.id: job for job in same}.values(), 2):
-                if first.folder != other.folder and code(first) != code(other):
-                    # A key may choose the file that is read.
-                    names = [name for name in _changes(first, other).get(group, []) if not name.startswith("the file")]
-                    if names:
-                        _conflict(first, other, _not_the_same(first, group, names))
+                if first.folder == other.folder or _had_the_same_inputs(first.command, other.command):
+                    continue
+                # A key may choose the file that is read, so one that only one side has read is no difference.
+                of_one_side = first.record.evidence.get(group, {}).keys() ^ other.record.evidence.get(group, {}).keys()
+                chosen_files = {name for name in of_one_side if name.startswith("the file")}
+                if names := [name for name in _changes(first, other).get(group, []) if name not in chosen_files]:
+                    _conflict(first, other, _not_the_same(first, group, names))
+
+
+def _had_the_same_inputs(first: Command, second: Command) -> bool:
+    """The same code and variables, and no two versions of one data file."""
+    shared_names = {Path(name).name for name in first.kept} & {Path(name).name for name in second.kept}
+    here, there = (
+        {name for name in command.kept if name.endswith(".py") or Path(name).name in shared_names}
+        for command in (first, second)
+    )
+    return here == there and first.env_set == second.env_set
 
 
 def _use_of(group: str, record: Record) -> list[Any]:

@@ -12,7 +12,8 @@ from types import ModuleType
 from typing import Any
 
 from rlrun.errors import InputError
-from rlrun.experiment.sources import file_digest
+from rlrun.experiment.catalog import Catalog
+from rlrun.experiment.variables import read_variables, variables_set
 from rlrun.results.history import SOURCES, Command, kept_path
 
 
@@ -21,6 +22,7 @@ class Mirror:
         """Copies the command's files from the results folder to under the root."""
         self.command, self.folder, self.root = command, folder.absolute(), root
         self._search_path = [os.path.abspath(entry) for entry in sys.path]  # noqa: PTH100
+        self._variables = read_variables(command.env_set, Catalog())
         self._modules: dict[str, ModuleType] = {}
         self._import_folders = {
             name.partition(".")[0]: str(self.place(path).parents[name.count(".") + path.endswith("/__init__.py")])
@@ -41,7 +43,7 @@ class Mirror:
 
     def kept(self, name: str) -> Path:
         path = kept_path(self.folder, name)
-        if path is None or file_digest(path) != path.parent.name:
+        if path is None:
             raise InputError(f"{SOURCES}/{name} is missing, or has been changed")
         return path
 
@@ -75,7 +77,7 @@ class Mirror:
         sys.path[:] = self._search_path
         sys.meta_path.insert(0, self)
         try:
-            with chdir(self.place(self.command.working_folder)):
+            with chdir(self.place(self.command.working_folder)), variables_set(self._variables):
                 yield
         finally:
             sys.meta_path.remove(self)

@@ -8,6 +8,7 @@ import numpy as np
 
 from rlrun.experiment.grid import Grid
 from rlrun.experiment.job import Job, ProblemFactory
+from rlrun.files import digest
 from rlrun.problem import Problem
 from rlrun.results.manifest import Record
 from rlrun.results.store import distinct
@@ -79,6 +80,7 @@ def planned_part(factory: ProblemFactory, grids: Sequence[Grid], fresh_runs: int
         labels=_labels(grids) | {"color": job.learner.color},
         parameters=list(job.learner.keys),
         grids=[grid.parameters for grid in grids],
+        grid_sizes={digest(grid.parameters): len(distinct(grid.settings)) for grid in grids},
         limits={
             name: ends for name, one in ranges.items() if (ends := list(filter(math.isfinite, (one.low, one.high))))
         },

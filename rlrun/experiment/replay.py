@@ -12,9 +12,11 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from rlrun.errors import InputError
+from rlrun.experiment.catalog import Catalog
 from rlrun.experiment.mirror import Mirror
 from rlrun.experiment.part import Part
 from rlrun.experiment.rerun import TOLERANCE, Repetition
+from rlrun.experiment.variables import read_variables, variables_set
 from rlrun.problem import Problem
 from rlrun.results.manifest import Record
 from rlrun.results.results import Results
@@ -70,7 +72,8 @@ def replay(results: Results, setting_id: str, runs: Sequence[int] | None = None,
 def _problem(results: Results, record: Record) -> Iterator[Problem]:
     parts = {part.record.key: part for part in _parts_of.get(results, ())}
     if record.key in parts:
-        yield parts[record.key].problem
+        with variables_set(read_variables(results._manifest.command_of(record).env_set, Catalog())):
+            yield parts[record.key].problem
         return
     if results.folder is None:
         raise InputError("These results have no folder, so only the object that rlrun.run returned can be replayed.")

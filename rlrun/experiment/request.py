@@ -16,6 +16,7 @@ from rlrun.experiment.interpolation import Assignment, constant, detached, dotte
 from rlrun.experiment.layers import bare, bare_once, group_of, layered
 from rlrun.experiment.overrides import DIRNAME_PREFIX, FOLDER_KEYS, is_hydras, is_sweep, read_overrides, read_value
 from rlrun.experiment.study import Study, is_study
+from rlrun.experiment.variables import sets_variables
 from rlrun.files import CONFIG_FOLDER
 from rlrun.values import checked
 
@@ -53,6 +54,7 @@ class Request:
     files: dict[str, Path]  # of the keys that the command itself did not give
     optional: set[str]  # a file's keys for an option that it did not choose, or that the command replaced
     launcher: list[str]  # Hydra's overrides
+    env_set: list[str]  # and those of them that set environment variables
     constants: dict[str, Any]  # what `${...}` can refer to beside keys
     notices: list[str]
 
@@ -97,12 +99,14 @@ class Request:
             "hydra.job.override_dirname": _override_dirname(own_overrides, hydra_keys),
             "hydra.runtime.cwd": str(Path.cwd()),
         }
+        for_hydra = _launcher_overrides(hydra_keys, list(filter(is_hydras, overrides)))
         return cls(
             keys=keys,
             study=study,
             files={key: path for key, path in (config.files | experiment.files).items() if key not in command.keys},
             optional=_optional_keys(layers),
-            launcher=_launcher_overrides(hydra_keys, list(filter(is_hydras, overrides))),
+            launcher=[override for override in for_hydra if not sets_variables(override)],
+            env_set=[override for override in for_hydra if sets_variables(override)],
             constants=constants,
             notices=_inert_notices(hydra_keys),
         )

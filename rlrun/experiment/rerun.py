@@ -26,13 +26,15 @@ from rlrun.experiment.part import Part, planned_part
 from rlrun.experiment.progress import Progress
 from rlrun.experiment.resolve import Resolver
 from rlrun.experiment.resume import request_of
+from rlrun.experiment.sources import file_digest
+from rlrun.experiment.uses import Use, as_evidence, differing_uses, stored_uses
 from rlrun.experiment.work import Chunk, do_chunks, missing_runs, tapered, usable_cores
 from rlrun.results.columns import CHOICES
 from rlrun.results.dataset import Dataset
 from rlrun.results.folder import claimed, earlier_manifest, refuse_within
 from rlrun.results.history import Command, copy_sources
 from rlrun.results.manifest import Manifest, Record
-from rlrun.results.migration import CORRECTIONS
+from rlrun.results.migration import CORRECTIONS, STEPPED
 from rlrun.results.results import Results
 from rlrun.results.store import ChunkIndex, Store
 from rlrun.tasks.arrays import load_mdp
@@ -84,16 +86,32 @@ class Repetition:
         request = request_of(config | {"runs": record.runs, "metrics": record.asked_metrics})
         part = planned_part(self._factory, list(Resolver(self._factory).grids(request)), record.fresh_runs)
         self._refuse_if_changed(record, part)
+        self._refuse_if_not_kept(stored_uses(self._store, record.key))
         now = part.record
-        record = replace(record, contents=now.contents, fingerprint=now.fingerprint, evidence=now.evidence, outdated=[])
+        record = replace(record, contents=now.contents, fingerprint=now.fingerprint, evidence=now.evidence)
+        record = replace(record, metrics=now.metrics, outdated=[], format=now.format)
         return replace(part, record=record, settings=settings)
+
+    def _refuse_if_not_kept(self, uses: Sequence[Use]) -> None:
+        if not uses:
+            return
+        command = self.mirror.command
+        at_hand = {file_digest(self.mirror.place(path)) for path in (*command.files, *command.left_out)}
+        for use in uses:
+            if use.digest not in at_hand:
+                raise InputError(
+                    f"its runs used {use.label}, which it does not hold. If its command was killed, repeat that first"
+                )
 
     def _refuse_if_changed(self, record: Record, part: Part) -> None:
         findings = examine(record, part.job, self._factory, store=None, same_gymnasium=True)
         if is_format_1(record) and "learner" in findings.unknown:
             raise InputError(f"{part.job.learner} is not the one that made its results")
         for group, names in findings.changed.items():
-            if lacking := [name for name in names if not name.startswith(_NOT_THE_FOLDERS)]:
+            lacking = [name for name in names if not name.startswith(_NOT_THE_FOLDERS)]
+            if STEPPED in record.outdated:  # the task is built in another way now
+                lacking = [name for name in lacking if not name.startswith("its ")]
+            if lacking:
                 raise InputError(
                     f"{group}={record.config[group]} does not come out as it was ({'; '.join(lacking)}), "
                     "so it depends on something that the folder does not hold"
@@ -153,15 +171,18 @@ class Rerun:
 
     def _manifest(self, command: Command) -> Manifest:
         original, parts = self.original._manifest, self._parts
+        # A job with no finished setting stays listed, so that the rerun of an unfinished sweep is unfinished too.
+        jobs = [parts[record.key].record if record.key in parts else record for record in original.jobs]
         return replace(
             original,
             command=command.text,
             config=original.config | {"out": str(self.out)},
             versions=command.versions,
-            jobs=[parts[record.key].record for record in self.original._data.records],
+            jobs=jobs,
             notices=list(dict.fromkeys(notice for part in parts.values() for notice in part.notices)),
             failures=[],
             commands=[*self._history, command],
+            finished=False,
         )
 
     def _work(self, manifest: Manifest) -> Results:
@@ -176,9 +197,20 @@ class Rerun:
         self._do(chunks, "Rerunning the best")
         manifest.failures += [f"{parts[key].job}: {complaint}" for key, complaint in self._failures.items()]
         remarks = [one for done in self._repetitions for one in (*done.remarks, *_gaps(done.mirror.command))]
+        remarks += self._other_files()
+        manifest.finished = not self._failures
         manifest.notices.insert(0, _comparison(self.original, Results(manifest, self._store, self.out), remarks))
         manifest.write(self.out)
         return Results(manifest, self._store, self.out)
+
+    def _other_files(self) -> list[str]:
+        """Code that names a file by its full path reads it where it was, and that shows only once it has run."""
+        remarks = []
+        for key in self._parts:
+            then, now = (as_evidence(stored_uses(store, key)) for store in (Store(self.folder), self._store))
+            for group in CHOICES:
+                remarks += [f"It did not find {label} as it was." for label in differing_uses(then, now, group)]
+        return remarks
 
     def _do(self, chunks: Sequence[Chunk], activity: str) -> None:
         parts = self._parts

@@ -14,7 +14,9 @@ from rlrun.experiment.launch import Launcher
 from rlrun.experiment.plan import Plan
 from rlrun.experiment.progress import Progress
 from rlrun.experiment.resume import Resumption
+from rlrun.experiment.sources import file_digest
 from rlrun.experiment.supervise import rejoin
+from rlrun.experiment.uses import Use, stored_uses
 from rlrun.experiment.work import (
     Chunk,
     do_chunks,
@@ -24,8 +26,7 @@ from rlrun.experiment.work import (
 )
 from rlrun.results.columns import CHOICES, varying_keys
 from rlrun.results.dataset import Dataset
-from rlrun.results.history import Command
-from rlrun.results.manifest import Manifest, Record
+from rlrun.results.manifest import Manifest
 from rlrun.results.results import Results
 from rlrun.results.store import Store
 
@@ -45,7 +46,20 @@ class Runner:
             self.say(notice)
         if self.folder:
             rejoin(self.folder, self.say)
-        command = self._begin(text)
+        self._begin(text)
+        try:
+            data = self._work()
+        finally:
+            self._keep_uses()
+        manifest = self._manifest(after_learning=True)
+        manifest.finished = not self.failures
+        if not self.failures and (extra := len(data.rows) - self.plan.settings):
+            manifest.notices.append(f"The tables also hold {extra:,} settings from earlier commands in this folder.")
+        manifest.failures += [f"{self._name(job)}: {complaint}" for job, complaint in self.failures.items()]
+        self._write(manifest)
+        return Results(manifest, self.store, self.folder)
+
+    def _work(self) -> Dataset:
         chunks = [chunk for part in self.plan.parts for chunk in missing_runs(part, part.settings, self.store)]
         wanted = sum(len(part.settings) * part.record.runs for part in self.plan.parts)
         if done := wanted - sum(chunk.size for chunk in chunks):
@@ -53,48 +67,65 @@ class Runner:
         if estimate := text_if_long(self.plan, chunks, has_launcher=bool(self.launcher)):
             self.say(estimate)
         self._do(chunks, "Learning")
-        data = Dataset(self._manifest(command, *self.resumption.readable(after_learning=True)), self.store)
+        data = Dataset(self._manifest(after_learning=True), self.store)
         running = {key: part for key, part in self.parts.items() if key not in self.failures}
         self._do(follow_ups(data, running), "Rerunning the best")
-        manifest = self._manifest(command, *self.resumption.readable(after_learning=True))
-        for notice in self.resumption.keep_superseded(manifest.jobs):
-            self.say(notice)
-            manifest.notices.append(notice)
-        if not self.failures and (extra := len(data.rows) - self.plan.settings):
-            manifest.notices.append(f"The tables also hold {extra:,} settings from earlier commands in this folder.")
-        manifest.failures += [f"{self._name(job)}: {complaint}" for job, complaint in self.failures.items()]
-        self._write(manifest)
-        self.resumption.drop_superseded(manifest.jobs)
-        return Results(manifest, self.store, self.folder)
+        return data
 
-    def _begin(self, text: str) -> Command:
+    def _begin(self, text: str) -> None:
         """Record the command. The manifest comes first, since a folder that has anything else but none is refused."""
         if self.folder is None:
-            return new_command(text)
-        belongings = Belongings(self.plan)
-        command = belongings.command(text)
-        self._write(self._manifest(command, *self.resumption.readable()))
-        belongings.copy_to(self.folder)
-        return command
+            self._command = new_command(text, env_set=self.plan.request.env_set)
+            return
+        self._belongings = Belongings(self.plan)
+        self._command = self._belongings.with_uses(self._belongings.command(text), self._used_files())
+        self._write(self._manifest())
+        self._belongings.copy_to(self.folder)
 
-    def _manifest(self, command: Command, jobs: list[Record], notices: list[str]) -> Manifest:
-        jobs = [replace(record, command=record.command or command.id) for record in jobs]
+    def _keep_uses(self) -> None:
+        if self.folder is None:
+            return
+        command = self._belongings.with_uses(self._command, self._used_files())
+        if command != self._command:
+            self._command = command
+            self._belongings.copy_to(self.folder)
+            self._write(self._manifest())
+
+    def _used_files(self) -> dict[Path, Use]:
+        """Those of the stored chunks, wherever they are now."""
+        used: dict[Path, Use] = {}
+        for key, part in self.parts.items():
+            uses = stored_uses(self.store, key)
+            code = self.plan.factory.running_code(part.job, part.record) if uses else {}
+            for use in uses:
+                used |= {path: use for path in use.places(code) if file_digest(path) == use.digest}
+        return used
+
+    def _manifest(self, after_learning: bool = False) -> Manifest:
+        jobs, notices = self.resumption.readable(after_learning)
+        jobs = [replace(record, command=record.command or self._command.id) for record in jobs]
         seeds = sorted({record.config["seed"] for record in jobs})
         config = self.plan.keys | asdict(replace(self.plan.handling, out=str(self.folder) if self.folder else None))
         return Manifest(
-            command=command.text,
+            command=self._command.text,
             config=config,
             seeds=seeds,
-            versions=command.versions,
+            versions=self._command.versions,
             jobs=jobs,
             study=self.plan.study_record(),
             notices=[*self.plan.notices, *notices],
-            commands=[*self.resumption.commands, command],
+            commands=[*self.resumption.commands, self._command],
+            finished=False,
         )
 
     def _write(self, manifest: Manifest) -> None:
-        if self.folder:
-            manifest.write(self.folder)
+        if self.folder is None:
+            return
+        for notice in self.resumption.keep_superseded(manifest.jobs):
+            self.say(notice)
+            manifest.notices.append(notice)
+        manifest.write(self.folder)
+        self.resumption.drop_superseded(manifest.jobs)
 
     def _do(self, chunks: Sequence[Chunk], activity: str) -> None:
         problems = Problems(self.plan.factory, {key: (one.job, one.record) for key, one in self.parts.items()})

@@ -9,6 +9,7 @@ import os
 import socket
 import threading
 import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
@@ -20,6 +21,7 @@ from rlrun.errors import InputError
 from rlrun.experiment.catalog import Catalog
 from rlrun.experiment.job import Job, ProblemFactory, Problems
 from rlrun.experiment.options import Options
+from rlrun.experiment.variables import variables_set
 from rlrun.experiment.work import Chunk, describe_failure, do_chunks, missing_chunks, usable_cores
 from rlrun.files import atomic
 from rlrun.processes import is_alive
@@ -69,7 +71,14 @@ class Launch:
         (self.folder / "wanted").touch()
 
     def order(self) -> Order:
-        return Order(**json.loads((self.folder / "launch.json").read_bytes()))
+        path = self.folder / "launch.json"
+        try:
+            return Order(**json.loads(path.read_bytes()))
+        except (ValueError, TypeError) as error:
+            raise InputError(
+                f"{path} is damaged, so rlrun cannot tell if an earlier command's jobs are still running. "
+                f"Once they have ended, delete {self.folder} and repeat the command."
+            ) from error
 
     @property
     def is_wanted(self) -> bool:
@@ -87,8 +96,12 @@ class Launch:
         self._write(f"report-{shard}.json", asdict(report))
 
     def reports(self) -> dict[int, Report]:
-        paths = self.folder.glob("report-*.json")
-        return {int(path.stem.removeprefix("report-")): Report(**json.loads(path.read_bytes())) for path in paths}
+        """A damaged one counts as not yet written. The store tells what its job has done."""
+        reports = {}
+        for path in self.folder.glob("report-*.json"):
+            with suppress(ValueError, TypeError):
+                reports[int(path.stem.removeprefix("report-"))] = Report(**json.loads(path.read_bytes()))
+        return reports
 
     def _write(self, name: str, content: object) -> None:
         with atomic(self.folder / name) as file:
@@ -104,6 +117,7 @@ class Shards:
     jobs: dict[str, tuple[Job, Record]]
     config_folders: list[Path]
     working_folder: Path
+    variables: dict[str, str]
     results_folder: Path
     threads: int | None
     command_process: tuple[str, int] | None  # its host and id, if the jobs are to end with it
@@ -114,11 +128,15 @@ class Shards:
         if not self.launch.is_wanted:
             raise InputError(f"it was called off, or {socket.gethostname()} does not see {self.results_folder}")
         os.chdir(self.working_folder)
+        with variables_set(self.variables):
+            self._work(config.shard)
+
+    def _work(self, shard: int) -> None:
         factory, store = ProblemFactory(Options(Catalog(self.config_folders))), Store(self.results_folder)
-        own = self.chunks[config.shard]
+        own = self.chunks[shard]
         chunks = missing_chunks(own, store)  # a requeued job has done some already
         done = sum(chunk.size for chunk in own) - sum(chunk.size for chunk in chunks)
-        reporter = _Reporter(self.launch, config.shard, Report(runs=done))
+        reporter = _Reporter(self.launch, shard, Report(runs=done))
         problems, threads = Problems(factory, self.jobs), self.threads or usable_cores()
         try:
             do_chunks(chunks, problems, store, threads, reporter.advance, reporter.fail, reporter.is_called_off)

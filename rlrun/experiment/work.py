@@ -13,11 +13,13 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rlrun.errors import InputError
+from rlrun.experiment.job import Problems
 from rlrun.experiment.part import Part
-from rlrun.experiment.sources import is_installed
+from rlrun.experiment.sources import is_installed, noting_imports
+from rlrun.experiment.uses import Use, as_array, refuse_other_versions
 from rlrun.experiment.workers import WorkerDied, can_fork, in_processes, in_threads
 from rlrun.problem import Problem
-from rlrun.results.store import ChunkIndex, Store, chunk_name, chunk_of, detail_name
+from rlrun.results.store import USES, ChunkIndex, Store, chunk_name, chunk_of, detail_name
 from rlrun.seeds import Run
 from rlrun.values import Array
 
@@ -100,7 +102,7 @@ def usable_cores() -> int:
 
 def do_chunks(
     chunks: Sequence[Chunk],
-    problems: Mapping[str, Problem],
+    problems: Problems,
     store: Store,
     threads: int,
     advance: Callable[[int], object],
@@ -114,7 +116,7 @@ def do_chunks(
     """
     work = _Work(problems, store, advance, fail)
     # BLAS's own threads would compete with ours, and its sums would depend on their number.
-    with threadpool_limits(1):
+    with threadpool_limits(1), noting_imports():
         if threads == 0:
             for chunk in chunks:
                 work.finish(chunk, work.do(chunk, np.zeros(1, bool)))
@@ -136,12 +138,17 @@ def _do_holding_gil(work: "_Work", chunks: Sequence[Chunk], cores: int, should_s
     in_processes(work.compute_elsewhere, chunks, cores, work.receive, should_stop, is_wanted=work.lacks)
 
 
+class _Computed(NamedTuple):
+    arrays: Mapping[str, Array]
+    uses: list[Use]
+
+
 class _Work:
     """What is done with each chunk, and what came of it. `do` and `compute_elsewhere` are for the workers."""
 
     def __init__(
         self,
-        problems: Mapping[str, Problem],
+        problems: Problems,
         store: Store,
         advance: Callable[[int], object],
         fail: Callable[[str, str], object],
@@ -149,6 +156,7 @@ class _Work:
         self._problems, self._store, self._advance, self._fail = problems, store, advance, fail
         self.failures: dict[str, Exception] = {}
         self._stored: set[tuple[str, str]] = set()
+        self._agreed: set[Use] = set()  # with those of the chunks in the store
 
     def lacks(self, chunk: Chunk) -> bool:
         return chunk.job not in self.failures and (chunk.job, chunk.name) not in self._stored
@@ -157,25 +165,22 @@ class _Work:
         if halt[0] or not self.lacks(chunk):
             return None
         try:
-            arrays = chunk.compute(self._problems[chunk.job], halt)
+            computed = self._compute(chunk, halt)
         except Exception as error:
             return None if halt[0] else error
-        if not halt[0]:
-            self._put(chunk, arrays)
-        return None
+        return None if halt[0] else self._put(chunk, computed)
 
-    def compute_elsewhere(self, chunk: Chunk) -> Mapping[str, Array] | Exception:
+    def compute_elsewhere(self, chunk: Chunk) -> _Computed | Exception:
         try:
-            return chunk.compute(self._problems[chunk.job], np.zeros(1, bool))
+            return self._compute(chunk, np.zeros(1, bool))
         except Exception as error:  # a user's own exception may not survive pickling
             return InputError(str(error)) if isinstance(error, InputError) else _WorkerError(describe_failure(error))
 
-    def receive(self, chunk: Chunk, result: Mapping[str, Array] | Exception) -> None:
+    def receive(self, chunk: Chunk, result: _Computed | Exception) -> None:
         if isinstance(result, Exception):
             self.finish(chunk, result)
         else:
-            self._put(chunk, result)
-            self.finish(chunk, None)
+            self.finish(chunk, self._put(chunk, result))
 
     def finish(self, chunk: Chunk, error: Exception | None) -> None:
         if error and chunk.job not in self.failures:
@@ -184,9 +189,24 @@ class _Work:
         if not self.lacks(chunk):
             self._advance(chunk.size)
 
-    def _put(self, chunk: Chunk, arrays: Mapping[str, Array]) -> None:
+    def _compute(self, chunk: Chunk, halt: Array) -> _Computed:
+        arrays = chunk.compute(self._problems[chunk.job], halt)
+        return _Computed(arrays, self._problems.uses(chunk.job))
+
+    def _put(self, chunk: Chunk, computed: _Computed) -> InputError | None:
+        """Returns the reason if the chunk must not be stored."""
+        arrays, uses = computed
+        if not self._agreed.issuperset(uses):
+            try:
+                refuse_other_versions(uses, self._store, self._problems)
+            except InputError as error:
+                return error
+            self._agreed.update(uses)
+        if uses and not chunk.inspects:  # an inspection repeats runs that are stored
+            arrays = {**arrays, USES: as_array(uses)}
         self._store.put(chunk.job, chunk.name, arrays)
         self._stored.add((chunk.job, chunk.name))
+        return None
 
 
 class _WorkerError(Exception):

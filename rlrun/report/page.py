@@ -51,6 +51,9 @@ def _answer(results: Results, main: Sequence[Image]) -> Iterator[str]:
     answers = [*across_answers(data, results._comparisons_across), *task_answers(data, results._winners)]
     if len(results.scorecard):
         answers.insert(0, formatting.scorecard_heading(results))
+    if data.unfinished:  # what is missing may change every answer
+        yield markup.paragraph(data.unfinished, "warning")
+        answers = []
     yield from (markup.paragraph(answer, "answer") for answer in answers[:MAX_LEADING_ANSWERS])
     yield from map(_figure, main)
     yield markup.paragraph((manifest.study or {}).get("about", ""))

@@ -43,7 +43,7 @@ def _circumstances(command: Command) -> Iterator[str]:
 def _source(folder: Path, name: str) -> str:
     path, title = kept_path(folder, name), f"{SOURCES}/{name}"
     if path is None:
-        return markup.paragraph(f"{title} is missing.", "warning")
+        return markup.paragraph(f"{title} is missing, or has been changed.", "warning")
     if path.suffix in _SHOWN_KINDS and path.stat().st_size <= MAX_SHOWN_BYTES:
         return markup.folded(title, markup.preformatted(path.read_text(encoding="utf-8-sig", errors="replace")))
     return markup.paragraph(f"{title}, {path.stat().st_size:,} bytes", "key")

@@ -14,6 +14,7 @@ import pandas as pd
 from rlrun.errors import InputError, nearest
 from rlrun.results.columns import CHOICES, is_circumstance, method_differences, setting_ids, varying_keys
 from rlrun.results.manifest import Manifest, Record
+from rlrun.results.progress import what_is_missing
 from rlrun.results.statistics import Estimate, mean_of
 from rlrun.results.store import ChunkIndex, Store, detail_name
 from rlrun.values import Array, as_typed, swept_values
@@ -136,6 +137,11 @@ class Dataset:
     def by_job(self, rows: Array) -> Iterator[Array]:
         """Ascending rows, split where the job changes."""
         return iter(np.split(rows, np.flatnonzero(np.diff(self.job[rows])) + 1) if len(rows) else [])
+
+    @cached_property
+    def unfinished(self) -> str | None:
+        """A sentence on how much of the sweep is missing, if anything is."""
+        return what_is_missing(self.manifest, self.store)
 
     @cached_property
     def ids(self) -> Array:

@@ -98,6 +98,6 @@ def set_aside(folder: Path, earlier: Manifest, jobs: Sequence[Record]) -> Path:
     for record in jobs:
         shutil.copytree(folder / "store" / record.key, place / "store" / record.key, dirs_exist_ok=True)
     copy_sources(earlier.commands, folder, place)
-    notice = "These results were made by code that has changed since."
-    replace(earlier, jobs=list(jobs), study=None, notices=[notice], failures=[]).write(place)
+    notice = "These results were made by code, data or variables that have changed since."
+    replace(earlier, jobs=list(jobs), study=None, notices=[notice], failures=[], finished=True).write(place)
     return place

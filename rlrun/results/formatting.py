@@ -86,7 +86,8 @@ def summary_rows(results: Results, count: int) -> pd.DataFrame:
 
 
 def best_heading(results: Results) -> str:
-    return f"Best settings, by {results._data.select}. {SUMMARY_KEY}"
+    so_far = " so far" if results._data.unfinished else ""
+    return f"Best settings{so_far}, by {results._data.select}. {SUMMARY_KEY}"
 
 
 def best_rows(results: Results, labelled: bool = False) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from rlrun.files import copy_file, digest
+from rlrun.files import content_digest, copy_file, digest
 
 SOURCES = "sources"
 
@@ -31,6 +31,7 @@ class Command:
     files: dict[str, str] = field(default_factory=dict)  # for each path, its DIGEST/NAME
     objects: dict[str, str] = field(default_factory=dict)  # the same for what a script or a notebook defined
     left_out: dict[str, str] = field(default_factory=dict)  # for each path or object that was not kept, the reason
+    env_set: list[str] = field(default_factory=list)  # its overrides that set environment variables
     repeats: str = ""  # of a rerun: the id of the last command of the folder that it repeats
     id: str = ""
 
@@ -48,9 +49,12 @@ class Command:
 
 
 def kept_path(folder: Path, name: str) -> Path | None:
-    """Where a kept file is. None if it is gone, or if a manifest or a link points outside `sources/`."""
+    """Where a kept file is. None if it is gone or damaged, or if a manifest or a link points outside `sources/`."""
     path = (folder / SOURCES / name).resolve()
-    return path if path.is_relative_to(folder.resolve() / SOURCES) and path.is_file() else None
+    if not path.is_relative_to(folder.resolve() / SOURCES) or not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return path if content_digest(file) == path.parent.name else None
 
 
 def copy_sources(commands: Iterable[Command], origin: Path, destination: Path) -> None:

@@ -85,6 +85,9 @@ def best_latex(data: Dataset, found: Sequence[Winner], math: bool = False) -> st
             if standing is leader and len(ranking) > 1 and np.isfinite(leader.scores.mean()):
                 score = rf"\textbf{{{score}}}"
             lines.append(rf"{escaped(method, math)} & {escaped(setting)} & {score} & {runs} \\")
+    if data.unfinished:
+        lines += [r"\hline", rf"\multicolumn{{4}}{{l}}{{{escaped(data.unfinished)}}} \\"]
+        widths.append([0, 0, len(data.unfinished)])
     method_width, setting_width, heading_width = np.max(widths, axis=0)
     page = 1.5 + 0.1 * max(method_width + setting_width + 30, heading_width), 1.5 + 0.17 * len(lines)
     table = "\n".join([r"\begin{tabular}{llrr}", *lines, r"\hline", r"\end{tabular}\rlrunend"])

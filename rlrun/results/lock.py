@@ -51,14 +51,15 @@ def _owner_file(folder: Path) -> Iterator[None]:
     """A file that names its process. Only on the same machine can we tell that a killed command left it."""
     path, this_host = folder / ".owner", socket.gethostname()
     if path.exists():
-        pid, _, host = path.read_text().partition(" on ")
-        if host == this_host and not is_alive(int(pid)):
+        pid, _, host = path.read_text(errors="replace").partition(" on ")
+        if host == this_host and pid.isdecimal() and not is_alive(int(pid)):
             path.unlink(missing_ok=True)
     try:
         file = path.open("x")
     except FileExistsError:
+        owner = path.read_text(errors="replace") or "unknown"
         raise InputError(
-            f"Another rlrun command is writing to {folder} (process {path.read_text() or 'unknown'}). "
+            f"Another rlrun command is writing to {folder} (process {owner}). "
             f"Wait for it, or choose another out. If it has ended, delete {path}."
         ) from None
     try:

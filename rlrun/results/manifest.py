@@ -8,10 +8,10 @@ from typing import Any, Self
 from rlrun.errors import InputError
 from rlrun.files import atomic, digest
 from rlrun.results.history import Command
-from rlrun.results.migration import from_format_1, with_last_command
+from rlrun.results.migration import NOTICE_ONLY, to_format_3
 from rlrun.values import KWARGS_PREFIX
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 NAME = "manifest.json"
 _METHOD_CODE = ("exploration.code", "target.code")
 
@@ -44,11 +44,19 @@ class Record:
     tied: list[str] = field(default_factory=list)  # the keys that follow others, by `${...}`
     sampled: dict[str, str] = field(default_factory=dict)  # those of a random search: "log" or "linear"
     outdated: list[str] = field(default_factory=list)  # the CORRECTIONS that some of its rows may lack
+    grid_sizes: dict[str, int] = field(default_factory=dict)  # by each grid's digest, as it may be no full product
+    planned_runs: int = 0  # more than `runs` while a command is adding some
+    format: int = FORMAT_VERSION  # of the last rlrun that ran it
     key: str = ""  # names its folder in the store, and stays when the job is resumed
     command: str = ""  # the id of the last one that ran it
 
     def __post_init__(self) -> None:
-        self.key = self.key or digest([self.identity, self.parameters, self.evidence, list(self.metrics)])
+        self.key = self.key or digest([self.identity, self.parameters, self.evidence, list(self.metrics), self.format])
+
+    @property
+    def corrections(self) -> list[str]:
+        """Those for which its rows must be computed again before they meet new ones."""
+        return [name for name in self.outdated if name not in NOTICE_ONLY]
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -90,6 +98,7 @@ class Manifest:
     notices: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     commands: list[Command] = field(default_factory=list)  # all that worked on the folder, in order
+    finished: bool = True  # whether the last of them did all its work
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -99,16 +108,28 @@ class Manifest:
         try:
             content = dict(json.loads(path.read_bytes()))
             version = content.pop("format_version")
-            if version == 1:
-                content = from_format_1(content)
-            if version in (1, FORMAT_VERSION):
-                content = content if "commands" in content else with_last_command(content)
+            if version in (1, 2):
+                content = to_format_3(content, version)
+            if version in (1, 2, FORMAT_VERSION):
                 content["commands"] = [Command.from_json(command) for command in content["commands"]]
                 content["jobs"] = [Record(**job) for job in content["jobs"]]
-                return cls(**content)
-        except (OSError, ValueError, KeyError, TypeError) as error:
+                return cls(**content)._checked()
+        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
             raise InputError(f"{path} is damaged, or was not written by rlrun ({error!r}).") from error
         raise InputError(f"{folder} has format {version}, and this rlrun reads up to {FORMAT_VERSION}. Upgrade rlrun.")
+
+    def _checked(self) -> Self:
+        """Raises for a file that is JSON, but lacks what every reader looks up."""
+        ids = {command.id for command in self.commands}
+        lacking = [key for key in ("select", "curves") if key not in self.config]
+        for record in self.jobs:
+            lacking += [key for key in ("task", "learner", "exploration", "target", "seed") if key not in record.config]
+            lacking += [digest(grid) for grid in record.grids if digest(grid) not in record.grid_sizes]
+            if record.command not in ids:
+                lacking.append(record.command)
+        if lacking:
+            raise KeyError(lacking[0])
+        return self
 
     def command_of(self, record: Record) -> Command:
         return next(command for command in self.commands if command.id == record.command)

@@ -10,7 +10,7 @@ from rlrun.results.across import Overall, methods_of
 from rlrun.results.columns import CHOICES
 from rlrun.results.dataset import Dataset
 from rlrun.results.labels import describe, key_name, listed, method_name, task_name
-from rlrun.results.migration import CORRECTIONS
+from rlrun.results.migration import CORRECTIONS, NOTICE_ONLY
 from rlrun.results.winners import Winner, edges, has_fresh_score, leaders
 from rlrun.values import Array
 
@@ -35,13 +35,20 @@ class Note(NamedTuple):
         return f"{self.text} {'; '.join(shown)}."
 
 
+def unfinished_notes(data: Dataset) -> Iterator[Note]:
+    if data.unfinished:
+        advice = "The tables and figures show only what is done. To go on, repeat its command with this folder as out."
+        yield Note(f"{data.unfinished} {advice}")
+
+
 def correction_notes(data: Dataset) -> Iterator[Note]:
-    """Once this rlrun has worked on a folder, rows from before a correction may stand beside rows from after it."""
-    if len(data.manifest.commands) == 1:
-        return
     firsts = [rows[0] for rows in data.by_job(data.rows)]
     for name, text in CORRECTIONS.items():
-        if rows := [row for row in firsts if name in data.record(row).outdated]:
+        rows = [row for row in firsts if name in data.record(row).outdated]
+        if rows and name not in NOTICE_ONLY:
+            advice = "Repeat the command with this folder as out, to compute again what may be wrong:"
+            yield Note(f"{text} {advice}", _by_task(data, rows))
+        elif rows and len(data.manifest.commands) > 1:  # only then can there be newer rows beside them
             advice = "Its rows are kept, and may not compare with new ones. Use a new folder for:"
             yield Note(f"{text} {advice}", _by_task(data, rows))
 
@@ -79,7 +86,7 @@ def winner_notes(data: Dataset, found: Sequence[Winner]) -> Iterator[Note]:
         yield Note("A best setting has no score in one of its fresh runs:", _by_task(data, unscored))
     if unstable:
         yield Note("A best setting diverged in its fresh runs:", unstable)
-    if on_edge:
+    if on_edge and not data.unfinished:  # the settings beyond may just not have run yet
         items = [f"the {edge}, for {names}" for edge, rows in on_edge.items() for names in _by_task(data, rows)]
         yield Note("Widen the grid. A best setting is on its edge, at:", items)
 

@@ -15,7 +15,14 @@ from rlrun.results.checks import Check
 from rlrun.results.dataset import Dataset
 from rlrun.results.latex import best_latex
 from rlrun.results.manifest import Manifest
-from rlrun.results.notes import Note, across_notes, correction_notes, missing_score_notes, winner_notes
+from rlrun.results.notes import (
+    Note,
+    across_notes,
+    correction_notes,
+    missing_score_notes,
+    unfinished_notes,
+    winner_notes,
+)
 from rlrun.results.scorecard import scorecard_table
 from rlrun.results.store import Store
 from rlrun.results.tables import curve_tables, run_tables, summary_table, write_csv
@@ -93,8 +100,9 @@ class Results:
         return list(map(str, self._notes()))
 
     def _notes(self) -> Iterator[Note]:
-        yield from map(Note, self._manifest.notices)
+        yield from unfinished_notes(self._data)
         yield from correction_notes(self._data)
+        yield from map(Note, self._manifest.notices)
         yield from missing_score_notes(self._data)
         yield from winner_notes(self._data, self._winners)
         yield from across_notes(self._data, self._comparisons_across)

@@ -1,12 +1,14 @@
 """Finished work, in chunks: some settings of one job, for one block of runs.
 
 A chunk is `store/JOB/runs-FIRST-STOP-DIGEST.npz`, or `fresh-...` for reruns. It holds `settings`, `diverged`, and for
-each metric every run's `auc` and `final`, and the `total` and `squares` of its curve at its `points`.
+each metric every run's `auc` and `final`, and the `total` and `squares` of its curve at its `points`. If a user's code
+opened or imported files during its runs, `uses` lists them.
 """
 
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import reduce
 from operator import add
 from pathlib import Path
@@ -19,6 +21,8 @@ from rlrun.problem import Metric, Outcome
 from rlrun.results.manifest import Record
 from rlrun.results.statistics import Estimate, Moments
 from rlrun.values import Array
+
+USES = "uses"
 
 
 class Store:
@@ -36,18 +40,32 @@ class Store:
             np.savez(file, **arrays)  # type: ignore[arg-type]
 
     def get(self, job: str, name: str, members: Sequence[str] | None = None) -> dict[str, Array]:
-        if self.folder is None:
-            arrays = self._memory[job][name]
+        with self._opened(job, name) as arrays:
             return {member: arrays[member] for member in members or arrays}
+
+    def members(self, job: str, member: str) -> Iterator[Array]:
+        """One member, from each of a job's chunks that has it."""
+        for name in self.names(job):
+            with self._opened(job, name) as arrays:
+                found = [arrays[member]] if member in arrays else []
+            yield from found
+
+    @contextmanager
+    def _opened(self, job: str, name: str) -> Iterator[Mapping[str, Array]]:
+        if self.folder is None:
+            yield self._memory[job][name]
+            return
         path = self.folder / job / f"{name}.npz"
         try:
-            with np.load(path) as archive:
-                return {member: archive[member] for member in members or archive}
+            with path.open("rb") as file, np.load(file) as archive:
+                yield archive
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise InputError(f"{path} is damaged. Delete it and repeat the command, which makes it anew.") from error
 
     def names(self, job: str) -> list[str]:
-        return sorted(self._memory[job] if self.folder is None else (p.stem for p in (self.folder / job).glob("*.npz")))
+        if self.folder is None:
+            return sorted(self._memory[job])
+        return sorted(path.stem for path in (self.folder / job).glob("[!.]*.npz"))  # macOS leaves ._ files in copies
 
 
 def _block_name(block: range, fresh: bool) -> str:

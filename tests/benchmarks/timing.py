@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 
+from rlrun.experiment.job import Problems
 from rlrun.experiment.work import do_chunks, missing_runs, tapered
 from rlrun.results.store import ChunkIndex, Store
 
@@ -22,7 +23,7 @@ def medians(*works, rounds=3):
 
 def engine_run(part, threads, metric):
     """The areas, as settings × runs. Sampling the trajectories is part of the work."""
-    store, problems = Store(None), {part.record.key: part.problem}
+    store, problems = Store(None), Problems(part.factory, {part.record.key: (part.job, part.record)})
     chunks = tapered(missing_runs(part, part.settings, store), problems, threads)
     for error in do_chunks(chunks, problems, store, threads, lambda size: None).values():
         raise error
