@@ -50,7 +50,8 @@ def _random_steps(simulator: Simulator) -> tuple[Array, Array]:
             if simulator.limits is None:
                 action = int(rng.integers(len(simulator.actions)))
             else:
-                action = rng.uniform(*simulator.limits)
+                low, high = simulator.limits
+                action = low + (high - low) * rng.random(len(low))
             rewards[index], terminal[index], truncated = dynamics.step(action)
             if terminal[index] or truncated:
                 dynamics.reset()
