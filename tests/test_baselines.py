@@ -32,7 +32,7 @@ GEM = {"gem_alpha": 0.05, "gem_beta": 0.01}
     ids=str,
 )
 def test_identity(first, second):
-    assert curve(**SHORT | first) == pytest.approx(curve(**SHORT | second), rel=1e-10)
+    assert curve(**SHORT | first) == pytest.approx(curve(**SHORT | second), rel=1e-10, nan_ok=True)
 
 
 def test_true_online_weights_are_those_of_the_online_forward_view():

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import sys
 import time
 from collections import defaultdict
 from types import SimpleNamespace
@@ -147,6 +148,18 @@ def test_rounding_at_a_tie_or_in_chaos_is_no_difference():
         compare(function, function, rounds_up, [(np.zeros(1), np.full(2, 0.3))])
 
 
+def test_the_order_of_sorted_ties_is_no_difference():
+    def ranks(out, counts):
+        out[:] = np.argsort(counts)
+
+    def ranks_backward(out, counts):
+        out[:] = np.argsort(counts)[::-1]
+
+    compare(ranks, ranks, ranks_backward, [(np.zeros(2), np.array([3, 3]))])
+    with pytest.raises(rlrun.InputError):
+        compare(ranks, ranks, ranks_backward, [(np.zeros(2), np.array([3, 4]))])
+
+
 def test_an_error_on_one_side_and_an_extra_draw_are_differences():
     def draws(rng):
         rng.random()
@@ -175,7 +188,7 @@ def test_a_sound_learner_passes(name, monkeypatch):
 
 
 UPDATES, RNG, CALLS, LAST = itertools.count(1), np.random.default_rng(0), [0], SimpleNamespace(reward=0.0)
-TOTAL = 0
+TOTAL, SETTINGS = 0, SimpleNamespace(power=0.5, rng=np.random.default_rng(0))
 
 
 def counts(s: State, t, p) -> State:
@@ -197,6 +210,10 @@ def rarely_draws(s: State, t, p) -> State:
 
 def has_a_generator(s: State, t, p) -> State:
     return step(s, t, p, RNG.random())
+
+
+def borrows_a_generator(s: State, t, p) -> State:
+    return step(s, t, p, SETTINGS.rng.random())
 
 
 def makes_a_generator(s: State, t, p) -> State:
@@ -228,6 +245,7 @@ IMPURE = {
     draws: "draws random numbers with `np.random.normal`",
     rarely_draws: "draws random numbers with `random.random`",
     has_a_generator: "draws random numbers with `RNG`",
+    borrows_a_generator: "changes `SETTINGS.rng`",
     makes_a_generator: "draws random numbers with `np.random.default_rng`",
     reads_the_clock: "gives another result",
 }
@@ -256,12 +274,13 @@ CACHE, LOG = {}, []
 
 
 def counts_in_its_state(s: CountingState, t, p) -> CountingState:
-    power = CACHE.setdefault("power", 0.5)
+    power = CACHE.setdefault("power", SETTINGS.power)
     return CountingState(step(s, t, p, (s.count + 1) ** -power).w, count=s.count + 1)
 
 
 def logs(s: State, t, p) -> State:
     LOG.append(t.reward)
+    print(t.reward, file=sys.stderr)
     return step(s, t, p, 1)
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -113,16 +114,35 @@ def _are_close(expected: Array, found: Array) -> Array:
 
 def _hinges_on_rounding(python: Callable[..., None], arguments: Arguments, expected: Outcome) -> bool:
     """Whether Python itself gives another result once the inputs' last digits change, as at a tie or in chaos."""
+    if _sorts_ties(python, copy.deepcopy(arguments)):
+        return True
     rng = np.random.default_rng(0)
     for _ in range(NUDGES):
         nudged = copy.deepcopy(arguments)
         for part in _numbers_in(nudged, set()):
             if isinstance(part, np.ndarray) and part.dtype == float:
                 part *= 1 + NUDGE * rng.uniform(-1, 1, part.shape)
-                part += 1e-300 * rng.random(part.shape)  # zeros tie too
         if not _agree(expected, _outcome(python, nudged)):
             return True
     return False
+
+
+def _sorts_ties(python: Callable[..., None], arguments: Arguments) -> bool:
+    """NumPy's argsort orders ties as the CPU pleases, and no nudge can part zeros or whole numbers."""
+    has_ties: list[bool] = []
+
+    def watch(frame: Any, event: str, callee: Any) -> None:
+        if event == "c_call" and callee.__name__ == "argsort":
+            values = callee.__self__
+            has_ties.append(len(np.unique(values)) < values.size)
+
+    profiler = sys.getprofile()
+    sys.setprofile(watch)
+    try:
+        _outcome(python, arguments)
+    finally:
+        sys.setprofile(profiler)
+    return any(has_ties)
 
 
 def _complaint(expected: Outcome, found: Outcome) -> str:

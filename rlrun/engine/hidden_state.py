@@ -6,6 +6,8 @@ keep the value that it had in that call.
 
 import dis
 import inspect
+import io
+import pickle
 import random
 import sys
 from collections import deque
@@ -20,26 +22,23 @@ from rlrun.errors import InputError
 from rlrun.learners.update import Update
 
 _RANDOM_MODULES = ("numpy.random.", "random.", "secrets.")
+_GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 _KEEP_IT = "A learner must be pure. Keep what changes in its state, as in `count: Scalar` with `count=s.count + 1`"
 
 
 def refuse_hidden_state(update: Update, program: Program | None) -> None:
     """`program` is what will run. With engine=numpy there is none, and a learner may then write to a log."""
-    for name, value in _reached(update.function).items():
-        if _is_random(value):
-            raise update.mistake(f"draws random numbers with `{name}`. A learner must be pure, so it cannot draw any")
-        if isinstance(value, Iterator):
-            raise update.mistake(f"reads `{name}`, which gives another value each time. {_KEEP_IT}")
+    _refuse_sources_of_change(update)
     try:
         with unwatched():
             first = Program.trace(update)  # this call may fill a cache, which does no harm
-            before = _reached(update.function)
+            before = _snapshot(update.function)
             second = Program.trace(update)
     except InputError:
         if program is None:  # plain Python need not work on symbols
             return
         raise
-    after = _reached(update.function)
+    after = _snapshot(update.function)
     changed = [name for name in after if name not in before or not _is_same(before[name], after[name])]
     repeats = first.fingerprint == second.fingerprint == (program or first).fingerprint
     if changed and (program or not repeats):
@@ -48,14 +47,41 @@ def refuse_hidden_state(update: Update, program: Program | None) -> None:
         raise update.mistake(f"gives another result when it is called again with the same inputs. {_KEEP_IT}")
 
 
+def _refuse_sources_of_change(update: Update) -> None:
+    """Those that its code names. A generator that merely lies in some object of settings may serve something else."""
+    for name, value in _reached(update.function).items():
+        is_named = name.isidentifier()
+        if _is_random_function(value) or (is_named and isinstance(value, _GENERATORS)):
+            raise update.mistake(f"draws random numbers with `{name}`. A learner must be pure, so it cannot draw any")
+        if is_named and isinstance(value, Iterator) and not isinstance(value, io.IOBase):
+            raise update.mistake(f"reads `{name}`, which gives another value each time. {_KEEP_IT}")
+
+
+def _snapshot(function: Any) -> dict[str, Any]:
+    """What changes in place is copied, as bytes."""
+    found = _reached(function)
+    for name, value in found.items():
+        if isinstance(value, np.ndarray):
+            found[name] = value.tobytes()
+        elif isinstance(value, _GENERATORS):
+            found[name] = pickle.dumps(value)
+    return found
+
+
+def _is_same(before: Any, after: Any) -> bool:
+    if isinstance(before, bytes) and isinstance(after, bytes):
+        return before == after
+    return before is after
+
+
 def _reached(function: Any) -> dict[str, Any]:
-    """All that a function can read beside its arguments, by name, as it is now."""
+    """All that a function can read beside its arguments, by name."""
     found: dict[str, Any] = {}
     seen: set[int] = set()
     waiting = [(function.__name__, function)]
     while waiting:
         name, value = waiting.pop()
-        found[name] = value.copy() if isinstance(value, np.ndarray) else value
+        found[name] = value
         if id(value) not in seen:
             seen.add(id(value))
             waiting += _parts(name, value)
@@ -123,14 +149,7 @@ def _is_own(definition: Any) -> bool:
     return not is_library
 
 
-def _is_random(value: Any) -> bool:
-    owner = getattr(value, "__self__", value) if inspect.isroutine(value) else value
-    if isinstance(owner, np.random.Generator | np.random.RandomState | random.Random):
+def _is_random_function(value: Any) -> bool:
+    if inspect.isroutine(value) and isinstance(getattr(value, "__self__", None), _GENERATORS):
         return True
     return callable(value) and f"{getattr(value, '__module__', '')}.".startswith(_RANDOM_MODULES)
-
-
-def _is_same(before: Any, after: Any) -> bool:
-    if isinstance(before, np.ndarray) and isinstance(after, np.ndarray):
-        return before.tobytes() == after.tobytes()
-    return before is after
