@@ -1,4 +1,4 @@
-"""What readers and tasks tell the user about input that they accept. The plan shows and stores these."""
+"""What readers and tasks tell the user about input that they accept. A plan stores these, and so does a chunk."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,5 +19,6 @@ def collected_notices() -> Iterator[list[str]]:
 
 def notify(text: str) -> None:
     """Outside `collected_notices` this says nothing, since a job only builds again what its plan has built."""
-    if (notices := _collected.get()) is not None:
+    notices = _collected.get()
+    if notices is not None and text not in notices:
         notices.append(text)

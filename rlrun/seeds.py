@@ -15,6 +15,7 @@ class Purpose(IntEnum):
     MODEL = 3
     AGENT = 4
     EVALUATION = 5
+    GLOBALS = 6  # seeds `random` and `np.random` for users' functions that run in Python
 
 
 class Run(NamedTuple):

@@ -17,10 +17,10 @@ UNIT = spaces.Box(-1, 1, (1,))
 class Probe(gymnasium.Env):
     """Episodes of one step, which pay `pay(action)` and end with the given flags."""
 
-    def __init__(self, observations=UNIT, actions=UNIT, flags=(True, False), pay=lambda action: 1.0):
+    def __init__(self, observations=UNIT, actions=UNIT, flags=(True, False), pay=lambda action: 1.0, seen=None):
         self.observation_space, self.action_space, self.flags, self.pay = observations, actions, flags, pay
         observations.seed(0)
-        self.observation = observations.sample()
+        self.observation = observations.sample() if seen is None else seen
 
     def reset(self, *, seed=None, options=None):
         return self.observation, {}
@@ -32,6 +32,7 @@ class Probe(gymnasium.Env):
 @pytest.fixture
 def probe():
     def register(**arguments):
+        gymnasium.registry.pop("Probe-v0", None)
         gymnasium.register("Probe-v0", lambda: Probe(**arguments))
         return {"task": "gym", "task.id": "Probe-v0", "runs": 1}
 
@@ -87,12 +88,24 @@ def test_only_truncation_bootstraps(probe, flags, value):
     assert curve(task__gamma=0.5, alpha=1, episodes=60, metrics=["q_max"], **keys)[0, -1] == pytest.approx(value)
 
 
-def test_noise_is_a_share_of_the_largest_action_and_is_off_in_evaluation(probe):
-    keys = probe(actions=spaces.Box(-4, 2, (3,)), pay=lambda action: float(np.mean(action**2)))
+def test_noise_is_a_share_of_half_the_box_around_its_middle_and_is_off_in_evaluation(probe):
+    keys = probe(actions=spaces.Box(-4, 2, (3,)), pay=lambda action: float(np.mean((action + 1) ** 2)))
     keys |= {"actor_alpha": 0, "exploration.epsilon": 0.5, "exploration.noise": 0.05, "episodes": 4000}
     training, evaluation = run(metrics=["return", "evaluation_return"], **keys).summary.auc
-    assert training == pytest.approx(0.5 * (0.05 * 4) ** 2, rel=0.1)
+    assert training == pytest.approx(0.5 * (0.05 * 3) ** 2, rel=0.1)
     assert evaluation == 0
+
+
+@pytest.mark.parametrize("keys", [{"learner": "cacla"}, {"learner": "actor_critic", "network": "mlp"}])
+def test_an_actor_learns_alike_wherever_its_box_lies(probe, keys):
+    def returns(middle):
+        box = spaces.Box(middle - 4.0, middle + 4.0, (1,), np.float64)
+        task = probe(actions=box, pay=lambda action: -(((action[0] - middle - 2) / 8) ** 2))
+        return run(episodes=300, metrics=["return", "evaluation_return"], **task, **keys).summary.final.tolist()
+
+    around_zero = returns(0)
+    assert around_zero[1] > -((2 / 8) ** 2)
+    assert returns(22) == pytest.approx(around_zero, abs=1e-6)
 
 
 def test_noisy_actions_are_clipped(probe):
@@ -111,6 +124,24 @@ def test_dict_and_tuple_observations_are_flattened(probe):
     observations = spaces.Dict(view=UNIT, measurements=spaces.Tuple([spaces.Discrete(3), UNIT]))
     weights = detail(episodes=1, **probe(observations=observations, actions=spaces.Discrete(1)))["weights"][0, -1]
     assert (weights.size, np.count_nonzero(weights)) == (8 * 9 * 3 * 9, 8)
+
+
+@pytest.mark.parametrize(
+    ("space", "seen", "inputs"),
+    [
+        (spaces.Discrete(3, start=-1), 1, [0, 0, 1]),
+        (spaces.Discrete(64), 5, np.eye(64)[5]),
+        (spaces.MultiDiscrete([2, 3], start=[5, 0]), [5, 1], [1, 0, 0, 1, 0]),
+        (spaces.Tuple([UNIT, spaces.Discrete(2), spaces.MultiBinary(2)]), ([-0.5], 1, [0, 1]), [-0.5, 0, 1, 0, 1]),
+        (spaces.Dict(a=spaces.Discrete(20), b=UNIT), {"a": 7, "b": [0.25]}, [*np.eye(20)[7], 0.25]),
+    ],
+)
+def test_discrete_values_reach_a_network_one_hot(probe, space, seen, inputs):
+    """With no hidden layer, α = 1 and a reward of 1, the first update makes the weights equal to the inputs."""
+    keys = probe(observations=space, actions=spaces.Discrete(1), seen=seen)
+    keys |= {"network": "mlp", "network.hidden": [], "step_rule": "constant", "alpha": 1, "metrics": ["return"]}
+    keys |= {"agent.replay": 0, "agent.batch": None, "agent.warmup": 0, "agent.target_period": 0}
+    assert detail(episodes=1, **keys)["weights"][0, -1].ravel().tolist() == list(inputs)
 
 
 def test_an_image_is_refused(probe, cli):

@@ -187,7 +187,7 @@ def test_odd_shapes_run(own, arguments):
     ("space", "seen"),
     [
         (spaces.Box(0, 3, (1,)), [np.nan]),
-        (spaces.Box(0, 3, (1,)), [3.5]),
+        (spaces.Box(0, 3, (1,)), [np.inf]),
         (spaces.Box(0, 3, (2,)), 1.0),
         (spaces.MultiBinary([2, 3]), np.zeros((3, 2))),
         (spaces.MultiBinary(2), [0, 2]),
@@ -199,13 +199,28 @@ def test_odd_shapes_run(own, arguments):
         (spaces.Dict(a=spaces.Discrete(2)), {"b": 1}),
     ],
 )
-def test_an_observation_outside_its_space_is_refused(own, space, seen):
+def test_an_observation_that_cannot_be_read_is_refused(own, space, seen):
     with pytest.raises(InputError, match="not in its space"):
         run(**own(lambda: Corridor(space, lambda t: seen)))
 
 
+@pytest.mark.parametrize("keys", [{}, {"network": "mlp", "agent.warmup": 0}, {"engine": "numpy"}])
+def test_observations_outside_a_box_give_one_notice(own, keys):
+    results = run(**own(lambda: Corridor(spaces.Box(0, 1, (1,)), lambda t: [t])) | {"runs": 3, "alpha": 0.001} | keys)
+    assert results.summary.auc.item() == 3
+    assert ["outside the Box" in notice for notice in results.notices] == [True]
+
+
+def test_a_last_observation_outside_a_box_gives_no_notice(own):
+    assert run(**own(lambda: Corridor(spaces.Box(0, 2, (1,)), lambda t: [t]))).notices == []
+
+
 def test_ranges_replace_wrong_bounds(own):
-    assert score(own(lambda: Corridor(spaces.Box(0, 1, (1,)), lambda t: [t])), task__ranges=[[0, 3]]) == 3
+    """Within the declared bounds, the observations 1 and 2 share their tiles, and so their values."""
+    keys = own(lambda: Corridor(spaces.Box(0, 1, (1,)), lambda t: [t]))
+    keys |= {"alpha": 1, "task.gamma": 1, "metrics": ["q_mean"], "episodes": 10}
+    assert run(task__ranges=[[0, 3]], **keys).summary.final.item() == pytest.approx((3 + 2 + 1) / 3)
+    assert run(**keys).summary.final.item() == pytest.approx((2 + 1 + 2) / 3)
 
 
 @pytest.mark.parametrize("reward", [np.nan, np.inf, None, "1", np.ones(2)])

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.helpers import ROOT, run, save_files_of
@@ -20,3 +21,25 @@ def test_the_functions_arguments_sweep():
 def test_a_control_task_needs_no_protocol():
     Path("mine/task/chain.yaml").write_text("_target_: chain.py:chain\n")
     assert run(config_dir="mine", task="chain", runs=2).curves.episode.max() == 500
+
+
+RANDOM_TASK = """
+import random
+import numpy as np
+import rlrun
+
+BONUS = np.random.random()
+
+def chain():
+    rewards = [[BONUS + np.random.random() + random.random()], [0]]
+    return rlrun.MDP([[[0, 1]], [[0, 0]]], rewards, gamma=1, start=[1, 0], terminal=[1]).build()
+"""
+
+
+def test_a_task_that_draws_from_the_global_generators_is_always_the_same():
+    Path("mine/task/chain.py").write_text(RANDOM_TASK)
+    keys = {"config_dir": "mine", "task": "chain", "metrics": ["return"], "episodes": 2, "out": "out", "plots": False}
+    first = run(runs=1, **keys).summary.auc.item()
+    np.random.seed(5)
+    assert run(runs=2, **keys).runs.auc.tolist() == [first, first]
+    assert np.random.random() == np.random.RandomState(5).random()

@@ -105,13 +105,17 @@ class SoftmaxActor(Actor):
 class GaussianActor(Actor):
     """It learns the mean. The exploration adds the noise."""
 
+    def mean(self, state: int) -> Array:
+        """Outputs start at 0, so an actor starts in the middle of the box of actions."""
+        return self.world.middle + self.estimates.of_head(0, state)
+
     def choose(self, step: Step, head: int) -> None:
-        action = self.behavior.action(self.situation(self.estimates.of_head(0, step.state), step.state))
+        action = self.behavior.action(self.situation(self.mean(step.state), step.state))
         step.proposed, step.sd, step.taken = action.value, action.sd, self.world.clipped(action.value)
         step.pi = step.mu = 1.0
 
     def directions(self, step: Step, next_state: int) -> dict[str, Vector]:
-        mean, is_noisy = self.estimates.of_head(0, step.state), step.sd > 0
+        mean, is_noisy = self.mean(step.state), step.sd > 0
         return {
             "score": Mixture(step.state, np.where(is_noisy, (step.proposed - mean) / step.sd**2, 0.0)),
             "toward_action": Mixture(step.state, np.where(is_noisy, step.taken - mean, 0.0)),

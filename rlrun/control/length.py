@@ -43,7 +43,7 @@ def _random_steps(simulator: Simulator) -> tuple[Array, Array]:
     """The reward of each, and whether it was terminal."""
     rng = np.random.default_rng(0)
     rewards, terminal = np.zeros(_SAMPLED_STEPS), np.zeros(_SAMPLED_STEPS, bool)
-    with simulator.open(rng) as dynamics:
+    with simulator.global_state().numbers_kept(), simulator.open(rng) as dynamics:
         dynamics.reset()
         for index in range(_SAMPLED_STEPS):
             action: int | Array

@@ -48,9 +48,10 @@ class EpisodeLog:
         for name, field in self.fields.items():
             episode[field] = agent.behavior.value(name)
 
-    def record(self, agent: Agent, step: Step) -> None:
+    def record(self, agent: Agent, step: Step, reward: float) -> None:
+        """`reward` is in the task's own units, while the step has the one that is learned from."""
         episode = self.entries[self.episodes]
-        episode.reward += step.reward
+        episode.reward += reward
         episode.length += 1
         self.steps += 1
         if self.marked is not None and self.marked[step.state, step.action]:

@@ -19,7 +19,7 @@ def train(agent: Agent, environment: Environment, log: EpisodeLog, until: int, h
             log.start_episode(agent)
         step = agent.act(state)
         environment.step(step)
-        log.record(agent, step)
+        log.record(agent, step, environment.own_reward(step))
         agent.learn_from(step)
         if step.ended and not agent.estimates.diverged:
             agent.end_episode()

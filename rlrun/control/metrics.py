@@ -137,4 +137,7 @@ def absent_metrics(config: AgentConfig, asked: Collection[str]) -> dict[str, str
         absent["objective"] = "this task has no behaviour policy to weight the states by"
     if not isinstance(config.setup.first, ModelWorld):
         absent |= dict.fromkeys(("rmsve", "greedy_value", "policy_value"), "this task has no finite model")
+        is_evaluated = "evaluation_return" in (asked or default_metrics(config))
+        if is_evaluated and not config.setup.first.simulator.can_be_evaluated():
+            absent["evaluation_return"] = "two instances of this environment share their state"
     return absent

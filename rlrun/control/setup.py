@@ -1,6 +1,5 @@
 """The part of a control problem that no learner affects: each run's world, features and exact answers."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
@@ -10,7 +9,6 @@ import numpy as np
 
 from rlrun.compiler import Constant
 from rlrun.errors import InputError
-from rlrun.features.observations import Observations
 from rlrun.features.tiles import TileFeatures
 from rlrun.learners.update import MAIN
 from rlrun.seeds import Purpose, Run
@@ -19,9 +17,6 @@ from rlrun.tasks.exact import optimal_action_values, stationary_distribution
 from rlrun.tasks.simulator import Simulator
 from rlrun.tasks.task import ControlTask, TaskOptions, World
 from rlrun.values import Array
-
-# Threads that take turns at the GIL on every step are slower than one thread alone.
-_python_turn = threading.RLock()
 
 
 class ModelWorld:
@@ -65,11 +60,12 @@ class ModelWorld:
 
 
 class SimulatedWorld:
-    """A simulator with its tiles, or for a network with its observations as they are."""
+    """A simulator with its tiles, or for a network with its observations."""
 
     low: Constant[Array]
     high: Constant[Array]
-    scale: Constant[Array]
+    middle: Constant[Array]  # of the box of actions
+    scale: Constant[Array]  # half its width
     reward_scale, states = 1.0, 0
     reached = np.zeros(0, int)
     marked = available = behavior = target_policy = None
@@ -80,19 +76,18 @@ class SimulatedWorld:
         self.dimensions = 0 if simulator.limits is None else len(self.actions)
         if simulator.limits is not None:
             self.low, self.high = np.array(simulator.limits, float, order="C")
-            self.scale = np.maximum(np.abs(self.low), np.abs(self.high))
+            self.middle, self.scale = (self.low + self.high) / 2, (self.high - self.low) / 2
 
     @cached_property
     def _tiles(self) -> Any:
         return self.simulator.tiles()
 
     def features(self, slots: int) -> dict[str, Any]:
-        size = self.simulator.observation_size
-        return {MAIN: TileFeatures(self._tiles, slots) if self._is_tiled else Observations(size, slots)}
+        return {MAIN: TileFeatures(self._tiles, slots) if self._is_tiled else self.simulator.network_inputs(slots)}
 
     @contextmanager
     def open(self, features: Any, slots: range, rng: np.random.Generator) -> Iterator[EncodedSimulator]:
-        with _python_turn if self.holds_gil else nullcontext(), self.simulator.open(rng) as dynamics:
+        with self.simulator.open(rng) as dynamics:
             yield EncodedSimulator(dynamics, features, slots, is_continuous=self.dimensions > 0)
 
     def interest_in(self, state: int) -> float:

@@ -16,7 +16,7 @@ from rlrun.control.actor import GaussianActor, SoftmaxActor
 from rlrun.control.agent import Agent
 from rlrun.control.config import AgentConfig
 from rlrun.control.estimates import Estimates
-from rlrun.control.evaluation import Evaluation
+from rlrun.control.evaluation import Evaluation, Interlude
 from rlrun.control.log import EpisodeLog
 from rlrun.control.setup import ModelWorld, SimulatedWorld
 from rlrun.experience.step import step_type
@@ -27,6 +27,7 @@ from rlrun.measures.scores import VALUE_LIMIT
 from rlrun.modes import Mode
 from rlrun.seeds import Purpose, Run
 from rlrun.tasks.environment import Environment
+from rlrun.tasks.global_state import GlobalState
 from rlrun.values import Array
 
 _METHODS = {Mode.ACTION_VALUES: ActionValues, Mode.DISCRETE_ACTOR: SoftmaxActor, Mode.CONTINUOUS_ACTOR: GaussianActor}
@@ -54,9 +55,14 @@ class Trial(ExitStack):
         method = _METHODS[config.mode](config, world, estimates, behavior, window)
         self.agent = Agent(config, estimates, behavior, window, method)
         self.log = EpisodeLog(config.length, config.by_step, tuple(exploration.scheduled), world.marked, watches_values)
+        self._python_simulator = None
+        if isinstance(world, SimulatedWorld) and (world.holds_gil or config.backend.plain):
+            self._python_simulator = world.simulator
         self.environment = self._environment(
             run.generator(Purpose.TRAJECTORY), range(self._slots), config.setup.max_steps
         )
+        if self._python_simulator is not None and not world.holds_gil:  # a Gymnasium environment has seeded them
+            self.enter_context(GlobalState().seeded(run.generator(Purpose.GLOBALS)))
 
     def _environment(self, rng: np.random.Generator, slots: range, max_steps: int) -> Environment:
         opened: AbstractContextManager[Any] = self.world.open(self._features[MAIN], slots, rng)
@@ -65,8 +71,18 @@ class Trial(ExitStack):
 
     def evaluation(self, episodes: int, recorded_steps: int = 0) -> Evaluation:
         config, rng = self.config, self.run.generator(Purpose.EVALUATION)
-        environment = self._environment(rng, range(self._slots, self._slots + 1), config.evaluation_steps)
-        return Evaluation(config, environment, rng, self._steps, episodes, recorded_steps)
+        slots, simulator = range(self._slots, self._slots + 1), self._python_simulator
+        if simulator is None:
+            environment = self._environment(rng, slots, config.evaluation_steps)
+            return Evaluation(config, environment, rng, self._steps, episodes, recorded_steps, interlude=None)
+        own_rng = rng.spawn(1)[0]
+        with simulator.global_state().set_aside(own_rng):  # even making an environment may draw random numbers
+            environment = self._environment(rng, slots, config.evaluation_steps)
+        twin: Any = environment.world
+        training: Any = self.environment.world
+        interlude = Interlude(simulator, twin.dynamics, training.dynamics, own_rng)
+        self.callback(interlude.end)  # in case an error cuts an evaluation short
+        return Evaluation(config, environment, rng, self._steps, episodes, recorded_steps, interlude)
 
     def _approximator(self, setting: Array) -> Linear | Networks:
         config = self.config

@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, get_type_hints
 
+import numpy as np
+
 from rlrun.control.options import AgentOptions
 from rlrun.control.problem import Control
 from rlrun.errors import InputError
@@ -31,6 +33,7 @@ from rlrun.prediction.simulated import SimulatedSetup
 from rlrun.problem import Learner, Problem, RunOptions
 from rlrun.results.manifest import Evidence, Record
 from rlrun.targets.contract import Target
+from rlrun.tasks.global_state import GlobalState
 from rlrun.tasks.task import SimulatedPrediction, TaskOptions
 
 _FILE_KEYS = ("task.path", "task.features", "task.emphasis_features", "task.critic_features", "task.log")
@@ -98,7 +101,8 @@ class ProblemFactory:
 
         def build() -> _BuiltTask:
             function = self.options.function(task.function) if isinstance(task.function, str) else task.function.build
-            with watching() as files_read:
+            # Every process must build the same task, even if its function draws from `np.random`.
+            with watching() as files_read, GlobalState().seeded(np.random.default_rng(0)):
                 built = function(**gathered(arguments))
             return _BuiltTask(built if isinstance(built, tuple) else (built,), files_read)
 

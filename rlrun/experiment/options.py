@@ -7,6 +7,7 @@ import re
 import runpy
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import takewhile
@@ -27,6 +28,7 @@ from rlrun.modes import Mode
 from rlrun.networks.options import Network
 from rlrun.results.columns import RESERVED
 from rlrun.tasks.arrays import MDP
+from rlrun.tasks.global_state import repeatable_import
 from rlrun.tasks.task import TaskOptions
 from rlrun.values import Range, checked
 
@@ -174,7 +176,7 @@ class Options:
         if is_file and not Path(source).is_file():
             raise InputError(f"There is no file {source}. Its path counts from the YAML file that names it.")
         try:
-            with watching():
+            with watching(), nullcontext() if source in sys.modules else repeatable_import():
                 names = runpy.run_path(source) if is_file else vars(importlib.import_module(source))
         except Exception as error:
             raise blame(error, source) from error

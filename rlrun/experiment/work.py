@@ -18,8 +18,9 @@ from rlrun.experiment.part import Part
 from rlrun.experiment.sources import is_installed, noting_imports
 from rlrun.experiment.uses import Use, as_array, refuse_other_versions
 from rlrun.experiment.workers import WorkerDied, can_fork, in_processes, in_threads
+from rlrun.notices import collected_notices
 from rlrun.problem import Problem
-from rlrun.results.store import USES, ChunkIndex, Store, chunk_name, chunk_of, detail_name
+from rlrun.results.store import NOTICES, USES, ChunkIndex, Store, chunk_name, chunk_of, detail_name
 from rlrun.seeds import Run
 from rlrun.values import Array
 
@@ -45,7 +46,11 @@ class Chunk(NamedTuple):
         if self.inspects:
             return problem.inspect(self.settings[0], len(self.runs), halt)
         runs = [Run(self.seed, number, self.fresh) for number in self.runs]
-        return chunk_of(self.settings, problem.metrics, problem.run(self.settings, runs, halt))
+        with collected_notices() as notices:
+            arrays = chunk_of(self.settings, problem.metrics, problem.run(self.settings, runs, halt))
+        if notices:
+            arrays[NOTICES] = np.array(notices)
+        return arrays
 
 
 def missing_runs(part: Part, settings: Array, store: Store, fresh: bool = False) -> list[Chunk]:

@@ -5,12 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlrun.features.observations import Observations
+from rlrun.features.observations import Observations, has_sparse_rows
 from rlrun.features.tables import OneHot, SparseTable
 from rlrun.learners.update import MAIN
 from rlrun.values import Array
-
-_SPARSE_SHARE = 1 / 4  # with more of its features active, a state is faster as a dense row
 
 
 class Part(NamedTuple):
@@ -45,7 +43,7 @@ def inputs_of(features: Mapping[str, Any]) -> Inputs:
 def parts_of(features: Mapping[str, Any]) -> dict[str, Part]:
     parts, first = {}, 0
     for name, one in features.items():
-        parts[name] = Part(one.size, one.width if one.width <= _SPARSE_SHARE * one.size else None, first)
+        parts[name] = Part(one.size, one.width if has_sparse_rows(one.width, one.size) else None, first)
         first = parts[name].end
     return parts
 

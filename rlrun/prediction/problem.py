@@ -217,8 +217,9 @@ class Prediction:
         """For one setting at a time. With `all_values`, a network's snapshots have every state's value."""
         setup, backend = self.setup, self.backend
         if isinstance(setup, SimulatedSetup):
-            trajectory, inputs = setup.trajectory(run, self.schedule, backend.numbers, is_tiled=not self.networks)
-            streams, error = self.followed(trajectory), setup.sample.error
+            with setup.seeded_globals(run.generator(Purpose.GLOBALS)):
+                trajectory, inputs = setup.trajectory(run, self.schedule, backend.numbers, is_tiled=not self.networks)
+                streams, error = self.followed(trajectory), setup.sample.error
 
             def simulated(setting: Array) -> list[Predictor]:
                 approximator = self._sparse({MAIN: inputs}, setting, run, {})

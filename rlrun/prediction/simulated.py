@@ -1,6 +1,9 @@
 """Prediction without a finite model: a simulator's trajectories, and true values from rollouts."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
+
+import numpy as np
 
 from rlrun.compiler import compiled
 from rlrun.errors import InputError
@@ -17,6 +20,7 @@ from rlrun.problem import RunOptions
 from rlrun.seeds import Purpose, Run
 from rlrun.targets.contract import Target
 from rlrun.tasks.environment import EncodedSimulator, Environment
+from rlrun.tasks.global_state import GlobalState
 from rlrun.tasks.task import SimulatedPrediction, TaskOptions
 from rlrun.values import Array
 
@@ -42,7 +46,12 @@ class SimulatedSetup:
             raise InputError(f"exploration={exploration.name} reads the state's number, so it needs a finite task.")
         self.task, self.exploration, self.target, self.n, self.plain = task, exploration, target, target.n, plain
         self.max_steps, self.separate_sets = options.max_steps or task.max_steps, options.separate_sets
-        self.sample = measured_sample(task, self.max_steps, plain)  # its observations fill a run's first slots
+        with self.seeded_globals(Run(0, 0).generator(Purpose.MODEL)):
+            self.sample = measured_sample(task, self.max_steps, plain)  # its observations fill a run's first slots
+
+    def seeded_globals(self, rng: np.random.Generator) -> AbstractContextManager[None]:
+        """In plain Python, a simulator may call a library that draws from `np.random`."""
+        return GlobalState().seeded(rng) if self.plain else nullcontext()
 
     def length(self, options: RunOptions) -> int:
         if options.steps is None:

@@ -11,6 +11,7 @@ from rlrun.results.columns import CHOICES
 from rlrun.results.dataset import Dataset
 from rlrun.results.labels import describe, key_name, listed, method_name, task_name
 from rlrun.results.migration import CORRECTIONS, NOTICE_ONLY
+from rlrun.results.store import NOTICES
 from rlrun.results.winners import Winner, edges, has_fresh_score, leaders
 from rlrun.values import Array
 
@@ -51,6 +52,19 @@ def correction_notes(data: Dataset) -> Iterator[Note]:
         elif rows and len(data.manifest.commands) > 1:  # only then can there be newer rows beside them
             advice = "Its rows are kept, and may not compare with new ones. Use a new folder for:"
             yield Note(f"{text} {advice}", _by_task(data, rows))
+
+
+def run_notes(data: Dataset) -> Iterator[Note]:
+    """What environments gave cause to say while they ran, each once."""
+    said = set(data.manifest.notices)
+    for record in data.records:
+        if record.config.get("task.id") is None:  # only Gymnasium's tasks have any, so other chunks stay closed
+            continue
+        for notices in data.store.members(record.key, NOTICES):
+            for notice in notices.tolist():
+                if notice not in said:
+                    said.add(notice)
+                    yield Note(notice)
 
 
 def missing_score_notes(data: Dataset) -> Iterator[Note]:

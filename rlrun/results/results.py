@@ -20,6 +20,7 @@ from rlrun.results.notes import (
     across_notes,
     correction_notes,
     missing_score_notes,
+    run_notes,
     unfinished_notes,
     winner_notes,
 )
@@ -103,6 +104,7 @@ class Results:
         yield from unfinished_notes(self._data)
         yield from correction_notes(self._data)
         yield from map(Note, self._manifest.notices)
+        yield from run_notes(self._data)
         yield from missing_score_notes(self._data)
         yield from winner_notes(self._data, self._winners)
         yield from across_notes(self._data, self._comparisons_across)

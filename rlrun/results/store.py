@@ -2,7 +2,7 @@
 
 A chunk is `store/JOB/runs-FIRST-STOP-DIGEST.npz`, or `fresh-...` for reruns. It holds `settings`, `diverged`, and for
 each metric every run's `auc` and `final`, and the `total` and `squares` of its curve at its `points`. If a user's code
-opened or imported files during its runs, `uses` lists them.
+opened or imported files during its runs, `uses` lists them. `notices` has what the runs had to tell, if anything.
 """
 
 import zipfile
@@ -23,6 +23,7 @@ from rlrun.results.statistics import Estimate, Moments
 from rlrun.values import Array
 
 USES = "uses"
+NOTICES = "notices"
 
 
 class Store:

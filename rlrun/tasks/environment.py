@@ -19,9 +19,16 @@ class Environment:
 
     @property
     def state(self) -> int:
-        if self._state == END:  # only at the very start
+        if self._state == END:  # only at the very start, or after `abandon_episode`
             self._state = self.world.reset()
         return self._state
+
+    def abandon_episode(self) -> None:
+        self._state, self.length = END, 0
+
+    def own_reward(self, step: Step) -> float:
+        """What the step that was just taken adds to a return, in the task's own units."""
+        return self.world.own_reward(step.reward)
 
     def step(self, step: Step) -> None:
         """Take a step's action in its state, and fill in what follows."""
@@ -53,6 +60,9 @@ class SampledModel:
             reward += table.reward_sd[outcome] * self.rng.standard_normal()
         return table.next_state[outcome], reward, False
 
+    def own_reward(self, reward: float) -> float:
+        return reward
+
 
 class EncodedSimulator:
     """Each observation's features go into the next of a ring of slots, whose number then stands for the state."""
@@ -68,6 +78,9 @@ class EncodedSimulator:
     def step(self, step: Step) -> tuple[int, float, bool]:
         reward, terminated, truncated = self.dynamics.step(step.taken if self.is_continuous else step.action)
         return END if terminated else self._encode(self.dynamics.observation), reward, truncated
+
+    def own_reward(self, reward: float) -> float:
+        return self.dynamics.own_reward(reward)
 
     def _encode(self, observation: Array) -> int:
         self.slot = self.slot + 1 if self.slot + 1 < self.stop else self.first

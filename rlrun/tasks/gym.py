@@ -1,24 +1,22 @@
 """Any Gymnasium environment. One that behaves as its table says becomes a model, and the others are stepped."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
 
-from rlrun.compiler import Constant, in_python
 from rlrun.errors import InputError
 from rlrun.features.tiles import TileCount
 from rlrun.notices import notify
 from rlrun.tasks.exact import Question, epsilon_optimal_policy
-from rlrun.tasks.gym_make import default_kwargs, first_reset, made, time_limit
-from rlrun.tasks.gym_spaces import Actions, Observations, read_reset, read_step
+from rlrun.tasks.gym_make import default_kwargs, first_reset, layers, made, time_limit
+from rlrun.tasks.gym_simulator import GymSimulator
+from rlrun.tasks.gym_spaces import Actions, Observations
 from rlrun.tasks.gym_table import agrees_with_samples, same_tables, stated_model
 from rlrun.tasks.model import Model
-from rlrun.tasks.simulator import Simulator
 from rlrun.tasks.task import ControlTask, Discount, PredictionTask, Task, World
-from rlrun.values import Array, KwargsDefaults, Probability
+from rlrun.values import KwargsDefaults, Probability
 
 
 def gym_kwargs(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -40,15 +38,15 @@ def gym(
     kwargs = kwargs or {}
     with made(id, kwargs, np.random.default_rng(0)) as environment:
         cap = time_limit(id, environment) or ControlTask.max_steps
-        observations = Observations(environment.observation_space, id, own_ranges=ranges is not None)
+        observations = Observations(environment.observation_space, id)
         actions = Actions(environment.action_space, id)
+        layer_count = len(list(layers(environment)))
         has_table, model = hasattr(environment.unwrapped, "P"), stated_model(environment)
     if model is None or not _stands_in(model, id, kwargs):
         if has_table:
             notify(f"{id} is stepped, since its table P is not known to be all of its behaviour.")
-        opener = partial(_open, id, kwargs, observations, actions)
         coder = partial(observations.tiles, ranges, tilings, tiles)
-        simulator = Simulator(opener, observations.size, coder, actions.names, actions.limits, holds_gil=True)
+        simulator = GymSimulator(id, kwargs, observations, actions, coder, layer_count)
         return (ControlTask(gamma, simulator, max_steps=cap, source=id),)
     if ranges is not None:
         raise InputError(f"{id} has a table of states, so it needs no tiles. Leave out task.ranges.")
@@ -68,43 +66,3 @@ def _stands_in(model: Model, id: str, kwargs: Mapping[str, Any]) -> bool:
             return False
         first_reset(environment, seed=0)
         return agrees_with_samples(model, environment, id)
-
-
-@contextmanager
-def _open(
-    id: str, kwargs: Mapping[str, Any], observations: Observations, actions: Actions, rng: np.random.Generator
-) -> Iterator["_Stepped"]:
-    own = rng.spawn(1)[0]  # the caller may go on drawing from `rng`
-    with made(id, kwargs, own) as environment:
-        yield _Stepped(environment, id, observations, actions, seed=int(own.integers(2**63)))
-
-
-class _Stepped:
-    """The dynamics of an environment that compiled code calls back in Python."""
-
-    observation: Constant[Array]
-
-    def __init__(self, environment: Any, id: str, observations: Observations, actions: Actions, seed: int) -> None:
-        self._environment, self._id, self._observations, self._actions = environment, id, observations, actions
-        self._seeds = [seed]  # only the first reset is seeded
-        self.observation, self.result = np.zeros(observations.size), np.zeros(3)
-
-    @in_python
-    def reset(self) -> None:
-        returned = first_reset(self._environment, self._seeds.pop()) if self._seeds else self._environment.reset()
-        self.observation[:] = self._observations.flatten(read_reset(returned, self._id))
-
-    def step(self, action: Any) -> tuple[float, bool, bool]:
-        self._step(*(action if isinstance(action, np.ndarray) else (action,)))
-        return self.result[0], self.result[1] > 0, self.result[2] > 0
-
-    @in_python
-    def _step(self, *action: float) -> None:
-        returned = self._environment.step(self._actions.read(action))
-        observation, reward, terminated, truncated = read_step(returned, self._id)
-        self.result[:] = reward, terminated, truncated
-        try:
-            self.observation[:] = self._observations.flatten(observation)
-        except InputError:
-            if not terminated:  # nothing is learned from a terminal observation, and many are placeholders
-                raise

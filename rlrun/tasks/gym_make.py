@@ -3,17 +3,17 @@
 import copy
 import importlib
 import inspect
-import random
+import sys
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rlrun.errors import InputError, nearest
-
-SMALL_SEEDS = 2**31  # every generator takes a seed below this
+from rlrun.tasks.global_state import SMALL_SEEDS, GlobalState, repeatable_import
 
 
 def import_gymnasium() -> Any:
@@ -38,6 +38,12 @@ def _explained(id: str) -> Iterator[None]:
         raise InputError(f"Gymnasium cannot make task.id={id}: {error}") from error
 
 
+def _import(module: str) -> None:
+    if module not in sys.modules:
+        with repeatable_import():
+            importlib.import_module(module)
+
+
 def find_spec(id: str) -> Any:
     """The registry's entry for `Name-v0` or `module:Name-v0`. A name alone means its latest version."""
     gymnasium = import_gymnasium()
@@ -45,20 +51,26 @@ def find_spec(id: str) -> Any:
     module, _, full_name = id.rpartition(":")
     with _explained(id):
         if module:
-            importlib.import_module(module)
+            _import(module)
         namespace, name, version = registration.parse_env_id(full_name)
         if version is None:
             version = registration.find_highest_version(namespace, name)
         return gymnasium.spec(registration.get_env_id(namespace, name, version))
 
 
+def _creator(id: str) -> Any:
+    """The class or function that makes the environment."""
+    entry_point = find_spec(id).entry_point
+    if not isinstance(entry_point, str):
+        return entry_point
+    with _explained(id):
+        _import(entry_point.partition(":")[0])
+        return import_gymnasium().envs.registration.load_env_creator(entry_point)
+
+
 def default_kwargs(id: str) -> dict[str, Any]:
     """The arguments that an environment names, with their defaults. One without a default has None."""
-    spec = find_spec(id)
-    creator = spec.entry_point
-    if isinstance(creator, str):
-        with _explained(id):
-            creator = import_gymnasium().envs.registration.load_env_creator(creator)
+    creator = _creator(id)
     defaults: dict[str, Any] = {}
     for function in creator.__mro__ if inspect.isclass(creator) else [creator]:
         try:
@@ -70,7 +82,7 @@ def default_kwargs(id: str) -> dict[str, Any]:
                 defaults.setdefault(one.name, None if one.default is one.empty else one.default)
         if not any(one.kind is one.VAR_KEYWORD for one in parameters):  # nothing is passed on to a base class
             break
-    return defaults | dict(spec.kwargs)
+    return defaults | dict(find_spec(id).kwargs)
 
 
 def layers(environment: Any) -> Iterator[Any]:
@@ -88,23 +100,32 @@ def time_limit(id: str, environment: Any) -> int | None:
     return min(filter(None, [find_spec(id).max_episode_steps, *inner]), default=None)
 
 
+def global_state_of(id: str) -> GlobalState:
+    """With the variables of the module that makes the environment."""
+    creator = _creator(id)
+    while isinstance(creator, partial):
+        creator = creator.func
+    return GlobalState(inspect.getmodule(creator))
+
+
 @contextmanager
 def made(id: str, kwargs: Mapping[str, Any], rng: np.random.Generator) -> Iterator[Any]:
-    """The environment, with every source of chance that it may draw on seeded. Python's and NumPy's are put back."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    try:
-        random.seed(int(rng.integers(SMALL_SEEDS)))
-        np.random.seed(int(rng.integers(SMALL_SEEDS)))
-        with closing(_make(id, kwargs)) as environment:
-            for layer in layers(environment):
-                for name in ("observation_space", "action_space"):
-                    if (space := getattr(layer, name, None)) is not None:
-                        space.seed(int(rng.integers(SMALL_SEEDS)))
-            environment.unwrapped.np_random = rng.spawn(1)[0]  # for a reset that ignores its seed
-            yield environment
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)
+    """The environment, with every source of chance that it may draw on seeded. The global ones are put back."""
+    with global_state_of(id).seeded(rng), closing(_make(id, kwargs)) as environment:
+        for layer in layers(environment):
+            for name in ("observation_space", "action_space"):
+                if (space := getattr(layer, name, None)) is not None:
+                    space.seed(int(rng.integers(SMALL_SEEDS)))
+        _unshare_spaces(environment.unwrapped)
+        environment.unwrapped.np_random = rng.spawn(1)[0]  # for a reset that ignores its seed
+        yield environment
+
+
+def _unshare_spaces(environment: Any) -> None:
+    """A space has a generator, so instances must not share one that belongs to their class."""
+    for name in ("observation_space", "action_space"):
+        with suppress(AttributeError):  # it is a property
+            setattr(environment, name, copy.deepcopy(getattr(environment, name)))
 
 
 def _make(id: str, kwargs: Mapping[str, Any]) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 
 from rlrun.errors import InputError
 from rlrun.features.tiles import Tiles, tile_coder
+from rlrun.notices import notify
 from rlrun.values import Array
 
 MAX_BOARD_CELLS = 4096
@@ -25,24 +26,32 @@ class _Part(NamedTuple):
     low: Array
     high: Array
     discrete: bool
+    one_hot: bool  # for a network. A MultiBinary is discrete too, but is 0 or 1 already
     whole_board: bool  # a Box of whole numbers with several axes
     allowed: list[tuple[float, float]]
 
-    def read(self, observation: Any) -> list[float]:
+    def read(self, observation: Any, values: list[float]) -> bool:
+        """Add its numbers to `values`, and say whether they are in its space. Only a Box's may be outside."""
         if type(observation) is int and not self.shape and self.allowed[0][0] <= observation <= self.allowed[0][1]:
-            return [observation]  # the usual discrete value, which needs no array
+            values.append(observation)  # the usual discrete value, which needs no array
+            return True
         array = np.asarray(observation)
         if array.shape != self.shape and array.squeeze().shape != tuple(size for size in self.shape if size != 1):
             raise ValueError(f"its shape is {array.shape}, not {self.shape}")
-        values: list[float] = array.ravel().tolist()
-        for index, (low, high) in enumerate(self.allowed):
-            value = values[index]
-            if not low <= value <= high:
-                hint = " (task.ranges replaces wrong bounds)" if math.isfinite(value) and not self.discrete else ""
-                raise ValueError(f"{value} is out of bounds{hint}")
-        if (self.discrete or self.whole_board) and array.dtype.kind not in "biu" and any(value % 1 for value in values):
-            raise ValueError("it must hold whole numbers")
-        return values
+        numbers: list[float] = array.ravel().tolist()
+        is_inside = True
+        for number, (low, high) in zip(numbers, self.allowed, strict=True):
+            if not low <= number <= high:
+                if not math.isfinite(number):
+                    raise ValueError(f"{number} is not finite")
+                is_inside = False
+        may_have_fractions = (self.discrete or self.whole_board) and array.dtype.kind not in "biu"
+        if may_have_fractions and any(number % 1 for number in numbers):
+            is_inside = False
+        if self.discrete and not is_inside:
+            raise ValueError("it must hold whole numbers within those bounds")
+        values += numbers
+        return is_inside
 
 
 class _Parts(NamedTuple):
@@ -50,20 +59,18 @@ class _Parts(NamedTuple):
 
     by_key: "dict[Any, _Part | _Parts]"
 
-    def read(self, observation: Any) -> list[float]:
+    def read(self, observation: Any, values: list[float]) -> bool:
         if len(observation) != len(self.by_key):
             raise ValueError(f"it has {len(observation)} parts, not {len(self.by_key)}")
-        values = []
+        is_inside = True
         for key, part in self.by_key.items():
-            values += part.read(observation[key])
-        return values
+            is_inside &= part.read(observation[key], values)
+        return is_inside
 
 
 class Observations:
-    """With `own_ranges`, the user's ranges replace a Box's bounds, so any finite value may be observed."""
-
-    def __init__(self, space: Any, id: str, own_ranges: bool = False) -> None:
-        self._space, self._id, self._own_ranges = space, id, own_ranges
+    def __init__(self, space: Any, id: str) -> None:
+        self._space, self._id = space, id
         self._parts: list[_Part] = []
         self._reader = self._split(space)
         self.size = sum(len(part.low) for part in self._parts)
@@ -94,24 +101,41 @@ class Observations:
             )
         low, high = np.ravel(low).astype(float), np.ravel(high).astype(float)
         least, most = low, high
-        if is_box and self._own_ranges:
-            least, most = np.minimum(low, -sys.float_info.max), np.maximum(high, sys.float_info.max)
-        elif is_box:
-            least, most = low - _ROUNDING * np.maximum(1, abs(low)), high + _ROUNDING * np.maximum(1, abs(high))
+        if is_box:
+            least = np.maximum(low - _ROUNDING * np.maximum(1, abs(low)), -sys.float_info.max)
+            most = np.minimum(high + _ROUNDING * np.maximum(1, abs(high)), sys.float_info.max)
         allowed = list(zip(least.tolist(), most.tolist(), strict=True))
         whole_board = is_box and len(shape) > 1 and not np.issubdtype(space.dtype, np.floating)
-        self._parts.append(_Part(shape, low, high, not is_box, whole_board, allowed))
+        one_hot = isinstance(space, spaces.Discrete | spaces.MultiDiscrete)
+        self._parts.append(_Part(shape, low, high, not is_box, one_hot, whole_board, allowed))
         return self._parts[-1]
 
-    def flatten(self, observation: Any) -> list[float]:
+    def flatten(self, observation: Any, is_used: bool = True) -> list[float]:
+        values: list[float] = []
         try:
-            return self._reader.read(observation)
+            is_inside = self._reader.read(observation, values)
         except (ValueError, TypeError, LookupError) as error:
             cause = str(error) if isinstance(error, ValueError) else repr(error)
             raise InputError(
                 f"{self._id} returned the observation {_shown(observation)}, which is not in its space "
                 f"{self._space}: {cause}."
             ) from error
+        if is_used and not is_inside:
+            notify(
+                f"{self._id} gave observations outside the Box that it declares. A network reads them as they are. "
+                "With tiles, those outside task.ranges, which is that Box by default, fall into the outermost tiles."
+            )
+        return values
+
+    def discrete_values(self) -> dict[int, range]:
+        """For each position in the flat observation that holds a Discrete or MultiDiscrete value, what it may be."""
+        found, position = {}, 0
+        for part in self._parts:
+            for low, high in zip(part.low, part.high, strict=True):
+                if part.one_hot:
+                    found[position] = range(int(low), int(high) + 1)
+                position += 1
+        return found
 
     def tiles(self, ranges: list[list[float]] | None, tilings: int, tiles: int) -> Tiles:
         stated = np.concatenate([np.stack([part.low, part.high], axis=1) for part in self._parts])

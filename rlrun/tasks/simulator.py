@@ -9,7 +9,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from rlrun.compiler import Constant
+from rlrun.features.observations import Observations
 from rlrun.features.tiles import Tiles
+from rlrun.tasks.global_state import GlobalState
 from rlrun.values import Array
 
 
@@ -22,6 +24,9 @@ class Dynamics(Protocol):
     def step(self, action: Any) -> tuple[float, bool, bool]:
         """The reward, and whether the episode is terminated or truncated."""
 
+    def own_reward(self, reward: float) -> float:
+        """The last step's reward in the task's own units. The agent learns from `reward`, which may be scaled."""
+
 
 @dataclass(frozen=True)
 class Simulator:
@@ -30,7 +35,21 @@ class Simulator:
     tiles: Callable[[], Tiles]  # asked for only if they are used, since they need bounds
     actions: tuple[str, ...]  # the names of the choices, or of a continuous action's dimensions
     limits: Array | None = None  # a continuous action's lowest and highest values, as two rows
-    holds_gil: bool = False
+    holds_gil: bool = False  # it is stepped in Python, and may keep a state from one episode to the next
+
+    def network_inputs(self, slots: int) -> Observations:
+        return Observations(self.observation_size, slots)
+
+    def global_state(self) -> GlobalState:
+        """What it can reach outside of itself when it runs in Python."""
+        return GlobalState()
+
+    def can_be_evaluated(self) -> bool:
+        """Whether a second instance can be stepped without changing the first. A notice tells of any trouble."""
+        return True
+
+    def catch_up(self, twin: Any, training: Any, rng: np.random.Generator) -> None:
+        """Give evaluation's dynamics the state that those of training keep between episodes. Equations keep none."""
 
 
 def _itself(state: Array) -> Array:
@@ -60,6 +79,9 @@ class Equations:
     def step(self, action: Any) -> tuple[float, bool, bool]:
         self.state[:], reward, terminated = self.move(self.state.copy(), action, self.rng)
         return reward, terminated, False
+
+    def own_reward(self, reward: float) -> float:
+        return reward
 
 
 def compiled_simulator(
