@@ -8,7 +8,6 @@ import os
 import sys
 import sysconfig
 import time
-import traceback
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -94,6 +93,7 @@ class Sources:
                 _note_import(spec.name, path.resolve())
 
 
+@lru_cache(maxsize=4096)  # an environment may open a file at every step
 def is_installed(path: Path) -> bool:
     """Whether a file belongs to Python, the system, rlrun or another installed package."""
     if {"site-packages", "dist-packages"} & set(path.parts):
@@ -219,7 +219,12 @@ def _note_event(event: str, arguments: tuple[Any, ...]) -> None:
 
 def _stack() -> list[FrameType]:
     """From the code that raised the event outwards."""
-    return [frame for frame, _ in traceback.walk_stack(sys._getframe(1).f_back)]
+    frames = []
+    frame = sys._getframe(1).f_back
+    while frame is not None:
+        frames.append(frame)
+        frame = frame.f_back
+    return frames
 
 
 def _note_open(path: Path, flags: int, stack: list[FrameType]) -> None:
@@ -272,7 +277,7 @@ def _running_code(stack: list[FrameType]) -> set[str]:
         package = str(frame.f_globals.get("__name__")).partition(".")[0]
         if package == "rlrun":
             called = set(so_far)
-        elif not file_name.startswith("<frozen") and _is_users(file_name):
+        elif not file_name.startswith("<frozen") and not is_installed(_code_file(file_name)):
             so_far.add(str(_code_file(file_name)))
         elif frame.f_code.co_name == "<module>":  # what a package reads as it is imported is its own affair
             break
@@ -284,11 +289,6 @@ def _running_code(stack: list[FrameType]) -> set[str]:
 @cache
 def _code_file(file_name: str) -> Path:
     return Path(file_name).resolve()
-
-
-@cache
-def _is_users(file_name: str) -> bool:
-    return not is_installed(_code_file(file_name))
 
 
 def used_by(code: Sources) -> dict[Path, str]:
