@@ -20,6 +20,7 @@ import functools
 import importlib
 import os
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -56,7 +57,8 @@ class Forked(OneStep):
     def pay(self):
         if os.getpid() != int(os.environ["COMMAND"]):
             return Path("mine/pay.txt").read_text()
-        time.sleep(0.2)
+        if threading.current_thread() is not threading.main_thread():
+            time.sleep(0.2)
         return 1
 
 class Scratch(OneStep):
@@ -195,11 +197,13 @@ def test_a_file_that_only_a_forked_worker_reads_is_checked():
 
 def test_a_launchers_job_records_its_files_and_gets_the_variables():
     words = ["task=gym", "task.id=paying:ComputedImport-v0", "episodes=2", "runs=2", "metrics=[return]", "plots=false"]
-    words += ["+hydra.job.env_set.PAY=10", "fresh_runs=0", "out=out"]
+    words += ["+hydra.job.env_set.PAY=10", "learner=[td,tdrc]", "fresh_runs=0", "out=out"]
     write("mine/level_one.py", "import os\nPAY = os.environ['PAY']\n")
-    done = shell(*words, "hydra/launcher=submitit_local", env=os.environ | {"PYTHONPATH": str(Path("mine").absolute())})
+    done = shell(
+        *words, "hydra/launcher=joblib", "shards=2", env=os.environ | {"PYTHONPATH": str(Path("mine").absolute())}
+    )
     assert done.returncode == 0, done.stderr
-    assert rlrun.load("out").summary.auc.item() == 10
+    assert rlrun.load("out").summary.auc.tolist() == [10, 10]
     assert list(Path("out/sources").glob("*/level_one.py"))
     write("mine/level_one.py", "PAY = 100\n")
     with pytest.raises(rlrun.InputError, match="the module level_one"):
