@@ -40,7 +40,8 @@ class _Part(NamedTuple):
             raise ValueError(f"its shape is {array.shape}, not {self.shape}")
         numbers: list[float] = array.ravel().tolist()
         is_inside = True
-        for number, (low, high) in zip(numbers, self.allowed, strict=True):
+        for index, (low, high) in enumerate(self.allowed):
+            number = numbers[index]
             if not low <= number <= high:
                 if not math.isfinite(number):
                     raise ValueError(f"{number} is not finite")
