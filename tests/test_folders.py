@@ -41,6 +41,10 @@ class OneStep(gym.Env):
 def read_once():
     return Path("mine/pay.txt").read_text()
 
+@functools.cache
+def wait_once():
+    time.sleep(1)
+
 class LateFile(OneStep):
     def pay(self):
         return Path(__file__).with_name("pay.txt").read_text()
@@ -58,7 +62,7 @@ class Forked(OneStep):
         if os.getpid() != int(os.environ["COMMAND"]):
             return Path("mine/pay.txt").read_text()
         if threading.current_thread() is not threading.main_thread():
-            time.sleep(0.2)
+            wait_once()
         return 1
 
 class Scratch(OneStep):
