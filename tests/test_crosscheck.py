@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import rlrun
-from rlrun.compiler.library import LIBRARY
+from rlrun.compiler.inlining import HANDLERS
 from rlrun.crosscheck.compare import compare
 from rlrun.engine import emit
 from rlrun.exploration import Action
@@ -97,7 +97,7 @@ def simulation(start=start, move=move, **keys):
 )
 def test_a_fault_of_the_compiler_stops_the_command_and_names_the_function(function, keys, monkeypatch):
     part_of(**keys)
-    monkeypatch.setitem(LIBRARY, np.tanh, LIBRARY[np.sin])
+    monkeypatch.setitem(HANDLERS, np.tanh, HANDLERS[np.sin])
     monkeypatch.setattr("rlrun.compiler.calling._forms", defaultdict(list))
     line = function.__code__.co_firstlineno
     with pytest.raises(rlrun.InputError, match=f"test_crosscheck.py, line {line}: {function.__name__} does not do"):

@@ -2,9 +2,12 @@
 
 All calls are inlined. Arrays, generators and numbers are data. Everything else, such as a flag, a function, None or a
 `Constant`, is fixed in the code, so an `if` on it costs nothing. The same functions run as they are under a debugger.
+
+The compiler is one class, built up in layers. From the lowest: builder, arithmetic, memory, sequences, indexing,
+attributes, operators, expressions, statements and inlining. joins and variables serve where paths meet.
 """
 
 from rlrun.compiler.calling import check, compiled
-from rlrun.compiler.markers import Constant, call_address, call_inline, in_python
+from rlrun.compiler.markers import Constant, call_address, call_inline, in_python, unchecked
 
-__all__ = ["Constant", "call_address", "call_inline", "check", "compiled", "in_python"]
+__all__ = ["Constant", "call_address", "call_inline", "check", "compiled", "in_python", "unchecked"]

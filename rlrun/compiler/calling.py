@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from rlrun.compiler.builder import LOOP_METADATA
+from rlrun.compiler.builder import LOOP_METADATA, Unreachable
+from rlrun.compiler.inlining import Compiler
 from rlrun.compiler.inputs import Binding
-from rlrun.compiler.memory import Widened
-from rlrun.compiler.statements import Compiler
+from rlrun.compiler.joins import place_buffers
 from rlrun.compiler.values import kind_of
 from rlrun.engine.machine import is_x86, optimised_address
 
@@ -93,11 +93,19 @@ def _form(function: Any, arguments: tuple[Any, ...]) -> _Form:
 
 
 def _translate(function: Any, arguments: tuple[Any, ...]) -> tuple[Compiler, Any]:
-    kinds: dict[Any, type] = {}
+    """Write the code again until no variable has turned out too narrow."""
+    learned: dict[Any, list[Any]] = {}
     while True:
-        compiler = Compiler(kinds)
-        with suppress(Widened):
-            return compiler, compiler.invoke(function, list(compiler.inputs.read(arguments, "arguments")), {})
+        compiler, result = Compiler(learned), None
+        try:
+            with suppress(Unreachable):
+                result = compiler.invoke(function, list(compiler.inputs.read(arguments, "arguments")), {})
+        except Exception:
+            if not compiler.must_restart:  # otherwise a narrow variable may be the cause
+                raise
+        if not compiler.must_restart:
+            place_buffers(compiler)
+            return compiler, result
 
 
 def _compile(function: Any, arguments: tuple[Any, ...]) -> _Form:

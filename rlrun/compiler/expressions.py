@@ -1,39 +1,21 @@
 """Python expressions. What is constant is worked out on the spot, and the rest becomes instructions."""
 
 import ast
-import builtins
-import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
+from types import GeneratorType
 from typing import Any
 
 import numpy as np
 
-from rlrun.compiler.inputs import Inputs
-from rlrun.compiler.memory import Variable
-from rlrun.compiler.sequences import Sequences
-from rlrun.compiler.source import is_users
-from rlrun.compiler.values import (
-    Array,
-    Generator,
-    Given,
-    Indexed,
-    Instance,
-    Method,
-    Number,
-    Record,
-    describe,
-    is_constant,
-    kind_of,
-    python_type,
-)
-
-OPERATORS: dict[type, str] = {
-    ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv", ast.Mod: "mod",
-    ast.Pow: "pow", ast.BitAnd: "and_", ast.BitOr: "or_", ast.BitXor: "xor", ast.LShift: "lshift", ast.RShift: "rshift",
-    ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.Eq: "eq", ast.NotEq: "ne",
-}  # fmt: skip
+from rlrun.compiler import values
+from rlrun.compiler.builder import Unreachable
+from rlrun.compiler.joins import Join, value_of
+from rlrun.compiler.operators import Operators
+from rlrun.compiler.source import is_local
+from rlrun.compiler.values import BOOL, Indexed, Message, is_constant
 
 
 @dataclass
@@ -41,216 +23,256 @@ class Frame:
     """One inlined call."""
 
     function: Any
-    reassigned: frozenset[str]
-    region: tuple[int, ...]
-    names: dict[str, tuple[Any, tuple[int, ...]]] = field(default_factory=dict)  # each with the region that set it
-    loops: list[tuple[str, str]] = field(default_factory=list)  # where `continue` and `break` go
-    result: Any = None
-    after: str | None = None  # the block that follows the call, if it can return early
+    returns: Join
+    names: dict[str, Any] = field(default_factory=dict)  # what each stands for on the current path
+    loops: list[tuple[Join, Join]] = field(default_factory=list)  # where `continue` and `break` go
+    statement: ast.stmt | None = None  # the one that is being compiled
 
 
-class Expressions(Sequences):
-    def __init__(self, kinds: dict[Any, type]) -> None:
-        super().__init__(kinds)
-        self.inputs = Inputs(self)
+class Expressions(Operators):
+    """The method `_Name` compiles an `ast.Name`, and so on."""
+
+    def __init__(self, learned: dict[Any, list[Any]]) -> None:
+        super().__init__(learned)
         self.frames: list[Frame] = []
 
-    @property
-    def in_users_code(self) -> bool:
-        return is_users(self.frames[-1].function)
-
-    @property
-    def serves_users_code(self) -> bool:
-        return any(is_users(frame.function) for frame in self.frames)
-
-    def bind(self, target: ast.expr, value: Any, as_loop_variable: bool = False) -> None:
+    def bind(self, target: ast.expr, value: Any) -> None:
         raise NotImplementedError
 
     def evaluate(self, node: ast.AST) -> Any:
-        if not (method := getattr(self, f"_{type(node).__name__}", None)):
-            raise TypeError(f"this syntax ({type(node).__name__}) cannot be compiled")
+        method = getattr(self, f"_{type(node).__name__}", None)
+        if method is None:
+            raise TypeError(
+                f"this syntax ({type(node).__name__}) cannot be compiled. "
+                "See docs/compiled-python.md for what can, or use engine=numpy"
+            )
         return method(node)
 
-    def truth(self, value: Any) -> Any:
-        if isinstance(value, Array):
-            raise TypeError("a whole array is neither true nor false. Use np.where, .any() or .all()")
-        return self.convert(value, bool) if isinstance(value, Number) else bool(value)
+    def condition(self, node: ast.expr, first: int = 0) -> Any:
+        """Only the truth of an expression. So the parts of an `and` or an `or` may be of any kinds."""
+        if not isinstance(node, ast.BoolOp):
+            return self.truth(self.evaluate(node))
+        holds = self.condition(node.values[first])
+        if first == len(node.values) - 1:
+            return holds
+        rest = partial(self.condition, node, first + 1)
+        if isinstance(node.op, ast.And):
+            return self.choose(holds, rest, lambda: False)
+        return self.choose(holds, lambda: True, rest)
 
-    def operate(self, operator: ast.AST, left: Any, right: Any) -> Any:
-        if isinstance(operator, ast.Is | ast.IsNot):
-            return (left is right) == isinstance(operator, ast.Is)
-        if isinstance(operator, ast.In | ast.NotIn):
-            if is_constant(left) and (is_constant(right) or isinstance(right, dict)):
-                return (left in right) == isinstance(operator, ast.In)
-            found = self.invoke(any, [self.operate(ast.Eq(), left, self.as_vector(right))], {})
-            return self.binary("xor", found, isinstance(operator, ast.NotIn))
-        if isinstance(operator, ast.MatMult):
-            return self.invoke(np.dot, [left, right], {})
-        if type(operator) not in OPERATORS:
-            raise TypeError(f"this operator ({type(operator).__name__}) cannot be compiled")
-        if isinstance(left, Array) or isinstance(right, Array):
-            left, right = (self.as_vector(one) if isinstance(one, tuple | Indexed) else one for one in (left, right))
-        return self.elementwise(partial(self.binary, OPERATORS[type(operator)]), left, right)
-
-    def choose(self, node: ast.AST, condition: Any, yes: Callable[[], Any], no: Callable[[], Any]) -> Any:
+    def choose(self, condition: Any, yes: Callable[[], Any], no: Callable[[], Any]) -> Any:
         """Work out only the side that is taken."""
         if is_constant(condition):
             return yes() if condition else no()
-        after, result = self.new_block(), None
+        after = Join(self)
         for block, side in zip(self.branch(condition), (yes, no), strict=True):
-            with self.inside(block):
-                value = side()
-                result = result or Variable(self, (node,), value)
-                result.set(value)
-                self.jump(after)
-        self.block = after
-        return result and result.get()
+            self.block = block
+            with suppress(Unreachable):
+                after.reach({"the result": side()})
+        return self.result_of(after)
 
-    def attribute(self, owner: Any, name: str) -> Any:
-        if isinstance(owner, Record):
-            return self.read(self.field(owner, name))
-        if isinstance(owner, Array) and name in ("shape", "size"):
-            return owner.shape if name == "shape" else self.flat(owner).shape[0]
-        if isinstance(owner, Array | Generator):
-            return Method(getattr(np.ndarray if isinstance(owner, Array) else np.random.Generator, name), owner)
-        if isinstance(owner, dict) and name in ("items", "values", "keys"):
-            return Method(getattr(dict, name), owner)
-        if isinstance(owner, Instance | Given):
-            member = self.inputs.member(python_type(owner), name)
-            if isinstance(member, property):
-                return self.invoke(member.fget, [owner], {})
-            if inspect.isfunction(member):
-                return Method(member, owner)
-            if isinstance(owner, Given):
-                return self.inputs.attribute(owner, name)
-            return owner.fields[name] if name in owner.fields else getattr(owner.cls, name)
-        if not is_constant(owner):
-            raise AttributeError(f"{describe(owner)} has no .{name} that can be compiled")
-        value = getattr(owner, name)
-        if inspect.ismodule(owner) and owner.__name__ not in ("numpy", "math"):
-            return self.inputs.shared(value, f"{self.inputs.name(owner)}.{name}")
-        return value
+    def result_of(self, join: Join) -> Any:
+        names = join.enter()
+        if self.block is None:
+            raise Unreachable
+        return value_of(self, names, "the result")
 
     def _Constant(self, node: ast.Constant) -> Any:
         return node.value
 
     def _Name(self, node: ast.Name) -> Any:
-        frame, name = self.frames[-1], node.id
-        if name in frame.names:
-            value, region = frame.names[name]
-            if isinstance(value, Variable):
-                return value.get()
-            if region != self.region[: len(region)]:
-                raise TypeError(f"{name} is set only inside a branch or a loop. Give it a value before that too")
-            return value
-        function, code = frame.function, frame.function.__code__
-        if name in code.co_freevars:
-            cell = function.__closure__[code.co_freevars.index(name)]
-            return self.inputs.shared(cell.cell_contents, f"{self.inputs.name(cell)}.cell_contents")
-        if name not in function.__globals__:
-            if not hasattr(builtins, name):
-                raise NameError(f"the name {name} is not defined")
-            return getattr(builtins, name)
-        value = function.__globals__[name]
-        if is_users(function) or isinstance(value, np.ndarray):  # these can change from one call to the next
-            return self.inputs.shared(value, f"{self.inputs.name(function.__globals__)}[{name!r}]")
-        return value
+        frame = self.frames[-1]
+        if node.id in frame.names or is_local(frame.function, node.id):
+            return value_of(self, frame.names, node.id)
+        return self.outer_name(frame.function, node.id)
 
     def _Attribute(self, node: ast.Attribute) -> Any:
         return self.attribute(self.evaluate(node.value), node.attr)
 
     def _Subscript(self, node: ast.Subscript) -> Any:
-        return self.subscript(self.evaluate(node.value), self.evaluate(node.slice))
+        owner = self.evaluate(node.value)
+        item = self.subscript(owner, self.evaluate(node.slice))
+        is_eye = isinstance(owner, Indexed) and owner.cls is np.ndarray
+        if is_eye and isinstance(node.value, ast.Call) and isinstance(item, values.Array):
+            return replace(item, read_only=None)  # in np.eye(n)[k], nothing else can see the table
+        return item
 
     def _Slice(self, node: ast.Slice) -> slice:
         return slice(*(part and self.evaluate(part) for part in (node.lower, node.upper, node.step)))
 
-    def _Tuple(self, node: ast.Tuple | ast.List) -> tuple[Any, ...]:
+    def _Tuple(self, node: ast.Tuple) -> tuple[Any, ...]:
         return tuple(self._unpacked(node.elts))
 
-    _List = _Tuple
+    def _List(self, node: ast.List) -> list[Any]:
+        return self._unpacked(node.elts)
 
     def _Dict(self, node: ast.Dict) -> dict[Any, Any]:
-        found: dict[Any, Any] = {}
+        pairs = []
         for key, value in zip(node.keys, node.values, strict=True):
-            found |= {self.evaluate(key): self.evaluate(value)} if key else self.evaluate(value)
-        return found
+            if key is None:
+                pairs += self.evaluate(value).items()
+            else:
+                pairs.append((self.evaluate(key), self.evaluate(value)))
+        return _as_dict(pairs)
 
     def _unpacked(self, nodes: list[ast.expr]) -> list[Any]:
-        values = []
+        found = []
         for node in nodes:
-            values += self.items(self.evaluate(node.value)) if isinstance(node, ast.Starred) else [self.evaluate(node)]
-        return values
-
-    def _comprehension(self, generators: list[ast.comprehension], element: Callable[[], Any]) -> Any:
-        """A tuple if it can be unrolled. Otherwise its items must be numbers."""
-        if not generators:
-            return (element(),)
-        frame, (generator, *inner) = self.frames[-1], generators
-        sequence, outer = self.evaluate(generator.iter), dict(frame.names)
-
-        def is_kept(item: Any) -> Any:
-            self.bind(generator.target, item, as_loop_variable=True)
-            return self.truth(self.evaluate(ast.BoolOp(ast.And(), [ast.Constant(True), *generator.ifs])))
-
-        may_skip = generator.ifs and self.in_users_code and not isinstance(sequence, tuple | dict)
-        if not inner and (may_skip or not self.is_counted(sequence)):
-            found: Any = self.indexed(self.collect(sequence, lambda _: element(), is_kept))
-        else:
-            found = ()
-            for item in self.items(sequence):
-                if not is_constant(kept := is_kept(item)):
-                    raise TypeError("this comprehension's `if` must be known in advance. Use np.where")
-                found += tuple(self.items(self._comprehension(inner, element))) if kept else ()
-        frame.names = outer
+            if isinstance(node, ast.Starred):
+                found += self.items(self.consume(self.evaluate(node.value), all_at_once=True))
+            else:
+                found.append(self.evaluate(node))
         return found
 
-    def _ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> Any:
-        return self._comprehension(node.generators, lambda: self.evaluate(node.elt))
+    @contextmanager
+    def _own_names(self) -> Iterator[None]:
+        """A comprehension's variables end with it."""
+        frame = self.frames[-1]
+        outer = dict(frame.names)
+        try:
+            yield
+        finally:
+            frame.names = outer
 
-    _GeneratorExp = _ListComp
+    def _is_kept(self, clause: ast.comprehension, item: Any) -> Any:
+        self.bind(clause.target, item)
+        return self.condition(ast.BoolOp(ast.And(), clause.ifs)) if clause.ifs else True
+
+    def _comprehension(self, clauses: list[ast.comprehension], element: Callable[[], Any]) -> Any:
+        """A real list if it can be written out. Otherwise its items must be numbers."""
+        if not clauses:
+            return [element()]
+        clause, *inner = clauses
+        sequence = self.consume(self.evaluate(clause.iter))
+        may_skip = clause.ifs and self.in_users_code and not self.is_unrolled(sequence)
+        with self._own_names():
+            if not inner and (may_skip or not self.is_counted(sequence)):
+                numbers = self.collect(self.indexed(sequence), lambda _: element(), partial(self._is_kept, clause))
+                return self.listed(numbers)
+            if not self.is_counted(sequence):
+                raise TypeError("with two `for`s, the lengths must be known in advance. Use a for loop")
+            found, sequence = [], self.indexed(sequence)
+            for index in range(sequence.length):
+                is_kept = self._is_kept(clause, sequence.entry(index))
+                if not is_constant(is_kept):
+                    raise TypeError("this comprehension's `if` must be known in advance. Use np.where")
+                if is_kept:
+                    found += self.items(self._comprehension(inner, element))
+            return found
+
+    def _ListComp(self, node: ast.ListComp) -> Any:
+        return self._comprehension(node.generators, partial(self.evaluate, node.elt))
+
+    def _GeneratorExp(self, node: ast.GeneratorExp) -> values.Iterator:
+        items = self._comprehension(node.generators, partial(self.evaluate, node.elt))
+        return values.Iterator(items, GeneratorType, self.loop_depth)
 
     def _DictComp(self, node: ast.DictComp) -> dict[Any, Any]:
-        return dict(self._comprehension(node.generators, lambda: (self.evaluate(node.key), self.evaluate(node.value))))
+        pairs = self._comprehension(node.generators, lambda: (self.evaluate(node.key), self.evaluate(node.value)))
+        return _as_dict(pairs)
 
-    def _JoinedStr(self, node: ast.JoinedStr) -> str:
-        parts = [self.evaluate(part.value if isinstance(part, ast.FormattedValue) else part) for part in node.values]
-        return "".join(str(part) if is_constant(part) else "?" for part in parts)
+    def _search(self, node: ast.GeneratorExp, sought: bool) -> Any:
+        """`any` stops at a generator's first true item, and `all` at its first false one."""
+        done = Join(self)
+
+        def visit(clauses: list[ast.comprehension]) -> None:
+            if not clauses:
+                holds = self.condition(node.elt)
+                self._only_if(holds if sought else self.opposite(holds), lambda: done.reach({"the result": sought}))
+                return
+            sequence = self.indexed(self.consume(self.evaluate(clauses[0].iter)))
+
+            def visit_item(index: Any) -> None:
+                if self.block is not None:
+                    self._only_if(self._is_kept(clauses[0], sequence.entry(index)), partial(visit, clauses[1:]))
+
+            if sequence.is_unrolled:
+                for index in range(sequence.length):
+                    visit_item(index)
+            else:
+                self.loop(sequence.length, visit_item)
+
+        with self._own_names(), suppress(Unreachable):
+            visit(node.generators)
+        done.reach({"the result": not sought})
+        return self.typed(self.result_of(done), BOOL)
+
+    def _only_if(self, condition: Any, body: Callable[[], None]) -> None:
+        if is_constant(condition):
+            if condition:
+                body()
+            return
+        self.block, after = self.branch(condition)
+        with suppress(Unreachable):
+            body()
+        self.jump(after)
+        self.block = after
+
+    def _JoinedStr(self, node: ast.JoinedStr) -> str | Message:
+        parts = [self.evaluate(part) for part in node.values]
+        text = "".join(part.text if isinstance(part, Message) else part for part in parts)
+        return text if is_constant(parts) else Message(text)
+
+    def _FormattedValue(self, node: ast.FormattedValue) -> str | Message:
+        value = self.evaluate(node.value)
+        style = self.evaluate(node.format_spec) if node.format_spec else ""
+        if not is_constant((value, style)):
+            return Message("?")
+        conversions: dict[int, Any] = {ord("r"): repr, ord("s"): str, ord("a"): ascii}
+        if node.conversion in conversions:
+            value = conversions[node.conversion](value)
+        return format(value, style)
 
     def _BinOp(self, node: ast.BinOp) -> Any:
         return self.operate(node.op, self.evaluate(node.left), self.evaluate(node.right))
 
     def _UnaryOp(self, node: ast.UnaryOp) -> Any:
-        value = self.evaluate(node.operand)
         if isinstance(node.op, ast.Not):
-            return self.binary("xor", self.truth(value), True)
-        if isinstance(node.op, ast.Invert):
-            return self.operate(ast.BitXor(), value, True if kind_of(value) is bool else -1)
-        return self.operate(ast.Mult(), value, -1) if isinstance(node.op, ast.USub) else value
+            return self.typed(self.opposite(self.condition(node.operand)), BOOL)
+        name = {ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert"}[type(node.op)]
+        return self.elementwise(partial(self.unary, name), self.evaluate(node.operand))
 
     def _BoolOp(self, node: ast.BoolOp, first: int = 0) -> Any:
         value = self.evaluate(node.values[first])
         if first == len(node.values) - 1:
             return value
-        sides = [lambda: self._BoolOp(node, first + 1), lambda: value]
-        return self.choose(
-            node.values[first], self.truth(value), *(sides if isinstance(node.op, ast.And) else sides[::-1])
-        )
+        rest = partial(self._BoolOp, node, first + 1)
+        if isinstance(node.op, ast.And):
+            return self.choose(self.truth(value), rest, lambda: value)
+        return self.choose(self.truth(value), lambda: value, rest)
 
     def _Compare(self, node: ast.Compare) -> Any:
-        values = [self.evaluate(part) for part in (node.left, *node.comparators)]
-        result = self.operate(node.ops[0], values[0], values[1])
-        for index in range(1, len(node.ops)):
-            result = self.operate(ast.BitAnd(), result, self.operate(node.ops[index], values[index], values[index + 1]))
-        return result
+        def from_link(left: Any, link: int) -> Any:
+            """`a < b < c` is `a < b and b < c`, with b worked out once."""
+            right = self.evaluate(node.comparators[link])
+            holds = self.operate(node.ops[link], left, right)
+            if link == len(node.ops) - 1:
+                return holds
+            return self.choose(self.truth(holds), partial(from_link, right, link + 1), lambda: holds)
+
+        return from_link(self.evaluate(node.left), 0)
 
     def _IfExp(self, node: ast.IfExp) -> Any:
-        sides = partial(self.evaluate, node.body), partial(self.evaluate, node.orelse)
-        return self.choose(node, self.truth(self.evaluate(node.test)), *sides)
+        yes, no = partial(self.evaluate, node.body), partial(self.evaluate, node.orelse)
+        return self.choose(self.condition(node.test), yes, no)
 
     def _Call(self, node: ast.Call) -> Any:
-        function, arguments = self.evaluate(node.func), self._unpacked(node.args)
+        function = self.evaluate(node.func)
+        searches = (function is any or function is all) and len(node.args) == 1 and not node.keywords
+        if searches and isinstance(node.args[0], ast.GeneratorExp):
+            return self._search(node.args[0], sought=function is any)
+        arguments = self._unpacked(node.args)
         keywords: dict[str, Any] = {}
         for keyword in node.keywords:
-            keywords |= {keyword.arg: self.evaluate(keyword.value)} if keyword.arg else self.evaluate(keyword.value)
+            value = self.evaluate(keyword.value)
+            more = {keyword.arg: value} if keyword.arg else value
+            if keywords.keys() & more.keys():
+                raise TypeError("this call gives one argument twice")
+            keywords |= more
         return self.invoke(function, arguments, keywords)
+
+
+def _as_dict(pairs: Any) -> dict[Any, Any]:
+    if not isinstance(pairs, list) or not all(is_constant(key) for key, _ in pairs):
+        raise TypeError("a dict's keys must be known in advance. Use a NumPy array")
+    return dict(pairs)

@@ -4,7 +4,7 @@ import ctypes
 import inspect
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
 from functools import cache
 from typing import Any
@@ -12,14 +12,16 @@ from typing import Any
 import numpy as np
 
 from rlrun.compiler.builder import TYPES
-from rlrun.compiler.memory import Memory, Variable, Widened
+from rlrun.compiler.memory import Memory
 from rlrun.compiler.source import is_users
-from rlrun.compiler.values import Array, Generator, Given, Number, is_number, kind_of
+from rlrun.compiler.values import Array, Generator, Number, PythonObject, describe, is_number, kind_of, types_of
+from rlrun.compiler.variables import NumberVariable
 
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
 _FORMATS = {bool: "q", int: "q", float: "d"}
+_SHARED = "It belongs to a module or a class, so all runs would share it. Make it in __init__, or copy it"
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,8 @@ class Inputs:
         self._conditions: list[str] = []
         self._words: list[str] = ["0.0"]  # the first is for the result
         self._format = "d"
-        self._objects: dict[int, Given] = {}
-        self._changed: dict[str, Variable] = {}
+        self._objects: dict[int, PythonObject] = {}
+        self._changed: dict[str, NumberVariable] = {}
         self._callbacks: list[str] = []
 
     def name(self, value: Any) -> str:
@@ -51,10 +53,13 @@ class Inputs:
         self._known.append(value)
         return f"known[{len(self._known) - 1}]"
 
-    def read(self, value: Any, path: str, fixed: bool = False) -> Any:
-        """Its stand-in. Whatever the code depends on becomes a condition for using it again."""
-        is_flag = isinstance(value, bool | np.bool_) and (path,) not in self.memory.kinds
-        if isinstance(value, str) or (fixed and isinstance(value, int)):
+    def read(self, value: Any, path: str, fixed: bool = False, is_shared: bool = False) -> Any:
+        """Its stand-in. Whatever the code depends on becomes a condition for using it again.
+
+        `fixed` puts whole numbers and lengths into the code. What `is_shared` by all runs cannot be changed.
+        """
+        is_flag = isinstance(value, bool | np.bool_) and path not in self.memory.learned
+        if isinstance(value, str) or (fixed and isinstance(value, int) and path not in self.memory.learned):
             self._conditions.append(f"type({path}) is {self.name(type(value))} and {path} == {self.name(value)}")
             return value
         is_code = inspect.ismodule(value) or inspect.isroutine(value) or isinstance(value, type | np.ufunc)
@@ -63,21 +68,25 @@ class Inputs:
             return value
         self._conditions.append(f"type({path}) is {self.name(type(value))}")
         if is_number(value):
-            return self._word(path, kind_of(value))
+            return self._number(value, path)
         if isinstance(value, np.ndarray):
-            return self._array(value, path, fixed)
+            return self._array(value, path, fixed, is_shared)
         if isinstance(value, np.random.Generator):
+            if is_shared:
+                raise TypeError("all runs would share this generator, so none would repeat. Use the argument `rng`")
             return Generator(self._pointer(f"capsule_pointer({path}.bit_generator.capsule, b'BitGenerator')"))
         if type(value) in (tuple, list):
             self._conditions.append(f"len({path}) == {len(value)}")
-            return tuple(self.read(item, f"{path}[{index}]", fixed) for index, item in enumerate(value))
+            items = [self.read(item, f"{path}[{index}]", fixed, is_shared) for index, item in enumerate(value)]
+            return type(value)(items)
         if type(value) is dict:
             self._conditions.append(f"list({path}) == {self.name(list(value))}")
-            return {key: self.read(item, f"{path}[{self.name(key)}]", fixed) for key, item in value.items()}
-        given = self._objects.setdefault(id(value), Given(value, path))
-        if given.path != path:
-            self._conditions.append(f"{path} is {given.path}")
-        return given
+            return {key: self.read(item, f"{path}[{self.name(key)}]", fixed, is_shared) for key, item in value.items()}
+        found = self._objects.setdefault(id(value), PythonObject(value, path))
+        found.is_shared |= is_shared
+        if found.path != path:
+            self._conditions.append(f"{path} is {found.path}")
+        return found
 
     def watch(self, function: Any) -> None:
         """IPython's autoreload changes a function in place."""
@@ -94,38 +103,49 @@ class Inputs:
 
     def shared(self, value: Any, path: str) -> Any:
         """What a module or a class holds. All runs see the same, so none may change it."""
-        if isinstance(value, np.random.Generator):
-            raise TypeError("all runs would share this generator, and none could be repeated. Use the argument `rng`")
-        found = self.read(value, path, fixed=True)
-        if isinstance(found, Given):
-            found.is_shared = True
-        return replace(found, is_writable=False) if isinstance(found, Array) else found
+        return self.read(value, path, fixed=True, is_shared=True)
 
-    def attribute(self, owner: Given, name: str) -> Any:
+    def attribute(self, owner: PythonObject, name: str) -> Any:
         if name not in owner.fields:
-            cls: type = type(owner.value)
-            path, value = f"{owner.path}.{name}", getattr(owner.value, name)
-            fixed = name in _constant_attributes(cls) or (is_users(cls) and isinstance(value, np.ndarray))
-            of_class = is_users(cls) and isinstance(value, np.ndarray) and value is getattr(cls, name, None)
-            is_shared = of_class or (owner.is_shared and not is_number(value))
-            value = self.shared(value, path) if is_shared else self.read(value, path, fixed)
-            owner.fields[name] = self._variable(value, path) if isinstance(value, Number) else value
+            owner.fields[name] = self._read_attribute(owner, name)
         found = owner.fields[name]
-        return found.get() if isinstance(found, Variable) else found
+        return found.get() if isinstance(found, NumberVariable) else found
 
-    def assign(self, owner: Given, name: str, value: Any) -> None:
-        old, path = self.attribute(owner, name), f"{owner.path}.{name}"
+    def _read_attribute(self, owner: PythonObject, name: str) -> Any:
+        cls: type = type(owner.value)
+        path, value = f"{owner.path}.{name}", getattr(owner.value, name)
+        if is_number(value):
+            value = self.read(value, path, fixed=name in _constant_attributes(cls))
+            return self._variable(value, path, keeps_types=is_users(cls)) if isinstance(value, Number) else value
+        if owner.is_shared or (is_users(cls) and value is getattr(cls, name, None)):
+            return self.shared(value, path)
+        fixed = name in _constant_attributes(cls) or (is_users(cls) and isinstance(value, np.ndarray))
+        return self.read(value, path, fixed)
+
+    def assign(self, owner: PythonObject, name: str, value: Any) -> None:
+        cls: Any = type(owner.value)
         if owner.is_shared:
             raise TypeError("this object belongs to a module, so all runs would share it. Make it in __init__")
-        if isinstance(old, bool | np.bool_):  # a flag that changes is data after all
-            self.memory.kinds[path,] = bool
-            raise Widened
-        if not isinstance(variable := owner.fields[name], Variable):
-            raise TypeError(f"only a number can be assigned to an attribute. For an array, write .{name}[:] = ...")
+        has_setter = isinstance(self.member(cls, name), property) or inspect.isfunction(cls.__setattr__)
+        if has_setter or isinstance(owner.value, tuple):
+            raise TypeError(f"only a plain attribute can be assigned to, and {describe(owner)}'s .{name} is none")
+        if not hasattr(owner.value, name):
+            raise AttributeError(f"{describe(owner)} has no .{name} yet. Give it a first value in __init__")
+        old, path = self.attribute(owner, name), f"{owner.path}.{name}"
+        variable = owner.fields[name]
+        is_flag = isinstance(old, bool | np.bool_)  # one that changes is data after all
+        if not is_number(value) or not (is_flag or isinstance(variable, NumberVariable)):
+            raise TypeError(
+                "only a number can be assigned to an attribute, and it must start as one. "
+                f"For an array, write .{name}[:] = ..."
+            )
+        if is_flag or not variable.can_hold(value):
+            self.memory.learn(path, value)
+            return
         variable.set(value)
         self._changed[path] = variable
 
-    def callback(self, owner: Given, name: str) -> int:
+    def callback(self, owner: PythonObject, name: str) -> int:
         self._callbacks.append(f"{owner.path}.{name}")
         return len(self._callbacks) - 1
 
@@ -138,7 +158,9 @@ class Inputs:
             self._words.append("0")
             place = self._place(len(kinds) - 1)
             memory.do(f"store {memory.operand(value, float if value.kind is float else int)}, ptr {place}")
-            assignments.append(f"{path} = {value.kind.__name__}(words[{len(kinds) - 1}])")
+            types = types_of(value)
+            cls = next(iter(types)) if len(types) == 1 else value.kind
+            assignments.append(f"{path} = {self.name(cls)}(words[{len(kinds) - 1}])")
         objects = "".join(f"id({given.path}), " for given in self._objects.values())
         conditions = [*self._conditions, f"len({{0, {objects}}}) == {len(self._objects) + 1}"]
         names = {"known": self._known, "capsule_pointer": _capsule_pointer}
@@ -161,32 +183,47 @@ class Inputs:
         self._format += form
         return self.memory.emit(f"load {llvm_type}, ptr {self._place(len(self._words) - 1)}", at_entry=True)
 
-    def _word(self, expression: str, kind: type) -> Number:
+    def _number(self, value: Any, path: str) -> Number:
+        kind = kind_of(value)
+        if kind is int and not -(2**63) <= value < 2**63:
+            raise OverflowError(f"{path.rpartition('.')[2]} must fit in 64 bits. Use a float")
         if kind is bool:
-            return Number(
-                bool, self.memory.emit(f"trunc i64 {self._load(f'int({expression})', 'q', 'i64')} to i1", True)
-            )
-        return Number(kind, self._load(expression, _FORMATS[kind], TYPES[kind]))
+            register = self.memory.emit(f"trunc i64 {self._load(f'int({path})', 'q', 'i64')} to i1", at_entry=True)
+        else:
+            register = self._load(path, _FORMATS[kind], TYPES[kind])
+        return Number(kind, register, types_of(value))
 
     def _pointer(self, expression: str) -> str:
         return self._load(expression, "Q", "ptr")
 
-    def _array(self, array: np.ndarray[Any, Any], path: str, fixed: bool) -> Array:
+    def _array(self, array: np.ndarray[Any, Any], path: str, fixed: bool, is_shared: bool) -> Array:
+        name = path.rpartition(".")[2]
+        if type(array) not in (np.ndarray, np.recarray, np.memmap) or not array.dtype.isnative:
+            raise TypeError(f"{name} must be a plain NumPy array. Use np.array(..., dtype=float)")
         if not array.flags.c_contiguous or not array.ndim:
-            raise TypeError(f"{path.rpartition('.')[2]} must be a contiguous array. Use np.ascontiguousarray")
+            raise TypeError(f"{name} must be a contiguous array. Use np.ascontiguousarray")
         self._conditions.append(f"{path}.dtype == {self.name(array.dtype)} and {path}.flags.c_contiguous")
-        self._conditions.append(f"{path}.shape == {array.shape}" if fixed else f"{path}.shape[1:] == {array.shape[1:]}")
-        shape = array.shape if fixed else (self._word(f"len({path})", int), *array.shape[1:])
-        found = Array(self._pointer(f"{path}.ctypes.data"), array.dtype, shape)
-        return replace(found, is_writable=array.flags.writeable)
+        if fixed:
+            self._conditions.append(f"{path}.shape == {array.shape}")
+            self._conditions.append(f"{path}.flags.writeable == {array.flags.writeable}")
+            length: Any = len(array)
+        else:
+            self._conditions.append(f"{path}.shape[1:] == {array.shape[1:]}")
+            length = self._number(len(array), f"len({path})")
+        read_only = None
+        if is_shared:
+            read_only = _SHARED
+        elif not array.flags.writeable:
+            read_only = "It is read-only. Copy it"
+        return Array(self._pointer(f"{path}.ctypes.data"), array.dtype, (length, *array.shape[1:]), read_only=read_only)
 
-    def _variable(self, value: Number, path: str) -> Variable:
+    def _variable(self, value: Number, path: str, keeps_types: bool) -> NumberVariable:
         """An attribute lives in a register during the call. It is set in the first block, before any other."""
         memory = self.memory
+        variable = NumberVariable(memory, [value, *memory.learned.get(path, [])], keeps_types)
         current, memory.block = memory.block, "setup"
         memory.blocks.setdefault("setup", [])
-        variable = Variable(memory, (path,), value)
-        variable.set(value)
+        variable.set(memory.convert(value, variable.kind))
         memory.block = current
         return variable
 

@@ -1,182 +1,271 @@
-"""Arrays, records and variables in the compiled code."""
+"""Arrays and records in the compiled code: making, reading and writing them."""
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from rlrun.compiler.builder import TYPES, Builder
-from rlrun.compiler.values import Array, Instance, Number, Record, describe, is_constant, is_number, kind_of, widest
+from rlrun.compiler.arithmetic import Arithmetic
+from rlrun.compiler.builder import TYPES
+from rlrun.compiler.values import (
+    NUMPY_TYPE,
+    Array,
+    Number,
+    Record,
+    Types,
+    as_numpy,
+    describe,
+    is_constant,
+    is_number,
+    is_vector,
+    kind_of,
+    kind_of_type,
+    kinds_of,
+    types_of,
+    widest,
+    widest_kind,
+)
 
 MAX_UNROLLED = 16
+MAX_LENGTH = 2**14  # of a new vector whose length is not known in advance
+MAX_FIXED_LENGTH = 2**28
 
 
-class Widened(Exception):
-    """A variable that began as a whole number is given a float, say. The compiler starts again, knowing that."""
+@dataclass(frozen=True)
+class Buffer:
+    """Room for the new array of one place in the code. `joins.place_buffers` gives it its address."""
+
+    pointer: str
+    size: int
+    loops: tuple[Any, ...]  # the heads of the source's loops around it, from the outermost
 
 
-class Memory(Builder):
-    def __init__(self, kinds: dict[Any, type]) -> None:
+class Memory(Arithmetic):
+    def __init__(self, learned: dict[Any, list[Any]]) -> None:
         super().__init__()
-        self.kinds = kinds  # of the variables that earlier attempts found to be widened
+        # Code is written in one pass, so a variable can turn out too narrow: `total = 0` later gets a float, say.
+        # That value is then noted here, and the compiler starts again.
+        self.learned = learned
+        self.must_restart = False
+        self.buffers: list[Buffer] = []
+        self.open_loops: list[Any] = []
 
-    def load(self, pointer: str, dtype: np.dtype[Any]) -> Any:
-        if dtype.names:
-            return Record(pointer, dtype)
-        stored = _stored_type(dtype)
+    def learn(self, key: Any, value: Any) -> None:
+        self.learned.setdefault(key, []).append(value)
+        self.must_restart = True
+
+    def at(self, array: Array, index: Any) -> Array:
+        """The place of an entry or a row."""
+        if array.stride is None:
+            address = f"inbounds [{row_bytes(array)} x i8], ptr {array.pointer}, {self.operand(index, int)}"
+        else:
+            address = f"i8, ptr {array.pointer}, {self.operand(self.binary('mul', index, array.stride), int)}"
+        pointer = self.emit(f"getelementptr {address}")
+        return Array(pointer, array.dtype, array.shape[1:], None, None, array.types, array.tag, array.read_only)
+
+    def field(self, record: Record, name: str) -> Array:
+        names = record.dtype.names or ()
+        if name not in names:
+            raise AttributeError(f"there is no field {name}. The fields are {', '.join(names)}")
+        dtype, offset = record.dtype.fields[name][:2]  # type: ignore[index]
+        pointer = self.emit(f"getelementptr inbounds i8, ptr {record.pointer}, i64 {offset}")
+        return Array(pointer, dtype.base, dtype.shape, read_only=record.read_only)
+
+    def read(self, place: Array) -> Any:
+        """A row stays a reference, and a single entry is loaded."""
+        if place.shape:
+            return place
+        if place.dtype.names:
+            return Record(place.pointer, place.dtype, place.read_only, is_users=self.is_checked)
+        number = self._load(place.pointer, place.dtype) if place.tag is None else self._load_tagged(place)
+        return Number(number.kind, number.register, types_of(place))
+
+    def _load(self, pointer: str, dtype: np.dtype[Any]) -> Number:
+        stored, kind = _stored_type(dtype), kind_of_type(dtype.type)
         register = self.emit(f"load {stored}, ptr {pointer}")
-        kind = kind_of(dtype.type(0))
         if stored != TYPES[kind]:
             extension = {"b": "trunc", "f": "fpext", "i": "sext", "u": "zext"}[dtype.kind]
             register = self.emit(f"{extension} {stored} {register} to {TYPES[kind]}")
-        return Number(kind, register)
+        number = Number(kind, register)
+        if dtype == np.uint64:
+            self.require(self.binary("ge", number, 0), OverflowError("a whole number must be below 2**63"))
+        return number
 
-    def store(self, place: Any, value: Any) -> None:
-        """`place` is an `Array`, with no axes for a single entry."""
-        if not place.is_writable:
-            raise TypeError(
-                "this array cannot be changed. If it belongs to a module or a class, all runs would share it: make it "
-                "in __init__, or copy it. If its name is assigned twice, give it a name of its own"
-            )
-        if place.shape:
-            return self.each(
-                self.length([place, value]), lambda i: self.store(self.at(place, i), self.entry_of(value, i))
-            )
+    def _load_tagged(self, place: Array) -> Number:
+        assert place.tag
+        kind, after = kind_of(place), self.new_block()
+        slot = self.new_slot(TYPES[kind])
+        for dtype in place.tag.dtypes:
+            self.block, otherwise = self.branch(self.binary("eq", place.tag.code, code_of(dtype)))
+            number = self.widened(self._load(place.pointer, dtype), kind)
+            self.do(f"store {self.operand(number, kind)}, ptr {slot}")
+            self.jump(after)
+            self.block = otherwise
+        self.block = after
+        return Number(kind, self.emit(f"load {TYPES[kind]}, ptr {slot}"))
+
+    def store(self, place: Array, value: Any) -> None:
+        """`place[...] = value`, where `place` has no axes for a single entry. The two must not overlap."""
+        if place.read_only:
+            raise TypeError(f"this array cannot be changed. {place.read_only}")
+        axes = len(value.shape) if isinstance(value, Array) else 0
+        if axes > len(place.shape):
+            raise TypeError(f"{describe(value)} does not fit in this place. Take a single entry or row of it")
+        kinds = kinds_of(place)
+        if self.in_users_code and len(kinds) > 1 and any(widest(kind, kind_of(value)) is not kind for kind in kinds):
+            raise TypeError(MIXED_ENTRIES)
+        if not place.shape:
+            self._write(place, self.cast(value, frozenset({place.dtype.type})))
+        elif axes < len(place.shape):
+            self.each(place.shape[0], lambda index: self.store(self.at(place, index), value))
+        else:
+            length = self.common_length([place, value])
+            self.each(length, lambda index: self.store(self.at(place, index), self.entry_of(value, index)))
+
+    def set_entry(self, new: Array, index: Any, number: Any) -> None:
+        """Fill in a new array, which was made for numbers of this one's types."""
+        if new.types:
+            number = self.widened(number, kind_of(new))
+        self._write(self.at(new, index), number)
+
+    def _write(self, place: Array, number: Any) -> None:
         stored, kind = _stored_type(place.dtype), kind_of(place)
-        operand = self.operand(value, kind)
+        operand = self.operand(number, kind)
         if stored != TYPES[kind]:
             narrowing = {"b": "zext", "f": "fptrunc"}.get(place.dtype.kind, "trunc")
             operand = f"{stored} {self.emit(f'{narrowing} {operand} to {stored}')}"
         self.do(f"store {operand}, ptr {place.pointer}")
 
-    def at(self, array: Array, index: Any) -> Array:
-        """The place of an entry or a row."""
-        if not array.shape or kind_of(index) is not int or isinstance(index, Array):
-            raise TypeError(f"an array takes a whole number for each axis, not {describe(index)}")
-        size = array.dtype.itemsize * math.prod(array.shape[1:])
-        pointer = self.emit(f"getelementptr inbounds [{size} x i8], ptr {array.pointer}, {self.operand(index, int)}")
-        return Array(pointer, array.dtype, array.shape[1:], is_writable=array.is_writable)
-
-    def field(self, record: Record, name: str) -> Array:
-        if name not in (record.dtype.names or ()):
-            raise AttributeError(f"there is no field {name}. The fields are {', '.join(record.dtype.names or ())}")
-        dtype, offset = record.dtype.fields[name][:2]  # type: ignore[index]
-        return Array(
-            self.emit(f"getelementptr inbounds i8, ptr {record.pointer}, i64 {offset}"), dtype.base, dtype.shape
-        )
-
-    def read(self, place: Array) -> Any:
-        return place if place.shape else self.load(place.pointer, place.dtype)
-
     def entry_of(self, value: Any, index: Any) -> Any:
         """A number counts as the same in every entry."""
-        if isinstance(value, tuple | list):
-            value = self.vector(value)
         return self.read(self.at(value, index)) if isinstance(value, Array) else value
 
-    def length(self, values: list[Any]) -> Any:
-        first, *others = (one.shape[0] if isinstance(one, Array) else len(one) for one in values if not is_number(one))
-        for other in others:
-            if is_constant(first) and is_constant(other) and first != other:
-                raise ValueError(f"arrays of the lengths {first} and {other} do not fit together")
-            if other is not first and not (is_constant(first) and is_constant(other)):
-                self.require(self.binary("eq", first, other), ValueError("the lengths of two arrays differ"))
-        return next((one for one in (first, *others) if is_constant(one)), first)
+    def common_length(self, arrays: list[Array]) -> Any:
+        length = arrays[0].shape[0]
+        for array in arrays[1:]:
+            other = array.shape[0]
+            if is_constant(length) and is_constant(other):
+                if length != other:
+                    raise ValueError(f"arrays of the lengths {length} and {other} do not fit together")
+            elif other is not length:
+                self.require(self.binary("eq", length, other), ValueError("the lengths of two arrays differ"))
+            if is_constant(other):
+                length = other
+        return length
 
     def each(self, count: Any, body: Callable[[Any], None]) -> None:
-        if is_constant(count) and count <= MAX_UNROLLED:
+        """`body` is compiled at least once, even for no entries, so that it can find out their types."""
+        if is_constant(count) and 0 < count <= MAX_UNROLLED:
             for index in range(count):
                 body(index)
         else:
-            self.loop(0, count, 1, lambda index, *_: body(index))
+            self.loop(count, body)
 
-    def new_array(self, length: Any, dtype: Any, capacity: int | None = None) -> Array:
-        capacity = length if is_constant(length) else capacity
-        if capacity is None:
-            raise TypeError("the length of a new array must be known in advance. Use a loop over the entries")
-        dtype = np.dtype(dtype)
-        return Array(self.allocate(capacity * dtype.itemsize), dtype, (length,), capacity, is_local=True)
+    def new_array(self, length: Any, types: Types, capacity: int | None = None) -> Array:
+        """A vector for numbers of these types. Its entries are not yet set."""
+        if not is_number(length) or kinds_of(length) != {int}:
+            raise TypeError("a length must be a whole number. Write int(...) around it")
+        if is_constant(length):
+            length = capacity = int(length)
+            if not 0 <= length <= MAX_FIXED_LENGTH:
+                raise ValueError(f"the length of a new vector must be from 0 to {MAX_FIXED_LENGTH:,}")
+        elif capacity is None:
+            capacity = MAX_LENGTH
+            too_long = ValueError(f"the length of this new vector must be from 0 to {MAX_LENGTH:,}")
+            self.require(self.is_between(length, 0, capacity), too_long)
+        dtype = dtype_for(types)
+        buffer = Buffer(self.new_register(), capacity * dtype.itemsize, tuple(self.open_loops))
+        self.buffers.append(buffer)
+        return Array(buffer.pointer, dtype, (length,), capacity, types=None if types == {dtype.type} else types)
 
-    def vector(self, numbers: Any) -> Array:
-        array = self.new_array(len(numbers), widest(bool, *map(kind_of, numbers)))
+    def vector(self, numbers: list[Any]) -> Array:
+        """np.array(numbers)"""
+        return self.filled(numbers, promoted([types_of(number) for number in numbers or [0.0]]))
+
+    def filled(self, numbers: list[Any], types: Types) -> Array:
+        array = self.new_array(len(numbers), types)
         for index, number in enumerate(numbers):
-            self.store(self.at(array, index), number)
+            if isinstance(number, Array):
+                raise TypeError("this would make a table. Make tables in __init__, and fill them row by row")
+            self.set_entry(array, index, number)
         return array
 
     def elementwise(self, function: Callable[..., Any], *values: Any) -> Any:
+        """Apply a function of numbers to numbers, or to each entry of vectors."""
         arrays = [value for value in values if isinstance(value, Array)]
         if not arrays:
             return function(*values)
-        if any(len(array.shape) != 1 for array in arrays):
+        if not all(map(is_vector, arrays)):
             raise TypeError("arithmetic works on numbers and vectors, so take one row at a time")
-        length, results = self.length(arrays), list[Array]()
-        capacities = [one.shape[0] if is_constant(one.shape[0]) else one.capacity for one in arrays]
+        length = self.common_length(arrays)
+        capacities = [capacity for capacity in map(capacity_of, arrays) if capacity is not None]
+        result: Any = None
 
         def fill(index: Any) -> None:
+            nonlocal result
             entry = function(*(self.entry_of(value, index) for value in values))
-            if not results:
-                results.append(self.new_array(length, kind_of(entry), max(filter(None, capacities), default=None)))
-            self.store(self.at(results[0], index), entry)
+            if result is None:  # only now are its types known
+                result = self.new_array(length, as_numpy(types_of(entry)), min(capacities, default=None))
+            self.set_entry(result, index, entry)
 
         self.each(length, fill)
-        return results[0] if results else self.new_array(0, float)
+        return result
+
+    def flat(self, array: Array) -> Array:
+        """All of a table's entries, as a vector."""
+        if len(array.shape) == 1:
+            return array
+        if array.stride is not None:
+            raise TypeError("a reversed table can only be taken one row at a time")
+        row = math.prod(array.shape[1:])
+        capacity = None if array.capacity is None else array.capacity * row
+        return replace(array, shape=(self.binary("mul", array.shape[0], row),), capacity=capacity)
+
+    def copy(self, array: Array) -> Array:
+        entries = self.elementwise(lambda entry: entry, self.flat(array))
+        return replace(entries, shape=array.shape, capacity=capacity_of(array) or entries.capacity)
 
 
-class Variable:
-    """A value that more than one branch, or more than one round of a loop, can set."""
-
-    def __init__(self, memory: Memory, key: tuple[Any, ...], first: Any) -> None:
-        self.memory, self.key, self.first = memory, key, first
-        self.place: Any = None
-        self.parts = [Variable(memory, (*key, index), part) for index, part in enumerate(_parts(first))]
-        if is_number(first) or _is_vector(first):
-            kind = widest(kind_of(first), memory.kinds.get(key, bool))
-            place = memory.new_array(first.shape[0] if _is_vector(first) else 1, kind)
-            self.place = place if _is_vector(first) else replace(place, shape=())
-        elif isinstance(first, Record):
-            self.place = memory.allocate(8)
-
-    def set(self, value: Any) -> None:
-        if isinstance(self.place, Array) and (_is_vector(value) if self.place.shape else is_number(value)):
-            if widest(kind_of(value), kind_of(self.place)) is not kind_of(self.place):
-                self.memory.kinds[self.key] = kind_of(value)
-                raise Widened
-            self.memory.store(self.place, value)
-        elif isinstance(value, Record) and isinstance(self.first, Record) and value.dtype == self.first.dtype:
-            self.memory.do(f"store ptr {value.pointer}, ptr {self.place}")
-        elif self.parts and describe(value) == describe(self.first) and len(_parts(value)) == len(self.parts):
-            for variable, part in zip(self.parts, _parts(value), strict=True):
-                variable.set(part)
-        elif value is not self.first:
-            raise TypeError(
-                f"a value must be of one kind on every path, and this is {describe(value)} "
-                f"where another path has {describe(self.first)}"
-            )
-
-    def get(self) -> Any:
-        if isinstance(self.first, Record):
-            return Record(self.memory.emit(f"load ptr, ptr {self.place}"), self.first.dtype)
-        if isinstance(self.first, Array) and self.place:
-            return replace(self.place, is_local=self.first.is_local, is_writable=self.first.is_local, is_variable=True)
-        if self.place:
-            return self.memory.read(self.place)
-        parts = tuple(part.get() for part in self.parts)
-        if isinstance(self.first, Instance):
-            return Instance(self.first.cls, dict(zip(self.first.fields, parts, strict=True)))
-        return parts or self.first
+MIXED_ENTRIES = (
+    "this vector's entries are whole numbers or truth values on one path and of another kind on another, so it cannot "
+    "be changed in place. Make it of floats on every path, as with dtype=float or 1.0 * x"
+)
 
 
-def _parts(value: Any) -> tuple[Any, ...]:
-    return tuple(value.fields.values()) if isinstance(value, Instance) else value if type(value) is tuple else ()
+def dtype_for(types: Types) -> np.dtype[Any]:
+    """One that can hold numbers of all these types."""
+    if len(types) == 1:
+        return np.dtype(next(iter(as_numpy(types))))
+    return np.dtype(NUMPY_TYPE[widest_kind(types)])
 
 
-def _is_vector(value: Any) -> bool:
-    return isinstance(value, Array) and len(value.shape) == 1 and is_constant(value.shape[0]) and not value.dtype.names
+def promoted(parts: list[Types]) -> Types:
+    """The types that NumPy can give a vector that is made of such parts."""
+    types = as_numpy(parts[0])
+    for part in set(parts):
+        types = frozenset(np.promote_types(one, other).type for one in types for other in as_numpy(part))
+    return types
+
+
+def capacity_of(array: Array) -> int | None:
+    return array.shape[0] if is_constant(array.shape[0]) else array.capacity
+
+
+def row_bytes(array: Array) -> int:
+    return array.dtype.itemsize * math.prod(array.shape[1:])
+
+
+def stride_of(array: Array) -> Any:
+    return row_bytes(array) if array.stride is None else array.stride
+
+
+def code_of(dtype: np.dtype[Any]) -> int:
+    return 16 * ord(dtype.kind) + dtype.itemsize
 
 
 def _stored_type(dtype: np.dtype[Any]) -> str:
-    if dtype.kind not in "biuf":
-        raise TypeError(f"an array of {dtype} cannot be compiled")
-    return {4: "float", 8: "double"}[dtype.itemsize] if dtype.kind == "f" else f"i{8 * dtype.itemsize}"
+    if kind_of_type(dtype.type) is float:
+        return "float" if dtype.itemsize == 4 else "double"
+    return f"i{8 * dtype.itemsize}"

@@ -1,200 +1,163 @@
-"""Indexing and going through arrays, tuples and ranges. In users' code, every index is checked."""
+"""Going through arrays, tuples, lists, ranges and iterators."""
 
 import inspect
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-import numpy as np
-
-from rlrun.compiler.memory import Memory, Variable
+from rlrun.compiler.memory import Memory
+from rlrun.compiler.source import is_users
 from rlrun.compiler.values import (
+    INT,
     Array,
-    Given,
     Indexed,
     Instance,
+    Iterator,
     Number,
+    PythonObject,
     Range,
-    Record,
+    as_numpy,
     describe,
     is_constant,
-    kind_of,
+    is_number,
+    is_vector,
     python_type,
+    types_of,
 )
-
-MAX_LENGTH = 2**14  # of a vector that a user's code makes with a length that is not known in advance
+from rlrun.compiler.variables import NumberVariable
 
 
 class Sequences(Memory):
-    @property
-    def in_users_code(self) -> bool:
-        raise NotImplementedError
-
-    @property
-    def serves_users_code(self) -> bool:
-        """It is a user's code, or is called from there."""
-        raise NotImplementedError
-
     def invoke(self, function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
         raise NotImplementedError
 
     def attribute(self, owner: Any, name: str) -> Any:
         raise NotImplementedError
 
-    def new_array(self, length: Any, dtype: Any, capacity: int | None = None) -> Array:
-        if kind_of(length) is float:
-            raise TypeError("a length must be a whole number")
-        if capacity is None and not is_constant(length) and self.serves_users_code:
-            fits = self.binary("and_", self.binary("ge", length, 0), self.binary("le", length, capacity := MAX_LENGTH))
-            self.require(fits, ValueError(f"the length of this new vector must be from 0 to {MAX_LENGTH:,}"))
-        return super().new_array(length, dtype, capacity)
-
-    def flat(self, array: Array) -> Array:
-        size = array.shape[0]
-        for length in array.shape[1:]:
-            size = self.binary("mul", size, length)
-        return replace(array, shape=(size,))
-
     def subscript(self, owner: Any, index: Any) -> Any:
-        if isinstance(owner, Array):
-            if isinstance(index, Array | Indexed):
-                return self.invoke(np.take, [owner, self._positions(owner, index)], {})
-            if index == slice(None, None, -1):
-                return replace(self.as_vector(self.invoke(reversed, [owner], {})), is_writable=False)
-            return self.read(self.place(owner, index))
-        if isinstance(owner, Record):
-            return self.attribute(owner, index)
-        if _has_getitem(owner):
-            return self.invoke(self.attribute(owner, "__getitem__"), [index], {})
-        if isinstance(owner, Indexed) and not isinstance(index, slice):
-            return owner.entry(self._from_start(index, owner.length))
-        if isinstance(index, Number) and not isinstance(owner, dict):
-            return self.read(self.place(self.vector(self.items(owner)), index))
-        if not is_constant(index):
-            raise TypeError(f"{describe(owner)} cannot be compiled with this index. Use a NumPy array")
-        return owner[index] if isinstance(owner, tuple | dict) else tuple(self.items(owner))[index]
+        raise NotImplementedError
 
-    def set_item(self, array: Array, index: Any, value: Any) -> None:
-        if self.serves_users_code and isinstance(value, Array) and len(value.shape) == 1 and not value.is_local:
-            value = self.elementwise(lambda entry: entry, value)  # it may overlap its new place
-        if isinstance(index, Array | Indexed):
-            self.invoke(np.put, [array, self._positions(array, index), value], {})
-        else:
-            self.store(self.place(array, index), value)
-
-    def _positions(self, array: Array, index: Array | Indexed) -> Any:
-        vector = self.as_vector(index)
-        if kind_of(vector) is not bool:
-            return self.elementwise(lambda one: self._from_start(one, array.shape[0]), vector)
-        self.length([array, vector])
-        return self.invoke(np.flatnonzero, [vector], {})
-
-    def place(self, array: Array, index: Any) -> Array:
-        """What `array[index]` refers to."""
-        parts = index if isinstance(index, tuple) else (index,)
-        for number, part in enumerate(parts, 1):
-            if not array.shape:
-                raise IndexError("this array has fewer axes")
-            if not isinstance(part, slice):
-                array = self.at(array, self._from_start(part, array.shape[0]))
-            elif part.step is None and number == len(parts):
-                array = self._slice(array, part)
-            else:
-                raise TypeError("a slice must be the last index, and have no step")
-        return array
-
-    def _from_start(self, index: Any, length: Any) -> Any:
-        if isinstance(index, Array) or kind_of(index) is not int:
-            raise TypeError(f"an index must be a whole number, not {describe(index)}")
-        index = self._wrapped(index, length)
-        if self.serves_users_code:
-            within = self.binary("and_", self.binary("ge", index, 0), self.binary("lt", index, length))
-            self.require(within, IndexError("an index is out of range"))
-        return index
-
-    def _wrapped(self, index: Any, length: Any) -> Any:
-        if is_constant(index):
-            return self.binary("add", length, index) if index < 0 else index
-        if self.serves_users_code:
-            return self.select(self.binary("lt", index, 0), self.binary("add", length, index), index)
-        return index
-
-    def _slice(self, array: Array, part: slice) -> Array:
-        length = array.shape[0]
-
-        def end(given: Any, lowest: Any) -> Any:
-            index = self._wrapped(given, length)
-            return (
-                self.invoke(min, [self.invoke(max, [index, lowest], {}), length], {})
-                if self.serves_users_code
-                else index
-            )
-
-        start = 0 if part.start is None else end(part.start, 0)
-        stop = length if part.stop is None else end(part.stop, start)
-        view = replace(array, capacity=length if is_constant(length) else array.capacity, is_local=False)
-        if part.start is not None:
-            view, stop = replace(view, pointer=self.at(array, start).pointer), self.binary("sub", stop, start)
-        return replace(view, shape=(stop, *array.shape[1:]))
+    def consume(self, value: Any, all_at_once: bool = False) -> Any:
+        """The sequence to go through. A generator's items are already worked out, which fits only `all_at_once`."""
+        if not isinstance(value, Iterator):
+            return value
+        if self.in_users_code:
+            if value.is_generator and not all_at_once:
+                raise TypeError(GENERATOR_NOT_AT_ONCE)
+            if value.is_used or value.loop_depth != self.loop_depth:
+                raise TypeError(f"{describe(value)} is used up after one pass. Write list(...) around it")
+        value.is_used = True
+        return value.sequence
 
     def is_counted(self, value: Any) -> bool:
         """Whether its length is known in advance."""
-        if isinstance(value, Array | Indexed):
-            return is_constant(value.shape[0] if isinstance(value, Array) else value.length)
-        return not isinstance(value, Range) and not _has_getitem(value)
+        if isinstance(value, Array):
+            return is_constant(value.shape[0])
+        if isinstance(value, Indexed):
+            return is_constant(value.length)
+        return not isinstance(value, Range) and not has_own_indexing(value)
+
+    def is_unrolled(self, value: Any) -> bool:
+        """Whether its items may be of different kinds, so that a loop is written out for each."""
+        if isinstance(value, Indexed):
+            return value.is_unrolled
+        return self.is_counted(value) and not isinstance(value, Array | range)
 
     def items(self, value: Any) -> list[Any]:
         """Of something whose length is known in advance."""
         if not self.is_counted(value):
-            raise TypeError(f"{describe(value)} has no length that is known in advance. Use a for loop")
+            raise TypeError(f"{describe(value)} has no length that is known in advance. Use a for loop, or an index")
         if isinstance(value, Instance):
             return list(value.fields.values())
-        if isinstance(value, Given) and hasattr(value.value, "_fields"):
+        if isinstance(value, PythonObject) and isinstance(value.value, tuple) and hasattr(value.value, "_fields"):
             return [self.attribute(value, name) for name in value.value._fields]
         if isinstance(value, Array | Indexed):
             sequence = self.indexed(value)
             return [sequence.entry(index) for index in range(sequence.length)]
         if isinstance(value, tuple | list | dict | range):
             return list(value)
+        if isinstance(value, Iterator):
+            raise TypeError(f"{describe(value)} is no sequence. Write list(...) around it")
         raise TypeError(f"{describe(value)} cannot be compiled as a sequence. Use a NumPy array")
 
     def indexed(self, value: Any) -> Indexed:
+        """Any sequence, as its length and a way to get each item."""
         if isinstance(value, Indexed):
             return value
         if isinstance(value, Array):
-            return Indexed(value.shape[0], lambda index: self.entry_of(value, index))
+            snapshot = (lambda: self.listed(self.copy(value))) if is_vector(value) else None
+            return Indexed(value.shape[0], partial(self.entry_of, value), snapshot=snapshot)
         if isinstance(value, Range | range):
-            span = self.binary("add", self.binary("sub", value.stop, value.start), value.step - np.sign(value.step))
-            length = self.invoke(max, [self.binary("floordiv", span, value.step), 0], {})
-            return Indexed(length, lambda index: self.binary("add", value.start, self.binary("mul", index, value.step)))
-        return Indexed(self.invoke(len, [value], {}), lambda index: self.subscript(value, index))
+            return self._indexed_range(value)
+        if has_own_indexing(value):
+            if is_users(python_type(value)):
+                raise TypeError("a loop over an object of your own cannot be compiled. Loop over range(len(...))")
+            return Indexed(self.invoke(len, [value], {}), partial(self.subscript, value))
+        items = self.items(value)
+        return Indexed(len(items), partial(self.subscript, items), is_unrolled=True)
+
+    def _indexed_range(self, span: Range | range) -> Indexed:
+        def entry(index: Any) -> Any:
+            return self.typed(self.binary("add", span.start, self.binary("mul", index, span.step)), INT)
+
+        rounding = span.step - 1 if span.step > 0 else span.step + 1
+        distance = self.binary("add", self.binary("sub", span.stop, span.start), rounding)
+        length = distance if span.step == 1 else self.binary("floordiv", distance, span.step)
+        return Indexed(self.greatest(length, 0), entry)
+
+    def listed(self, numbers: Array) -> Indexed:
+        """A list of the numbers in a vector that nothing else refers to."""
+        return Indexed(numbers.shape[0], partial(self.entry_of, numbers))
 
     def as_vector(self, value: Any) -> Array:
+        """np.asarray(value), for an array or a sequence of numbers."""
         if isinstance(value, Array):
             return value
-        return self.vector(self.items(value)) if self.is_counted(value) else self.collect(value, lambda item: item)
+        if self.is_counted(value):
+            return self.vector(self.items(value))
+        numbers = self.collect(self.indexed(value), lambda item: item)
+        return replace(numbers, types=as_numpy(types_of(numbers)))
+
+    def as_vector_or_number(self, value: Any) -> Any:
+        return value if is_number(value) else self.as_vector(value)
 
     def collect(
-        self, value: Any, element: Callable[[Any], Any], is_kept: Callable[[Any], Any] = lambda _: True
+        self, sequence: Indexed, element: Callable[[Any], Any], is_kept: Callable[[Any], Any] = lambda _: True
     ) -> Array:
-        """A new vector, with a number for each item that is kept."""
-        sequence, count, made = self.indexed(value), Variable(self, ("count",), 0), list[Array]()
+        """A new vector, with a number for each item that is kept. The numbers keep their types, as in a list."""
+        count = NumberVariable(self, [0])
         count.set(0)
+        result: Any = None
 
-        def add(index: Any, advance: str, after: str) -> None:
+        def add(index: Number) -> None:
+            nonlocal result
             item = sequence.entry(index)
-            keep, self.block = self.branch(is_kept(item))
-            self.jump(advance)
-            self.block = keep
-            if isinstance(number := element(item), Array):
-                raise TypeError("this would make a table. Take one number from each row, or use a for loop")
-            made.append(self.new_array(sequence.length, kind_of(number)))
-            self.store(self.at(made[0], count.get()), number)
+            self.block, skip = self.branch(is_kept(item))
+            number = element(item)
+            if not is_number(number):
+                raise TypeError(
+                    f"a list whose length is not known in advance holds only numbers, not {describe(number)}. "
+                    "This would make a table: take one number from each row, or use a for loop"
+                )
+            result = self.new_array(sequence.length, types_of(number))
+            self.set_entry(result, count.get(), number)
             count.set(self.binary("add", count.get(), 1))
+            self.jump(skip)
+            self.block = skip
 
-        self.loop(0, sequence.length, 1, add)
-        return replace(made[0], shape=(count.get(),))
+        self.loop(sequence.length, add)
+        if result is None:  # working out an item always raises
+            raise self.errors[-1]
+        return replace(result, shape=(count.get(),))
 
 
-def _has_getitem(value: Any) -> bool:
-    return isinstance(value, Instance | Given) and inspect.isfunction(getattr(python_type(value), "__getitem__", None))
+GENERATOR_NOT_AT_ONCE = (
+    "a generator can only be given directly to sum, min, max, any, all, list or tuple. Write [...] in place of (...)"
+)
+
+
+def has_own_indexing(value: Any) -> bool:
+    if not isinstance(value, Instance | PythonObject):
+        return False
+    return inspect.isfunction(getattr(python_type(value), "__getitem__", None))

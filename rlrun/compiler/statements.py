@@ -1,149 +1,107 @@
-"""Python statements, and calls, which are all inlined."""
+"""Python statements."""
 
 import ast
-import inspect
 import linecache
-import sys
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from rlrun.compiler.expressions import Expressions, Frame
-from rlrun.compiler.library import LIBRARY, call_back
-from rlrun.compiler.memory import Variable, Widened
-from rlrun.compiler.source import is_users, source_of
-from rlrun.compiler.substitutes import SUBSTITUTES
-from rlrun.compiler.values import Array, Given, Indexed, Instance, Method, Range, Record, describe, is_constant
+from rlrun.compiler.builder import Unreachable
+from rlrun.compiler.expressions import Expressions
+from rlrun.compiler.joins import Join, LoopHead
+from rlrun.compiler.sequences import GENERATOR_NOT_AT_ONCE
+from rlrun.compiler.source import assigned_names
+from rlrun.compiler.values import (
+    INT,
+    Array,
+    Indexed,
+    Iterator,
+    PythonObject,
+    Range,
+    Record,
+    is_constant,
+    kinds_of,
+    widest,
+)
+from rlrun.compiler.variables import NumberVariable, variable_for
 from rlrun.errors import InputError
 
-MAX_DEPTH = 40
-
 _NOT_ASSIGNABLE = "only a name, a NumPy array's entries or an object's number can be assigned to"
-_LIBRARIES = {"numpy", "scipy", "pandas", *sys.stdlib_module_names}  # their Python is not inlined
 
 
-class Compiler(Expressions):
-    def invoke(self, function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
-        if isinstance(function, Method):
-            function, arguments = function.function, [function.owner, *arguments]
-        if isinstance(function, Given):
-            return self.invoke(self.attribute(function, "__call__"), arguments, keywords)
-        name = getattr(function, "__qualname__", describe(function))
-        if function in LIBRARY:
-            _refuse_other_arguments(name, LIBRARY[function], [self, *arguments], keywords)
-            return LIBRARY[function](self, *arguments, **keywords)
-        if function in SUBSTITUTES:
-            _refuse_other_arguments(name, function := SUBSTITUTES[function], arguments, keywords)
-        if getattr(function, "in_python", False):
-            return call_back(self, arguments[0], function.__name__, arguments[1:])
-        if isinstance(function, type) and hasattr(function, "_fields"):
-            return Instance(
-                function, dict(zip(function._fields, tuple.__iter__(function(*arguments, **keywords)), strict=True))
-            )
-        module = sys.modules.get(getattr(function, "__module__", None) or "")
-        if inspect.isfunction(function) and not _is_library(module):
-            return self._inline(function, arguments, keywords)
-        if isinstance(function, type) and issubclass(function, Exception) and is_constant(arguments):
-            return function(*arguments)
-        if name.startswith(("RandomState.", "Random.")) or function is np.random.default_rng:
-            raise TypeError("these random numbers would not follow the run's seed. Use the argument `rng`")
-        raise TypeError(f"{name} cannot be compiled. See docs/compiled-python.md for what can, or use engine=numpy")
+class Statements(Expressions):
+    def __init__(self, learned: dict[Any, list[Any]]) -> None:
+        super().__init__(learned)
+        self._loops_seen: Counter[Any] = Counter()
 
-    def _inline(self, function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
-        if len(self.frames) > MAX_DEPTH:
-            raise TypeError("a function that calls itself cannot be compiled. Use a loop")
-        source, bound = source_of(function), inspect.signature(function).bind(*arguments, **keywords)
-        bound.apply_defaults()
-        if is_users(function):
-            self.inputs.watch(function)
-        self.frames.append(frame := Frame(function, source.reassigned, self.region))
-        for name, value in bound.arguments.items():
-            self.bind(ast.Name(name), value)
-        self._body([*source.tree.body, ast.Return(lineno=source.tree.end_lineno or 0)])
-        self.frames.pop()
-        if frame.after is None:  # it has one way out, if any
-            self.block, value = frame.result or (None, None)
-            return value
-        self.block = frame.after
-        return frame.result.get()
-
-    def _body(self, statements: list[ast.stmt]) -> None:
-        function = self.frames[-1].function
+    def body(self, statements: list[ast.stmt]) -> None:
+        """Each error that a user's statement meets, now or at run time, gets that statement's file and line."""
+        frame, is_users = self.frames[-1], self.in_users_code
         for statement in statements:
             if self.block is None:
                 return
-            known = len(self.errors)
+            frame.statement, known = statement, len(self.errors)
             try:
                 self.evaluate(statement)
-            except (Widened, InputError):
+            except Unreachable:
+                self.block = None
+            except InputError:
                 raise
-            except Exception as found:
-                # After a call that always raises there is no value to go on with, and what it raises is the cause.
-                error = self.errors[-1] if self.block is None and len(self.errors) > known else found
-                if is_users(function) or isinstance(error, InputError):
-                    raise _blamed(error, function, statement) from found
-                error.add_note(f"while compiling {function.__code__.co_filename}, line {statement.lineno}")
+            except Exception as error:
+                if is_users:
+                    raise _blamed(error, frame.function, statement) from error
+                error.add_note(f"while compiling {frame.function.__code__.co_filename}, line {statement.lineno}")
                 raise
-            if is_users(function):
-                self.errors[known:] = [_blamed(error, function, statement) for error in self.errors[known:]]
+            self.blame_errors(known, statement)
 
-    def bind(self, target: ast.expr, value: Any, as_loop_variable: bool = False) -> None:
+    def blame_errors(self, known: int, statement: ast.stmt) -> None:
+        """Give the statement's line to the errors for run time that have been added since there were so many."""
+        if self.in_users_code:
+            function = self.frames[-1].function
+            self.errors[known:] = [_blamed(error, function, statement) for error in self.errors[known:]]
+
+    def bind(self, target: ast.expr, value: Any) -> None:
         match target:
             case ast.Name(name):
-                self._bind_name(name, value, as_loop_variable)
+                if self.in_users_code and isinstance(value, Iterator) and value.is_generator:
+                    raise TypeError(GENERATOR_NOT_AT_ONCE)
+                self.frames[-1].names[name] = value
             case ast.Tuple(targets) | ast.List(targets):
-                # In `a, b = b, a`, setting a must not change what b is about to get.
-                items = [self._copy_if_held(item) for item in self.items(value)]
+                items = self.items(self.consume(value, all_at_once=True))
+                if any(isinstance(one, ast.Starred) for one in targets):
+                    raise TypeError("a name with * cannot be assigned to. Use a slice")
+                if len(items) != len(targets):
+                    raise ValueError(f"there are {len(items)} values to unpack, and {len(targets)} places for them")
                 for one, item in zip(targets, items, strict=True):
-                    self.bind(one, item, as_loop_variable)
-            case ast.Attribute(node) | ast.Subscript(node):
-                self._bind_part(target, self.evaluate(node), value)
+                    self.bind(one, item)
+            case ast.Attribute(owner, name):
+                self._set_attribute(self.evaluate(owner), name, value)
+            case ast.Subscript(owner, index):
+                self._set_part(self.evaluate(owner), self.evaluate(index), value)
             case _:
                 raise TypeError(_NOT_ASSIGNABLE)
 
-    def _bind_part(self, target: ast.expr, owner: Any, value: Any) -> None:
-        match target, owner:
-            case ast.Attribute(_, name), Given():
-                self.inputs.assign(owner, name, value)
-            case ast.Attribute(_, name), Record():
-                self.store(self.field(owner, name), value)
-            case ast.Subscript(_, index), Array():
-                self.set_item(owner, self.evaluate(index), value)
-            case ast.Subscript(_, index), Record():
-                self.store(self.field(owner, self.evaluate(index)), value)
-            case _:
-                raise TypeError(_NOT_ASSIGNABLE)
-
-    def _copy_if_held(self, value: Any) -> Any:
-        """A variable's vector is overwritten by its next assignment, so whatever outlives that needs a copy."""
-        if isinstance(value, Array) and value.is_variable:
-            return replace(self.elementwise(lambda entry: entry, value), is_writable=value.is_writable)
-        return value
-
-    def _bind_name(self, name: str, value: Any, as_loop_variable: bool) -> None:
-        frame = self.frames[-1]
-        old, region = frame.names.get(name, (None, self.region))
-        if as_loop_variable or name not in frame.reassigned:
-            frame.names[name] = value, self.region
-        elif isinstance(old, Variable) and self.region != region[: len(self.region)]:
-            old.set(value)  # another path can still see the old value
+    def _set_attribute(self, owner: Any, name: str, value: Any) -> None:
+        if isinstance(owner, PythonObject):
+            self.inputs.assign(owner, name, value)
+        elif isinstance(owner, Record):
+            self.set_field(owner, name, value)
         else:
-            variable = Variable(self, (frame.function, name, self._line), value)
-            variable.set(value)
-            frame.names[name] = (variable, self.region)
+            raise TypeError(_NOT_ASSIGNABLE)
 
-    _line = 0
-
-    def evaluate(self, node: ast.AST) -> Any:
-        if isinstance(node, ast.stmt):
-            self._line = node.lineno
-        return super().evaluate(node)
+    def _set_part(self, owner: Any, index: Any, value: Any) -> None:
+        if isinstance(owner, Array):
+            self.set_item(owner, index, value)
+        elif isinstance(owner, Record):
+            self.set_field(owner, index, value)
+        else:
+            raise TypeError(_NOT_ASSIGNABLE)
 
     def _Assign(self, node: ast.Assign) -> None:
         value = self.evaluate(node.value)
-        if isinstance(node.value, ast.Name):
-            value = self._copy_if_held(value)
         for target in node.targets:
             self.bind(target, value)
 
@@ -152,16 +110,46 @@ class Compiler(Expressions):
             self.bind(node.target, self.evaluate(node.value))
 
     def _AugAssign(self, node: ast.AugAssign) -> None:
-        if isinstance(node.target, ast.Subscript) and isinstance(owner := self.evaluate(node.target.value), Array):
-            index = self.evaluate(node.target.slice)  # only once, since it may be drawn at random
-            new = self.operate(node.op, self.subscript(owner, index), self.evaluate(node.value))
-            return self.set_item(owner, index, new)
-        old = self.evaluate(node.target)
-        new = self.operate(node.op, old, self.evaluate(node.value))
-        if isinstance(old, Array):
-            self.store(old, new)
+        """The target's parts are worked out only once, since they may be drawn at random."""
+        target = node.target
+        if isinstance(target, ast.Subscript):
+            owner, index = self.evaluate(target.value), self.evaluate(target.slice)
+            if not isinstance(owner, Array | Record):
+                raise TypeError(_NOT_ASSIGNABLE)
+            old = self.subscript(owner, index)
+            new = self._updated(old, node)
+            if new is not old or isinstance(index, Array | Indexed | list):  # a mask or positions gave a copy
+                self._set_part(owner, index, new)
+        elif isinstance(target, ast.Attribute):
+            owner = self.evaluate(target.value)
+            old = self.attribute(owner, target.attr)
+            new = self._updated(old, node)
+            if not isinstance(old, Array):
+                self._set_attribute(owner, target.attr, new)
         else:
-            self.bind(node.target, new)
+            old = self.evaluate(target)
+            new = self._updated(old, node)
+            if not isinstance(old, Array):
+                self.bind(target, new)
+
+    def _updated(self, old: Any, node: ast.AugAssign) -> Any:
+        """An array is changed in place, and anything else gives a new value."""
+        if isinstance(old, list | Indexed | dict):
+            raise TypeError("a list or a dict cannot be changed in place. Use a NumPy array")
+        new = self.operate(node.op, old, self.evaluate(node.value))
+        if not isinstance(old, Array):
+            return new
+        if not isinstance(new, Array):
+            raise TypeError("this gives a number, which cannot take a vector's place. Use a new name")
+        if len(kinds_of(old)) == 1 and widest(*kinds_of(old), *kinds_of(new)) not in kinds_of(old):
+            raise TypeError(
+                f"NumPy cannot put this result, of {new.dtype}, into a vector of {old.dtype}. "
+                "Make the vector of floats, as with dtype=float or 1.0 * x"
+            )
+        if self.in_users_code and old.dtype.kind == "u" and not np.can_cast(new.dtype, old.dtype, "same_kind"):
+            raise TypeError(f"NumPy cannot put this result, of {new.dtype}, into a vector of {old.dtype}. Use int")
+        self.store(old, new)
+        return old
 
     def _Expr(self, node: ast.Expr) -> None:
         self.evaluate(node.value)
@@ -170,102 +158,125 @@ class Compiler(Expressions):
         return
 
     def _If(self, node: ast.If) -> None:
-        condition = self.truth(self.evaluate(node.test))
+        condition = self.condition(node.test)
         if is_constant(condition):
-            return self._body(node.body if condition else node.orelse)
-        after, goes_on = self.new_block(), False
+            self.body(node.body if condition else node.orelse)
+            return
+        frame, after = self.frames[-1], Join(self)
+        before = frame.names
         for block, body in zip(self.branch(condition), (node.body, node.orelse), strict=True):
-            with self.inside(block):
-                self._body(body)
-                goes_on |= self.block is not None
-                self.jump(after)
-        self.block = after if goes_on else None
+            self.block, frame.names = block, dict(before)
+            self.body(body)
+            after.reach(frame.names)
+        frame.names = after.enter()
 
     def _While(self, node: ast.While) -> None:
-        test = self.new_block()
-        self.jump(test)
-        self.block = test
-        inside, after = self.branch(self.truth(self.evaluate(node.test)))
-        with self.inside(inside):
-            self._loop_body(node, test, after)
-            self.jump(test)
-        self.block = after
+        self._loop(node, goes_on=lambda: self.condition(node.test))
 
     def _For(self, node: ast.For) -> None:
-        sequence = self.evaluate(node.iter)
-        if not isinstance(sequence, range | Array | Indexed) and self.is_counted(sequence):
-            self.frames[-1].loops.append(("", ""))
-            for item in self.items(sequence):
-                self.bind(node.target, item, as_loop_variable=True)
-                self._body(node.body)
-            self.frames[-1].loops.pop()
+        sequence = self.consume(self.evaluate(node.iter))
+        if self.is_unrolled(sequence):
+            self._unrolled_loop(node, self.indexed(sequence))
             return
-
-        def body(index: Any, advance: str, after: str) -> None:
-            self.bind(node.target, items.entry(index) if items else index, as_loop_variable=not _is_assigned_in(node))
-            self._loop_body(node, advance, after)
-
         items = None if isinstance(sequence, Range | range) else self.indexed(sequence)
         span = Range(0, items.length) if items else sequence
-        self.loop(span.start, span.stop, span.step, body)
+        counter = NumberVariable(self, [0])
+        counter.set(span.start)
 
-    def _loop_body(self, node: ast.For | ast.While, advance: str, after: str) -> None:
-        if node.orelse:
-            raise TypeError("a loop's `else` cannot be compiled")
-        self.frames[-1].loops.append((advance, after))
-        self._body(node.body)
-        self.frames[-1].loops.pop()
+        def goes_on() -> Any:
+            return self.binary("lt" if span.step > 0 else "gt", counter.get(), span.stop)
 
-    def _Continue(self, node: ast.Continue | ast.Break) -> None:
-        if not (block := self.frames[-1].loops[-1][isinstance(node, ast.Break)]):
-            raise TypeError("break and continue work in loops over a range or an array, and not over a tuple")
-        self.jump(block)
+        def begin_round() -> None:
+            self.bind(node.target, items.entry(counter.get()) if items else self.typed(counter.get(), INT))
 
-    _Break = _Continue
+        def end_round() -> None:
+            counter.set(self.binary("add", counter.get(), span.step))
+
+        self._loop(node, goes_on, begin_round, end_round)
+
+    def _loop(
+        self,
+        node: ast.For | ast.While,
+        goes_on: Callable[[], Any],
+        begin_round: Callable[[], None] = lambda: None,
+        end_round: Callable[[], None] = lambda: None,
+    ) -> None:
+        frame, calls = self.frames[-1], tuple(frame.statement for frame in self.frames)
+        self._loops_seen[calls] += 1
+        head, finished, after = LoopHead(self, (calls, self._loops_seen[calls])), Join(self), Join(self)
+        frame.names = head.open(frame.names, assigned_names(node))
+        with suppress(Unreachable):
+            self._leave_unless(goes_on(), finished)
+            if self.block is not None:
+                begin_round()
+                self._round(node, after)
+                end_round()
+        head.close(frame.names)
+        frame.names = finished.enter()
+        self._end_loop(node, after)
+
+    def _leave_unless(self, condition: Any, finished: Join) -> None:
+        names = self.frames[-1].names
+        if not is_constant(condition):
+            inside, self.block = self.branch(condition)
+            finished.reach(names)
+            self.block = inside
+        elif not condition:
+            finished.reach(names)
+
+    def _unrolled_loop(self, node: ast.For, items: Indexed) -> None:
+        after = Join(self)
+        for index in range(items.length):
+            if self.block is not None:
+                with suppress(Unreachable):
+                    self.bind(node.target, items.entry(index))
+                    self._round(node, after)
+        self._end_loop(node, after)
+
+    def _round(self, node: ast.For | ast.While, after: Join) -> None:
+        frame, end = self.frames[-1], Join(self)
+        frame.loops.append((end, after))
+        self.body(node.body)
+        frame.loops.pop()
+        end.reach(frame.names)
+        frame.names = end.enter()
+
+    def _end_loop(self, node: ast.For | ast.While, after: Join) -> None:
+        frame = self.frames[-1]
+        self.body(node.orelse)
+        after.reach(frame.names)
+        frame.names = after.enter()
+
+    def _Continue(self, node: ast.Continue) -> None:
+        end, _ = self.frames[-1].loops[-1]
+        end.reach(self.frames[-1].names)
+
+    def _Break(self, node: ast.Break) -> None:
+        _, after = self.frames[-1].loops[-1]
+        after.reach(self.frames[-1].names)
 
     def _Return(self, node: ast.Return) -> None:
-        frame, value = self.frames[-1], self.evaluate(node.value) if node.value else None
-        if frame.after is None and self.region == frame.region:
-            frame.result, self.block = (self.block, value), None
-            return
-        if frame.after is None:
-            frame.after, frame.result = self.new_block(), Variable(self, (frame.function, "return"), value)
-        frame.result.set(value)
-        self.jump(frame.after)
+        returns = self.frames[-1].returns
+        value = self.evaluate(node.value) if node.value else None
+        if returns.paths:  # so that the error names this line, if the two do not fit together
+            variable_for(self, [returns.paths[0].names["the result"], value])
+        returns.reach({"the result": value})
 
     def _Raise(self, node: ast.Raise) -> None:
         error = self.evaluate(node.exc) if node.exc else RuntimeError
-        self.fail(error() if isinstance(error, type) else error)
+        if isinstance(error, type):
+            error = error()
+        if not isinstance(error, BaseException):
+            raise TypeError("only a new error can be raised, as in `raise ValueError(...)`")
+        self.fail(error)
 
     def _Assert(self, node: ast.Assert) -> None:
-        if (condition := self.truth(self.evaluate(node.test))) is not True:
-            self.require(condition, AssertionError("this assertion failed"))
-
-
-def _is_library(module: Any) -> bool:
-    """A user's file may have the name of a standard module."""
-    package = getattr(module, "__name__", "").partition(".")[0]
-    return package in _LIBRARIES and getattr(module, "__file__", "").startswith((sys.prefix, sys.base_prefix))
-
-
-def _refuse_other_arguments(name: str, handler: Any, arguments: list[Any], keywords: dict[str, Any]) -> None:
-    try:
-        inspect.signature(handler).bind(*arguments, **keywords)
-    except TypeError as error:
-        raise TypeError(f"{name} cannot be compiled with these arguments: {error}") from error
-
-
-def _is_assigned_in(loop: ast.For) -> bool:
-    """Whether the body sets the loop's own variable."""
-    own = {node.id for node in ast.walk(loop.target) if isinstance(node, ast.Name)}
-    nodes = (node for statement in loop.body for node in ast.walk(statement))
-    return any(isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.id in own for node in nodes)
+        self.require(self.condition(node.test), AssertionError("this assertion failed"))
 
 
 def _blamed(error: BaseException, function: Any, statement: ast.stmt) -> BaseException:
     if isinstance(error, InputError):
         return error
     file = function.__code__.co_filename
-    return InputError(
-        f"{file}, line {statement.lineno}: {error}\n    {linecache.getline(file, statement.lineno).strip()}"
-    )
+    text = linecache.getline(file, statement.lineno).strip()
+    return InputError(f"{file}, line {statement.lineno}: {str(error) or type(error).__name__}\n    {text}")

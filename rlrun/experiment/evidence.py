@@ -254,7 +254,7 @@ def _add_function(sources: Sources, function: FunctionType, name: str) -> None:
                     add_object(sources, kind, kind.__name__)
         if sources.in_memory:
             with suppress(TypeError):  # the compiler reads the source, where there is one
-                _define(sources, name, digest(ast.dump(source_of(function).tree)))
+                _define(sources, name, digest(ast.dump(source_of(function))))
     for used in names:
         if used in function.__globals__:
             _add_used(sources, function.__globals__[used], used, names)

@@ -21,7 +21,7 @@ class _Reading:
 
     def __init__(self, function: Any, views: set[str], memory_type: type, callers: tuple[Any, ...]) -> None:
         self.function, self.views, self.memory_type, self.callers = function, views, memory_type, callers
-        self.nodes = list(ast.walk(source_of(function).tree))
+        self.nodes = list(ast.walk(source_of(function)))
         count = 0
         while count < len(views):
             count = len(views)

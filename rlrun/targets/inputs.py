@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from rlrun.compiler import unchecked
 from rlrun.experience.window import Window
 from rlrun.values import Array
 
@@ -31,7 +32,11 @@ class Rows(NamedTuple):
             raise TypeError(f"{self.name} gives one step's row at a time, and takes no slice")
         if not -len(self) <= k < len(self):
             raise IndexError(f"{self.name} has no row for a step outside the window")
-        return getattr(self.steps.estimates, self.name)(self.steps.time + (k + len(self) if k < 0 else k))
+        return self._worked_out(self.steps.time + (k + len(self) if k < 0 else k))
+
+    @unchecked
+    def _worked_out(self, time: int) -> Any:
+        return getattr(self.steps.estimates, self.name)(time)
 
 
 class Steps(NamedTuple):
