@@ -65,6 +65,7 @@ STATEMENTS = [
     "a, b = b, a", "a, b, c = b, {vector}, a", "normalise({name})", "add_to({vector}, {number})", "add_to({ragged}, 1)",
     "w = {ragged}", "w = {ragged}", "w[:1] = {number}", "w *= 2", "s = {number}", "s += {number}", "k = {whole}",
     "m.table[{index}] = {vector}", "m.table[1:] = m.table[:-1]", "m.table[:] = {vector}", "m.table[{mask}] = {number}",
+    "m.table[{index}, {mask}] += 1", "{name} = np.array([{number}, {whole}, s, 0])", "w = m.n[:k]",
     "m.total += {number}", "m.count += 1", "m.seen = not m.seen", "m.n[{index}] = {number}", "late = {vector}",
 ]  # fmt: skip
 BLOCKS = [

@@ -17,9 +17,11 @@ from rlrun.compiler.values import (
     Types,
     is_constant,
     is_numpy,
+    is_surely_float,
     kind_of,
     kind_of_type,
     kinds_of,
+    may_be_float_or_not,
     types_of,
     widest_kind,
 )
@@ -53,7 +55,7 @@ class Arithmetic(Builder):
         """The same number, with these types."""
         value = self.convert(value, widest_kind(types))
         if isinstance(value, Number):
-            return replace(value, types=types)
+            return Number(value.kind, value.register, types)
         if len(types) == 1:
             return next(iter(types))(value)
         return replace(self.select(Number(bool, "true"), value, value), types=types)
@@ -93,7 +95,10 @@ class Arithmetic(Builder):
             return self.select(condition, yes, no)
         types = types_of(yes) | types_of(no)
         kind = widest_kind(types)
-        return self.typed(self.select(condition, self.widened(yes, kind), self.widened(no, kind)), types)
+        number = self.typed(self.select(condition, self.widened(yes, kind), self.widened(no, kind)), types)
+        if may_be_float_or_not(types):
+            return replace(number, is_float=self.select(condition, is_surely_float(yes), is_surely_float(no)))
+        return number
 
     def is_nan(self, value: Any) -> Any:
         return self.binary("ne", value, value)

@@ -12,7 +12,7 @@ import numpy as np
 
 from rlrun.compiler import values
 from rlrun.compiler.builder import Unreachable
-from rlrun.compiler.joins import Join, value_of
+from rlrun.compiler.joins import RESULT, Join, value_of
 from rlrun.compiler.operators import Operators
 from rlrun.compiler.source import is_local
 from rlrun.compiler.values import BOOL, Indexed, Message, is_constant
@@ -68,14 +68,14 @@ class Expressions(Operators):
         for block, side in zip(self.branch(condition), (yes, no), strict=True):
             self.block = block
             with suppress(Unreachable):
-                after.reach({"the result": side()})
+                after.reach({RESULT: side()})
         return self.result_of(after)
 
     def result_of(self, join: Join) -> Any:
         names = join.enter()
         if self.block is None:
             raise Unreachable
-        return value_of(self, names, "the result")
+        return value_of(self, names, RESULT)
 
     def _Constant(self, node: ast.Constant) -> Any:
         return node.value
@@ -178,7 +178,7 @@ class Expressions(Operators):
         def visit(clauses: list[ast.comprehension]) -> None:
             if not clauses:
                 holds = self.condition(node.elt)
-                self._only_if(holds if sought else self.opposite(holds), lambda: done.reach({"the result": sought}))
+                self._only_if(holds if sought else self.opposite(holds), lambda: done.reach({RESULT: sought}))
                 return
             sequence = self.indexed(self.consume(self.evaluate(clauses[0].iter)))
 
@@ -194,7 +194,7 @@ class Expressions(Operators):
 
         with self._own_names(), suppress(Unreachable):
             visit(node.generators)
-        done.reach({"the result": not sought})
+        done.reach({RESULT: not sought})
         return self.typed(self.result_of(done), BOOL)
 
     def _only_if(self, condition: Any, body: Callable[[], None]) -> None:

@@ -19,14 +19,19 @@ from rlrun.compiler.values import (
     types_of,
 )
 
-_SEVERAL = (Array, Indexed, list)  # as an index, these are a mask or positions
+
+def picks_several(index: Any) -> bool:
+    """Whether it is a mask or positions, perhaps after some numbers. Reading by such an index makes a copy."""
+    if isinstance(index, tuple) and index and all(map(is_number, index[:-1])):
+        index = index[-1]
+    return isinstance(index, Array | Indexed | list)
 
 
 class Indexing(Sequences):
     def subscript(self, owner: Any, index: Any) -> Any:
         if isinstance(owner, Array):
-            if isinstance(index, _SEVERAL):
-                return self._take(owner, index)
+            if picks_several(index):
+                return self._take(*self._last_axis(owner, index))
             return self.read(self.place(owner, index))
         if isinstance(owner, Record):
             return self.read(self.field(owner, index))
@@ -50,10 +55,19 @@ class Indexing(Sequences):
             value = self.as_vector_or_number(value)
         elif self.is_checked:
             value = self.copy(value)  # it may overlap its new place
-        if isinstance(index, _SEVERAL):
-            self._put(array, index, value)
+        if picks_several(index):
+            self._put(*self._last_axis(array, index), value)
         else:
             self.store(self.place(array, index), value)
+
+    def _last_axis(self, array: Array, index: Any) -> tuple[Array, Any]:
+        """`table[state, mask]` is `table[state][mask]`."""
+        if not isinstance(index, tuple):
+            return array, index
+        row = self.place(array, index[:-1])
+        if not row.shape:
+            raise IndexError("this array has fewer axes")
+        return row, index[-1]
 
     def _take(self, array: Array, index: Any) -> Array:
         if not is_vector(array):

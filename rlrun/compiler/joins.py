@@ -15,6 +15,7 @@ from rlrun.compiler.values import Generator, Number, PythonObject, is_constant
 from rlrun.compiler.variables import ArrayVariable, Fixed, NumberVariable, Variable, variable_for
 
 UNSET = object()
+RESULT = "the result"  # the name under which an expression or a call brings its value to a join
 MAX_CARRIED = 62  # vectors that loops carry from round to round. Each takes one bit of a word
 
 
@@ -130,14 +131,26 @@ class Merged:
         self.value: Any = UNSET
         self.is_set: Any = False
 
-    def _build(self) -> None:
+    def build(self) -> None:
+        """Make its variable, and those of the merges that lead to it. There can be too many for recursion."""
+        waiting = [self] if self._declare() else []
+        while waiting:
+            merged = waiting.pop()
+            for path in merged.join.paths:
+                earlier = path.names.get(self.name)
+                if isinstance(earlier, Merged) and earlier._declare():
+                    waiting.append(earlier)
+                merged._set(path)
+
+    def _declare(self) -> bool:
+        """Whether it has a new variable, which the paths must still set."""
         if self.is_built:
-            return
-        examples = self._examples({self}) + self.join.later_values_of(self.name)
+            return False
+        examples = self._examples() + self.join.later_values_of(self.name)
         values = [example for example in examples if example is not UNSET]
         self.is_built = True
         if not values:
-            return
+            return False
         self.variable = self._variable_for(values)
         if len(values) < len(examples):
             self._require_fixed_parts(self.variable, PythonObject, Generator)
@@ -145,13 +158,14 @@ class Merged:
         with _before_jump(self.memory, self.join.start):
             self.value = self.variable.get()
             self.is_set = self.flag.get() if self.flag else True
-        for path in self.join.paths:
-            self._set(path)
+        return True
 
     def _variable_for(self, values: list[Any]) -> Variable:
         try:
             return variable_for(self.memory, values)
         except TypeError as error:
+            if self.name == RESULT:
+                raise
             raise TypeError(f"{self.name}: {error}") from error
 
     def _require_fixed_parts(self, variable: Variable, *also_allowed: type) -> None:
@@ -162,18 +176,19 @@ class Merged:
                     "NumPy vectors, so use np.array(...) in place of a list"
                 )
 
-    def _examples(self, seen: set["Merged"]) -> list[Any]:
-        """The values that the name can have. Loops lead back to those that were `seen`."""
-        examples = []
-        for value in self.join.values_of(self.name):
-            if not isinstance(value, Merged):
-                examples.append(value)
-            elif value.is_built or (value.join.is_open and value is not self):
-                value._build()
-                examples += [value.value] if value.is_set is True else [value.value, UNSET]
-            elif value not in seen:
-                seen.add(value)
-                examples += value._examples(seen)
+    def _examples(self) -> list[Any]:
+        """The values that the name can have."""
+        examples, seen, waiting = [], {self}, [self]
+        while waiting:
+            for value in waiting.pop().join.values_of(self.name):
+                if not isinstance(value, Merged):
+                    examples.append(value)
+                elif value.is_built or (value.join.is_open and value is not self):
+                    value.build()
+                    examples += [value.value] if value.is_set is True else [value.value, UNSET]
+                elif value not in seen:  # loops lead back to the same ones
+                    seen.add(value)
+                    waiting.append(value)
         return examples
 
     def _set(self, path: Path) -> None:
@@ -201,7 +216,7 @@ class Merged:
 def _resolved(value: Any) -> tuple[Any, Any]:
     """The value, and whether it is set."""
     if isinstance(value, Merged):
-        value._build()
+        value.build()
         return value.value, value.is_set
     return value, value is not UNSET
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,12 @@ from rlrun.compiler.values import (
     describe,
     is_constant,
     is_number,
+    is_surely_float,
     is_vector,
     kind_of,
     kind_of_type,
     kinds_of,
+    may_be_float_or_not,
     types_of,
     widest,
     widest_kind,
@@ -31,6 +34,10 @@ from rlrun.compiler.values import (
 MAX_UNROLLED = 16
 MAX_LENGTH = 2**14  # of a new vector whose length is not known in advance
 MAX_FIXED_LENGTH = 2**28
+_MIXED_ENTRIES = (
+    "this vector may hold only whole numbers or truth values, which would cut off what is put into it. "
+    "Make it of floats, as with dtype=float or 1.0 * x"
+)
 
 
 @dataclass(frozen=True)
@@ -63,7 +70,7 @@ class Memory(Arithmetic):
         else:
             address = f"i8, ptr {array.pointer}, {self.operand(self.binary('mul', index, array.stride), int)}"
         pointer = self.emit(f"getelementptr {address}")
-        return Array(pointer, array.dtype, array.shape[1:], None, None, array.types, array.tag, array.read_only)
+        return replace(array, pointer=pointer, shape=array.shape[1:], capacity=None, stride=None)
 
     def field(self, record: Record, name: str) -> Array:
         names = record.dtype.names or ()
@@ -113,9 +120,8 @@ class Memory(Arithmetic):
         axes = len(value.shape) if isinstance(value, Array) else 0
         if axes > len(place.shape):
             raise TypeError(f"{describe(value)} does not fit in this place. Take a single entry or row of it")
-        kinds = kinds_of(place)
-        if self.in_users_code and len(kinds) > 1 and any(widest(kind, kind_of(value)) is not kind for kind in kinds):
-            raise TypeError(MIXED_ENTRIES)
+        if self.in_users_code and len(kinds_of(place)) > 1:
+            place = self._of_one_kind(place, value)
         if not place.shape:
             self._write(place, self.cast(value, frozenset({place.dtype.type})))
         elif axes < len(place.shape):
@@ -123,6 +129,14 @@ class Memory(Arithmetic):
         else:
             length = self.common_length([place, value])
             self.each(length, lambda index: self.store(self.at(place, index), self.entry_of(value, index)))
+
+    def _of_one_kind(self, place: Array, value: Any) -> Array:
+        """np.array([max(0, x)]) holds whole numbers or floats, and only the one kind would cut off what is stored."""
+        if any(widest(kind, kind_of(value)) is not kind for kind in kinds_of(place)):
+            if place.is_float is False:
+                raise TypeError(_MIXED_ENTRIES)
+            self.require(place.is_float, TypeError(_MIXED_ENTRIES))
+        return replace(place, types=None)
 
     def set_entry(self, new: Array, index: Any, number: Any) -> None:
         """Fill in a new array, which was made for numbers of this one's types."""
@@ -182,7 +196,10 @@ class Memory(Arithmetic):
 
     def vector(self, numbers: list[Any]) -> Array:
         """np.array(numbers)"""
-        return self.filled(numbers, promoted([types_of(number) for number in numbers or [0.0]]))
+        array = self.filled(numbers, promoted([types_of(number) for number in numbers or [0.0]]))
+        if may_be_float_or_not(types_of(array)):
+            return replace(array, is_float=reduce(self.either, map(is_surely_float, numbers)))
+        return array
 
     def filled(self, numbers: list[Any], types: Types) -> Array:
         array = self.new_array(len(numbers), types)
@@ -225,13 +242,9 @@ class Memory(Arithmetic):
 
     def copy(self, array: Array) -> Array:
         entries = self.elementwise(lambda entry: entry, self.flat(array))
-        return replace(entries, shape=array.shape, capacity=capacity_of(array) or entries.capacity)
-
-
-MIXED_ENTRIES = (
-    "this vector's entries are whole numbers or truth values on one path and of another kind on another, so it cannot "
-    "be changed in place. Make it of floats on every path, as with dtype=float or 1.0 * x"
-)
+        return replace(
+            entries, shape=array.shape, capacity=capacity_of(array) or entries.capacity, is_float=array.is_float
+        )
 
 
 def dtype_for(types: Types) -> np.dtype[Any]:

@@ -64,6 +64,10 @@ class Operators(Attributes):
             return self.typed(self.opposite(holds), BOOL)
         if isinstance(left, Array) or isinstance(right, Array):
             left, right = self.as_vector_or_number(left), self.as_vector_or_number(right)
+        if isinstance(operator, ast.Add) and type(left) in (tuple, list) and type(right) is type(left):
+            return left + right
+        if isinstance(operator, ast.Mult) and type(left) in (tuple, list) and isinstance(right, int):
+            return left * right
         if isinstance(operator, ast.MatMult):
             if not is_vector(left) or not is_vector(right):
                 raise TypeError("@ works on two vectors, so take one row at a time")

@@ -11,7 +11,8 @@ import numpy as np
 
 from rlrun.compiler.builder import Unreachable
 from rlrun.compiler.expressions import Expressions
-from rlrun.compiler.joins import Join, LoopHead
+from rlrun.compiler.indexing import picks_several
+from rlrun.compiler.joins import RESULT, Join, LoopHead
 from rlrun.compiler.sequences import GENERATOR_NOT_AT_ONCE
 from rlrun.compiler.source import assigned_names
 from rlrun.compiler.values import (
@@ -118,7 +119,7 @@ class Statements(Expressions):
                 raise TypeError(_NOT_ASSIGNABLE)
             old = self.subscript(owner, index)
             new = self._updated(old, node)
-            if new is not old or isinstance(index, Array | Indexed | list):  # a mask or positions gave a copy
+            if new is not old or picks_several(index):
                 self._set_part(owner, index, new)
         elif isinstance(target, ast.Attribute):
             owner = self.evaluate(target.value)
@@ -259,8 +260,8 @@ class Statements(Expressions):
         returns = self.frames[-1].returns
         value = self.evaluate(node.value) if node.value else None
         if returns.paths:  # so that the error names this line, if the two do not fit together
-            variable_for(self, [returns.paths[0].names["the result"], value])
-        returns.reach({"the result": value})
+            variable_for(self, [returns.paths[0].names[RESULT], value])
+        returns.reach({RESULT: value})
 
     def _Raise(self, node: ast.Raise) -> None:
         error = self.evaluate(node.exc) if node.exc else RuntimeError

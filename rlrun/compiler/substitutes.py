@@ -15,6 +15,8 @@ from rlrun.compiler.markers import call_sampler, is_checked
 SUBSTITUTES = Handlers()  # each is compiled in the place of its key
 replaces = SUBSTITUTES.implements
 
+_CHOICE_TOLERANCE = math.sqrt(np.finfo(float).eps)  # NumPy's, for the sum of the probabilities
+
 
 @replaces(np.linalg.norm)
 def _norm(values: Any) -> Any:
@@ -216,10 +218,10 @@ def _choice(rng: Any, a: Any, *, p: Any = None) -> Any:
         cumulative = np.cumsum(_floats(p))
         _require(len(p) == count and count > 0 and np.min(p) >= 0 and abs(cumulative[-1] - 1) < _CHOICE_TOLERANCE)
         index = (cumulative / cumulative[-1] <= rng.random()).sum()
-    return int(index) if is_count else np.asarray(a)[index]
-
-
-_CHOICE_TOLERANCE = math.sqrt(np.finfo(float).eps)
+    if is_count:
+        return int(index)
+    item = np.asarray(a)[index]
+    return item.copy() if isinstance(item, np.ndarray) else item
 
 
 @replaces(Generator.beta)

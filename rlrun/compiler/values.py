@@ -23,6 +23,7 @@ class Number:
     kind: type
     register: str
     types: Types | None = None  # None for Python's or NumPy's type of this kind
+    is_float: Any = False  # where it may also be a whole number, this can tell at run time that it is none
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,7 @@ class Array:
     capacity: int | None = None  # the most that such a length can be
     stride: Any = None  # the bytes from one entry or row to the next, unless they follow each other
     types: Types | None = None  # of its entries, unless the dtype says it
+    is_float: Any = False  # as for a number
     tag: Tag | None = None
     read_only: str | None = None  # why it cannot be changed
 
@@ -186,6 +188,15 @@ def types_of(value: Any) -> Types:
 
 def kinds_of(value: Any) -> set[type]:
     return set(map(kind_of_type, types_of(value)))
+
+
+def is_surely_float(value: Any) -> Any:
+    """True, False, or a truth value that the compiled code works out. For a number, or an array's entries."""
+    return kinds_of(value) == {float} or getattr(value, "is_float", False)
+
+
+def may_be_float_or_not(types: Types) -> bool:
+    return widest_kind(types) is float and any(kind_of_type(cls) is not float for cls in types)
 
 
 def as_numpy(types: Types) -> Types:

@@ -13,11 +13,14 @@ from rlrun.compiler.values import (
     Number,
     Record,
     Tag,
+    Types,
     describe,
     is_constant,
     is_number,
+    is_surely_float,
     is_vector,
     kind_of,
+    may_be_float_or_not,
     python_type,
     types_of,
     widest,
@@ -45,10 +48,7 @@ def variable_for(memory: Memory, examples: list[Any]) -> Variable:
     first = examples[0]
     for other in examples[1:]:
         if not _are_alike(first, other):
-            raise TypeError(
-                f"a value must be of one kind on every path, and this is {describe(other)} "
-                f"where another path has {describe(first)}. Use a number or a NumPy vector on both"
-            )
+            raise TypeError(_mismatch(first, other))
     if is_number(first):
         return NumberVariable(memory, examples, memory.is_checked)
     if isinstance(first, Array):
@@ -58,6 +58,15 @@ def variable_for(memory: Memory, examples: list[Any]) -> Variable:
     if _parts(first):
         return TupleVariable(memory, examples)
     return Fixed(first)
+
+
+def _mismatch(first: Any, other: Any) -> str:
+    if describe(first) == describe(other):
+        problem = f"{describe(first)} cannot differ from path to path"
+    else:
+        problem = f"a value must be of one kind on every path, and this is {describe(other)} where another path has "
+        problem += describe(first)
+    return f"{problem}. Use a number or a NumPy vector on both"
 
 
 def _are_alike(first: Any, other: Any) -> bool:
@@ -104,6 +113,7 @@ class NumberVariable(Variable):
         self.kind = widest(*map(kind_of, examples))
         self.types = frozenset().union(*map(types_of, examples)) if keeps_types else None
         self.slot = memory.new_slot(TYPES[self.kind])
+        self.is_float = _float_flag(memory, self.types)
 
     def can_hold(self, value: Any) -> bool:
         if not is_number(value) or widest(self.kind, kind_of(value)) is not self.kind:
@@ -111,11 +121,18 @@ class NumberVariable(Variable):
         return self.types is None or types_of(value) <= self.types
 
     def set(self, value: Any) -> None:
+        if self.is_float:
+            self.is_float.set(is_surely_float(value))
         value = self.memory.widened(value, self.kind)
         self.memory.do(f"store {self.memory.operand(value, self.kind)}, ptr {self.slot}")
 
     def get(self) -> Number:
-        return Number(self.kind, self.memory.emit(f"load {TYPES[self.kind]}, ptr {self.slot}"), self.types)
+        register = self.memory.emit(f"load {TYPES[self.kind]}, ptr {self.slot}")
+        return Number(self.kind, register, self.types, self.is_float.get() if self.is_float else False)
+
+
+def _float_flag(memory: Memory, types: Types | None) -> NumberVariable | None:
+    return NumberVariable(memory, [False]) if types and may_be_float_or_not(types) else None
 
 
 class ArrayVariable(Variable):
@@ -129,6 +146,7 @@ class ArrayVariable(Variable):
         self.read_only = next((example.read_only for example in examples if example.read_only), None)
         capacities = [capacity_of(example) for example in examples]
         self.capacity = None if None in capacities else max(filter(None, capacities), default=0)
+        self.is_float = _float_flag(memory, self.types)
         # Each of these has a variable only if it differs between the examples.
         self.length = self.stride = self.code = None
         if not all(self._has_first_length(example) for example in examples):
@@ -161,6 +179,8 @@ class ArrayVariable(Variable):
             self.length.set(value.shape[0])
         if self.stride:
             self.stride.set(stride_of(value))
+        if self.is_float:
+            self.is_float.set(is_surely_float(value))
         if self.code:
             self.code.set(value.tag.code if value.tag else code_of(value.dtype))
 
@@ -173,6 +193,7 @@ class ArrayVariable(Variable):
             capacity=self.capacity,
             stride=self.stride.get() if self.stride else None,
             types=self.types,
+            is_float=self.is_float.get() if self.is_float else False,
             tag=Tag(self.code.get(), self.dtypes) if self.code else None,
             read_only=self.read_only,
         )
