@@ -227,6 +227,8 @@ def describe(value: Any) -> str:
         return "None"
     if isinstance(value, Array):
         return "a vector" if len(value.shape) == 1 else "a table"
+    if isinstance(value, Indexed) and value.cls is np.ndarray:
+        return "a table"
     if type(value) in (tuple, list):
         return f"a {type(value).__name__} of {len(value)}"
     name = python_type(value).__name__
