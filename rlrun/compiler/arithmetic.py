@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from rlrun.compiler.builder import COMPARISONS, Builder
+from rlrun.compiler.builder import COMPARISONS, SUM_OF_TRUTHS, Builder
 from rlrun.compiler.values import (
     INT,
     Number,
@@ -27,6 +27,7 @@ from rlrun.compiler.values import (
 )
 
 EXACT_IN_A_FLOAT = 2**53  # whole numbers up to this
+_NEGATIVE_POWER = "NumPy takes no negative powers of whole numbers. Make the base a float"
 _TOO_LARGE = "this whole number is too large to be compiled. Use floats, or take a remainder earlier"
 
 
@@ -134,7 +135,7 @@ class Arithmetic(Builder):
         elif kind is float:
             result = self.binary("mul", value, -1)
         else:
-            result = self._whole("sub", 0, value, may_overflow=types is None or not _may_be_pythons(types))
+            result = self._whole("sub", 0, value, wraps=types is None or not _may_be_pythons(types))
             if name == "abs":
                 result = self.greatest(value, result)
         return result if types is None else self.cast(result, types)
@@ -152,7 +153,7 @@ class Arithmetic(Builder):
             left, right = (self.cast(one, frozenset({np.float32})) for one in (left, right))
         kind = widest_kind(types)
         if name == "add" and np.bool_ in types:
-            raise TypeError("NumPy and Python disagree on the sum of two truth values. Multiply one of them by 1")
+            raise TypeError(SUM_OF_TRUTHS)
         if name == "mul" and kind is bool:
             return self.typed(self.both(left, right), types)
         if name in COMPARISONS or kind is bool:
@@ -164,7 +165,7 @@ class Arithmetic(Builder):
             return self._whole_power_as_float(left, right, types)
         self._require_in_range(left, types)
         self._require_in_range(right, types)
-        return self.cast(self._whole(name, left, right, may_overflow=not _may_be_pythons(types)), types)
+        return self.cast(self._whole(name, left, right, wraps=not _may_be_pythons(types)), types)
 
     def _float(self, name: str, left: Any, right: Any, types: Types) -> Any:
         may_be_whole = int in map(kind_of_type, types)
@@ -174,18 +175,10 @@ class Arithmetic(Builder):
             is_large = self.both(self.binary("gt", self.math("fabs", left), EXACT_IN_A_FLOAT), self.is_finite(left))
             self.require(self.opposite(is_large), OverflowError(_TOO_LARGE))
         result = self.binary(name, left, right)
-        if name == "pow" and may_be_whole:
-            return self._check_whole_power(result, left, right, types)
         if name == "pow" and _may_be_pythons(types):
             self.require_real(result, left, right)
-        return result
-
-    def _check_whole_power(self, result: Any, base: Any, exponent: Any, types: Types) -> Any:
-        if _may_be_pythons(types):
-            self.require_real(result, base, exponent)
-        else:
-            negative = ValueError("NumPy takes no negative powers of whole numbers. Make the base a float")
-            self.require(self.binary("ge", exponent, 0), negative)
+        elif name == "pow" and may_be_whole:
+            self.require(self.binary("ge", right, 0), ValueError(_NEGATIVE_POWER))
         return result
 
     def _whole_power_as_float(self, base: Any, exponent: Any, types: Types) -> Any:
@@ -194,14 +187,14 @@ class Arithmetic(Builder):
         self.require_real(result, base, exponent)
         return self.typed(result, types | INT | {float})
 
-    def _whole(self, name: str, left: Any, right: Any, may_overflow: bool) -> Any:
+    def _whole(self, name: str, left: Any, right: Any, wraps: bool) -> Any:
         """NumPy's whole numbers wrap around. Python's grow, which these cannot, so there it is an error."""
         too_large = OverflowError(_TOO_LARGE)
         if name == "pow" and is_constant(right) and right == 2:
             name, right = "mul", left
         if name == "pow":
             return self._wrapping_power(left, right)
-        if name in ("add", "sub", "mul") and not may_overflow:
+        if name in ("add", "sub", "mul") and not wraps:
             operands = [self.operand(left, int), self.operand(right, int)]
             pair = self.call("{i64, i1}", f"@llvm.s{name}.with.overflow.i64", operands)
             self.require(self.opposite(Number(bool, self.emit(f"extractvalue {{i64, i1}} {pair}, 1"))), too_large)
@@ -214,14 +207,13 @@ class Arithmetic(Builder):
                 self.require(self.binary("lt", right, 64), too_large)
             right = self.least(right, 63)
         result = self.binary(name, left, right)
-        if name == "lshift" and not may_overflow:
+        if name == "lshift" and not wraps:
             self.require(self.binary("eq", self.binary("rshift", result, right), left), too_large)
         return result
 
     def _wrapping_power(self, base: Any, exponent: Any) -> Number:
         """By repeated squaring, with one round for each bit of the exponent."""
-        negative = ValueError("NumPy takes no negative powers of whole numbers. Make the base a float")
-        self.require(self.binary("ge", exponent, 0), negative)
+        self.require(self.binary("ge", exponent, 0), ValueError(_NEGATIVE_POWER))
         product, square = self.new_slot("i64"), self.new_slot("i64")
         self.do(f"store i64 1, ptr {product}")
         self.do(f"store {self.operand(base, int)}, ptr {square}")

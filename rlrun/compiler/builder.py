@@ -16,6 +16,7 @@ TYPES = {bool: "i1", int: "i64", float: "double"}
 MAX_ARRAY_ON_STACK, MAX_STACK_BYTES = 2048, 2**17
 # Unrolling a loop of unknown length costs more time in compiling than it saves.
 LOOP_METADATA = '!0 = distinct !{!0, !1}\n!1 = !{!"llvm.loop.unroll.runtime.disable"}'
+SUM_OF_TRUTHS = "NumPy and Python disagree on the sum of two truth values. Multiply one of them by 1"
 
 _INTEGER = {"add": "add", "sub": "sub", "mul": "mul", "and_": "and", "or_": "or", "xor": "xor"}
 _INTEGER |= {"lshift": "shl", "rshift": "ashr"}
@@ -186,7 +187,7 @@ class Builder:
             kind = widest(kind, int)
             return Number(bool, self._instruction(COMPARISONS[name][kind], left, right, kind))
         if kind is bool and name in ("add", "sub"):
-            raise TypeError("NumPy and Python disagree on the sum of two truth values. Multiply one of them by 1")
+            raise TypeError(SUM_OF_TRUTHS)
         if name == "pow":
             if is_constant(right) and right == 2:
                 return self.binary("mul", left, left)
