@@ -31,7 +31,7 @@ class Memory:
         self.v, self.u, self.n = np.array([3.0, 1, 2, 5]), np.array([1.0, 1, -4, 0]), np.array([2, 0, -3, 7])
         self.table, self.allowed = np.arange(16.0).reshape(4, 4), np.array([True, True, False, True])
         self.single, self.small = np.array([0.1, 0.2, 0.7], np.float32), np.array([200, 100, 3], np.uint8)
-        self.count, self.total, self.seen = 0, 0.0, False
+        self.count, self.total, self.seen, self.action = 0, 0.0, False, None
         self.listed, self.queue = [1, 2], collections.deque()
         self.out = np.zeros(40)
 

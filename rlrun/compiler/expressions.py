@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from rlrun.compiler import values
+from rlrun.compiler import advice, values
 from rlrun.compiler.builder import Unreachable
 from rlrun.compiler.joins import RESULT, Join, value_of
 from rlrun.compiler.operators import Operators
@@ -42,10 +42,7 @@ class Expressions(Operators):
     def evaluate(self, node: ast.AST) -> Any:
         method = getattr(self, f"_{type(node).__name__}", None)
         if method is None:
-            raise TypeError(
-                f"this syntax ({type(node).__name__}) cannot be compiled. "
-                "See docs/compiled-python.md for what can, or use engine=numpy"
-            )
+            raise advice.refusal(f"this syntax ({type(node).__name__})", type(node))
         return method(node)
 
     def condition(self, node: ast.expr, first: int = 0) -> Any:

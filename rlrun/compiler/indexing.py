@@ -41,6 +41,11 @@ class Indexing(Sequences):
             return owner.entry(self._position(index, owner.length))
         if isinstance(index, Number) and not isinstance(owner, dict):
             numbers = self.items(owner)
+            if not all(map(is_number, numbers)):
+                raise TypeError(
+                    "an index that is not known in advance can only pick a number from a list or a tuple. "
+                    "For rows, index a table that is made outside the function, as in MOVES = np.array([...])"
+                )
             types = frozenset().union(*map(types_of, numbers or [0.0]))
             return self.read(self.place(self.filled(numbers, types), index))
         if not is_constant(index):

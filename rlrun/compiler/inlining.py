@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rlrun.compiler import foreign, numpy_functions, python_functions, substitutes
+from rlrun.compiler import advice, foreign, numpy_functions, python_functions, substitutes
 from rlrun.compiler.expressions import Frame
 from rlrun.compiler.joins import Join
 from rlrun.compiler.source import is_users, source_of
@@ -48,7 +48,7 @@ class Compiler(Statements):
             return function(*map(_as_text, arguments))
         if name.startswith(("RandomState.", "Random.")) or function is np.random.default_rng:
             raise TypeError("these random numbers would not follow the run's seed. Use the argument `rng`")
-        raise TypeError(f"{name} cannot be compiled. See docs/compiled-python.md for what can, or use engine=numpy")
+        raise advice.refusal(name, function)
 
     def _inline(self, function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
         if len(self.frames) > MAX_DEPTH:
@@ -116,4 +116,7 @@ def _refuse_other_arguments(name: str, handler: Any, arguments: list[Any], keywo
     try:
         _signature(handler).bind(*arguments, **keywords)
     except TypeError as error:
-        raise TypeError(f"{name} cannot be compiled with these arguments: {error}") from error
+        message = f"{name} cannot be compiled with these arguments: {error}"
+        if "axis" in keywords:
+            message += ". Leave it out for a vector, and for a table write [f(row) for row in table]"
+        raise TypeError(message) from error

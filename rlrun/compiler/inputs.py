@@ -134,11 +134,15 @@ class Inputs:
         old, path = self.attribute(owner, name), f"{owner.path}.{name}"
         variable = owner.fields[name]
         is_flag = isinstance(old, bool | np.bool_)  # one that changes is data after all
-        if not is_number(value) or not (is_flag or isinstance(variable, NumberVariable)):
+        if isinstance(old, Array):
+            raise TypeError(f".{name} is an array, which can only be changed in place. So write .{name}[:] = ...")
+        if not is_number(value):
             raise TypeError(
-                "only a number can be assigned to an attribute, and it must start as one. "
-                f"For an array, write .{name}[:] = ..."
+                f"only a number can be assigned to .{name}, not {describe(value)}. In place of None, use a number such "
+                f"as -1. For an array, make it in __init__ and write .{name}[:] = ..."
             )
+        if not (is_flag or isinstance(variable, NumberVariable)):
+            raise TypeError(f".{name} starts as {describe(old)}. Start it as a number in __init__, such as -1")
         if is_flag or not variable.can_hold(value):
             self.memory.learn(path, value)
             return

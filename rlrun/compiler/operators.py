@@ -68,9 +68,11 @@ class Operators(Attributes):
             return left + right
         if isinstance(operator, ast.Mult) and type(left) in (tuple, list) and isinstance(right, int):
             return left * right
+        if isinstance(operator, ast.Eq | ast.NotEq) and type(left) in (tuple, list) and not is_constant(left):
+            raise TypeError("whole tuples and lists cannot be compared. For a pair, write x == a and y == b")
         if isinstance(operator, ast.MatMult):
             if not is_vector(left) or not is_vector(right):
-                raise TypeError("@ works on two vectors, so take one row at a time")
+                raise TypeError("@ works on two vectors, so take one row at a time: np.array([row @ v for row in A])")
             return self.invoke(np.dot, [left, right], {})
         return self.elementwise(partial(self.calculate, OPERATORS[type(operator)]), left, right)
 
@@ -91,7 +93,10 @@ class Operators(Attributes):
         if is_constant(item) and (is_constant(container) or isinstance(container, dict)):
             return item in container
         if not is_number(item):
-            raise TypeError(f"`in` can only look for a number, not {describe(item)}")
+            raise TypeError(
+                f"`in` can only look for a number, not {describe(item)}. "
+                "For a pair, write any(x == a and y == b for a, b in pairs)"
+            )
         if isinstance(container, Instance | PythonObject) and inspect.isfunction(
             getattr(python_type(container), "__contains__", None)
         ):

@@ -30,7 +30,10 @@ from rlrun.compiler.values import (
 from rlrun.compiler.variables import NumberVariable, variable_for
 from rlrun.errors import InputError
 
-_NOT_ASSIGNABLE = "only a name, a NumPy array's entries or an object's number can be assigned to"
+_NOT_ASSIGNABLE = (
+    "only a name, a NumPy array's entries or an object's number can be assigned to. "
+    "In place of a list or a dict that changes, make a vector with np.array or np.zeros"
+)
 
 
 class Statements(Expressions):
