@@ -70,7 +70,7 @@ def test_the_main_job_writes_its_folder():
         "summary": scores,
         "curves": ["step", "episode", "mean", "se", "lo", "hi"],
         "runs": ["run", "auc", "final", "diverged"],
-        "best": [*scores, "fresh", "fresh_se", "win_share", "on_edge", "fresh_runs", *intervals],
+        "best": [*scores, "fresh", "fresh_se", "win_share", "on_edge", "fresh_runs", *intervals, "better"],
     }.items():
         assert list(pd.read_csv(folder / f"{name}.csv")) == setting + columns
     written = pd.read_csv(folder / "summary.csv", converters={"auc": float})

@@ -67,7 +67,7 @@ def test_a_network_that_blows_up_has_diverged():
         ({"network.hidden": [4096, 4096]}, "parameters, and the limit is 10,000,000"),
         ({"network.hidden": [2] * 101}, "101 layers"),
         ({"network.hidden": [3000, 3000], "exploration": "bootstrapped"}, "the limit is 400,000,000"),
-        ({"lmbda": 0.9}, "agent.replay=0"),
+        ({"lmbda": 0.9, "agent.replay": 1}, "agent.replay=0"),
     ],
 )
 def test_what_is_too_large_or_unsound_is_refused(cli, keys, message):

@@ -51,7 +51,8 @@ class Plan:
             grids = [grid for sweep in sweeps for grid in resolver.grids(sweep)]
             self.handling = self._handling(grids, resolver.usage)
             unused = self._unused(sweeps, resolver.usage)
-            if parts := self._parts(grids):
+            parts = self._parts(grids)
+            if parts is not None:
                 break
             resolver.start_again()
         self.notices = [*self.request.notices, *self._gave_way, *resolver.usage.notices(own), *unused]
