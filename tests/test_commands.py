@@ -75,7 +75,7 @@ def test_the_main_job_writes_its_folder():
         assert list(pd.read_csv(folder / f"{name}.csv")) == setting + columns
     written = pd.read_csv(folder / "summary.csv", converters={"auc": float})
     assert written.auc.tolist() == rlrun.load(folder).summary.auc.tolist()
-    assert json.loads((folder / "manifest.json").read_bytes())["format_version"] == 2
+    assert json.loads((folder / "manifest.json").read_bytes())["format_version"] == 3
     names = {"curves_rmsve", "curves_emphasis_error", "values", "emphasis"}
     assert {path.name for path in folder.glob("plots/[!.]*")} == {f"{n}.{end}" for n in names for end in ("png", "pdf")}
 
