@@ -1,9 +1,12 @@
 """Random numbers. Each purpose within each run has its own generator, so that none can disturb another."""
 
+import random
 from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
+
+GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)  # the kinds that users' code may hold
 
 
 class Purpose(IntEnum):

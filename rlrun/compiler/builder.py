@@ -16,6 +16,8 @@ TYPES = {bool: "i1", int: "i64", float: "double"}
 MAX_ARRAY_ON_STACK, MAX_STACK_BYTES = 2048, 2**17
 # Unrolling a loop of unknown length costs more time in compiling than it saves.
 LOOP_METADATA = '!0 = distinct !{!0, !1}\n!1 = !{!"llvm.loop.unroll.runtime.disable"}'
+# From one float to another. Each has the same name in `math` and in NumPy.
+MATH_FUNCTIONS = ("sqrt", "exp", "log", "log2", "log10", "sin", "cos", "tan", "tanh", "log1p", "expm1", "fabs")
 SUM_OF_TRUTHS = "NumPy and Python disagree on the sum of two truth values. Multiply one of them by 1"
 
 _INTEGER = {"add": "add", "sub": "sub", "mul": "mul", "and_": "and", "or_": "or", "xor": "xor"}

@@ -10,6 +10,7 @@ import numpy as np
 
 from rlrun.compiler import reductions
 from rlrun.compiler.arithmetic import result_types
+from rlrun.compiler.builder import MATH_FUNCTIONS
 from rlrun.compiler.expressions import Expressions
 from rlrun.compiler.handlers import Handlers
 from rlrun.compiler.memory import promoted
@@ -64,9 +65,7 @@ def _math(name: str, c: Expressions, values: Any) -> Any:
     return _entry_by_entry(c, getattr(np, name), compute, values)
 
 
-for _name in ("sqrt", "exp", "log", "log2", "log10", "sin", "cos", "tan", "tanh", "log1p", "expm1"):
-    HANDLERS[getattr(np, _name)] = partial(_math, _name)
-for _name in ("floor", "ceil", "rint", "fabs"):
+for _name in (*MATH_FUNCTIONS, "floor", "ceil", "rint"):
     HANDLERS[getattr(np, _name)] = partial(_math, _name)
 HANDLERS[np.arctan2] = lambda c, y, x: _entry_by_entry(c, np.arctan2, partial(c.math, "atan2"), y, x)
 HANDLERS[np.bool_] = lambda c, number: c.cast(number, _only(bool))

@@ -56,12 +56,14 @@ class Operators(Attributes):
         return bool(value)
 
     def operate(self, operator: ast.AST, left: Any, right: Any) -> Any:
-        if isinstance(operator, ast.Is | ast.In):
-            holds = self._is(left, right) if isinstance(operator, ast.Is) else self._is_in(left, right)
-            return self.typed(holds, BOOL)
-        if isinstance(operator, ast.IsNot | ast.NotIn):
-            holds = self._is(left, right) if isinstance(operator, ast.IsNot) else self._is_in(left, right)
-            return self.typed(self.opposite(holds), BOOL)
+        if isinstance(operator, ast.Is):
+            return self.typed(self._is(left, right), BOOL)
+        if isinstance(operator, ast.IsNot):
+            return self.typed(self.opposite(self._is(left, right)), BOOL)
+        if isinstance(operator, ast.In):
+            return self.typed(self._is_in(left, right), BOOL)
+        if isinstance(operator, ast.NotIn):
+            return self.typed(self.opposite(self._is_in(left, right)), BOOL)
         if isinstance(left, Array) or isinstance(right, Array):
             left, right = self.as_vector_or_number(left), self.as_vector_or_number(right)
         if isinstance(operator, ast.Add) and type(left) in (tuple, list) and type(right) is type(left):

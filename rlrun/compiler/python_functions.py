@@ -10,6 +10,7 @@ from typing import Any
 
 from rlrun.compiler import reductions
 from rlrun.compiler.arithmetic import result_types
+from rlrun.compiler.builder import MATH_FUNCTIONS
 from rlrun.compiler.expressions import Expressions
 from rlrun.compiler.handlers import Handlers
 from rlrun.compiler.values import (
@@ -58,7 +59,7 @@ def _rounded(name: str, c: Expressions, value: Any) -> Any:
     return c.cast(c.math(name, value) if kind_of(value) is float else value, INT)
 
 
-for _name in ("sqrt", "exp", "log", "log2", "log10", "sin", "cos", "tan", "tanh", "log1p", "expm1", "fabs"):
+for _name in MATH_FUNCTIONS:
     HANDLERS[getattr(math, _name)] = partial(_math, _name)
 HANDLERS[math.atan2] = partial(_math_of_two, "atan2")
 HANDLERS[math.pow] = partial(_math_of_two, "pow")

@@ -46,13 +46,7 @@ def _random_steps(simulator: Simulator) -> tuple[Array, Array]:
     with simulator.global_state().numbers_kept(), simulator.open(rng) as dynamics:
         dynamics.reset()
         for index in range(_SAMPLED_STEPS):
-            action: int | Array
-            if simulator.limits is None:
-                action = int(rng.integers(len(simulator.actions)))
-            else:
-                low, high = simulator.limits
-                action = low + (high - low) * rng.random(len(low))
-            rewards[index], terminal[index], truncated = dynamics.step(action)
+            rewards[index], terminal[index], truncated = dynamics.step(simulator.random_action(rng))
             if terminal[index] or truncated:
                 dynamics.reset()
     return rewards, terminal

@@ -46,10 +46,7 @@ def _walk(simulator: Simulator, dynamics: Equations) -> Iterator[Arguments]:
     dynamics.reset()
     for _ in range(SAMPLES):
         out = np.zeros(2)
-        if simulator.limits is None:
-            yield out, dynamics, int(rng.integers(len(simulator.actions)))
-        else:
-            yield out, dynamics, rng.uniform(*simulator.limits)
+        yield out, dynamics, simulator.random_action(rng)
         if out[1]:
             dynamics.reset()
 

@@ -8,7 +8,6 @@ import dis
 import inspect
 import io
 import pickle
-import random
 import sys
 from collections import deque
 from collections.abc import Iterator
@@ -20,9 +19,9 @@ import numpy as np
 from rlrun.engine.program import Program, unwatched
 from rlrun.errors import InputError
 from rlrun.learners.update import Update
+from rlrun.seeds import GENERATORS
 
 _RANDOM_MODULES = ("numpy.random.", "random.", "secrets.")
-_GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 _KEEP_IT = "A learner must be pure. Keep what changes in its state, as in `count: Scalar` with `count=s.count + 1`"
 
 
@@ -40,8 +39,11 @@ def refuse_hidden_state(update: Update, program: Program | None) -> None:
         raise
     after = _snapshot(update.function)
     changed = [name for name in after if name not in before or not _is_same(before[name], after[name])]
-    repeats = first.fingerprint == second.fingerprint == (program or first).fingerprint
-    if changed and (program or not repeats):
+    repeats = first.fingerprint == second.fingerprint
+    if program is not None and program.fingerprint != first.fingerprint:
+        repeats = False
+    may_be_a_log = program is None and repeats
+    if changed and not may_be_a_log:
         raise update.mistake(f"changes `{changed[0]}`, which is outside its state. {_KEEP_IT}")
     if not repeats:
         raise update.mistake(f"gives another result when it is called again with the same inputs. {_KEEP_IT}")
@@ -51,7 +53,7 @@ def _refuse_sources_of_change(update: Update) -> None:
     """Those that its code names. A generator that merely lies in some object of settings may serve something else."""
     for name, value in _reached(update.function).items():
         is_named = name.isidentifier()
-        if _is_random_function(value) or (is_named and isinstance(value, _GENERATORS)):
+        if _is_random_function(value) or (is_named and isinstance(value, GENERATORS)):
             raise update.mistake(f"draws random numbers with `{name}`. A learner must be pure, so it cannot draw any")
         if is_named and isinstance(value, Iterator) and not isinstance(value, io.IOBase):
             raise update.mistake(f"reads `{name}`, which gives another value each time. {_KEEP_IT}")
@@ -63,7 +65,7 @@ def _snapshot(function: Any) -> dict[str, Any]:
     for name, value in found.items():
         if isinstance(value, np.ndarray):
             found[name] = value.tobytes()
-        elif isinstance(value, _GENERATORS):
+        elif isinstance(value, GENERATORS):
             found[name] = pickle.dumps(value)
     return found
 
@@ -105,8 +107,11 @@ def _parts(name: str, value: Any) -> list[tuple[str, Any]]:
 
 
 def _attributes(name: str, value: Any) -> list[tuple[str, Any]]:
-    attributes = getattr(value, "__dict__", {})
-    return [(f"{name}.{key}", item) for key, item in attributes.items() if key == "__call__" or key[:2] != "__"]
+    found = []
+    for key, item in getattr(value, "__dict__", {}).items():
+        if key == "__call__" or not key.startswith("__"):
+            found.append((f"{name}.{key}", item))
+    return found
 
 
 def _variables_of(function: Any) -> list[tuple[str, Any]]:
@@ -150,6 +155,6 @@ def _is_own(definition: Any) -> bool:
 
 
 def _is_random_function(value: Any) -> bool:
-    if inspect.isroutine(value) and isinstance(getattr(value, "__self__", None), _GENERATORS):
+    if inspect.isroutine(value) and isinstance(getattr(value, "__self__", None), GENERATORS):
         return True
     return callable(value) and f"{getattr(value, '__module__', '')}.".startswith(_RANDOM_MODULES)

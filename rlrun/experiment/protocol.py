@@ -75,9 +75,13 @@ class ProtocolDefaults:
         for side in conflict.sides:
             if any(self._is_requested(key) for key in side):
                 continue
-            if leaving := {key: self.supplied.pop(key) for key in side if key in self.supplied}:
-                self.withdrawn |= leaving
-                return leaving
+            leaving = {key: self.supplied[key] for key in side if key in self.supplied}
+            if not leaving:
+                continue
+            for key in leaving:
+                del self.supplied[key]
+            self.withdrawn |= leaving
+            return leaving
         return {}
 
     def _is_requested(self, key: str) -> bool:

@@ -157,8 +157,9 @@ class Resumption:
             same_gymnasium = self._earlier.versions.get("gymnasium") == metadata.version("gymnasium")
         findings = examine(old, job, self.plan.factory, self.store if self._replays else None, same_gymnasium)
         changed = self._changed_uses(old, job) | findings.changed
-        for group in () if changed else findings.unknown:
-            self._remarks.append(_doubt(old, group))
+        if not changed:
+            for group in findings.unknown:
+                self._remarks.append(_doubt(old, group))
         return changed
 
     def _leave(self, old: Record) -> None:
@@ -179,7 +180,8 @@ class Resumption:
                 self._refuse_changed_task(old, changed)
             reasons = _corrected(old) or [_change(old, *change) for change in changed.items()]
             if list(changed) == ["task"]:  # nothing that this command adds is on that task
-                self._remarks.append(f"{reasons.pop()}. Its rows are from before that. This command leaves them alone.")
+                self._remarks.append(f"{reasons[0]}. Its rows are from before that. This command leaves them alone.")
+                reasons = []
         if reasons:
             self._superseded.append(old)
             self._remarks += [f"{reason}, so its rows leave the tables." for reason in reasons]

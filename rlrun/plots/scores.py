@@ -140,9 +140,8 @@ def heatmap(panel: Panel) -> None:
         cells[y, x] = np.where(lost, np.nan, scores)
         ax.pcolormesh(range(x.max() + 1), range(y.max() + 1), cells, shading="nearest", **look)
     ax.plot(x[lost], y[lost], "x", color="#404040", markersize=3, markeredgewidth=0.6)
-    winners = np.isin(
-        best, [panel.best(rows) for rows in data.groups(best[np.isfinite(scores) & ~lost], data.circumstances)]
-    )
+    scored = best[np.isfinite(scores) & ~lost]
+    winners = np.isin(best, [panel.best(rows) for rows in data.groups(scored, data.circumstances)])
     ax.plot(x[winners], y[winners], "*", color="white", **_STAR)
     ax.set(xlabel=panel.text(panel.view.xlabel or key_name(keys[1])), ylabel=panel.text(key_name(keys[0])))
     panel.note = f"{panel.view.statistic.capitalize()}s of {panel.runs}. {_MARKS}"

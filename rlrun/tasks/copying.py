@@ -13,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from rlrun.tasks.global_state import GENERATORS, SMALL_SEEDS
+from rlrun.seeds import GENERATORS
+from rlrun.tasks.global_state import SMALL_SEEDS
 
 
 def copy_state(

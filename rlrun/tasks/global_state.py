@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from rlrun.seeds import GENERATORS
+
 SMALL_SEEDS = 2**31  # every generator takes a seed below this
-GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 _STANDARD_GENERATORS = [random.seed.__self__, np.random.random.__self__]  # type: ignore[attr-defined]
 
 # All threads see the same generators, so they take turns. For Python code that is also faster than sharing the GIL.

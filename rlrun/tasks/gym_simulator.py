@@ -153,7 +153,7 @@ class GymSimulator(Simulator):
         """What the environment gives for some random actions, which are always the same."""
         rng, seen = np.random.default_rng(3), []
         for _ in range(steps):
-            action = rng.integers(len(self.actions)) if self.limits is None else rng.uniform(*self.limits)
+            action = self.random_action(rng)
             observation = stepped.observation.tolist()
             reward, terminated, truncated = stepped.step(action)
             seen.append((observation, reward, terminated, truncated))

@@ -40,6 +40,12 @@ class Simulator:
     def network_inputs(self, slots: int) -> Observations:
         return Observations(self.observation_size, slots)
 
+    def random_action(self, rng: np.random.Generator) -> int | Array:
+        if self.limits is None:
+            return int(rng.integers(len(self.actions)))
+        low, high = self.limits
+        return np.asarray(rng.uniform(low, high))
+
     def global_state(self) -> GlobalState:
         """What it can reach outside of itself when it runs in Python."""
         return GlobalState()
