@@ -8,8 +8,8 @@ from rlrun.errors import InputError, JobsFailed
 if TYPE_CHECKING:
     from rlrun import plots
     from rlrun.api import run
-    from rlrun.experiment.replay import replay
     from rlrun.results.results import Results, load
+    from rlrun.sweep.replay import replay
     from rlrun.tasks.arrays import MDP
     from rlrun.tasks.simulation import Simulation
 
@@ -18,7 +18,7 @@ __all__ = ["MDP", "InputError", "JobsFailed", "Results", "Simulation", "load", "
 # Imported on first use, so that `rlrun --help` and a user's learner file do not wait for LLVM and pandas.
 _HOMES = {
     "run": "api",
-    "replay": "experiment.replay",
+    "replay": "sweep.replay",
     "load": "results.results",
     "Results": "results.results",
     "MDP": "tasks.arrays",

@@ -8,20 +8,20 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from rlrun.config.files import Catalog
+from rlrun.config.given import as_written, metric_references, refuse_namesakes
+from rlrun.config.overrides import is_hydras
+from rlrun.config.request import DEFAULT_CONFIG, Request
 from rlrun.errors import InputError, JobsFailed
-from rlrun.experiment.catalog import Catalog
-from rlrun.experiment.given import as_written, metric_references, refuse_namesakes
-from rlrun.experiment.launch import Launcher
-from rlrun.experiment.overrides import is_hydras
-from rlrun.experiment.plan import Plan, Plots
-from rlrun.experiment.replay import remember
-from rlrun.experiment.request import DEFAULT_CONFIG, Request
-from rlrun.experiment.runner import Runner
-from rlrun.experiment.variables import read_variables, variables_set
+from rlrun.provenance.variables import read_variables, variables_set
 from rlrun.report.images import Image, remove_stale_plots
 from rlrun.report.page import write_report
 from rlrun.results.folder import claimed
 from rlrun.results.results import Results, write_tables
+from rlrun.sweep.launch import Launcher
+from rlrun.sweep.plan import Plan, Plots
+from rlrun.sweep.replay import remember
+from rlrun.sweep.runner import Runner
 
 
 def run(

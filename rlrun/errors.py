@@ -1,5 +1,6 @@
 """The errors that users are meant to read."""
 
+import traceback
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
@@ -39,3 +40,15 @@ def nearest(name: object, choices: Iterable[str], cutoff: float = 0.6) -> str:
         return f"Did you mean {by_lower_case[close[0]]}?"
     listed = list(by_lower_case.values())
     return f"Choose from: {', '.join(listed[:LISTED_CHOICES])}{', ...' if len(listed) > LISTED_CHOICES else ''}."
+
+
+def blame(error: BaseException, filename: str) -> InputError:
+    """Reword an error in a user's file, so that it points at their line."""
+    if isinstance(error, SyntaxError):
+        code = (error.text or "").strip()
+        return InputError(f"{error.filename}, line {error.lineno}: {error.msg}\n    {code}")
+    reason = str(error) or type(error).__name__
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == filename]
+    if not frames:
+        return InputError(f"{filename}: {reason}")
+    return InputError(f"{filename}, line {frames[-1].lineno}: {reason}\n    {frames[-1].line}")

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 import rlrun
+from rlrun.config.files import Catalog
+from rlrun.config.options import Options
 from rlrun.experience.transition import Numbers
-from rlrun.experiment.catalog import Catalog
-from rlrun.experiment.options import Options
-from rlrun.experiment.plan import Plan
 from rlrun.seeds import Run
+from rlrun.sweep.plan import Plan
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "tests" / "reference"

@@ -50,7 +50,7 @@ figures:
     metric: rmsve
     panels: [task.features]
 
-# The medians and their standard errors are from tests/gem_reference.py, which shares no code with rlrun.
+# The medians and their standard errors are from tests/learners/gem_reference.py, which shares no code with rlrun.
 checks:
   - source: simulated
     statistic: median

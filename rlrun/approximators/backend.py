@@ -8,12 +8,12 @@ from typing import Any
 
 from rlrun.approximators.plain import NumpyKernel
 from rlrun.compiler import call_address, call_inline
-from rlrun.compiler.source import is_users
-from rlrun.engine.arrays import array_kernel, array_kernel_text
-from rlrun.engine.layout import Layout
-from rlrun.engine.program import Program
+from rlrun.compiler.graph.arrays import array_kernel, array_kernel_text
+from rlrun.compiler.graph.layout import Layout
+from rlrun.compiler.graph.program import Program
+from rlrun.compiler.graph.update import NUMBERS, Update
+from rlrun.compiler.python.source import is_users
 from rlrun.files import digest
-from rlrun.learners.update import NUMBERS, Update
 
 
 class CalledKernel:

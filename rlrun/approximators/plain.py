@@ -1,11 +1,11 @@
 """The plain form: the learner's own function on NumPy values, where a debugger can follow."""
 
-from rlrun.engine.counting import Counting
-from rlrun.engine.layout import STATE, Layout
-from rlrun.engine.program import Program, unwatched
-from rlrun.engine.symbols import COMPARISONS, walk
+from rlrun.compiler.graph.counting import Counting
+from rlrun.compiler.graph.layout import STATE, Layout
+from rlrun.compiler.graph.program import Program, unwatched
+from rlrun.compiler.graph.symbols import COMPARISONS, walk
+from rlrun.compiler.graph.update import Update
 from rlrun.errors import InputError
-from rlrun.learners.update import Update
 from rlrun.values import Array
 
 

@@ -5,9 +5,9 @@ import textwrap
 import numpy as np
 
 from rlrun.errors import InputError
-from rlrun.prediction.analysis import Analysis, Verdict, methods
-from rlrun.prediction.setup import Setup
-from rlrun.prediction.simulated import SimulatedSetup
+from rlrun.training.prediction.analysis import Analysis, Verdict, methods
+from rlrun.training.prediction.setup import Setup
+from rlrun.training.prediction.simulated import SimulatedSetup
 from rlrun.values import Array
 
 WIDTH = 100

@@ -13,22 +13,22 @@ import yaml
 from rlrun.api import carry_out, out_folder, prepare, publish
 from rlrun.cli.analyze import describe
 from rlrun.cli.display import plan_text, results_text
+from rlrun.config.files import Catalog
+from rlrun.config.grid import Grid
+from rlrun.config.options import Options
+from rlrun.config.request import Request
+from rlrun.config.resolve import Resolver
 from rlrun.errors import InputError
-from rlrun.experiment.catalog import Catalog
-from rlrun.experiment.estimate import estimate_text
-from rlrun.experiment.grid import Grid
-from rlrun.experiment.job import ProblemFactory
-from rlrun.experiment.options import Options
-from rlrun.experiment.plan import Plan
-from rlrun.experiment.request import Request
-from rlrun.experiment.resolve import Resolver
-from rlrun.experiment.resume import Resumption
-from rlrun.experiment.variables import read_variables, variables_set
-from rlrun.experiment.work import missing_runs
 from rlrun.modes import Mode
+from rlrun.problems.factory import ProblemFactory
+from rlrun.provenance.variables import read_variables, variables_set
 from rlrun.results.folder import claimed, new_folder
 from rlrun.results.results import load
 from rlrun.results.store import Store
+from rlrun.sweep.estimate import estimate_text
+from rlrun.sweep.plan import Plan
+from rlrun.sweep.resume import Resumption
+from rlrun.sweep.work import missing_runs
 from rlrun.values import NonNegative, Probability, checked, swept_values
 
 

@@ -131,13 +131,13 @@ class _Line:
 
     def _declared_keys(self, group: str) -> dict[str, Any]:
         """The keys that only the code knows, which takes longer to load."""
-        from rlrun.control.options import AgentOptions
-        from rlrun.experiment.catalog import Catalog
-        from rlrun.experiment.options import GROUPS, Options, keys_of
-        from rlrun.problem import RunOptions
+        from rlrun.config.files import Catalog
+        from rlrun.config.options import GROUPS, Options, keys_of
+        from rlrun.job import RunOptions
+        from rlrun.training.control.options import AgentOptions
 
         if not group:
-            from rlrun.experiment.plan import Handling
+            from rlrun.sweep.plan import Handling
 
             return keys_of(RunOptions, "") | keys_of(Handling, "")
         if group not in GROUPS:

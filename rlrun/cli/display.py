@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from rlrun.experiment.plan import Plan
 from rlrun.results import formatting
 from rlrun.results.checks import Verdict
 from rlrun.results.columns import CHOICES, varying_keys
 from rlrun.results.labels import counted
 from rlrun.results.results import Results
+from rlrun.sweep.plan import Plan
 
 MAX_LINES = 40
 MAX_NOTES = 8

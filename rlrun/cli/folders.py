@@ -11,16 +11,16 @@ import yaml
 
 from rlrun.api import publish
 from rlrun.cli.display import results_text
+from rlrun.config.options import keys_of
 from rlrun.errors import InputError, JobsFailed
-from rlrun.experiment.keep import new_command
-from rlrun.experiment.merge import Merger
-from rlrun.experiment.options import keys_of
-from rlrun.experiment.plan import Handling, Plots
-from rlrun.experiment.rerun import Rerun
+from rlrun.provenance.keep import new_command
 from rlrun.results.folder import claimed, refuse_within
 from rlrun.results.history import SOURCES
 from rlrun.results.manifest import NAME
+from rlrun.results.merge import Merger
 from rlrun.results.results import load
+from rlrun.sweep.plan import Handling, Plots
+from rlrun.sweep.rerun import Rerun
 from rlrun.values import checked
 
 

@@ -7,7 +7,7 @@ The compiler is one class, built up in layers. From the lowest: builder, arithme
 attributes, operators, expressions, statements and inlining. joins and variables serve where paths meet.
 """
 
-from rlrun.compiler.calling import check, compiled
-from rlrun.compiler.markers import Constant, call_address, call_inline, in_python, unchecked
+from rlrun.compiler.python.calling import check, compiled
+from rlrun.compiler.python.markers import Constant, call_address, call_inline, in_python, unchecked
 
 __all__ = ["Constant", "call_address", "call_inline", "check", "compiled", "in_python", "unchecked"]

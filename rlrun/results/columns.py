@@ -6,7 +6,7 @@ from dataclasses import fields
 from typing import Any
 
 from rlrun.files import digest
-from rlrun.problem import RunOptions
+from rlrun.job import RunOptions
 from rlrun.results.manifest import Record
 from rlrun.values import Array
 

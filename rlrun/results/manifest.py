@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from rlrun.errors import InputError
 from rlrun.files import atomic, digest
+from rlrun.job import metric_name
 from rlrun.results.history import Command
 from rlrun.results.migration import NOTICE_ONLY, to_format_3
 from rlrun.values import KWARGS_PREFIX
@@ -17,10 +18,6 @@ _METHOD_CODE = ("exploration.code", "target.code")
 
 # What a job was made from, beyond its config: for each of the four choices, names with their digests or versions.
 Evidence = dict[str, dict[str, str]]
-
-
-def metric_name(asked: str) -> str:
-    return asked.replace(":", ".").rpartition(".")[2]
 
 
 @dataclass

@@ -17,9 +17,9 @@ import numpy as np
 
 from rlrun.errors import InputError
 from rlrun.files import atomic, digest
-from rlrun.problem import Metric, Outcome
 from rlrun.results.manifest import Record
 from rlrun.results.statistics import Estimate, Moments
+from rlrun.training.problem import Metric, Outcome
 from rlrun.values import Array
 
 USES = "uses"

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from rlrun.errors import InputError, nearest
 from rlrun.files import digest
-from rlrun.inputs.feature_table import is_state_heading
 from rlrun.tasks.definition import POLICIES, Definition, check_size
+from rlrun.tasks.inputs.feature_table import is_state_heading
 from rlrun.tasks.labelled import Axis, numbers
 from rlrun.tasks.model import END
 from rlrun.tasks.task import Task

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rlrun.features.tables import ActionTables
 from rlrun.tasks.exact import Question
+from rlrun.tasks.features.tables import ActionTables
 from rlrun.tasks.model import Model, one_of
 from rlrun.tasks.task import ControlTask, Discount, PredictionTask, World
 from rlrun.values import Array, Probability

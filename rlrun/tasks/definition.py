@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from rlrun.errors import InputError
-from rlrun.inputs.feature_table import checked_features
 from rlrun.notices import notify
 from rlrun.tasks.exact import Question, refuse_endless
+from rlrun.tasks.inputs.feature_table import checked_features
 from rlrun.tasks.model import Model
 from rlrun.tasks.task import ControlTask, PredictionTask, Task, World
 from rlrun.values import Array

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from rlrun.errors import InputError, nearest
-from rlrun.inputs.document import Entries, Items, read_document
-from rlrun.inputs.text import MEGABYTE
 from rlrun.notices import notify
 from rlrun.tasks.definition import POLICIES, Definition, Place, check_size
+from rlrun.tasks.inputs.document import Entries, Items, read_document
+from rlrun.tasks.inputs.text import MEGABYTE
 from rlrun.tasks.model import END
 from rlrun.tasks.task import Discount, Task
 from rlrun.values import Array

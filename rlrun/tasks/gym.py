@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import numpy as np
 
 from rlrun.errors import InputError
-from rlrun.features.tiles import TileCount
 from rlrun.notices import notify
 from rlrun.tasks.exact import Question, epsilon_optimal_policy
+from rlrun.tasks.features.tiles import TileCount
 from rlrun.tasks.gym_make import default_kwargs, first_reset, layers, made, time_limit
 from rlrun.tasks.gym_simulator import GymSimulator
 from rlrun.tasks.gym_spaces import Actions, Observations

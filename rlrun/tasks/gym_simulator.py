@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlrun.features.observations import Observations as NetworkInputs
-from rlrun.features.tiles import Tiles
 from rlrun.notices import collected_notices, notify
+from rlrun.tasks.features.observations import Observations as NetworkInputs
+from rlrun.tasks.features.tiles import Tiles
 from rlrun.tasks.global_state import GlobalState
 from rlrun.tasks.gym_make import global_state_of, made
 from rlrun.tasks.gym_spaces import Actions, Observations

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlrun.errors import InputError
-from rlrun.features.tiles import Tiles, tile_coder
 from rlrun.notices import notify
+from rlrun.tasks.features.tiles import Tiles, tile_coder
 from rlrun.values import Array
 
 MAX_BOARD_CELLS = 4096

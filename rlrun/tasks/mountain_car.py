@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from rlrun.features.tiles import TileCount, tile_coder
+from rlrun.tasks.features.tiles import TileCount, tile_coder
 from rlrun.tasks.simulator import Simulator, compiled_simulator
 from rlrun.tasks.task import ControlTask, Discount, MeasuredStates, SimulatedPrediction
 from rlrun.values import Array, Probability

@@ -3,8 +3,8 @@
 import numpy as np
 
 from rlrun.errors import InputError
-from rlrun.inputs.feature_table import MAX_FEATURES
 from rlrun.tasks.definition import Definition, check_size
+from rlrun.tasks.inputs.feature_table import MAX_FEATURES
 from rlrun.tasks.model import END
 from rlrun.tasks.task import Discount, Task
 from rlrun.values import Array, Count, Probability, Whole

@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rlrun.compiler import Constant
-from rlrun.errors import InputError
-from rlrun.features.tiles import TileCount, tile_coder
-from rlrun.learners.update import blame
+from rlrun.errors import InputError, blame
+from rlrun.tasks.features.tiles import TileCount, tile_coder
 from rlrun.tasks.simulator import Equations, Simulator
 from rlrun.tasks.task import ControlTask, Discount, MeasuredStates, RolloutCount, SimulatedPrediction, Task
 from rlrun.values import Array, Count, Probability, checked

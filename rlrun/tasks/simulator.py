@@ -9,8 +9,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from rlrun.compiler import Constant
-from rlrun.features.observations import Observations
-from rlrun.features.tiles import Tiles
+from rlrun.tasks.features.observations import Observations
+from rlrun.tasks.features.tiles import Tiles
 from rlrun.tasks.global_state import GlobalState
 from rlrun.values import Array
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from rlrun.features.tiles import TileCount, Tiles, tile_coder
+from rlrun.tasks.features.tiles import TileCount, Tiles, tile_coder
 from rlrun.tasks.gym import gym, gym_kwargs
 from rlrun.tasks.gym_spaces import tiled_ranges
 from rlrun.tasks.simulator import Simulator

@@ -7,11 +7,11 @@ from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
+from rlrun.compiler.graph.update import MAIN
 from rlrun.errors import InputError
-from rlrun.features.sets import FeatureChoice, FeatureSet
-from rlrun.learners.update import MAIN
 from rlrun.modes import Mode
 from rlrun.tasks.exact import Answer, Question, solve_question, stationary_distribution
+from rlrun.tasks.features.sets import FeatureChoice, FeatureSet
 from rlrun.tasks.model import Model
 from rlrun.tasks.simulator import Simulator
 from rlrun.values import Array, Count, Probability, Range

@@ -2,8 +2,8 @@
 
 import sys
 
-from rlrun.engine.machine import cpu, simd_width
-from rlrun.experiment.work import usable_cores
+from rlrun.compiler.machine import cpu, simd_width
+from rlrun.sweep.work import usable_cores
 from tests.benchmarks import commands, control, networks, prediction, shares
 from tests.benchmarks.peak import multiply_adds_per_second
 

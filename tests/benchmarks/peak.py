@@ -5,8 +5,8 @@ import time
 
 import numpy as np
 
-from rlrun.engine.emit import INDEX, Emitter
-from rlrun.engine.machine import kernel_address, simd_width
+from rlrun.compiler.graph.emit import INDEX, Emitter
+from rlrun.compiler.machine import kernel_address, simd_width
 
 CHAINS, DEPTH, ROUNDS = 12, 32, 200_000
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlrun.engine.symbols import walk
-from rlrun.experiment.work import usable_cores
-from rlrun.learners.update import MAIN
+from rlrun.compiler.graph.symbols import walk
+from rlrun.compiler.graph.update import MAIN
 from rlrun.seeds import Run
+from rlrun.sweep.work import usable_cores
 from tests.benchmarks import baselines
 from tests.benchmarks.timing import engine_run, medians, timed
 from tests.helpers import part_of

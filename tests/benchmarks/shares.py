@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from unittest.mock import patch
 
-from rlrun.compiler import calling
+from rlrun.compiler.python import calling
 from tests.benchmarks import control, prediction
 from tests.benchmarks.timing import engine_run, timed
 

@@ -4,9 +4,9 @@ import time
 
 import numpy as np
 
-from rlrun.experiment.job import Problems
-from rlrun.experiment.work import do_chunks, missing_runs, tapered
+from rlrun.problems.factory import Problems
 from rlrun.results.store import ChunkIndex, Store
+from rlrun.sweep.work import do_chunks, missing_runs, tapered
 
 
 def timed(work):

@@ -1,4 +1,4 @@
-"""Records what tests/test_release.py compares with. It is needed only to add a command.
+"""Records what tests/release/test_release.py compares with. It is needed only to add a command.
 
 git worktree add ../release f391168
 python -m tests.release.record ../release

@@ -1,0 +1,1 @@
+"""Linear values: over a dense table, or over sparse features."""

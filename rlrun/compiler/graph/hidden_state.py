@@ -1,0 +1,160 @@
+"""Refusing a learner that is not pure.
+
+A learner is called once, on symbols, and its arithmetic is then repeated. A counter or a random number in it would
+keep the value that it had in that call.
+"""
+
+import dis
+import inspect
+import io
+import pickle
+import sys
+from collections import deque
+from collections.abc import Iterator
+from types import CodeType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from rlrun.compiler.graph.program import Program, unwatched
+from rlrun.compiler.graph.update import Update
+from rlrun.errors import InputError
+from rlrun.seeds import GENERATORS
+
+_RANDOM_MODULES = ("numpy.random.", "random.", "secrets.")
+_KEEP_IT = "A learner must be pure. Keep what changes in its state, as in `count: Scalar` with `count=s.count + 1`"
+
+
+def refuse_hidden_state(update: Update, program: Program | None) -> None:
+    """`program` is what will run. With engine=numpy there is none, and a learner may then write to a log."""
+    _refuse_sources_of_change(update)
+    try:
+        with unwatched():
+            first = Program.trace(update)  # this call may fill a cache, which does no harm
+            before = _snapshot(update.function)
+            second = Program.trace(update)
+    except InputError:
+        if program is None:  # plain Python need not work on symbols
+            return
+        raise
+    after = _snapshot(update.function)
+    changed = [name for name in after if name not in before or not _is_same(before[name], after[name])]
+    repeats = first.fingerprint == second.fingerprint
+    if program is not None and program.fingerprint != first.fingerprint:
+        repeats = False
+    may_be_a_log = program is None and repeats
+    if changed and not may_be_a_log:
+        raise update.mistake(f"changes `{changed[0]}`, which is outside its state. {_KEEP_IT}")
+    if not repeats:
+        raise update.mistake(f"gives another result when it is called again with the same inputs. {_KEEP_IT}")
+
+
+def _refuse_sources_of_change(update: Update) -> None:
+    """Those that its code names. A generator that merely lies in some object of settings may serve something else."""
+    for name, value in _reached(update.function).items():
+        is_named = name.isidentifier()
+        if _is_random_function(value) or (is_named and isinstance(value, GENERATORS)):
+            raise update.mistake(f"draws random numbers with `{name}`. A learner must be pure, so it cannot draw any")
+        if is_named and isinstance(value, Iterator) and not isinstance(value, io.IOBase):
+            raise update.mistake(f"reads `{name}`, which gives another value each time. {_KEEP_IT}")
+
+
+def _snapshot(function: Any) -> dict[str, Any]:
+    """What changes in place is copied, as bytes."""
+    found = _reached(function)
+    for name, value in found.items():
+        if isinstance(value, np.ndarray):
+            found[name] = value.tobytes()
+        elif isinstance(value, GENERATORS):
+            found[name] = pickle.dumps(value)
+    return found
+
+
+def _is_same(before: Any, after: Any) -> bool:
+    if isinstance(before, bytes) and isinstance(after, bytes):
+        return before == after
+    return before is after
+
+
+def _reached(function: Any) -> dict[str, Any]:
+    """All that a function can read beside its arguments, by name."""
+    found: dict[str, Any] = {}
+    seen: set[int] = set()
+    waiting = [(function.__name__, function)]
+    while waiting:
+        name, value = waiting.pop()
+        found[name] = value
+        if id(value) not in seen:
+            seen.add(id(value))
+            waiting += _parts(name, value)
+    return found
+
+
+def _parts(name: str, value: Any) -> list[tuple[str, Any]]:
+    if isinstance(value, list | tuple | set | deque):
+        return [(f"{name}[{index}]", item) for index, item in enumerate(value)]
+    if isinstance(value, dict):
+        return [(f"{name}[{key!r}]", item) for key, item in value.items()]
+    if inspect.ismethod(value):
+        return [(name, value.__func__), (f"{name}.__self__", value.__self__)]
+    if inspect.isfunction(value) and _is_own(value):
+        return [*_globals_of(value), *_variables_of(value), *_attributes(name, value)]
+    if inspect.isclass(value) and _is_own(value):
+        return _attributes(name, value)
+    if isinstance(value, SimpleNamespace) or _is_own(type(value)):
+        return [*_attributes(name, value), (type(value).__name__, type(value))]
+    return []
+
+
+def _attributes(name: str, value: Any) -> list[tuple[str, Any]]:
+    found = []
+    for key, item in getattr(value, "__dict__", {}).items():
+        if key == "__call__" or not key.startswith("__"):
+            found.append((f"{name}.{key}", item))
+    return found
+
+
+def _variables_of(function: Any) -> list[tuple[str, Any]]:
+    """Those of the functions around it, and its arguments' defaults."""
+    arguments = inspect.signature(function).parameters.values()
+    defaults = [(one.name, one.default) for one in arguments if one.default is not one.empty]
+    return [*inspect.getclosurevars(function).nonlocals.items(), *defaults]
+
+
+def _globals_of(function: Any) -> list[tuple[str, Any]]:
+    """Of a module, only the attribute that it uses, such as `np.random.normal`."""
+    found: list[tuple[str, Any]] = []
+    module = None
+    for instruction in _instructions(function.__code__):
+        word = instruction.argval
+        if instruction.opname == "LOAD_GLOBAL" and word in function.__globals__:
+            name, value = word, function.__globals__[word]
+        elif instruction.opname in ("LOAD_ATTR", "LOAD_METHOD") and module:
+            name, value = f"{found.pop()[0]}.{word}", getattr(module, word, None)
+        else:
+            module = None
+            continue
+        found.append((name, value))
+        module = value if inspect.ismodule(value) else None
+    return found
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):  # an inner function, or a comprehension
+            yield from _instructions(constant)
+
+
+def _is_own(definition: Any) -> bool:
+    """Whether a function or a class is the user's, and not a library's."""
+    module = str(definition.__module__)
+    is_installed = "site-packages" in str(getattr(sys.modules.get(module), "__file__", ""))
+    is_library = is_installed or module.partition(".")[0] in (*sys.stdlib_module_names, "rlrun")
+    return not is_library
+
+
+def _is_random_function(value: Any) -> bool:
+    if inspect.isroutine(value) and isinstance(getattr(value, "__self__", None), GENERATORS):
+        return True
+    return callable(value) and f"{getattr(value, '__module__', '')}.".startswith(_RANDOM_MODULES)

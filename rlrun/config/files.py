@@ -1,0 +1,195 @@
+"""The config files: the user's folders first, and then the package's own. Hydra follows their defaults lists."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+import hydra
+import yaml
+from hydra.core.config_loader import ConfigLoader
+from hydra.core.config_search_path import ConfigSearchPath
+from hydra.core.config_store import ConfigStore
+from hydra.core.default_element import ResultDefault
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.plugins import Plugins
+from hydra.core.utils import JobRuntime
+from hydra.errors import ConfigCompositionException, HydraException, MissingConfigException
+from hydra.plugins.search_path_plugin import SearchPathPlugin
+from hydra.types import RunMode
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from rlrun.errors import InputError, nearest
+from rlrun.files import CONFIG_FOLDER
+from rlrun.provenance.sources import watching
+
+_ROOT = "_rlrun_root_"  # the primary config that Hydra is given, whose defaults list names the user's file
+
+
+class ConfigFile(NamedTuple):
+    path: Path
+    content: dict[str, Any]  # with its interpolations unresolved
+    package: str | None  # what its `# @package` line says
+
+
+class _FurtherFolders(SearchPathPlugin):
+    """Hydra is initialised with one folder, and a plug-in is its way to add more."""
+
+    folders: ClassVar[list[Path]] = []
+
+    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
+        for folder in self.folders:
+            search_path.append("rlrun", f"file://{folder}")
+
+
+class Catalog:
+    """Reads each file once. One with no defaults list needs no composing, which would take thirty times as long."""
+
+    def __init__(self, user_folders: Sequence[str | Path] = ()) -> None:
+        for folder in user_folders:
+            if not Path(folder).is_dir():
+                raise InputError(f"--config-dir {folder}: there is no such folder.")
+        self.user_folders = [Path(folder).resolve() for folder in user_folders]
+        self._folders = [*self.user_folders, CONFIG_FOLDER]
+        self._files: dict[Path, ConfigFile] = {}
+        self._composed: set[Path] = set()
+
+    @property
+    def users_files(self) -> set[Path]:
+        """Those that have been read so far."""
+        read = {*self._files, *(path for path in self._composed if path.suffix == ".yaml")}
+        return {path for path in read if not path.is_relative_to(CONFIG_FOLDER)}
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        return dict(yaml.safe_load((CONFIG_FOLDER / "config.yaml").read_bytes()))
+
+    @cached_property
+    def groups(self) -> list[str]:
+        return sorted(path.name for path in CONFIG_FOLDER.iterdir() if any(path.glob("*.yaml")))
+
+    def names(self, group: str) -> list[str]:
+        return sorted({path.stem for folder in self._folders for path in (folder / group).glob("*.yaml")})
+
+    def find(self, config: str) -> Path | None:
+        """The file that Hydra takes for a name such as `learner/td`."""
+        return next((path for folder in self._folders if (path := folder / f"{config}.yaml").is_file()), None)
+
+    def path(self, group: str, name: object) -> Path:
+        in_subfolder = group == "experiment" and "/" in str(name)
+        if (in_subfolder or name in self.names(group)) and (path := self.find(f"{group or '.'}/{name}")):
+            return path
+        if any((folder / group / f"{name}.yml").is_file() for folder in self.user_folders):
+            raise InputError(f"Hydra reads only .yaml files. Rename {Path(group, f'{name}.yml')} to {name}.yaml.")
+        raise InputError(
+            f"There is no {group or 'config'} {name or 'of that name'}. {nearest(name, self.names(group))}"
+        )
+
+    def read(self, path: Path) -> ConfigFile:
+        """One file by itself."""
+        if path not in self._files:
+            with _blaming(path):
+                content = OmegaConf.to_container(OmegaConf.load(path))
+                text = path.read_text(encoding="utf-8")
+            if not isinstance(content, dict):
+                raise InputError(f"{path} must hold keys and their values.")
+            named = {str(key): value for key, value in content.items()}
+            self._files[path] = ConfigFile(path, named, package=self._package(path, text))
+        return self._files[path]
+
+    def _package(self, path: Path, text: str) -> str | None:
+        """Hydra reads `# @package` only at the top of a file, and takes it for a comment anywhere else."""
+        if header := re.match(r"(?:\s*#\s*@.*\n)*?\s*#\s*@package +(\S+)", text):
+            return header[1]
+        misplaced = re.search(r"^\W*#\s*@package +(\S+)", text, re.MULTILINE)
+        usual = "_global_" if path.parent in self._folders else path.parent.name
+        if misplaced and misplaced[1] not in (usual, "_group_"):
+            raise InputError(
+                f"{path}: `# @package {misplaced[1]}` must be the first line of the file, or Hydra ignores it. "
+                "Put nothing before it, not even a comment or a byte-order mark."
+            )
+        return None
+
+    def load(self, group: str, name: str) -> dict[str, Any]:
+        """An option's file, merged with those that it inherits from."""
+        file = self.read(self.path(group, name))
+        if "defaults" not in file.content and file.package is None:
+            return file.content
+        with _blaming(file.path), self._hydra(), watching() as files_read:
+            config = hydra.compose(overrides=[f"+{group}={quoted(name)}"])
+        self._composed |= files_read
+        content: Any = OmegaConf.to_container(config)
+        if group not in content:
+            return dict(content)
+        if outside := [key for key in content if key != group]:
+            raise InputError(
+                f"{file.path}: {outside[0]} lies outside `{group}`. Keys of the whole command belong in an "
+                "experiment's file, or in a task's protocol."
+            )
+        if not isinstance(content[group], dict):
+            raise InputError(f"{file.path} must hold keys and their values.")
+        return {str(key): value for key, value in content[group].items()}
+
+    def defaults_list(self, config: str, overrides: Sequence[str] = ()) -> list[ResultDefault]:
+        """The files that make up a primary config or an experiment, from weakest to strongest."""
+
+        def compute(declared: Sequence[str]) -> list[ResultDefault]:
+            ConfigStore.instance().store(_ROOT, {"defaults": [*({group: None} for group in declared), config]})
+            found = self.loader.compute_defaults_list(_ROOT, list(overrides), RunMode.RUN)
+            return [default for default in found.defaults if not default.primary]
+
+        with _blaming(self.find(config)):
+            try:
+                return compute(declared=self.groups)  # `override /learner` needs a group to override
+            except MissingConfigException as error:
+                group, _, name = str(error.missing_cfg_file).rpartition("/")
+                raise InputError(
+                    f"there is no {group or 'config'} {name}. {nearest(name, self.names(group))}"
+                ) from error
+            except ConfigCompositionException as error:
+                try:
+                    return compute(declared=[])  # its own files may declare the groups that it overrides
+                except ConfigCompositionException:
+                    raise error from None
+
+    @cached_property
+    def loader(self) -> ConfigLoader:
+        with self._hydra():
+            return GlobalHydra.instance().config_loader()
+
+    @contextmanager
+    def _hydra(self) -> Iterator[None]:
+        """Hydra's state is global, so that of a program which calls rlrun is put aside, and then back."""
+        state, base = GlobalHydra.instance(), hydra.version.getbase()
+        outer = state.hydra
+        job_name = JobRuntime().get("name") if outer else "rlrun"
+        state.clear()
+        Plugins.instance().register(_FurtherFolders)
+        _FurtherFolders.folders = self._folders[1:]
+        try:
+            hydra.initialize_config_dir(str(self._folders[0]), job_name=job_name, version_base="1.3")
+            yield
+        finally:
+            _FurtherFolders.folders = []
+            state.clear()
+            if outer:
+                state.initialize(outer)
+                hydra.version.setbase(str(base))
+
+
+def quoted(text: object) -> str:
+    """As one value of a Hydra override."""
+    return QuotedString(str(text), Quote.single).with_quotes()
+
+
+@contextmanager
+def _blaming(path: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError, OSError) as error:
+        cause = " ".join(str(error).split("Config search path")[0].split())
+        raise InputError(f"{path} cannot be read: {cause}") from error

@@ -1,0 +1,1 @@
+"""Builds each job into a Problem, and notes what it was built from."""

@@ -1,0 +1,1 @@
+"""The user's code and data: loading it, finding all that it rests on, and keeping copies."""

@@ -1,0 +1,1 @@
+"""Running one job: prediction and control, and what is measured of them."""

@@ -1,0 +1,58 @@
+"""Samples for a simulator's functions: the states of a short walk with random actions."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from rlrun.compiler.python.source import is_users
+from rlrun.tasks.simulator import Equations, Simulator
+from rlrun.training.crosscheck.compare import SAMPLES, Arguments, compare_compiled
+from rlrun.values import Array
+
+
+def check_simulator(simulator: Simulator, policies: Sequence[Callable[[Array], Array] | None] = ()) -> None:
+    if simulator.holds_gil:  # it is stepped in Python anyway
+        return
+    with simulator.open(np.random.default_rng(0)) as dynamics:
+        if not isinstance(dynamics, Equations):
+            return
+        if is_users(dynamics.start):
+            compare_compiled(dynamics.start, _start, [(dynamics,)] * SAMPLES)
+        if is_users(dynamics.move):
+            compare_compiled(dynamics.move, _move, _walk(simulator, dynamics))
+        for policy in policies:
+            if policy is not None and is_users(policy):
+                compare_compiled(policy, _ask, _questions(simulator, dynamics, policy))
+
+
+def _start(dynamics: Equations) -> None:
+    dynamics.reset()
+
+
+def _move(out: Array, dynamics: Equations, action: Any) -> None:
+    reward, terminated, _ = dynamics.step(action)
+    out[0], out[1] = reward, terminated
+
+
+def _ask(out: Array, dynamics: Equations, policy: Callable[[Array], Array]) -> None:
+    out[:] = policy(dynamics.observation)
+
+
+def _walk(simulator: Simulator, dynamics: Equations) -> Iterator[Arguments]:
+    """Python's call on each sample takes the step."""
+    rng = np.random.default_rng(1)
+    dynamics.reset()
+    for _ in range(SAMPLES):
+        out = np.zeros(2)
+        yield out, dynamics, simulator.random_action(rng)
+        if out[1]:
+            dynamics.reset()
+
+
+def _questions(simulator: Simulator, dynamics: Equations, policy: Any) -> Iterator[Arguments]:
+    for step in _walk(simulator, dynamics):
+        yield np.zeros(len(simulator.actions)), dynamics, policy
+        with suppress(Exception):  # the policies may never take this action here
+            _move(*step)

@@ -1,0 +1,162 @@
+"""A launcher's jobs are never left running unseen, and status 0 means that their work is in the folder.
+
+tests/slurm/ checks the same on a real Slurm.
+"""
+
+import errno
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+import rlrun
+from rlrun.results.store import Store
+from rlrun.sweep import slurm
+from rlrun.sweep.shards import Launch, Order
+from rlrun.sweep.work import Chunk
+from tests.helpers import COMMAND
+from tests.processes import is_running, wait_until
+
+SMALL = ("learner=td", "steps=100", "runs=2", "fresh_runs=0", "out=out")
+IN_THIS_PROCESS = "hydra/launcher=basic"
+LONG = ("learner=td", "alpha=2**-12..2**-4", "steps=1000000", "runs=5000", "out=out")
+
+
+@pytest.fixture(autouse=True)
+def without_figures(monkeypatch):
+    monkeypatch.setattr("rlrun.api.publish", lambda *arguments, **keys: None)
+
+
+def test_chunks_that_never_appear_are_a_failure(cli, monkeypatch):
+    monkeypatch.setattr(Store, "put", lambda *arguments: None)
+    text = cli(*SMALL, IN_THIS_PROCESS, status=1)
+    assert "its results are not in the folder. Is out on a file system that all nodes share?" in text
+
+
+def test_a_job_that_cannot_store_says_why(cli, monkeypatch):
+    def put(*arguments):
+        raise OSError(errno.EDQUOT, "Disk quota exceeded")
+
+    monkeypatch.setattr(Store, "put", put)
+    assert "Disk quota exceeded" in cli(*SMALL, IN_THIS_PROCESS, status=1)
+
+
+def test_a_job_that_cannot_see_the_folder_says_so(cli, monkeypatch):
+    monkeypatch.setattr(Launch, "is_wanted", False)
+    assert f"does not see {Path('out').absolute()}" in cli(*SMALL, IN_THIS_PROCESS, status=1)
+
+
+@pytest.mark.parametrize("launcher", [(), (IN_THIS_PROCESS,)])
+def test_a_failed_job_is_told_while_the_others_still_run(launcher, monkeypatch):
+    said, told = [], threading.Event()
+
+    class Terminal:
+        def write(self, text):
+            said.append(text)
+            if "A job failed" in text:
+                told.set()
+
+        def flush(self):
+            pass
+
+    def fail_or_wait(chunk, problem, halt, compute=Chunk.compute):
+        if "emphasis_error" in problem.metrics:
+            raise MemoryError("too large")
+        assert told.wait(60)
+        return compute(chunk, problem, halt)
+
+    monkeypatch.setattr(Chunk, "compute", fail_or_wait)
+    monkeypatch.setattr(sys, "stderr", Terminal())
+    with pytest.raises(rlrun.JobsFailed, match="1 of 2 jobs failed"):
+        rlrun.run(*SMALL[1:], "learner=etd,td", *launcher)
+    (line,) = (text for text in said if "A job failed" in text)
+    assert "learner=etd" in line
+    assert "MemoryError: too large" in line
+
+
+def processes_here():
+    """All that a command started inherit its working folder."""
+    found = []
+    for path in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):  # another user's, or gone
+            if (path / "cwd").readlink() == Path.cwd():
+                found.append(int(path.name))
+    return list(filter(is_running, found))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize(
+    ("launcher", "sign", "status"), [("joblib", signal.SIGKILL, -9), ("submitit_local", signal.SIGTERM, 143)]
+)
+def test_local_jobs_end_with_their_command(launcher, sign, status):
+    more = ["hydra.launcher.n_jobs=2"] if launcher == "joblib" else []
+    before = set(processes_here())
+    try:
+        with subprocess.Popen([*COMMAND, *LONG, f"hydra/launcher={launcher}", "shards=2", *more]) as command:
+            try:
+                wait_until(lambda: len(list(Path("out").glob("launcher/*/report-*"))) == 2)
+                assert len(set(processes_here()) - before) >= 3
+            finally:
+                command.send_signal(sign)
+        assert command.returncode == status
+        wait_until(lambda: not set(processes_here()) - before, seconds=30)
+    finally:
+        for pid in set(processes_here()) - before:
+            os.kill(pid, signal.SIGKILL)
+
+
+@pytest.fixture
+def earlier_launch(monkeypatch):
+    """A folder whose command was killed while Slurm had its jobs. Its chunks are put aside."""
+    rlrun.run(*SMALL)
+    Path("out/store").rename("finished")
+    Launch(Path("out/launcher/1a2b")).begin(Order(shards=1, runs=2, slurm_name="rlrun-1a2b"))
+    monkeypatch.setattr("shutil.which", lambda name: name)
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)
+    monkeypatch.setattr(slurm, "last_state", lambda job_id: "COMPLETED")
+
+
+def test_a_repeat_waits_for_the_jobs_on_the_cluster_and_does_not_redo_their_work(earlier_launch, cli, monkeypatch):
+    looks = []
+
+    def jobs(name):
+        looks.append(name)
+        if len(looks) < 4:
+            return [slurm.SlurmJob("77", "RUNNING")]
+        Path("finished").rename("out/store")
+        return []
+
+    monkeypatch.setattr(slurm, "jobs", jobs)
+    monkeypatch.setattr(Chunk, "compute", None)
+    text = cli(*SMALL)
+    assert "Slurm job 77 of an earlier command is still queued or running" in text
+    assert "Resuming: 2 of 2 runs" in text
+    assert set(looks) == {"rlrun-1a2b"}
+    assert not Launch.all_in(Path("out"))
+
+
+def test_ctrl_c_cancels_the_jobs_that_were_rejoined(earlier_launch, cli, monkeypatch):
+    def interrupt(seconds):
+        raise KeyboardInterrupt
+
+    cancelled = []
+    monkeypatch.setattr(slurm, "jobs", lambda name: [slurm.SlurmJob("77", "PENDING")])
+    monkeypatch.setattr(slurm, "cancel", cancelled.append)
+    monkeypatch.setattr(time, "sleep", interrupt)
+    assert "Slurm's jobs were cancelled" in cli(*SMALL, status=130)
+    assert cancelled == ["rlrun-1a2b"]
+
+
+def test_nothing_is_submitted_while_slurm_cannot_say_what_it_has(earlier_launch, cli, monkeypatch):
+    def jobs(name):
+        raise slurm.SlurmError("squeue failed: Unable to contact slurm controller")
+
+    monkeypatch.setattr(slurm, "jobs", jobs)
+    assert "Unable to contact slurm controller" in cli(*SMALL, status=2)
+    assert not Path("out/store").exists()
