@@ -1,20 +1,40 @@
-"""Finding the package's files, and writing others so that a crash never leaves half of one."""
+"""Files: finding the package's own, hashing any, and writing so that a crash never leaves half of one."""
 
 import hashlib
 import io
 import json
 import os
 import shutil
+import sysconfig
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
-PARTIAL = ".partial"
-_PACKAGE = Path(__file__).parent
+PARTIAL = ".partial"  # ends the name of a file that is still being written
+MISSING = "missing"  # the digest of a file that is not there
+PACKAGE = Path(__file__).resolve().parent
 # A wheel has conf/ inside the package, and a checkout beside it.
-CONFIG_FOLDER = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+CONFIG_FOLDER = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"
+
+_SYSTEM_FOLDERS = ("/proc", "/sys", "/etc", "/usr/share", sysconfig.get_path("stdlib"))
+_CLOCK_SECONDS = 2  # two edits within so long may leave a file the same time stamp
+
+
+@lru_cache(maxsize=4096)  # an environment may open a file at every step
+def is_installed(path: Path) -> bool:
+    """Whether a file belongs to Python, the system, rlrun or another installed package, and so is not the user's."""
+    if "site-packages" in path.parts or "dist-packages" in path.parts:
+        return True
+    return any(path.is_relative_to(folder) for folder in (PACKAGE, Path(__file__).parent, *_SYSTEM_FOLDERS))
+
+
+def as_opened(path: str | Path) -> Path:
+    """The full path, in which a link keeps its own name."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
 
 
 @contextmanager
@@ -33,15 +53,37 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
 
 
 def copy_file(original: Path, copy: Path) -> None:
+    """Copy a file, whole or not at all."""
     with original.open("rb") as source, atomic(copy) as file:
         shutil.copyfileobj(source, file)
-
-
-def content_digest(file: io.BufferedReader | io.BytesIO) -> str:
-    return digest(hashlib.file_digest(file, "blake2b").digest())
 
 
 def digest(content: object) -> str:
     """A short, stable name for bytes or for anything that JSON can hold."""
     data = content if isinstance(content, bytes) else json.dumps(content, sort_keys=True).encode()
     return hashlib.blake2b(data, digest_size=8).hexdigest()
+
+
+def content_digest(file: io.BufferedReader | io.BytesIO) -> str:
+    """The digest of all that an open file holds."""
+    return digest(hashlib.file_digest(file, "blake2b").digest())
+
+
+def file_digest(path: Path) -> str:
+    """The digest of the file at a path, or MISSING. A file that has not been touched is read only once."""
+    if not path.is_file():
+        return MISSING
+    status = path.stat()
+    if time.time() - status.st_ctime < _CLOCK_SECONDS:
+        return _read_digest(path)
+    return _remembered_digest(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=1024)
+def _remembered_digest(path: Path, *status: int) -> str:
+    return _read_digest(path)
+
+
+def _read_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return content_digest(file)

@@ -1,5 +1,6 @@
 """Config values: how numbers are written, and the annotations that say which values a key takes."""
 
+import inspect
 import math
 import re
 from collections.abc import Callable, Mapping
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,6 +48,25 @@ Probability = Annotated[float, Range(0, 1)]
 NonNegative = Annotated[float, Range(0)]
 Count = Annotated[int, Range(1, 10**9)]
 Whole = Annotated[int, Range(0, 10**9)]
+
+
+NO_DEFAULT = inspect.Parameter.empty
+
+
+class Key(NamedTuple):
+    """A config key: the annotation that says which values it takes, and its default."""
+
+    annotation: Any
+    default: Any  # NO_DEFAULT where the user must give a value
+
+
+def keys_of(function: Callable[..., object], prefix: str = "") -> dict[str, Key]:
+    """A function's arguments, or a dataclass's fields, as keys whose names begin with `prefix`."""
+    hints = get_type_hints(function, include_extras=True)
+    keys = {}
+    for name, argument in inspect.signature(function).parameters.items():
+        keys[prefix + name] = Key(hints.get(name, Any), argument.default)
+    return keys
 
 
 class Sweep(list[Any]):

@@ -132,9 +132,10 @@ class _Line:
     def _declared_keys(self, group: str) -> dict[str, Any]:
         """The keys that only the code knows, which takes longer to load."""
         from rlrun.config.files import Catalog
-        from rlrun.config.options import GROUPS, Options, keys_of
+        from rlrun.config.options import GROUPS, Options
         from rlrun.job import RunOptions
         from rlrun.training.control.options import AgentOptions
+        from rlrun.values import keys_of
 
         if not group:
             from rlrun.sweep.plan import Handling

@@ -11,7 +11,6 @@ import yaml
 
 from rlrun.api import publish
 from rlrun.cli.display import results_text
-from rlrun.config.options import keys_of
 from rlrun.errors import InputError, JobsFailed
 from rlrun.provenance.keep import new_command
 from rlrun.results.folder import claimed, refuse_within
@@ -21,7 +20,7 @@ from rlrun.results.merge import Merger
 from rlrun.results.results import load
 from rlrun.sweep.plan import Handling, Plots
 from rlrun.sweep.rerun import Rerun
-from rlrun.values import checked
+from rlrun.values import checked, keys_of
 
 
 def rerun(words: Sequence[str], options: Namespace, arguments: Sequence[str]) -> None:

@@ -4,9 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from rlrun.config.options import Key
 from rlrun.errors import InputError
-from rlrun.values import KWARGS, KWARGS_PREFIX, KwargsDefaults, as_typed
+from rlrun.values import KWARGS, KWARGS_PREFIX, Key, KwargsDefaults, as_typed
 
 
 def flattened(keys: Mapping[str, Any]) -> dict[str, Any]:

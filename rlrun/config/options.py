@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, get_type_hints
+from typing import Annotated, Any
 
 import yaml
 
@@ -29,7 +29,7 @@ from rlrun.results.columns import RESERVED
 from rlrun.tasks.arrays import MDP
 from rlrun.tasks.global_state import repeatable_import
 from rlrun.tasks.task import TaskOptions
-from rlrun.values import Range, checked
+from rlrun.values import Key, Range, checked, keys_of
 
 GROUPS = ("task", "learner", "exploration", "target", "network")
 _MODE_KEYS = (
@@ -46,11 +46,6 @@ _PROPERTIES = {"learner": _LEARNER_KEYS, "task": _TASK_KEYS, "network": ("label"
 # A file may name a built-in exploration or target like this, to take all but its label from that one's file.
 _BUILT_IN = re.compile(r"rlrun\.(?:exploration|targets)\.rules\.(\w+)")
 _USUAL_RANGES = {"lmbda": [0, 1]}
-
-
-class Key(NamedTuple):
-    annotation: Any
-    default: Any  # `inspect.Parameter.empty` where the user must give one
 
 
 @dataclass(frozen=True)
@@ -80,13 +75,6 @@ class Option:
     @property
     def keys_in_any_mode(self) -> dict[str, Key]:
         return {name: key for form in (*self.by_mode.values(), self) for name, key in form.keys.items()}
-
-
-def keys_of(function: Callable[..., Any], prefix: str) -> dict[str, Key]:
-    """A function's arguments, or a dataclass's fields."""
-    hints = get_type_hints(function, include_extras=True)
-    arguments = inspect.signature(function).parameters
-    return {prefix + name: Key(hints.get(name, Any), argument.default) for name, argument in arguments.items()}
 
 
 class Options:

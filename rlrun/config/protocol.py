@@ -8,11 +8,11 @@ import yaml
 
 from rlrun.config.interpolation import references
 from rlrun.config.layers import bare_once, group_of
-from rlrun.config.options import GROUPS, Option, Options, is_section, keys_of
+from rlrun.config.options import GROUPS, Option, Options, is_section
 from rlrun.errors import Conflict, InputError, nearest
 from rlrun.modes import Mode
 from rlrun.tasks.task import TaskOptions
-from rlrun.values import KWARGS, KWARGS_PREFIX, checked
+from rlrun.values import KWARGS, KWARGS_PREFIX, checked, keys_of
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from rlrun.config.interpolation import Interpolation, constant, is_interpolated
 from rlrun.config.kwargs import usual_kwargs, with_kwargs
 from rlrun.config.layers import layered
 from rlrun.config.limits import MAX_JOBS, MAX_RUNS, MAX_SETTINGS, refuse_over
-from rlrun.config.options import GROUPS, Key, Option, keys_of
+from rlrun.config.options import GROUPS, Option
 from rlrun.config.protocol import Protocol, ProtocolCheck, ProtocolDefaults
 from rlrun.config.space import SAMPLE, Point, Space
 from rlrun.config.unused import KeyUsage
@@ -22,7 +22,7 @@ from rlrun.modes import Mode
 from rlrun.problems.factory import Job, ProblemFactory
 from rlrun.results.columns import CHOICES
 from rlrun.training.control.options import AgentOptions
-from rlrun.values import KWARGS, Range, swept_values
+from rlrun.values import KWARGS, Key, Range, keys_of, swept_values
 
 RUNS = Annotated[int, Range(1, MAX_RUNS)]
 _MODE_NAMES = {

@@ -12,10 +12,9 @@ import numpy as np
 
 from rlrun.config.interpolation import Interpolation, is_interpolated
 from rlrun.config.limits import MAX_SETTINGS
-from rlrun.config.options import Key
 from rlrun.config.overrides import Interval, is_interval, read_interval
 from rlrun.errors import InputError
-from rlrun.values import Array, Range, as_typed, checked, swept_values
+from rlrun.values import Array, Key, Range, as_typed, checked, swept_values
 
 SAMPLE = "sample number"  # not an identifier, so no key can clash with it
 

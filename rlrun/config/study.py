@@ -9,12 +9,12 @@ from typing import Any
 from rlrun.config.files import Catalog, ConfigFile
 from rlrun.config.interpolation import Assignment, Place, detached, dotted
 from rlrun.config.layers import bare_once, layered
-from rlrun.config.options import GROUPS, keys_of
+from rlrun.config.options import GROUPS
 from rlrun.errors import InputError, nearest
 from rlrun.results.checks import Check
 from rlrun.results.dataset import filter_keys
 from rlrun.results.views import View
-from rlrun.values import checked, swept_values
+from rlrun.values import checked, keys_of, swept_values
 
 _PARTS = {"title": str, "about": str, "shared": dict, "sweeps": list, "figures": dict, "checks": list}
 

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
 from rlrun.config.layers import group_of
-from rlrun.config.options import GROUPS, Option, Options, keys_of
+from rlrun.config.options import GROUPS, Option, Options
 from rlrun.errors import InputError, nearest
 from rlrun.learners.step_rules import RULE_OF_KEY
 from rlrun.training.control.options import AgentOptions
-from rlrun.values import KWARGS, KWARGS_PREFIX
+from rlrun.values import KWARGS, KWARGS_PREFIX, keys_of
 
 _OF_FILES = ("defaults", "hydra.run", "hydra.sweep", "hydra.sweeper", "hydra.launcher")  # read before the other keys
 _TILE_KEYS = ("task.tilings", "task.tiles", "task.ranges")

@@ -14,14 +14,14 @@ from rlrun.config.kwargs import gathered
 from rlrun.config.options import Option, Options
 from rlrun.errors import InputError
 from rlrun.exploration.contract import Exploration
-from rlrun.files import CONFIG_FOLDER, digest
+from rlrun.files import CONFIG_FOLDER, digest, file_digest
 from rlrun.job import RunOptions
 from rlrun.modes import Mode
 from rlrun.notices import collected_notices
 from rlrun.problems.cache import SizedCache
 from rlrun.provenance import objects as evidence
 from rlrun.provenance.objects import task_digest
-from rlrun.provenance.sources import Sources, file_digest, forget_earlier_uses, noting_imports, watching
+from rlrun.provenance.sources import Sources, forget_earlier_uses, noting_imports, watching
 from rlrun.provenance.uses import Use, current_uses
 from rlrun.provenance.variables import variables_in_force
 from rlrun.results.manifest import Evidence, Record

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from rlrun.config.options import Option
-from rlrun.files import atomic, content_digest, copy_file
+from rlrun.files import as_opened, atomic, content_digest, copy_file, file_digest, is_installed
 from rlrun.problems.factory import Job
 from rlrun.provenance.definitions import standalone
 from rlrun.provenance.git import repositories
 from rlrun.provenance.objects import add_reference, is_built_in, outdated_files, task_digest
-from rlrun.provenance.sources import Sources, as_opened, file_digest, imported_modules, is_installed
+from rlrun.provenance.sources import Sources, imported_modules
 from rlrun.provenance.uses import Use
 from rlrun.results.history import SOURCES, Command
 from rlrun.sweep.plan import Plan

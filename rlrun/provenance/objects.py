@@ -18,8 +18,8 @@ from typing import Any, get_type_hints
 import numpy as np
 
 from rlrun.compiler.python.source import source_of
-from rlrun.files import digest
-from rlrun.provenance.sources import NEUTRAL_PACKAGES, Sources, file_digest, is_installed
+from rlrun.files import digest, file_digest, is_installed
+from rlrun.provenance.sources import NEUTRAL_PACKAGES, Sources
 from rlrun.results.manifest import Evidence
 from rlrun.revisions import REVISIONS
 from rlrun.tasks.arrays import MDP

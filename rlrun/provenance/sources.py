@@ -6,29 +6,24 @@ import importlib.util
 import inspect
 import os
 import sys
-import sysconfig
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from rlrun.files import content_digest
+from rlrun.files import PACKAGE, as_opened, file_digest, is_installed
 from rlrun.provenance.variables import variables_in_force
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-_READERS = [_PACKAGE / part for part in ("tasks", "config", "problems")]  # they read on a user's behalf
-_SYSTEM = [Path(folder) for folder in ("/proc", "/sys", "/etc", "/usr/share", sysconfig.get_path("stdlib"))]
+_READERS = [PACKAGE / part for part in ("tasks", "config", "problems")]  # they read on a user's behalf
 # Their upgrades leave a user's mathematics as it is.
 NEUTRAL_PACKAGES = {"numpy", "scipy", "pandas", "matplotlib", "yaml", "tqdm", *sys.stdlib_module_names}
 _COMMON_PACKAGES = {"gymnasium", *NEUTRAL_PACKAGES}  # they read a file only for whoever calls them
-_CLOCK_SECONDS = 2  # two edits within so long may leave a file the same time stamp
 
 _reads: ContextVar[set[Path] | None] = ContextVar("reads", default=None)
 # Python imports a module once, so what it read then, and what those files held, outlasts the command.
@@ -91,38 +86,6 @@ class Sources:
             self.add_file(path, spec.name, spec.parent)
             if spec.name in sys.modules:
                 _note_import(spec.name, path.resolve())
-
-
-@lru_cache(maxsize=4096)  # an environment may open a file at every step
-def is_installed(path: Path) -> bool:
-    """Whether a file belongs to Python, the system, rlrun or another installed package."""
-    if {"site-packages", "dist-packages"} & set(path.parts):
-        return True
-    return any(path.is_relative_to(folder) for folder in (_PACKAGE, Path(__file__).parents[1], *_SYSTEM))
-
-
-def as_opened(path: str | Path) -> Path:
-    """The full path, in which a link keeps its own name."""
-    return Path(os.path.abspath(path))  # noqa: PTH100
-
-
-def file_digest(path: Path) -> str:
-    if not path.is_file():
-        return "missing"
-    status = path.stat()
-    if time.time() - status.st_ctime < _CLOCK_SECONDS:
-        return _digest(path)
-    return _settled_digest(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-
-
-@lru_cache(maxsize=1024)
-def _settled_digest(path: Path, *status: int) -> str:
-    return _digest(path)
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return content_digest(file)
 
 
 def _imports(path: Path, package: str | None) -> Iterator[str]:
@@ -232,7 +195,7 @@ def _note_open(path: Path, flags: int, stack: list[FrameType]) -> None:
         return
     if stack[0].f_globals.get("__name__") == "tokenize" or "__pycache__" in path.parts:  # as for a warning's line
         return
-    if any(frame.f_code is _digest.__code__ for frame in stack):
+    if any(frame.f_code is file_digest.__code__ for frame in stack):
         return
     if flags & (os.O_WRONLY | os.O_RDWR):
         if flags & (os.O_TRUNC | os.O_EXCL | os.O_APPEND) and _running_code(stack):
@@ -255,7 +218,7 @@ def _note_read_when_built(path: Path, stack: list[FrameType], reads: set[Path]) 
             if not is_installed(caller):
                 _read_on_import[caller].add(path)
             return
-        if caller.is_relative_to(_PACKAGE):
+        if caller.is_relative_to(PACKAGE):
             if by_user or any(map(caller.is_relative_to, _READERS)):
                 reads.add(path)
             return

@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rlrun.errors import InputError
-from rlrun.provenance.sources import Sources, as_opened, file_digest, module_name, used_by
+from rlrun.files import as_opened, file_digest
+from rlrun.provenance.sources import Sources, module_name, used_by
 from rlrun.results.manifest import Evidence
 from rlrun.results.store import USES, Store
 from rlrun.values import Array

@@ -8,7 +8,7 @@ from rlrun.config import limits
 from rlrun.config.files import Catalog
 from rlrun.config.grid import Grid, common_value
 from rlrun.config.interpolation import references
-from rlrun.config.options import GROUPS, Options, keys_of
+from rlrun.config.options import GROUPS, Options
 from rlrun.config.request import Request
 from rlrun.config.resolve import Resolver
 from rlrun.config.unused import KeyUsage
@@ -20,7 +20,7 @@ from rlrun.results.dataset import refuse_unknown
 from rlrun.results.views import View
 from rlrun.sweep.part import Part, planned_part
 from rlrun.sweep.size import Size, size_of
-from rlrun.values import Range, checked
+from rlrun.values import Range, checked, keys_of
 
 Plots = Literal["auto", False]
 

@@ -17,10 +17,10 @@ from rlrun.config.files import Catalog
 from rlrun.config.options import Options
 from rlrun.config.resolve import Resolver
 from rlrun.errors import InputError
+from rlrun.files import file_digest
 from rlrun.problems.factory import ProblemFactory, Problems
 from rlrun.provenance.definitions import CHOSEN
 from rlrun.provenance.keep import ENVIRONMENT, new_command, object_name
-from rlrun.provenance.sources import file_digest
 from rlrun.provenance.uses import Use, as_evidence, differing_uses, stored_uses
 from rlrun.results.columns import CHOICES
 from rlrun.results.dataset import Dataset

@@ -13,9 +13,8 @@ import numpy as np
 
 from rlrun.config.resolve import Resolver
 from rlrun.errors import InputError
-from rlrun.files import digest
+from rlrun.files import digest, file_digest
 from rlrun.problems.factory import Job
-from rlrun.provenance.sources import file_digest
 from rlrun.provenance.uses import changed_uses, stored_uses
 from rlrun.results.columns import CHOICES, circumstances
 from rlrun.results.folder import earlier_manifest, misfit, refuse_misfits, set_aside

@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path
 
 from rlrun.errors import InputError
+from rlrun.files import file_digest
 from rlrun.problems.factory import Problems
 from rlrun.provenance.keep import Belongings, new_command
-from rlrun.provenance.sources import file_digest
 from rlrun.provenance.uses import Use, stored_uses
 from rlrun.results.columns import CHOICES, varying_keys
 from rlrun.results.dataset import Dataset

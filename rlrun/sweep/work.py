@@ -13,9 +13,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rlrun.errors import InputError
+from rlrun.files import is_installed
 from rlrun.notices import collected_notices
 from rlrun.problems.factory import Problems
-from rlrun.provenance.sources import is_installed, noting_imports
+from rlrun.provenance.sources import noting_imports
 from rlrun.provenance.uses import Use, as_array, refuse_other_versions
 from rlrun.results.store import NOTICES, USES, ChunkIndex, Store, chunk_name, chunk_of, detail_name
 from rlrun.seeds import Run

@@ -12,12 +12,12 @@ from rlrun.approximators.network.approximator import NetworkBackend, Networks
 from rlrun.approximators.network.options import Network
 from rlrun.compiler.graph.update import MAIN, Update
 from rlrun.config.files import Catalog
-from rlrun.config.options import Options, keys_of
+from rlrun.config.options import Options
 from rlrun.errors import InputError
 from rlrun.experience.transition import Mixture, Numbers, OneAction
 from rlrun.learners.step_rules import STEP_RULES
 from rlrun.tasks.features.tables import OneHot, SparseTable
-from rlrun.values import as_typed
+from rlrun.values import as_typed, keys_of
 from tests.helpers import LEARNERS
 
 OPTIONS = Options(Catalog())
