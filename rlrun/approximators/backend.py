@@ -12,7 +12,7 @@ from rlrun.compiler.graph.arrays import array_kernel, array_kernel_text
 from rlrun.compiler.graph.layout import Layout
 from rlrun.compiler.graph.program import Program
 from rlrun.compiler.graph.update import NUMBERS, Update
-from rlrun.compiler.python.source import is_users
+from rlrun.compiler.origin import is_users
 from rlrun.files import digest
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from rlrun.choice import Keys, arguments_for, hints_of, mistake, own_keys, reads_of
-from rlrun.compiler.python.source import is_users
+from rlrun.compiler.origin import is_users
 from rlrun.errors import InputError, blame, nearest
 from rlrun.exploration.purity import may_change_memory
 from rlrun.exploration.schedules import Schedule, read_schedule, schedule_keys

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from rlrun.compiler.python.source import is_users, source_of
+from rlrun.compiler.origin import is_users
+from rlrun.compiler.python.source import source_of
 
 _READING_METHODS = set(dir(np.ndarray)) - {"fill", "sort", "put", "partition"}
 

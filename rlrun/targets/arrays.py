@@ -209,7 +209,7 @@ class _Trajectory:
         target = Target("", function, {name: checked(name, value, Probability) for name, value in keys.items()})
         steps, out = Window(n, kind == "sliding", step_type(), remembered=count), np.zeros(count)
         steps.steps[:count] = self.steps
-        compiled(_fill, plain=count <= MAX_PLAIN_STEPS)(target, steps, self, out)
+        compiled(_fill, use_numpy=count <= MAX_PLAIN_STEPS)(target, steps, self, out)
         return out
 
 

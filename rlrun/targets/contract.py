@@ -8,7 +8,7 @@ import numpy as np
 
 from rlrun.choice import Keys, arguments_for, hints_of, mistake, own_keys, reads_of
 from rlrun.compiler import Constant
-from rlrun.compiler.python.source import is_users
+from rlrun.compiler.origin import is_users
 from rlrun.errors import InputError
 from rlrun.exploration.behavior import SUM_TOLERANCE
 from rlrun.modes import Mode

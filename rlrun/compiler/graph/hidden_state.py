@@ -8,7 +8,6 @@ import dis
 import inspect
 import io
 import pickle
-import sys
 from collections import deque
 from collections.abc import Iterator
 from types import CodeType, SimpleNamespace
@@ -18,6 +17,7 @@ import numpy as np
 
 from rlrun.compiler.graph.program import Program, unwatched
 from rlrun.compiler.graph.update import Update
+from rlrun.compiler.origin import is_from_library
 from rlrun.errors import InputError
 from rlrun.seeds import GENERATORS
 
@@ -97,11 +97,11 @@ def _parts(name: str, value: Any) -> list[tuple[str, Any]]:
         return [(f"{name}[{key!r}]", item) for key, item in value.items()]
     if inspect.ismethod(value):
         return [(name, value.__func__), (f"{name}.__self__", value.__self__)]
-    if inspect.isfunction(value) and _is_own(value):
+    if inspect.isfunction(value) and not is_from_library(value):
         return [*_globals_of(value), *_variables_of(value), *_attributes(name, value)]
-    if inspect.isclass(value) and _is_own(value):
+    if inspect.isclass(value) and not is_from_library(value):
         return _attributes(name, value)
-    if isinstance(value, SimpleNamespace) or _is_own(type(value)):
+    if isinstance(value, SimpleNamespace) or not is_from_library(type(value)):
         return [*_attributes(name, value), (type(value).__name__, type(value))]
     return []
 
@@ -144,14 +144,6 @@ def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):  # an inner function, or a comprehension
             yield from _instructions(constant)
-
-
-def _is_own(definition: Any) -> bool:
-    """Whether a function or a class is the user's, and not a library's."""
-    module = str(definition.__module__)
-    is_installed = "site-packages" in str(getattr(sys.modules.get(module), "__file__", ""))
-    is_library = is_installed or module.partition(".")[0] in (*sys.stdlib_module_names, "rlrun")
-    return not is_library
 
 
 def _is_random_function(value: Any) -> bool:

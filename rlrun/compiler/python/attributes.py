@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from rlrun.compiler.origin import is_users
 from rlrun.compiler.python.indexing import Indexing
 from rlrun.compiler.python.inputs import Inputs
-from rlrun.compiler.python.source import is_users
 from rlrun.compiler.python.values import (
     INT,
     Array,

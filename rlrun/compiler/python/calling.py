@@ -65,11 +65,11 @@ _forms: dict[Any, list[_Form]] = defaultdict(list)
 _lock = threading.Lock()
 
 
-def compiled(function: Callable[..., Result], plain: bool = False) -> Callable[..., Result]:
-    """The function as machine code, which releases the GIL. With `plain`, it stays as it is, for a debugger."""
+def compiled(function: Callable[..., Result], use_numpy: bool = False) -> Callable[..., Result]:
+    """The function as machine code, which releases the GIL. With `use_numpy`, it stays as it is, for a debugger."""
 
     def call(*arguments: Any) -> Any:
-        if plain:
+        if use_numpy:
             with np.errstate(all="ignore"):
                 return function(*arguments)
         return _form(function, arguments)(arguments)

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from rlrun.compiler.origin import is_from_library, is_users
 from rlrun.compiler.python import advice, foreign, numpy_functions, python_functions, substitutes
 from rlrun.compiler.python.expressions import Frame
 from rlrun.compiler.python.joins import Join
-from rlrun.compiler.python.source import is_users, source_of
+from rlrun.compiler.python.source import source_of
 from rlrun.compiler.python.statements import Statements
 from rlrun.compiler.python.values import Instance, Message, Method, PythonObject, describe, is_constant, is_number
 
@@ -39,7 +40,7 @@ class Compiler(Statements):
             _refuse_other_arguments(name, function, arguments, keywords)
         if getattr(function, "in_python", False):
             return foreign.call_back(self, arguments[0], function.__name__, arguments[1:])
-        if inspect.isfunction(function) and not _is_library(function):
+        if inspect.isfunction(function) and not _is_refused(function):
             return self._inline(function, arguments, keywords)
         if _is_named_tuple(function):
             fields = tuple.__iter__(function(*arguments, **keywords))
@@ -88,11 +89,9 @@ class Compiler(Statements):
         return parameters
 
 
-def _is_library(function: Any) -> bool:
-    """A user's file may have the name of a standard module."""
-    module = sys.modules.get(function.__module__ or "")
-    package = getattr(module, "__name__", "").partition(".")[0]
-    return package in _LIBRARIES and getattr(module, "__file__", "").startswith((sys.prefix, sys.base_prefix))
+def _is_refused(function: Any) -> bool:
+    package = str(function.__module__).partition(".")[0]
+    return package in _LIBRARIES and is_from_library(function)  # a user's file may have a standard module's name
 
 
 def _is_named_tuple(function: Any) -> bool:

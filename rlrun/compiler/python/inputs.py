@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from rlrun.compiler.origin import is_users
 from rlrun.compiler.python.builder import TYPES
 from rlrun.compiler.python.memory import Memory
-from rlrun.compiler.python.source import is_users
 from rlrun.compiler.python.values import Array, Generator, Number, PythonObject, describe, is_number, kind_of, types_of
 from rlrun.compiler.python.variables import NumberVariable
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from rlrun.compiler.origin import is_users
 from rlrun.compiler.python.memory import Memory
-from rlrun.compiler.python.source import is_users
 from rlrun.compiler.python.values import (
     INT,
     Array,

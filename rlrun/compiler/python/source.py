@@ -8,10 +8,6 @@ from types import CodeType
 from typing import Any
 
 
-def is_users(function: Any) -> bool:
-    return not str(function.__module__).startswith("rlrun.")
-
-
 def source_of(function: Any) -> ast.FunctionDef:
     return _parse(function.__code__, function.__code__.co_filename)
 

@@ -10,7 +10,7 @@ from rlrun.compiler.graph.arrays import WIDTH, array_kernel
 from rlrun.compiler.graph.hidden_state import refuse_hidden_state
 from rlrun.compiler.graph.layout import Layout
 from rlrun.compiler.graph.update import NUMBERS
-from rlrun.compiler.python.source import is_users
+from rlrun.compiler.origin import is_users
 from rlrun.training.crosscheck.compare import SAMPLES, Arguments, compare
 from rlrun.values import Array
 

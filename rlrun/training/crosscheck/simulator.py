@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rlrun.compiler.python.source import is_users
+from rlrun.compiler.origin import is_users
 from rlrun.tasks.simulator import Equations, Simulator
 from rlrun.training.crosscheck.compare import SAMPLES, Arguments, compare_compiled
 from rlrun.values import Array
