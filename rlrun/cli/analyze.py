@@ -20,7 +20,7 @@ def describe(setup: Setup | SimulatedSetup, label: str, seed: int, runs: int, lm
     _refuse_misfits(setup, lmbda)
     analysis = Analysis(setup, seed, runs)
     verdicts = {method.name: analysis.verdict(method) for method in methods(lmbda, gem_beta)}
-    scale = max(np.abs(answer.v).max() for answer in setup.task.answers)
+    scale = max(np.abs(answer.v).max() for answer in setup.task.exact_values)
     rows = [("", "RMSVE", "Expected update"), ("Least possible", _error(analysis.least_errors(), scale), "")]
     rows += [(f"{name} fixed point", _error(one.errors, scale), _stability(one)) for name, one in verdicts.items()]
     first, second = (max(len(row[column]) for row in rows) for column in (0, 1))
@@ -55,7 +55,7 @@ def _fill(text: str) -> str:
 
 def _heading(analysis: Analysis, label: str) -> str:
     setup, sets = analysis.setup, len(analysis.projections)
-    states, questions = len(setup.task.model.states), len(setup.task.questions)
+    states, questions = len(setup.task.model.states), len(setup.task.target_policies)
     text = f"{label}: {states:,} states, {setup.features.count:,} features, gamma {setup.task.gamma:g}"
     text += f", {setup.n}-step targets." if setup.n > 1 else "."
     if questions > 1:
@@ -95,7 +95,7 @@ def _why_td_diverges(analysis: Analysis, name: str, verdict: Verdict) -> str:
     leaned_on = chain.d @ chain.P
     worst = int((leaned_on - chain.d).argmax())
     state = task.model.states[chain.answer.states[worst]]
-    case = f" for {task.questions[question].name}" if len(task.questions) > 1 else ""
+    case = f" for {task.target_policies[question].name}" if len(task.target_policies) > 1 else ""
     case += f" with the features of run {feature_set}" if len(eigenvalues) > 1 else ""
     return (
         f"Why {name} diverges{case}: it learns off-policy, bootstraps, and shares weights between states. "

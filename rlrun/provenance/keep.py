@@ -22,7 +22,7 @@ from rlrun.provenance.uses import Use
 from rlrun.results.history import SOURCES, Command
 from rlrun.sweep.plan import Plan
 from rlrun.tasks.arrays import MDP, save_mdp
-from rlrun.tasks.gym_make import find_spec
+from rlrun.tasks.gym.make import find_spec
 from rlrun.tasks.simulation import Simulation
 
 MAX_KEPT_MEGABYTES = 500

@@ -23,7 +23,7 @@ from rlrun.provenance.sources import NEUTRAL_PACKAGES, Sources
 from rlrun.results.manifest import Evidence
 from rlrun.revisions import REVISIONS
 from rlrun.tasks.arrays import MDP
-from rlrun.tasks.gym_make import find_spec
+from rlrun.tasks.gym.make import find_spec
 from rlrun.tasks.simulation import Simulation
 
 MODEL = "model"  # beside the four choices: the arrays of the task, as it was built

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rlrun.results.migration import CAPPED_VALUES, LENGTH, PROBABILITIES, STEPPED, TRACE_CUT
-from rlrun.tasks.gym_make import made
+from rlrun.tasks.gym.make import made
 from rlrun.tasks.model import Model
 from rlrun.training.control.config import AgentConfig
 from rlrun.training.control.problem import Control

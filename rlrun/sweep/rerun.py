@@ -38,7 +38,7 @@ from rlrun.sweep.progress import Progress
 from rlrun.sweep.resume import request_of
 from rlrun.sweep.work import Chunk, do_chunks, missing_runs, tapered, usable_cores
 from rlrun.tasks.arrays import load_mdp
-from rlrun.tasks.gym_make import import_gymnasium
+from rlrun.tasks.gym.make import import_gymnasium
 
 # A change in one of these comes from the installed packages or from writing a notebook's code out. The scores then
 # show whether it matters. Any other change means that the folder lacks something.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rlrun.tasks.exact import Question
+from rlrun.tasks.exact import TargetPolicy
 from rlrun.tasks.features.tables import ActionTables
-from rlrun.tasks.model import Model, one_of
+from rlrun.tasks.model import Model, indicator
 from rlrun.tasks.task import ControlTask, Discount, PredictionTask, World
 from rlrun.values import Array, Probability
 
@@ -34,8 +34,8 @@ def _normal_weights(n: int, rng: np.random.Generator) -> dict[str, Array]:
 
 def baird(gamma: Discount = 0.99, pi_dashed: Probability | None = None) -> PredictionTask:
     """Unset, `pi_dashed` is 0 and no part of a setting's id."""
-    model, features = _chain(one_of(7, 6), dashed_reward=0), {"original": _original_features()}
-    question = Question(_policy(1 - (pi_dashed or 0)))
+    model, features = _chain(indicator(7, 6), dashed_reward=0), {"original": _original_features()}
+    question = TargetPolicy(_policy(1 - (pi_dashed or 0)))
     return PredictionTask(model, gamma, _policy(1 / 7), (question,), features, initial=_baird_weights)
 
 
@@ -46,7 +46,7 @@ def baird_gem(gamma: Discount = 0.99, pi_solid: Probability = 0.05) -> Predictio
         "zero_hot": 1 - np.eye(7),
         "aliased": 2 * np.eye(6)[[0, 1, 2, 3, 4, 5, 5]],
     }
-    model, question = _chain(np.ones(7), dashed_reward=1), Question(_policy(pi_solid))
+    model, question = _chain(np.ones(7), dashed_reward=1), TargetPolicy(_policy(pi_solid))
     return PredictionTask(model, gamma, _policy(1 / 7), (question,), features, initial=_normal_weights)
 
 

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from rlrun.tasks.gym.stand_in import stand_in
 from rlrun.tasks.simulator import compiled_simulator
-from rlrun.tasks.stand_in import stand_in
 from rlrun.values import Array
 
 GRAVITY, CART_MASS, POLE_MASS, HALF_LENGTH, FORCE, TIME_STEP = 9.8, 1.0, 0.1, 0.5, 10.0, 0.02

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rlrun.tasks.model import END, Grid, Model, one_of
+from rlrun.tasks.model import END, Grid, Model, indicator
 from rlrun.tasks.task import ControlTask, Discount, World
 
 ROWS, COLUMNS = 4, 12
@@ -21,4 +21,4 @@ def cliff(gamma: Discount = 1.0) -> ControlTask:
             outcomes.append((state, action, 1, arrival, -100 if cell in edge else -1))
     labels = {(0, 0): "start", goal: "goal"} | dict.fromkeys(edge, "cliff")
     grid = Grid(np.array(cells), np.tile(list(MOVES.values()), (len(cells), 1, 1)), labels)
-    return ControlTask(gamma, World(Model(len(cells), list(MOVES), one_of(len(cells), start), outcomes, grid)))
+    return ControlTask(gamma, World(Model(len(cells), list(MOVES), indicator(len(cells), start), outcomes, grid)))

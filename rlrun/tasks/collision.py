@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rlrun.tasks.exact import Question
-from rlrun.tasks.model import END, Model, one_of
+from rlrun.tasks.exact import TargetPolicy
+from rlrun.tasks.model import END, Model, indicator
 from rlrun.tasks.task import Discount, PredictionTask
 from rlrun.values import Array
 
@@ -17,6 +17,6 @@ def _three_of_six(rng: np.random.Generator) -> Array:
 def collision(gamma: Discount = 0.9) -> PredictionTask:
     outcomes = [(state, FORWARD, 1, state + 1, 0) for state in range(7)] + [(7, FORWARD, 1, END, 1)]
     outcomes += [(state, TURN, 1, END, 0) for state in range(4, 8)]
-    model = Model(8, ("forward", "turn"), one_of(8, range(4)), outcomes)
-    always_forward = Question(np.tile([1.0, 0], (8, 1)))
+    model = Model(8, ("forward", "turn"), indicator(8, range(4)), outcomes)
+    always_forward = TargetPolicy(np.tile([1.0, 0], (8, 1)))
     return PredictionTask(model, gamma, model.uniform_policy, (always_forward,), {"random": _three_of_six})

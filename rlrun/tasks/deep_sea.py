@@ -5,7 +5,7 @@ from typing import Annotated
 
 import numpy as np
 
-from rlrun.tasks.model import END, Grid, Model, one_of
+from rlrun.tasks.model import END, Grid, Model, indicator
 from rlrun.tasks.task import ControlTask, Discount, Measure, World
 from rlrun.values import Array, Range
 
@@ -37,4 +37,4 @@ def _world(size: int, rng: np.random.Generator) -> World:
     outcomes = np.stack([state, action, np.ones(state.shape), arrival, reward], axis=-1).reshape(-1, 5)
     cells = np.stack([column[:, 0], size - 1 - row[:, 0]], axis=-1)
     grid = Grid(cells, np.stack([sideways, np.full(state.shape, -1)], axis=-1), {})
-    return World(Model(size * size, ("0", "1"), one_of(size * size, 0), outcomes, grid), (row == column) & ~right)
+    return World(Model(size * size, ("0", "1"), indicator(size * size, 0), outcomes, grid), (row == column) & ~right)

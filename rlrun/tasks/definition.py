@@ -8,7 +8,7 @@ import numpy as np
 
 from rlrun.errors import InputError
 from rlrun.notices import notify
-from rlrun.tasks.exact import Question, refuse_endless
+from rlrun.tasks.exact import TargetPolicy, refuse_endless
 from rlrun.tasks.inputs.feature_table import checked_features
 from rlrun.tasks.model import Model
 from rlrun.tasks.task import ControlTask, PredictionTask, Task, World
@@ -65,7 +65,7 @@ class Definition:
             )
             return (replace(control, behavior=self._policy("behavior_policy", model)),)
         behavior, target = self._policies(model)
-        questions = (Question(target),)
+        questions = (TargetPolicy(target),)
         prediction = PredictionTask(model, self.gamma, behavior, questions, sets, self.interest, source=self.source)
         return prediction, replace(control, behavior=behavior, target_policy=target)
 

@@ -16,7 +16,7 @@ _MAX_IMPROVEMENTS = 50
 _TOLERANCE = 1e-14
 
 
-class Question(NamedTuple):
+class TargetPolicy(NamedTuple):
     """A target policy whose value is to be learned. Leaving its states ends its episode."""
 
     policy: Array
@@ -32,7 +32,7 @@ class Question(NamedTuple):
         return np.append(np.zeros(len(self.policy)) if self.arrival_reward is None else self.arrival_reward, 0.0)
 
 
-class Answer(NamedTuple):
+class ExactValues(NamedTuple):
     """A question's Bellman equation v = r + Pv, over those of its states that can be reached."""
 
     states: Array
@@ -54,14 +54,14 @@ class Answer(NamedTuple):
 
 
 def solve_question(
-    model: Model, gamma: float, question: Question, reached: Array, interest: Array, source: str
-) -> Answer:
+    model: Model, gamma: float, question: TargetPolicy, reached: Array, interest: Array, source: str
+) -> ExactValues:
     states = np.flatnonzero(question.members() & reached)
     if gamma == 1 and question.states is None:
         refuse_endless(model, question.policy, reached, "under the target policy", source)
     P = gamma * model.transition_matrix(question.policy)[np.ix_(states, states)]
     r = (question.policy * model.expectation(model.reward + question.bonus()[model.next_state])).sum(axis=1)[states]
-    return Answer(states, P, r, np.linalg.solve(np.eye(len(states)) - P, r), interest[states])
+    return ExactValues(states, P, r, np.linalg.solve(np.eye(len(states)) - P, r), interest[states])
 
 
 def refuse_endless(model: Model, policy: Array, reached: Array, how: str, source: str) -> None:

@@ -106,7 +106,7 @@ class Model:
             new = set(heads[first[state] : first[state + 1]].tolist()) - found
             found |= new
             pending += new
-        return one_of(len(sources), list(found)) > 0
+        return indicator(len(sources), list(found)) > 0
 
     def can_end(self, policy: Array) -> Array:
         """The states from which a policy can end the episode."""
@@ -121,7 +121,7 @@ class Model:
         return Table(len(self.actions), starts, self.start[starts], first, *outcomes, is_noisy, is_deterministic)
 
 
-def one_of(size: int, states: Any) -> Array:
+def indicator(size: int, states: Any) -> Array:
     """A start distribution that is uniform over some states."""
     start = np.zeros(size)
     start[states] = 1

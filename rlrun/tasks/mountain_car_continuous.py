@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
+from rlrun.tasks.gym.stand_in import stand_in
 from rlrun.tasks.mountain_car import LEFT_WALL, TOP_SPEED, start
 from rlrun.tasks.simulator import compiled_simulator
-from rlrun.tasks.stand_in import stand_in
 from rlrun.values import Array
 
 RIGHT_WALL, GOAL, POWER = 0.6, 0.45, 0.0015

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from rlrun.tasks.gym.stand_in import stand_in
 from rlrun.tasks.simulator import compiled_simulator
-from rlrun.tasks.stand_in import stand_in
 from rlrun.values import Array
 
 GRAVITY, TIME_STEP, TOP_SPEED, MAX_TORQUE = 10.0, 0.05, 8.0, 2.0

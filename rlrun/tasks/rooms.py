@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from rlrun.tasks.exact import Question
-from rlrun.tasks.model import Model, one_of
+from rlrun.tasks.exact import TargetPolicy
+from rlrun.tasks.model import Model, indicator
 from rlrun.tasks.task import Discount, PredictionTask
 from rlrun.values import Array
 
@@ -43,7 +43,7 @@ def _distances(goal: int, through: Array, successors: Array) -> Array:
     return distance
 
 
-def _questions(successors: Array) -> tuple[Question, ...]:
+def _questions(successors: Array) -> tuple[TargetPolicy, ...]:
     questions = []
     for name, (x, y) in CORNERS.items():
         room = np.isfinite(_distances(SIDE * y + x, _TERRAIN == ".", successors))
@@ -53,7 +53,9 @@ def _questions(successors: Array) -> tuple[Question, ...]:
             distance = _distances(goal, states, successors)
             shortens = (distance[successors] < distance[:, None]) & states[:, None]
             policy = shortens / np.maximum(shortens.sum(axis=1, keepdims=True), 1)
-            questions.append(Question(policy, f"{name} to ({_X[goal]}, {_Y[goal]})", states, one_of(len(room), goal)))
+            questions.append(
+                TargetPolicy(policy, f"{name} to ({_X[goal]}, {_Y[goal]})", states, indicator(len(room), goal))
+            )
     return tuple(questions)
 
 
@@ -67,7 +69,7 @@ def _tiles() -> Array:
 def rooms(gamma: Discount = 0.9) -> PredictionTask:
     successors = _successors()
     outcomes = [(s, a, 1, successors[s, a], 0) for s in np.flatnonzero(_TERRAIN != "#") for a in range(len(MOVES))]
-    model = Model(SIDE * SIDE, list(MOVES), one_of(SIDE * SIDE, 0), outcomes)
+    model = Model(SIDE * SIDE, list(MOVES), indicator(SIDE * SIDE, 0), outcomes)
     return PredictionTask(model, gamma, model.uniform_policy, _questions(successors), {"tiles": _tiles()})
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from rlrun.compiler.graph.update import MAIN
 from rlrun.errors import InputError
 from rlrun.modes import Mode
-from rlrun.tasks.exact import Answer, Question, solve_question, stationary_distribution
+from rlrun.tasks.exact import ExactValues, TargetPolicy, solve_question, stationary_distribution
 from rlrun.tasks.features.sets import FeatureChoice, FeatureSet
 from rlrun.tasks.model import Model
 from rlrun.tasks.simulator import Simulator
@@ -62,7 +62,7 @@ class PredictionTask:
     model: Model
     gamma: float
     behavior: Array
-    questions: tuple[Question, ...]
+    target_policies: tuple[TargetPolicy, ...]
     feature_sets: Mapping[str, FeatureSet] = field(default_factory=dict)  # the first is the default
     interest: Array | None = None
     initial: InitialWeights | None = None
@@ -81,10 +81,12 @@ class PredictionTask:
         return stationary_distribution(self.model, self.behavior, self.source)
 
     @cached_property
-    def answers(self) -> list[Answer]:
+    def exact_values(self) -> list[ExactValues]:
         reached = self.model.reachable(self.model.start > 0, self.behavior)
         interest = np.ones(len(reached)) if self.interest is None else self.interest
-        return [solve_question(self.model, self.gamma, one, reached, interest, self.source) for one in self.questions]
+        return [
+            solve_question(self.model, self.gamma, one, reached, interest, self.source) for one in self.target_policies
+        ]
 
 
 @dataclass(frozen=True, eq=False)

@@ -88,7 +88,7 @@ def test_a_truncation_is_whole_and_from_1_on_a_trace():
 def test_the_least_stable_truncation_on_baird():
     def is_stable(pi_dashed, n):
         task = baird(pi_dashed=pi_dashed)
-        P, X = task.answers[0].P, task.feature_sets["original"]
+        P, X = task.exact_values[0].P, task.feature_sets["original"]
         mass = sum(np.linalg.matrix_power(P.T, k) for k in range(n + 1)) @ task.d
         return np.linalg.eigvals(X @ X.T @ np.diag(mass) @ (np.eye(7) - P)).real.min() > 0
 

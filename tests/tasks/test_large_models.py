@@ -5,7 +5,7 @@ import pytest
 
 from rlrun.errors import InputError
 from rlrun.tasks.exact import optimal_action_values, stationary_distribution
-from rlrun.tasks.model import Model, one_of
+from rlrun.tasks.model import Model, indicator
 
 
 def path(size, last_arrival, pay=0.0):
@@ -13,7 +13,7 @@ def path(size, last_arrival, pay=0.0):
     states = np.arange(size)
     arrivals = np.append(states[1:], last_arrival)
     outcomes = np.column_stack([states, np.zeros(size), np.ones(size), arrivals, pay * (states == size - 1)])
-    return Model(size, ["go"], one_of(size, 0), outcomes)
+    return Model(size, ["go"], indicator(size, 0), outcomes)
 
 
 def test_reachable_follows_a_long_path_both_ways():
@@ -36,6 +36,6 @@ def test_two_loops_have_no_common_distribution():
 def test_optimal_values_with_gamma_near_one():
     """Staying in the first state pays 1 for ever. Leaving it pays nothing once, and then 2 for ever."""
     gamma = 0.999999
-    model = Model(2, ["stay", "leave"], one_of(2, 0), [[0, 0, 1, 0, 1], [0, 1, 1, 1, 0], [1, 0, 1, 1, 2]])
+    model = Model(2, ["stay", "leave"], indicator(2, 0), [[0, 0, 1, 0, 1], [0, 1, 1, 1, 0], [1, 0, 1, 1, 2]])
     best = gamma * 2 / (1 - gamma)
     assert optimal_action_values(model, gamma)[0] == pytest.approx([1 + gamma * best, best], rel=1e-9)

@@ -12,20 +12,20 @@ from tests.helpers import curve, detail, part_of, run
 
 def test_collision_distribution_values_and_emphasis():
     task = collision()
-    (answer,) = task.answers
+    (answer,) = task.exact_values
     assert task.d == pytest.approx(np.array([2, 4, 6, 8, 8, 4, 2, 1]) / 35)
     assert answer.v == pytest.approx(0.9 ** np.arange(7, -1, -1))
     assert answer.emphasis(task.d) == pytest.approx([1, 1.45, 1.87, 2.26225, 3.036025, 6.464845, 12.636721, 23.746098])
 
 
 def test_chains_have_their_textbook_values():
-    assert random_walk(19, 0.5).answers[0].v == pytest.approx(np.arange(-9, 10) / 10)
+    assert random_walk(19, 0.5).exact_values[0].v == pytest.approx(np.arange(-9, 10) / 10)
     left = np.arange(12, -1, -1)
-    assert boyan().answers[0].v == pytest.approx(-2 - 2 * left - 2 / 3 * (1 - (-0.5) ** left))
+    assert boyan().exact_values[0].v == pytest.approx(-2 - 2 * left - 2 / 3 * (1 - (-0.5) ** left))
 
 
 def test_a_rooms_value_is_gamma_to_the_steps_before_the_goal():
-    answers = rooms().answers
+    answers = rooms().exact_values
     assert len(answers) == 8
     for answer in answers:
         steps = np.log(answer.v) / np.log(0.9)

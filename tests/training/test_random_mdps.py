@@ -32,14 +32,14 @@ def test_distribution_and_emphasis_are_the_means_of_visits_and_the_follow_on_tra
 def test_true_values_are_mean_returns(seed):
     task, rng = random_mdp(states=6, gamma=0.7, seed=seed)[0], np.random.default_rng(seed)
     model = task.model
-    chances = (model.state == np.arange(6)[:, None]) * model.flow(task.questions[0].policy)
+    chances = (model.state == np.arange(6)[:, None]) * model.flow(task.target_policies[0].policy)
     states, returns, alive = np.repeat(np.arange(6), 2000), 0.0, True
     for step in range(40):
         outcome = (chances.cumsum(axis=1)[states] < rng.random((len(states), 1))).sum(axis=1)
         returns = returns + 0.7**step * alive * model.reward[outcome]
         states = model.next_state[outcome]
         alive = alive & (states >= 0)
-    for sampled, value in zip(returns.reshape(6, -1), task.answers[0].v, strict=True):
+    for sampled, value in zip(returns.reshape(6, -1), task.exact_values[0].v, strict=True):
         assert_near(sampled, value)
 
 

@@ -4,18 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rlrun.tasks.exact import Answer
+from rlrun.tasks.exact import ExactValues
 from rlrun.values import Array
 
 RANK_TOLERANCE = 1e-10
 _BAND = 128
 
 
-def _rmsve_rows(X: Array, answer: Answer, weights: Array) -> Array:
+def _rmsve_rows(X: Array, answer: ExactValues, weights: Array) -> Array:
     return np.sqrt(weights)[:, None] * np.column_stack([X, answer.v])
 
 
-def _rmspbe_rows(X: Array, answer: Answer, weights: Array) -> Array:
+def _rmspbe_rows(X: Array, answer: ExactValues, weights: Array) -> Array:
     """The weighted Bellman errors, projected onto what the features can express."""
     root = np.sqrt(weights)[:, None]
     basis, singular, _ = np.linalg.svd(root * X, full_matrices=False)
@@ -31,7 +31,7 @@ class ErrorOfWeights:
     R: Array  # upper-triangular, with no more rows than columns
 
     @classmethod
-    def of(cls, name: str, features: Array, answer: Answer, d: Array) -> "ErrorOfWeights":
+    def of(cls, name: str, features: Array, answer: ExactValues, d: Array) -> "ErrorOfWeights":
         return cls(
             np.asarray(np.linalg.qr(ERRORS[name][1](features[answer.states], answer, answer.weights(d)), mode="r"))
         )

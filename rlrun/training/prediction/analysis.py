@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rlrun.seeds import Run
-from rlrun.tasks.exact import Answer
+from rlrun.tasks.exact import ExactValues
 from rlrun.training.measures.errors import RANK_TOLERANCE
 from rlrun.training.prediction.setup import Setup
 from rlrun.values import Array
@@ -21,7 +21,7 @@ MAX_LEVEL_FEATURES = 600
 class Chain:
     """One question under a behaviour with state distribution d: all that does not depend on the features."""
 
-    def __init__(self, answer: Answer, d: Array, error_d: Array, n: int) -> None:
+    def __init__(self, answer: ExactValues, d: Array, error_d: Array, n: int) -> None:
         self.answer, self.weights = answer, answer.weights(error_d)
         self.d = d[answer.states] / (d[answer.states].sum() or 1)
         self.P = np.linalg.matrix_power(answer.P, n)
@@ -138,7 +138,7 @@ class Analysis:
     def __init__(self, setup: Setup, seed: int, runs: int) -> None:
         self.setup = setup
         d = setup.task.d if setup.d is None else setup.d
-        chains = [Chain(answer, d, setup.error_d, setup.n) for answer in setup.task.answers]
+        chains = [Chain(answer, d, setup.error_d, setup.n) for answer in setup.task.exact_values]
         own, self.projections = setup.feature_choices.get("emphasis"), list[list[Projection]]()
         for run in (Run(seed, number) for number in range(_set_count(setup, runs))):
             features, emphasis = setup.features.of(run), own.of(run) if own else None
@@ -161,7 +161,7 @@ class Analysis:
     def follow_on_growth(self) -> float:
         """The spectral radius of γ² Σ_a (π²/μ) P. The follow-on trace has finite variance if it is below 1."""
         task, mu, radii = self.setup.task, self.setup.behavior_policies[-1], []
-        for question, projection in zip(task.questions, self.projections[0], strict=True):
+        for question, projection in zip(task.target_policies, self.projections[0], strict=True):
             visited = projection.chain.answer.states[projection.chain.d > 0]
             squared = np.divide(question.policy**2, mu, out=np.zeros_like(mu), where=mu > 0)
             moments = task.gamma**2 * task.model.transition_matrix(squared)[np.ix_(visited, visited)]

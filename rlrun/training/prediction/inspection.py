@@ -48,7 +48,7 @@ def inspect_prediction(problem: "Prediction", setting: Array, runs: int, halt: A
 
     def by_state(per_question: list[Array]) -> Array:
         table = np.full((len(per_question), len(setup.task.model.states)), np.nan)
-        for row, answer, entries in zip(table, setup.task.answers, per_question, strict=True):
+        for row, answer, entries in zip(table, setup.task.exact_values, per_question, strict=True):
             row[answer.states] = entries
         return table
 
@@ -58,9 +58,9 @@ def inspect_prediction(problem: "Prediction", setting: Array, runs: int, halt: A
         detail |= {"weights": np.array(snapshots), "weight_points": schedule.points}
         detail |= {"level_names": np.array(list(levels)), "levels": np.array(list(levels.values()))}
     detail |= {
-        "true_values": by_state([answer.v for answer in setup.task.answers]),
+        "true_values": by_state([answer.v for answer in setup.task.exact_values]),
         "states": np.array(setup.task.model.states),
-        "questions": np.array([question.name for question in setup.task.questions]),
+        "questions": np.array([question.name for question in setup.task.target_policies]),
     }
     if problem.backend.update.emphasis_field and setup.emphasis:
         detail |= {"emphasis": np.array(emphases), "true_emphasis": by_state(setup.emphasis)}

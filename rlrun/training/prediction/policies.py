@@ -8,7 +8,7 @@ from rlrun.errors import InputError
 from rlrun.experience.step import Step
 from rlrun.exploration.epsilon_greedy import epsilon_greedy
 from rlrun.tasks.definition import SUM_TOLERANCE
-from rlrun.tasks.exact import Question
+from rlrun.tasks.exact import TargetPolicy
 from rlrun.tasks.simulator import Dynamics
 from rlrun.tasks.task import PredictionTask, SimulatedPrediction
 from rlrun.values import END, Array
@@ -36,8 +36,8 @@ class TabulatedPolicies:
     """With several target policies, the target is the mean of those that are active in a state."""
 
     def __init__(self, task: PredictionTask) -> None:
-        members = np.array([question.members() for question in task.questions])
-        total = sum(question.policy * question.members()[:, None] for question in task.questions)
+        members = np.array([question.members() for question in task.target_policies])
+        total = sum(question.policy * question.members()[:, None] for question in task.target_policies)
         self._target = np.ascontiguousarray(total / np.maximum(members.sum(axis=0), 1)[:, None])
         self._behavior, self._allowed = np.ascontiguousarray(task.behavior, float), task.model.allowed
 
@@ -78,7 +78,7 @@ def _checked(probabilities: Array) -> Array:
 class TabulatedQuestion:
     """One target policy of a finite task. Each table has an entry for each state, and a last one for no state."""
 
-    def __init__(self, task: PredictionTask, question: Question, emphasis: Array) -> None:
+    def __init__(self, task: PredictionTask, question: TargetPolicy, emphasis: Array) -> None:
         self.members, self.bonuses = question.states, question.arrival_reward
         self.policy, self.no_state = np.ascontiguousarray(question.policy, float), len(question.policy)
         self.interest = np.append(np.ones(self.no_state) if task.interest is None else task.interest, 0.0)

@@ -115,12 +115,16 @@ class Prediction:
             choices = [setup.feature_choices[name] for name in backend.update.feature_sets]
             # A log can end on a state outside a target policy's, whose features that policy then does see.
             is_fixed = setup.log is None and not any(choice.vary for choice in choices)
-            self.drops_unseen = is_fixed and len(setup.task.questions) > 1 and backend.program.ignores_unseen_features
+            self.drops_unseen = (
+                is_fixed and len(setup.task.target_policies) > 1 and backend.program.ignores_unseen_features
+            )
             counts = [choice.count for choice in choices]
             if self.drops_unseen:
                 tables = [choice.of(Run(0, 0)) for choice in choices]
                 counts = [
-                    len(seen_features(one, question.members())) for one in tables for question in setup.task.questions
+                    len(seen_features(one, question.members()))
+                    for one in tables
+                    for question in setup.task.target_policies
                 ]
             self.in_lanes = max(counts) <= MAX_FEATURES and engine != "arrays"
             self.is_sparse = setup.features.sparse(Run(0, 0)).width <= _SPARSE_SHARE * setup.features.count
@@ -134,7 +138,11 @@ class Prediction:
         setup, name, backend = self.setup, self.learner.name, self.backend
         if backend.update.transition_type is ActorTransition or backend.update.features_of("w") != MAIN:
             raise InputError(f"In prediction, learner={name} must take a Transition, and keep w on task.features.")
-        if isinstance(setup, Setup) and "several_policies" in self.learner.refuses and len(setup.task.questions) > 1:
+        if (
+            isinstance(setup, Setup)
+            and "several_policies" in self.learner.refuses
+            and len(setup.task.target_policies) > 1
+        ):
             raise InputError(
                 f"learner={name} is defined for one target policy, and this task has several. Use learner=gemetd."
             )
@@ -234,7 +242,7 @@ class Prediction:
         features = self._inputs(run) if self.is_sparse or self.networks else {}
 
         def predictor(question: int, setting: Array) -> Predictor:
-            answer, stream = setup.task.answers[question], streams[question]
+            answer, stream = setup.task.exact_values[question], streams[question]
             if features:
                 approximator = self._sparse(features, setting, run, initial)
             else:
@@ -299,7 +307,7 @@ class Prediction:
     def kept_weights(self, runs: int) -> int:
         if isinstance(self.setup, SimulatedSetup) or self.networks:
             return MAX_WEIGHTS
-        one = len(self.schedule.points) * len(self.setup.task.questions) * self.setup.features.count
+        one = len(self.schedule.points) * len(self.setup.task.target_policies) * self.setup.features.count
         return max(one, min(runs * one, MAX_WEIGHTS))
 
     def inspect(self, setting: Array, runs: int, halt: Array) -> dict[str, Array]:

@@ -41,7 +41,7 @@ class Setup:
         self.features, self.separate_sets = self.feature_choices[MAIN], options.separate_sets
         self.policies, self.follows_task = TabulatedPolicies(task), exploration.function is task_behavior
         self.error_d = task.d if options.weighting == "visits" else np.ones(len(task.d))
-        if not all((self.error_d[answer.states] * answer.interest).any() for answer in task.answers):
+        if not all((self.error_d[answer.states] * answer.interest).any() for answer in task.exact_values):
             raise InputError(
                 f"{task.source}: every state that is visited has interest 0, so there is no error to measure."
             )
@@ -77,7 +77,7 @@ class Setup:
 
     def _refuse_lack_of_coverage(self) -> None:
         for mu in [] if self.follows_task else self.behavior_policies:
-            for question in self.task.questions:
+            for question in self.task.target_policies:
                 never = (question.policy > 0) & (mu == 0) & (question.members() & (self.task.d > 0))[:, None]
                 if never.any():
                     state, action = np.argwhere(never)[0]
@@ -110,7 +110,7 @@ class Setup:
         larger = np.concatenate(
             [
                 np.maximum(question.policy, mu)[question.members()[:, None] & (mu > 0)]
-                for question in self.task.questions
+                for question in self.task.target_policies
                 for mu in self.behavior_policies or [self.task.behavior]
             ]
         )
@@ -166,18 +166,20 @@ class Setup:
     @cached_property
     def emphasis(self) -> list[Array] | None:
         """m for the behaviour and the n in use."""
-        return None if self.d is None else [answer.emphasis(self.d, self.n) for answer in self.task.answers]
+        return None if self.d is None else [answer.emphasis(self.d, self.n) for answer in self.task.exact_values]
 
     @cached_property
     def _questions(self) -> list[TabulatedQuestion]:
-        return [TabulatedQuestion(self.task, question, np.zeros(len(self.task.d))) for question in self.task.questions]
+        return [
+            TabulatedQuestion(self.task, question, np.zeros(len(self.task.d))) for question in self.task.target_policies
+        ]
 
     @cached_property
     def _questions_with_emphasis(self) -> list[TabulatedQuestion]:
-        tables = np.zeros((len(self.task.answers), len(self.task.d)))
-        for table, answer, emphasis in zip(tables, self.task.answers, self.emphasis or (), strict=False):
+        tables = np.zeros((len(self.task.exact_values), len(self.task.d)))
+        for table, answer, emphasis in zip(tables, self.task.exact_values, self.emphasis or (), strict=False):
             table[answer.states] = emphasis
-        return [TabulatedQuestion(self.task, *pair) for pair in zip(self.task.questions, tables, strict=True)]
+        return [TabulatedQuestion(self.task, *pair) for pair in zip(self.task.target_policies, tables, strict=True)]
 
     def trajectory(self, run: Run, schedule: MeasurementSchedule, numbers: tuple[str, ...]) -> Trajectory:
         task, steps = self.task, self.expected_steps(schedule)

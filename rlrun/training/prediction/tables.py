@@ -36,7 +36,7 @@ def make_tables(setup: Setup, run: Run, backend: Backend, errors: tuple[str, ...
     """With `drops_unseen`, each target policy keeps only the features that it ever sees."""
     features = {name: setup.feature_choices[name].of(run) for name in backend.update.feature_sets}
     found = []
-    for question, answer in zip(setup.task.questions, setup.task.answers, strict=True):
+    for question, answer in zip(setup.task.target_policies, setup.task.exact_values, strict=True):
         kept = {
             name: seen_features(table, question.members()) if drops_unseen else np.arange(table.shape[1])
             for name, table in features.items()

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import numpy as np
 
 from rlrun.tasks.features.tiles import TileCount, Tiles, tile_coder
-from rlrun.tasks.gym import gym, gym_kwargs
-from rlrun.tasks.gym_spaces import tiled_ranges
+from rlrun.tasks.gym.spaces import tiled_ranges
+from rlrun.tasks.gym.task import gym, gym_kwargs
 from rlrun.tasks.simulator import Simulator
 from rlrun.tasks.task import ControlTask, Discount, Task
 from rlrun.values import KwargsDefaults, Probability

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlrun.tasks.gym_make import import_gymnasium, layers
-from rlrun.tasks.gym_spaces import Observations, read_reset, read_step
+from rlrun.tasks.gym.make import import_gymnasium, layers
+from rlrun.tasks.gym.spaces import Observations, read_reset, read_step
 from rlrun.tasks.model import END, Grid, Model, Table
 
 SAMPLED_STEPS = 20_000

@@ -7,9 +7,9 @@ import numpy as np
 
 from rlrun.compiler import Constant, in_python
 from rlrun.errors import InputError
-from rlrun.tasks.copying import copy_state
-from rlrun.tasks.gym_make import first_reset, global_state_of, import_gymnasium, layers
-from rlrun.tasks.gym_spaces import Actions, Observations, read_reset, read_step
+from rlrun.tasks.gym.copying import copy_state
+from rlrun.tasks.gym.make import first_reset, global_state_of, import_gymnasium, layers
+from rlrun.tasks.gym.spaces import Actions, Observations, read_reset, read_step
 from rlrun.values import Array
 
 _NOT_STATE = ("spec", "_cached_spec", "_saved_kwargs")  # these only say how a layer was made

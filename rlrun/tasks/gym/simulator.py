@@ -11,9 +11,9 @@ from rlrun.notices import collected_notices, notify
 from rlrun.tasks.features.observations import Observations as NetworkInputs
 from rlrun.tasks.features.tiles import Tiles
 from rlrun.tasks.global_state import GlobalState
-from rlrun.tasks.gym_make import global_state_of, made
-from rlrun.tasks.gym_spaces import Actions, Observations
-from rlrun.tasks.gym_stepped import Stepped
+from rlrun.tasks.gym.make import global_state_of, made
+from rlrun.tasks.gym.spaces import Actions, Observations
+from rlrun.tasks.gym.stepped import Stepped
 from rlrun.tasks.simulator import Simulator
 
 _TRIAL_STEPS = 16  # in each leg of a trial

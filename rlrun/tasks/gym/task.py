@@ -8,12 +8,12 @@ import numpy as np
 
 from rlrun.errors import InputError
 from rlrun.notices import notify
-from rlrun.tasks.exact import Question, epsilon_optimal_policy
+from rlrun.tasks.exact import TargetPolicy, epsilon_optimal_policy
 from rlrun.tasks.features.tiles import TileCount
-from rlrun.tasks.gym_make import default_kwargs, first_reset, layers, made, time_limit
-from rlrun.tasks.gym_simulator import GymSimulator
-from rlrun.tasks.gym_spaces import Actions, Observations
-from rlrun.tasks.gym_table import agrees_with_samples, same_tables, stated_model
+from rlrun.tasks.gym.make import default_kwargs, first_reset, layers, made, time_limit
+from rlrun.tasks.gym.simulator import GymSimulator
+from rlrun.tasks.gym.spaces import Actions, Observations
+from rlrun.tasks.gym.table import agrees_with_samples, same_tables, stated_model
 from rlrun.tasks.model import Model
 from rlrun.tasks.task import ControlTask, Discount, PredictionTask, Task, World
 from rlrun.values import KwargsDefaults, Probability
@@ -50,7 +50,7 @@ def gym(
         return (ControlTask(gamma, simulator, max_steps=cap, source=id),)
     if ranges is not None:
         raise InputError(f"{id} has a table of states, so it needs no tiles. Leave out task.ranges.")
-    question = Question(epsilon_optimal_policy(model, gamma, target_epsilon, id))
+    question = TargetPolicy(epsilon_optimal_policy(model, gamma, target_epsilon, id))
     prediction = PredictionTask(model, gamma, model.uniform_policy, (question,), source=id)
     control = ControlTask(
         gamma, World(model), max_steps=cap, source=id, behavior=model.uniform_policy, target_policy=question.policy
