@@ -1,6 +1,5 @@
 """A study's YAML file: its sweeps, figures and expected numbers."""
 
-import inspect
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,9 +11,9 @@ from rlrun.config.layers import bare_once, layered
 from rlrun.config.options import GROUPS
 from rlrun.errors import InputError, nearest
 from rlrun.results.checks import Check
-from rlrun.results.dataset import filter_keys
+from rlrun.results.fields import checked_fields
 from rlrun.results.views import View
-from rlrun.values import checked, keys_of, swept_values
+from rlrun.values import swept_values
 
 _PARTS = {"title": str, "about": str, "shared": dict, "sweeps": list, "figures": dict, "checks": list}
 
@@ -23,23 +22,6 @@ def is_study(file: ConfigFile) -> bool:
     """As against an ordinary Hydra experiment, which sets the command's own keys."""
     has_parts = file.content.keys() & _PARTS or isinstance(file.content.get("experiment"), dict)
     return file.package != "_global_" or bool(has_parts)
-
-
-def checked_fields(kind: type, given: Any) -> dict[str, Any]:
-    """A mapping that makes a valid dataclass of this kind."""
-    keys = keys_of(kind, "")
-    if not isinstance(given, Mapping):
-        raise InputError(f"{given} must be keys and their values.")
-    for name in given:
-        if name not in keys:
-            raise InputError(f"there is no key {name}. {nearest(name, keys)}")
-    for name, key in keys.items():
-        if key.default is inspect.Parameter.empty and name not in given:
-            raise InputError(f"{name} is missing.")
-    fields = {name: checked(name, value, keys[name].annotation) for name, value in given.items()}
-    filter_keys(*map(fields.get, ("where", "beats", "reference")))
-    kind(**fields)
-    return fields
 
 
 @dataclass(frozen=True)

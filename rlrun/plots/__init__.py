@@ -8,10 +8,10 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from rlrun.config.study import checked_fields
 from rlrun.errors import InputError
 from rlrun.plots.figure import KINDS, Drawing, PaperFigure, draw, draw_into
 from rlrun.results.dataset import Dataset, refuse_unknown
+from rlrun.results.fields import checked_fields
 from rlrun.results.results import Results
 from rlrun.results.views import View
 
