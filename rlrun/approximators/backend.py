@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from rlrun.approximators.plain import NumpyKernel
+from rlrun.approximators.numpy_kernel import NumpyKernel
 from rlrun.compiler import call_address, call_inline
 from rlrun.compiler.graph.arrays import array_kernel, array_kernel_text
 from rlrun.compiler.graph.layout import Layout
@@ -36,13 +36,13 @@ Kernel = CalledKernel | InlinedKernel | NumpyKernel
 
 
 class Backend:
-    def __init__(self, update: Update, plain: bool) -> None:
-        self.update, self.plain = update, plain
+    def __init__(self, update: Update, use_numpy: bool) -> None:
+        self.update, self.use_numpy = update, use_numpy
         # The plain form need not be traceable, so its source stands for it.
-        untraced = [update.function] * plain + ([update.state_type.solve] if update.solves else [])
+        untraced = [update.function] * use_numpy + ([update.state_type.solve] if update.solves else [])
         files = [Path(inspect.getfile(function)) for function in untraced if is_users(function)]
         sources = [digest(file.read_bytes()) for file in files if file.is_file()]  # a notebook's cell is no file
-        self.fingerprint = digest([sources, None if plain else self.program.fingerprint])
+        self.fingerprint = digest([sources, None if use_numpy else self.program.fingerprint])
         self._programs: dict[frozenset[str], Program] = {}
         self._layouts: dict[tuple[Any, ...], Layout] = {}
         self._kernels: dict[tuple[Any, ...], Kernel] = {}
@@ -57,12 +57,12 @@ class Backend:
         return self._programs[zeros]
 
     def may_read(self, name: str) -> bool:
-        return self.plain or self.program.reads(name)
+        return self.use_numpy or self.program.reads(name)
 
     @cached_property
     def numbers(self) -> tuple[str, ...]:
         """Those that a transition must carry."""
-        return NUMBERS if self.plain else self.program.numbers
+        return NUMBERS if self.use_numpy else self.program.numbers
 
     def layout(self, sizes: Mapping[str, int]) -> Layout:
         if (key := tuple(sizes.items())) not in self._layouts:
@@ -74,7 +74,7 @@ class Backend:
     ) -> Kernel:
         """For one setting, in which the parameters in `zeros` are 0."""
         if (key := (*layout.sizes.values(), zeros, by_blocks, inlined)) not in self._kernels:
-            if self.plain:
+            if self.use_numpy:
                 self._kernels[key] = NumpyKernel(layout)
             elif inlined:
                 self._kernels[key] = InlinedKernel(array_kernel_text(self.given_zero(zeros), layout, by_blocks))

@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 
 from rlrun.approximators.backend import Backend
-from rlrun.approximators.linear.sparse import Linear, Shape
+from rlrun.approximators.linear.sparse import Linear
 from rlrun.approximators.network import architecture
-from rlrun.approximators.network.approximator import NetworkBackend, Networks
+from rlrun.approximators.network.approximator import Networks
+from rlrun.approximators.network.backend import NetworkBackend
 from rlrun.approximators.network.options import Network
+from rlrun.approximators.shape import Shape
 from rlrun.compiler.graph.update import MAIN, Update
 from rlrun.config.files import Catalog
 from rlrun.config.options import Options
@@ -27,12 +29,12 @@ LENGTHS = {"truncation": 2, "target.n": 2}
 UNLIFTABLE = {"lstd", "lsetd", "gemetd_compat", "true_online_td", "true_online_etd"}
 
 
-def backend_of(learner, step_rule="constant", plain=False, **parameters):
+def backend_of(learner, step_rule="constant", use_numpy=False, **parameters):
     option = OPTIONS.get("learner", learner)
     keys = option.keys | keys_of(STEP_RULES[step_rule], "")
     setting = np.array([as_typed(parameters.get(name, key.default)) for name, key in keys.items()], float)
     update = Update(OPTIONS.function(option.function), tuple(keys), option.step_sizes, step_rule, lengths=LENGTHS)
-    return Backend(update, plain), setting
+    return Backend(update, use_numpy), setting
 
 
 def networks_of(learner, network, features=None, batch=1, prior_scale=0, **keys):
@@ -103,14 +105,14 @@ def assert_moved_alike(networks, starts, **ends):
         np.testing.assert_allclose(flat(networks, field) - starts[field], change, atol=1e-4 * np.abs(change).max())
 
 
-@pytest.mark.parametrize("plain", [False, True])
+@pytest.mark.parametrize("use_numpy", [False, True])
 @pytest.mark.parametrize(
     "network",
     [Network([5]), Network([9, 4, 3], "tanh"), Network([9, 5], layer_norm=True), Network([4, 9], "tanh", True)],
 )
 @pytest.mark.parametrize("table", [DENSE, np.eye(STATES)], ids=["dense", "sparse"])
-def test_td_lambda_follows_a_trace_of_gradients(network, table, plain):
-    networks = networks_of("td", network, SparseTable(table), plain=plain, alpha=0.05, lmbda=0.7)
+def test_td_lambda_follows_a_trace_of_gradients(network, table, use_numpy):
+    networks = networks_of("td", network, SparseTable(table), use_numpy=use_numpy, alpha=0.05, lmbda=0.7)
     f, w, z, transitions = Reference(network, table), flat(networks, "w"), 0, random_transitions(3)
     starts = {"w": w}
     for t, vectors in transitions:
@@ -121,9 +123,11 @@ def test_td_lambda_follows_a_trace_of_gradients(network, table, plain):
     assert networks.values(0, 2) == pytest.approx([f(w, OneAction(2, one)) for one in range(ACTIONS)], abs=1e-5)
 
 
-@pytest.mark.parametrize("plain", [False, True])
-def test_tdrc_lambda_keeps_a_trace_for_each_network_and_one_of_outputs(plain):
-    networks = networks_of("tdrc", network := Network([6, 5], "tanh"), plain=plain, alpha=0.05, lmbda=0.6, eta=2)
+@pytest.mark.parametrize("use_numpy", [False, True])
+def test_tdrc_lambda_keeps_a_trace_for_each_network_and_one_of_outputs(use_numpy):
+    networks = networks_of(
+        "tdrc", network := Network([6, 5], "tanh"), use_numpy=use_numpy, alpha=0.05, lmbda=0.6, eta=2
+    )
     starts, f, transitions = {name: flat(networks, name) for name in "wv"}, Reference(network), random_transitions(3)
     w, v, z_w, z_v, z_output = *starts.values(), 0, 0, 0
     for t, vectors in transitions:
@@ -136,9 +140,11 @@ def test_tdrc_lambda_keeps_a_trace_for_each_network_and_one_of_outputs(plain):
     assert_moved_alike(networks, starts, w=w, v=v)
 
 
-@pytest.mark.parametrize("plain", [False, True])
-def test_gemetd_weights_its_step_by_the_updated_emphasis_network(plain):
-    networks = networks_of("gemetd", network := Network([7]), plain=plain, alpha=0.1, gem_alpha=0.2, gem_beta=0.1)
+@pytest.mark.parametrize("use_numpy", [False, True])
+def test_gemetd_weights_its_step_by_the_updated_emphasis_network(use_numpy):
+    networks = networks_of(
+        "gemetd", network := Network([7]), use_numpy=use_numpy, alpha=0.1, gem_alpha=0.2, gem_beta=0.1
+    )
     starts, f, transitions = {name: flat(networks, name) for name in "wuk"}, Reference(network), random_transitions(2)
     w, u, k = starts.values()
     for t, vectors in transitions:
@@ -151,10 +157,10 @@ def test_gemetd_weights_its_step_by_the_updated_emphasis_network(plain):
     assert_moved_alike(networks, starts, w=w, u=u, k=k)
 
 
-@pytest.mark.parametrize("plain", [False, True])
-def test_qrc_is_adam_on_a_masked_batchs_mean_with_a_head_that_sends_no_gradient_down(plain):
+@pytest.mark.parametrize("use_numpy", [False, True])
+def test_qrc_is_adam_on_a_masked_batchs_mean_with_a_head_that_sends_no_gradient_down(use_numpy):
     network, mask = Network([6, 5], "tanh", secondary="head"), [True, True, False, True, True]
-    networks = networks_of("tdrc", network, batch=5, plain=plain, step_rule="adam", alpha=0.01, eta=0.5)
+    networks = networks_of("tdrc", network, batch=5, use_numpy=use_numpy, step_rule="adam", alpha=0.01, eta=0.5)
     f, transitions, head = Reference(network), random_transitions(10), (5 + 1) * ACTIONS
     starts = {"w": flat(networks, "w"), "v": flat(networks, "v")}
     now, means, squares = dict(starts), {"w": 0, "v": 0}, {"w": 0, "v": 0}
@@ -173,9 +179,9 @@ def test_qrc_is_adam_on_a_masked_batchs_mean_with_a_head_that_sends_no_gradient_
     assert_moved_alike(networks, starts, **now)
 
 
-@pytest.mark.parametrize("plain", [False, True])
-def test_a_prior_adds_to_the_output_and_never_learns(plain):
-    networks = networks_of("td", network := Network([6]), prior_scale=3, plain=plain, alpha=0.1)
+@pytest.mark.parametrize("use_numpy", [False, True])
+def test_a_prior_adds_to_the_output_and_never_learns(use_numpy):
+    networks = networks_of("td", network := Network([6]), prior_scale=3, use_numpy=use_numpy, alpha=0.1)
     f, w, prior = Reference(network), flat(networks, "w"), flat(networks, "w prior")
     ((t, vectors),) = random_transitions(1)
     unscaled = networks_of("td", network, prior_scale=1)
@@ -190,16 +196,18 @@ def test_a_prior_adds_to_the_output_and_never_learns(plain):
 @pytest.mark.parametrize("batch", [1, 13])
 @pytest.mark.parametrize("features", [SparseTable(DENSE), OneHot(STATES)], ids=["dense", "sparse"])
 def test_wide_layers_agree_with_numpy_and_no_digit_depends_on_the_simd_width(features, batch, monkeypatch):
-    def learned(width, plain=False):
+    def learned(width, use_numpy=False):
         monkeypatch.setattr(architecture, "simd_width", lambda: width)
         network = Network([75, 41], layer_norm=batch > 1)
-        networks = networks_of("gtd2", network, features, batch, plain=plain, alpha=0.02, lmbda=0.5 * (batch == 1))
+        networks = networks_of(
+            "gtd2", network, features, batch, use_numpy=use_numpy, alpha=0.02, lmbda=0.5 * (batch == 1)
+        )
         learn(networks, random_transitions(3 * batch), batch)
         return np.concatenate([flat(networks, "w"), flat(networks, "v")])
 
     narrow = learned(4)
     assert (narrow == learned(8)).all()
-    np.testing.assert_allclose(narrow, learned(4, plain=True), atol=2e-6)
+    np.testing.assert_allclose(narrow, learned(4, use_numpy=True), atol=2e-6)
 
 
 @pytest.mark.parametrize("learner", sorted(LEARNERS.keys() - UNLIFTABLE))
@@ -221,7 +229,10 @@ def test_with_no_hidden_layer_a_network_is_the_linear_learner(learner):
 def test_so_it_is_under_each_step_rule(step_rule):
     backend, setting = backend_of("tdrc", step_rule, eta=2, decay_time=5)
     linear = Linear(backend, {MAIN: SparseTable(DENSE)}, Shape(ACTIONS, mixtures=("x_next",)), setting, {})
-    both = [networks_of("tdrc", Network([]), step_rule=step_rule, plain=plain, eta=2, decay_time=5) for plain in (0, 1)]
+    both = [
+        networks_of("tdrc", Network([]), step_rule=step_rule, use_numpy=use_numpy, eta=2, decay_time=5)
+        for use_numpy in (0, 1)
+    ]
     for approximator in linear, *both:
         learn(approximator, random_transitions(20))
     for networks in both:

@@ -1,7 +1,6 @@
 """Linear values over sparse features. A step costs what it touches, however many weights there are."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,22 +9,11 @@ from rlrun.approximators.backend import Backend
 from rlrun.approximators.linear.basis import Basis
 from rlrun.approximators.linear.gathered import GatheredUpdate
 from rlrun.approximators.linear.in_place import ActiveBlocks, AllFeatures, InPlaceUpdate
+from rlrun.approximators.shape import Shape
 from rlrun.compiler.graph.program import Idle
 from rlrun.experience.transition import Vector
 from rlrun.tasks.features.tables import OneHot
 from rlrun.values import Array
-
-
-@dataclass(frozen=True)
-class Shape:
-    """What an approximator is asked for."""
-
-    actions: int = 1
-    members: int = 1
-    has_targets: bool = False  # whether each member has a target copy, which is numbered `members` higher
-    has_x_next: bool = True  # false where other weights give the bootstrap value, and x' has no other use
-    acting: str = "w"  # the field that `values` reads
-    mixtures: tuple[str, ...] = ()  # the vectors of a transition that can have a weight on each action
 
 
 class Linear:
@@ -42,15 +30,15 @@ class Linear:
             name: (bases[update.features_of(name)], self.layout.offset(name)) for name in ("w", shape.acting)
         }
         self.parameters = update.per_tiling(setting, {name: one.tilings for name, one in features.items()})
-        self.memory = np.zeros(shape.members * (1 + shape.has_targets) * self.stride)
+        self.memory = np.zeros(shape.weight_sets * (1 + shape.has_targets) * self.stride)
         for name, weights in initial.items():
             self.weights(name, with_targets=True).reshape(-1, *self.weights(name).shape)[:] = weights
         zeros = update.zeros(setting)
         self.updater: GatheredUpdate | InPlaceUpdate
-        if not backend.plain and backend.given_zero(zeros).is_sparse:
+        if not backend.use_numpy and backend.given_zero(zeros).is_sparse:
             self.updater = GatheredUpdate(backend, zeros, self.layout, bases, shape.mixtures)
         else:
-            idle = None if backend.plain else backend.given_zero(zeros).idle
+            idle = None if backend.use_numpy else backend.given_zero(zeros).idle
             visited = {name: self._visited(name, basis, idle, list(initial)) for name, basis in bases.items()}
             self.updater = InPlaceUpdate(backend, zeros, self.layout, bases, visited)
         self.changes = Changes(self.readers["w"][0], self.updater) if shape.has_targets else None
@@ -67,10 +55,10 @@ class Linear:
         parameters = {f"p.{name}": value for name, value in zip(update.parameters, self.parameters, strict=True)}
         decays = {layout.offset(name): idle.decay(name, parameters) for name in moving if name in lazy}
         blocks = ActiveBlocks(
-            basis.size, self.shape.members, [layout.offset(one) for one in moving if one not in lazy], decays
+            basis.size, self.shape.weight_sets, [layout.offset(one) for one in moving if one not in lazy], decays
         )
         if any(name in started and name not in lazy for name in moving):
-            blocks.extents.reshape(self.shape.members, -1)[:] = [blocks.blocks, *range(blocks.blocks)]
+            blocks.extents.reshape(self.shape.weight_sets, -1)[:] = [blocks.blocks, *range(blocks.blocks)]
         return blocks
 
     def state(self, member: int) -> Array:
@@ -88,7 +76,7 @@ class Linear:
 
     def copy_to_targets(self) -> None:
         assert self.changes is not None
-        first, members = self.readers["w"][1], self.shape.members
+        first, members = self.readers["w"][1], self.shape.weight_sets
         for member in range(members):
             self.changes.copy(self.state(member)[first:], self.state(members + member)[first:])
         self.changes.clear()
@@ -97,14 +85,14 @@ class Linear:
         """Of w, or inf if one is NaN."""
         basis, first = self.readers["w"]
         largest = 0.0
-        for member in range(self.shape.members):
+        for member in range(self.shape.weight_sets):
             for weight in self.state(member)[first:][: basis.size]:
                 largest = max(largest, abs(weight) if weight == weight else np.inf)
         return largest
 
     def fields(self) -> dict[str, Array]:
         """Copies, with a row for each member. A vector is features × actions."""
-        states = self.memory.reshape(-1, self.stride)[: self.shape.members].copy()
+        states = self.memory.reshape(-1, self.stride)[: self.shape.weight_sets].copy()
         self.updater.complete(states)
         fields = self.layout.own_fields(states)
         return {
@@ -114,7 +102,7 @@ class Linear:
 
     def weights(self, field: str, with_targets: bool = False) -> Array:
         """A view, as members × features × actions."""
-        states = self.memory.reshape(-1, self.stride)[: None if with_targets else self.shape.members]
+        states = self.memory.reshape(-1, self.stride)[: None if with_targets else self.shape.weight_sets]
         return self.layout.field(field, states).reshape(len(states), -1, self.shape.actions)
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 
 from rlrun.approximators.network.emit import Finish, Index, Matrix, Product, Take
-from rlrun.approximators.network.lift import Sweep
+from rlrun.approximators.network.layout import PRIOR, NetworkLayout, Slot, side_of, sides_of
+from rlrun.approximators.network.lift import ParameterPass
 from rlrun.approximators.network.passes import PassEmitter
-from rlrun.approximators.network.plan import PRIOR, Plan, Slot, side_of, sides_of
 from rlrun.compiler.graph.emit import Value
 from rlrun.compiler.graph.symbols import Symbol, walk
 from rlrun.compiler.machine import kernel_address
 
 
-def forward_kernel(plan: Plan, network: str, slot: Slot) -> int:
+def forward_kernel(plan: NetworkLayout, network: str, slot: Slot) -> int:
     """`kernel(parameters, slot, activations, _)`. A head needs w's activations in the slot."""
     architecture, body = plan.architecture(network), slot.passes["w"] if plan.is_head(network) else None
 
@@ -27,7 +27,7 @@ def forward_kernel(plan: Plan, network: str, slot: Slot) -> int:
     return kernel_address(["forward", repr(architecture), slot.width, slot.batch, body], write)
 
 
-def stage_kernel(plan: Plan, sweep: Sweep | None) -> int:
+def stage_kernel(plan: NetworkLayout, sweep: ParameterPass | None) -> int:
     """`kernel(arrays, this slot, next slot, work, numbers, parameters, samples, _)`, for one member."""
     if sweep is None:
         graphs: object = [[name, node.key] for name, node in plan.lifted.numbers.items()]
@@ -40,7 +40,7 @@ def stage_kernel(plan: Plan, sweep: Sweep | None) -> int:
 
 
 class _StageEmitter(PassEmitter):
-    def __init__(self, plan: Plan, sweep: Sweep | None) -> None:
+    def __init__(self, plan: NetworkLayout, sweep: ParameterPass | None) -> None:
         super().__init__(7, plan.architecture(sweep.field if sweep else "w"), plan.slot)
         self.plan, self.sweep = plan, sweep
         self.arrays, *self.slots, self.work = map(self.floats, self.addresses[:4])
@@ -110,7 +110,7 @@ class _StageEmitter(PassEmitter):
             return self.load(self.offset(self.parameters, plan.update.parameters.index(name)), 1)
         return self.load(self.offset(self.numbers, plan.numbers.index(name)), 1)
 
-    def _apply(self, sweep: Sweep) -> None:
+    def _apply(self, sweep: ParameterPass) -> None:
         is_head, work = self.plan.is_head(sweep.field), self.plan.work
         for index, factors in enumerate(sweep.gradients.values()):
             self._output_errors(index, factors)
@@ -134,7 +134,7 @@ class _StageEmitter(PassEmitter):
                         error = self.intrinsic("fmuladd", numbers[point], self._weight(point, row, output), error)
                     self.put(self.narrow(error), self.units(self._errors(gradient, side), -1), row, output)
 
-    def _array_factors(self, sweep: Sweep) -> dict[str, Value]:
+    def _array_factors(self, sweep: ParameterPass) -> dict[str, Value]:
         """The numbers that a sweep uses, in every lane. It multiplies by a divisor's reciprocal."""
         factors = {}
         for node in (node for node in walk(sweep.arrays.values()) if node.ndim):
@@ -143,7 +143,7 @@ class _StageEmitter(PassEmitter):
                     factors[number.key] = self.spread(self._number(number, 0, self.shared))
         return factors
 
-    def _sweep_layer(self, sweep: Sweep, index: int, factors: dict[str, Value]) -> None:
+    def _sweep_layer(self, sweep: ParameterPass, index: int, factors: dict[str, Value]) -> None:
         layer, body = self.layers[index], "w" if self.plan.is_head(sweep.field) else sweep.field
         is_scattered = index == 0 and bool(self.architecture.input.active)
         of_weights, of_biases = [], []
@@ -162,7 +162,9 @@ class _StageEmitter(PassEmitter):
             finish = self._changing(sweep, layer.bias, 0, factors, is_scattered=False)
             self.multiply(1, layer.end - layer.bias, of_biases, finish)
 
-    def _changing(self, sweep: Sweep, start: int, stride: int, factors: dict[str, Value], is_scattered: bool) -> Finish:
+    def _changing(
+        self, sweep: ParameterPass, start: int, stride: int, factors: dict[str, Value], is_scattered: bool
+    ) -> Finish:
         """What writes the new arrays, from each tile of the gradients while it is still in the registers."""
         names = [node.label for node in walk(sweep.arrays.values()) if node.op == "input" and node.ndim]
         names = [name for name in dict.fromkeys([*names, *sweep.arrays]) if name not in sweep.gradients]

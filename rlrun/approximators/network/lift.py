@@ -34,7 +34,7 @@ class Output(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sweep:
+class ParameterPass:
     """One visit to all the parameters of a field's network."""
 
     field: str
@@ -46,7 +46,7 @@ class Sweep:
 @dataclass(frozen=True)
 class Lifted:
     outputs: dict[str, Output]  # by their names as inputs
-    sweeps: list[Sweep]  # trials first, each after those that it reads
+    sweeps: list[ParameterPass]  # trials first, each after those that it reads
     numbers: dict[str, Symbol]  # the new numbers of the state
 
 
@@ -155,11 +155,11 @@ class _Lifter(Interpreter):
     def _versions(self, field: str, new: Combination) -> list[Combination]:
         return [new, *(weights for owner, weights in self.trials.values() if owner == field)]
 
-    def _trial_sweep(self, name: str, field: str, weights: Combination) -> Sweep:
+    def _trial_sweep(self, name: str, field: str, weights: Combination) -> ParameterPass:
         gradients, step = self._direction(field, weights, constant(1), shares_gradients=False)
-        return Sweep(field, gradients, {name: variable(field, 1) + step}, trial=name)
+        return ParameterPass(field, gradients, {name: variable(field, 1) + step}, trial=name)
 
-    def _sweep(self, field: str, new: Combination, traces: list[str]) -> Sweep:
+    def _sweep(self, field: str, new: Combination, traces: list[str]) -> ParameterPass:
         # A step rule gets g from the factors, in float64: new − old would lose most of a float32's digits.
         step_size = symbol(math.prod(variable(f"p.{name}") for name in self.update.adapted.get(field, ())))
         gradients, g = self._direction(field, new, step_size, shares_gradients=bool(traces))
@@ -169,7 +169,7 @@ class _Lifter(Interpreter):
             gradients |= more
         if not is_constant(g, 0):
             arrays |= self._stepped(field, step_size * g, g)
-        return Sweep(field, gradients, arrays)
+        return ParameterPass(field, gradients, arrays)
 
     def _stepped(self, field: str, step: Symbol, g: Symbol) -> dict[str, Symbol]:
         if field not in self.update.adapted:

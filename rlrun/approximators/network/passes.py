@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from rlrun.approximators.network.architecture import NORM_EPSILON, Architecture, Layer
 from rlrun.approximators.network.emit import SUM_LANES, Finish, FloatEmitter, Index, Matrix, Product, Take
-from rlrun.approximators.network.plan import Slot
+from rlrun.approximators.network.layout import Slot
 from rlrun.compiler.graph.emit import INDEX, Value
 
 

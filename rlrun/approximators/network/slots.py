@@ -7,8 +7,8 @@ import numpy as np
 from rlrun.approximators.backend import CalledKernel
 from rlrun.approximators.network.inputs import Inputs
 from rlrun.approximators.network.kernels import forward_kernel
-from rlrun.approximators.network.plain import PlainForward
-from rlrun.approximators.network.plan import NEXT, THIS, Plan
+from rlrun.approximators.network.layout import NEXT, THIS, NetworkLayout
+from rlrun.approximators.network.numpy_kernels import NumpyForward
 from rlrun.compiler import Constant
 from rlrun.values import Array
 
@@ -35,7 +35,7 @@ class Slots:
     passes: Constant[tuple[int, int]]  # where those begin, and the size of each
     outputs: Constant[tuple[int, int, int]]  # where the outputs begin in them, their stride, and their count
 
-    def __init__(self, plan: Plan, batch: int, inputs: Inputs, parameters: Array, plain: bool) -> None:
+    def __init__(self, plan: NetworkLayout, batch: int, inputs: Inputs, parameters: Array, use_numpy: bool) -> None:
         slot = plan.slot_of(batch)
         self.batch, self.size, self.width, self.inputs, self.parameters = (
             batch,
@@ -48,7 +48,7 @@ class Slots:
         self.passes = slot.first_pass, slot.activations.size
         self.outputs = slot.activations.units[-1], slot.output_stride, plan.outputs
         self.kernels: dict[str, Any] = {
-            name: PlainForward(plan, name, slot) if plain else CalledKernel(forward_kernel(plan, name, slot))
+            name: NumpyForward(plan, name, slot) if use_numpy else CalledKernel(forward_kernel(plan, name, slot))
             for name in plan.networks
         }
         self.memory = aligned_floats(2 * slot.size)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rlrun.approximators.backend import Backend
-from rlrun.approximators.linear.sparse import Shape
-from rlrun.approximators.network.approximator import NetworkBackend
+from rlrun.approximators.network.backend import NetworkBackend
 from rlrun.approximators.network.options import Network
+from rlrun.approximators.shape import Shape
 from rlrun.exploration.contract import Exploration
 from rlrun.modes import Mode
 from rlrun.targets.contract import Target

@@ -47,16 +47,16 @@ def inspect_control(problem: "Control", setting: Array, runs: int, halt: Array) 
 
 
 def _final_picture(trial: Trial, halt: Array) -> dict[str, Array]:
-    world, plain, has_values = trial.world, trial.config.backend.plain, not trial.config.is_actor
+    world, use_numpy, has_values = trial.world, trial.config.backend.use_numpy, not trial.config.is_actor
     detail = {"actions": np.array(world.actions)}
     if has_values:
         episode = trial.evaluation(episodes=1, recorded_steps=SHOWN_STEPS)
-        compiled(Evaluation.__call__, plain)(episode, trial.agent, halt)
+        compiled(Evaluation.__call__, use_numpy)(episode, trial.agent, halt)
         taken = episode.actions >= 0
         detail |= {"episode_actions": episode.actions[taken], "episode_values": _nan_if_absent(episode.values[taken])}
     if isinstance(world, ModelWorld) and (grid := world.model.grid):
         greedy, values = np.zeros((2, *world.model.shape))
-        compiled(_fill_tables, plain)(trial.agent, world.reached, greedy, values)
+        compiled(_fill_tables, use_numpy)(trial.agent, world.reached, greedy, values)
         detail |= {
             "greedy": greedy,
             "cells": grid.cells,

@@ -15,7 +15,7 @@ class MeanOverUpdates:
 
     def __init__(self, name: str, approximator: Any) -> None:
         self.total, self.updates = (approximator.layout.offset(total_of(one)) for one in (name, UPDATES))
-        self.members, self.counted = approximator.shape.members, 0.0
+        self.members, self.counted = approximator.shape.weight_sets, 0.0
 
     def __call__(self, agent: Agent, halt: Array) -> float:
         total, updates = 0.0, 0.0

@@ -68,7 +68,7 @@ class Control:
             options, default_metrics(config), list(known), absent
         )
         if watched := [name for name in names if isinstance(known[name], WatchedMetric)]:
-            backend = Backend(replace(update, watched=(*watched, UPDATES)), backend.plain)
+            backend = Backend(replace(update, watched=(*watched, UPDATES)), backend.use_numpy)
             config = replace(config, backend=backend)
         self.config, self.options, self.fields = config, options, update.fields
         self.fingerprint, self.unit = backend.fingerprint, "step" if by_step else "episode"
@@ -92,8 +92,8 @@ class Control:
             for name, one in self._chosen.items()
         }
 
-        self.holds_gil = setup.first.holds_gil and not backend.plain
-        per_step = 500 if backend.plain or self.holds_gil else exploration.heads * (1 + agent.replay)
+        self.holds_gil = setup.first.holds_gil and not backend.use_numpy
+        per_step = 500 if backend.use_numpy or self.holds_gil else exploration.heads * (1 + agent.replay)
         if config.networks:
             replayed = agent.replay * config.batch / (agent.train_every or 1)
             per_step += exploration.heads * config.networks.cost(setup.first.features(slots=0), 1 + replayed)
@@ -105,7 +105,7 @@ class Control:
         config = self.config
         check_settings(config, settings)
         check_learner(config.backend, settings)
-        if not config.backend.plain:
+        if not config.backend.use_numpy:
             world = config.setup.first
             check_exploration(config.exploration, config.mode, world.states, len(world.actions), world.available)
             check_target(config.target, len(world.actions))

@@ -101,7 +101,7 @@ def _check_actor(config: AgentConfig) -> None:
             f"learner={name} does not read t.rho, so it must follow its own policy, and not "
             f"exploration={config.exploration.name}. Use exploration=policy, or an off-policy actor."
         )
-    if world.dimensions and not config.backend.plain and config.has_action_critic:
+    if world.dimensions and not config.backend.use_numpy and config.has_action_critic:
         raise InputError(f"learner={name} has a critic of action values, so it needs discrete actions.")
     if (policy := options.initial_policy) is None:
         return
@@ -160,7 +160,7 @@ def _check_size(config: AgentConfig) -> None:
     world, shape = config.setup.first, config.shape
     features = world.features(slots=0)
     sizes = {name: features[name].size * shape.actions for name in config.backend.update.feature_sets}
-    weights = shape.members * (2 if shape.has_targets else 1) * config.backend.layout(sizes).state_size
+    weights = shape.weight_sets * (2 if shape.has_targets else 1) * config.backend.layout(sizes).state_size
     if weights > MAX_NUMBERS and config.network is None:
         raise InputError(
             f"This agent would hold {weights:,} numbers, and the limit is {MAX_NUMBERS:,}. "

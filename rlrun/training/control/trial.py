@@ -49,14 +49,14 @@ class Trial(ExitStack):
         limit = VALUE_LIMIT * max(1.0, world.reward_scale, abs(options.initial_value), exploration.prior_scale)
         estimates = Estimates(self._approximator(setting), exploration.heads, target.estimators, world.available, limit)
         rng: Any = run.generator(Purpose.AGENT)
-        if not config.backend.plain and "rng" not in exploration.reads:
+        if not config.backend.use_numpy and "rng" not in exploration.reads:
             rng = Uniforms(rng)
         behavior = Behavior(exploration, world.states, len(world.actions), rng)
         method = _METHODS[config.mode](config, world, estimates, behavior, window)
         self.agent = Agent(config, estimates, behavior, window, method)
         self.log = EpisodeLog(config.length, config.by_step, tuple(exploration.scheduled), world.marked, watches_values)
         self._python_simulator = None
-        if isinstance(world, SimulatedWorld) and (world.holds_gil or config.backend.plain):
+        if isinstance(world, SimulatedWorld) and (world.holds_gil or config.backend.use_numpy):
             self._python_simulator = world.simulator
         self.environment = self._environment(
             run.generator(Purpose.TRAJECTORY), range(self._slots), config.setup.max_steps
@@ -114,4 +114,4 @@ class Trial(ExitStack):
         return initial
 
     def train(self, points: Array, probes: tuple[tuple[loop.Probe, Array], ...], halt: Array) -> None:
-        compiled(loop.run, self.config.backend.plain)(self.agent, self.environment, self.log, points, probes, halt)
+        compiled(loop.run, self.config.backend.use_numpy)(self.agent, self.environment, self.log, points, probes, halt)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from rlrun.approximators.backend import Backend, CalledKernel
-from rlrun.approximators.plain import NumpyKernel
+from rlrun.approximators.numpy_kernel import NumpyKernel
 from rlrun.compiler.graph.arrays import WIDTH, array_kernel
 from rlrun.compiler.graph.hidden_state import refuse_hidden_state
 from rlrun.compiler.graph.layout import Layout
@@ -22,8 +22,8 @@ def check_learner(backend: Backend, settings: Array) -> None:
     update = backend.update
     if not is_users(update.function):
         return
-    refuse_hidden_state(update, None if backend.plain else backend.program)
-    if not backend.plain:
+    refuse_hidden_state(update, None if backend.use_numpy else backend.program)
+    if not backend.use_numpy:
         layout = Layout(update, dict.fromkeys(update.feature_sets, FEATURES), NUMBERS)
         python = NumpyKernel(layout)
         machine = CalledKernel(array_kernel(backend.program, layout))

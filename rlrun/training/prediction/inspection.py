@@ -87,7 +87,7 @@ def _watched(problem: "Prediction", predictor: Predictor, halt: Array) -> Array:
     """Its snapshots at the curve's points."""
     predictor.estimates, points = np.zeros(len(predictor.transitions)), problem.schedule.at_points
     batches = np.array_split(points, min(len(points), 1 + len(points) * predictor.size // BATCH_NUMBERS))
-    return np.concatenate([predictor.snapshots(batch, problem.backend.plain, halt)[0] for batch in batches])
+    return np.concatenate([predictor.snapshots(batch, problem.backend.use_numpy, halt)[0] for batch in batches])
 
 
 def _late_emphasis(predictors: list[Predictor], states: int) -> Array:

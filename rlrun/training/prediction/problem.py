@@ -8,9 +8,11 @@ import numpy as np
 
 from rlrun.approximators.backend import Backend
 from rlrun.approximators.linear.dense import Dense
-from rlrun.approximators.linear.sparse import Linear, Shape
-from rlrun.approximators.network.approximator import NetworkBackend, Networks
+from rlrun.approximators.linear.sparse import Linear
+from rlrun.approximators.network.approximator import Networks
+from rlrun.approximators.network.backend import NetworkBackend
 from rlrun.approximators.network.options import Network
+from rlrun.approximators.shape import Shape
 from rlrun.compiler import compiled
 from rlrun.compiler.graph.lanes import MAX_FEATURES, TILE
 from rlrun.compiler.graph.update import MAIN, TARGET_N, TD_ERROR, Update
@@ -111,7 +113,7 @@ class Prediction:
     def _choose_form(self) -> None:
         setup, engine, backend = self.setup, self.options.engine, self.backend
         self.in_lanes = self.drops_unseen = self.is_sparse = False
-        if isinstance(setup, Setup) and not self.has_matrix and not backend.plain and not self.networks:
+        if isinstance(setup, Setup) and not self.has_matrix and not backend.use_numpy and not self.networks:
             choices = [setup.feature_choices[name] for name in backend.update.feature_sets]
             # A log can end on a state outside a target policy's, whose features that policy then does see.
             is_fixed = setup.log is None and not any(choice.vary for choice in choices)
@@ -152,10 +154,10 @@ class Prediction:
                 "target=one_step, or learner=gemetd",
                 [["target", "target.n"]],
             )
-        if setup.d is None and not backend.plain and backend.program.reads("t.exact_emphasis"):
+        if setup.d is None and not backend.use_numpy and backend.program.reads("t.exact_emphasis"):
             raise InputError(f"learner={name} cannot run here: {_NO_EMPHASIS}.")
         knows_mu = isinstance(setup, Setup) and setup.behavior_policies
-        if not knows_mu and not backend.plain and {"xi_zero", "xi_max"} & set(backend.numbers):
+        if not knows_mu and not backend.use_numpy and {"xi_zero", "xi_max"} & set(backend.numbers):
             raise InputError(
                 f"learner={name} needs the behaviour's probabilities in all states, which are not known here."
             )
@@ -178,7 +180,7 @@ class Prediction:
     def _check_users_code(self, settings: Array) -> None:
         setup = self.setup
         check_learner(self.backend, settings)
-        if self.backend.plain:
+        if self.backend.use_numpy:
             return
         if isinstance(setup, Setup):
             states, actions = setup.task.model.shape
@@ -190,7 +192,7 @@ class Prediction:
         check_target(setup.target, actions)
 
     def followed(self, trajectory: Trajectory) -> list[Array]:
-        while not compiled(Trajectory.follow, self.backend.plain)(trajectory):
+        while not compiled(Trajectory.follow, self.backend.use_numpy)(trajectory):
             for stream in trajectory.streams:
                 stream.grow()
         return [stream.transitions for stream in trajectory.streams]
@@ -262,7 +264,7 @@ class Prediction:
         predictors = self.run_data(run).predictors(setting)
         for measurement in self.schedule.at_points:
             with np.errstate(all="ignore"):
-                each = [predictor.fields_at(measurement, self.backend.plain, halt) for predictor in predictors]
+                each = [predictor.fields_at(measurement, self.backend.use_numpy, halt) for predictor in predictors]
             yield {name: np.array([fields[name] for fields in each]) for name in each[0]}
 
     def run(self, settings: Array, runs: Sequence[Run], halt: Array) -> Iterator[Outcome]:

@@ -28,17 +28,17 @@ class Sample(NamedTuple):
     error: ErrorOfValues
 
 
-def measured_sample(task: SimulatedPrediction, max_steps: int, plain: bool) -> Sample:
+def measured_sample(task: SimulatedPrediction, max_steps: int, use_numpy: bool) -> Sample:
     """It depends on no seed, so that all runs are measured alike."""
     count, rng = task.measured_states, Run(0, 0).generator(Purpose.MODEL)
     with task.simulator.open(rng) as opened:
         dynamics: Any = opened
         rollouts = Rollouts(task, dynamics, rng, max_steps)
         states, observations = np.zeros((count, len(dynamics.state))), np.zeros((count, len(dynamics.observation)))
-        compiled(Rollouts.visit, plain)(rollouts, states, observations)
+        compiled(Rollouts.visit, use_numpy)(rollouts, states, observations)
 
         def returns() -> Array:
-            compiled(Rollouts.follow_target, plain)(rollouts, states, found := np.zeros(count))
+            compiled(Rollouts.follow_target, use_numpy)(rollouts, states, found := np.zeros(count))
             return found
 
         values = returns()

@@ -32,11 +32,22 @@ NO_LIMIT = 2**62
 
 class Setup:
     def __init__(
-        self, task: PredictionTask, options: TaskOptions, exploration: Exploration, target: Target, plain: bool = False
+        self,
+        task: PredictionTask,
+        options: TaskOptions,
+        exploration: Exploration,
+        target: Target,
+        use_numpy: bool = False,
     ) -> None:
         if options.max_steps is not None:
             raise InputError("task.max_steps is for control. In prediction, steps or episodes sets a run's length.")
-        self.task, self.exploration, self.target, self.n, self.plain = task, exploration, target, target.n, plain
+        self.task, self.exploration, self.target, self.n, self.use_numpy = (
+            task,
+            exploration,
+            target,
+            target.n,
+            use_numpy,
+        )
         self.feature_choices = options.feature_choices(task.feature_sets, task.model)
         self.features, self.separate_sets = self.feature_choices[MAIN], options.separate_sets
         self.policies, self.follows_task = TabulatedPolicies(task), exploration.function is task_behavior
@@ -72,7 +83,7 @@ class Setup:
             behavior = self._behavior(
                 np.random.default_rng(0), replace(exploration, values={**exploration.values, **level})
             )
-            compiled(_tabulate, self.plain)(behavior, self.policies, states, table)
+            compiled(_tabulate, self.use_numpy)(behavior, self.policies, states, table)
         return list(np.nan_to_num(tables))
 
     def _refuse_lack_of_coverage(self) -> None:
@@ -127,7 +138,9 @@ class Setup:
             raise InputError(
                 f"exploration={self.exploration.name} reads `rng`, so it cannot say how likely a log's actions were."
             )
-        compiled(fill_logged_probabilities, self.plain)(steps, self._behavior(np.random.default_rng(0)), self.policies)
+        compiled(fill_logged_probabilities, self.use_numpy)(
+            steps, self._behavior(np.random.default_rng(0)), self.policies
+        )
         if (steps["mu"] == 0).any():
             row = int(np.argmax(steps["mu"] == 0))
             raise InputError(

@@ -37,21 +37,27 @@ class SimulatedSetup:
         options: TaskOptions,
         exploration: Exploration,
         target: Target,
-        plain: bool = False,
+        use_numpy: bool = False,
     ) -> None:
         options.refuse_tables()
         if options.log is not None or options.weighting != "visits":
             raise InputError("task.log and task.weighting need a task with a finite model.")
         if exploration.needs_states:
             raise InputError(f"exploration={exploration.name} reads the state's number, so it needs a finite task.")
-        self.task, self.exploration, self.target, self.n, self.plain = task, exploration, target, target.n, plain
+        self.task, self.exploration, self.target, self.n, self.use_numpy = (
+            task,
+            exploration,
+            target,
+            target.n,
+            use_numpy,
+        )
         self.max_steps, self.separate_sets = options.max_steps or task.max_steps, options.separate_sets
         with self.seeded_globals(Run(0, 0).generator(Purpose.MODEL)):
-            self.sample = measured_sample(task, self.max_steps, plain)  # its observations fill a run's first slots
+            self.sample = measured_sample(task, self.max_steps, use_numpy)  # its observations fill a run's first slots
 
     def seeded_globals(self, rng: np.random.Generator) -> AbstractContextManager[None]:
         """In plain Python, a simulator may call a library that draws from `np.random`."""
-        return GlobalState().seeded(rng) if self.plain else nullcontext()
+        return GlobalState().seeded(rng) if self.use_numpy else nullcontext()
 
     def length(self, options: RunOptions) -> int:
         if options.steps is None:

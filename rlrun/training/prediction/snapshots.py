@@ -38,14 +38,14 @@ class Predictor:
         self.emphasis = layout.offset(update.emphasis_field) if update.emphasis_field else None
         self.estimates = np.zeros(0)  # if it is as long as the stream, this takes the emphasis at each transition
 
-    def snapshots(self, measurements: Array, plain: bool, halt: Array) -> tuple[Array, Array]:
+    def snapshots(self, measurements: Array, use_numpy: bool, halt: Array) -> tuple[Array, Array]:
         """At each measurement, with the update's totals since the one before."""
         copies, totals = np.zeros((len(measurements), self.size)), np.zeros((len(measurements), len(self.totals)))
-        compiled(Predictor._advance, plain)(self, measurements, copies.ravel(), totals.ravel(), halt)
+        compiled(Predictor._advance, use_numpy)(self, measurements, copies.ravel(), totals.ravel(), halt)
         return self._solved(copies) if self.layout.update.solves else copies, totals
 
-    def fields_at(self, measurement: int, plain: bool, halt: Array) -> dict[str, Array]:
-        snapshot = self.snapshots(np.array([measurement]), plain, halt)[0]
+    def fields_at(self, measurement: int, use_numpy: bool, halt: Array) -> dict[str, Array]:
+        snapshot = self.snapshots(np.array([measurement]), use_numpy, halt)[0]
         fields = {name: one[0] for name, one in self.approximator.fields().items()}
         if self.layout.update.solves:
             return fields | {"w": snapshot[0]}
@@ -92,7 +92,7 @@ def run_each(
         error, totals = np.zeros((checkpoints[-1] + 1, errors)), np.zeros((checkpoints[-1] + 1, len(update.totals)))
         for batch in _batches(len(error), predictors[0].size):
             for predictor in predictors:
-                snapshots, own_totals = predictor.snapshots(batch, backend.plain, halt)
+                snapshots, own_totals = predictor.snapshots(batch, backend.use_numpy, halt)
                 error[batch] += np.column_stack([measure(snapshots) for measure in predictor.errors])
                 totals[batch] += own_totals
             limit = ERROR_LIMIT * max(len(predictors), error[0, 0])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rlrun.approximators.network.architecture import Architecture
 from rlrun.approximators.network.inputs import Part
-from rlrun.approximators.network.lift import Sweep, lift
+from rlrun.approximators.network.lift import ParameterPass, lift
 from rlrun.approximators.network.options import Network
 from rlrun.compiler.graph.program import Program
 from rlrun.compiler.graph.update import Update
@@ -83,10 +83,10 @@ class Work:
 
 class Stage(NamedTuple):
     passes: tuple[tuple[str, int], ...]  # the networks, each with a side, to run before the sweep
-    sweep: Sweep | None  # the last stage has none, and writes the new numbers
+    sweep: ParameterPass | None  # the last stage has none, and writes the new numbers
 
 
-class Plan:
+class NetworkLayout:
     """`program` is the learner's before its step rule adapts the steps, and `update` has the whole rule."""
 
     def __init__(

@@ -1,6 +1,6 @@
 """The plain form: the learner's own function on NumPy values, where a debugger can follow."""
 
-from rlrun.compiler.graph.counting import Counting
+from rlrun.compiler.graph.comparisons import FloatComparisons
 from rlrun.compiler.graph.layout import STATE, Layout
 from rlrun.compiler.graph.program import Program, unwatched
 from rlrun.compiler.graph.symbols import COMPARISONS, walk
@@ -20,7 +20,7 @@ class NumpyKernel:
         views = {name: layout.view(name, memories[place.address]) for name, place in layout.places.items()}
         new = layout.update(
             {
-                name: view.copy().view(Counting) if self.counts_truths else view.copy()[()]
+                name: view.copy().view(FloatComparisons) if self.counts_truths else view.copy()[()]
                 for name, view in views.items()
             }
         )

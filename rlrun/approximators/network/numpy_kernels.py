@@ -8,8 +8,8 @@ import numpy as np
 
 from rlrun.approximators.network.architecture import NORM_EPSILON, Architecture
 from rlrun.approximators.network.combination import Combination, Interpreter, Kind, NotLinear, Number
-from rlrun.approximators.network.plan import PRIOR, Plan, Slot, side_of
-from rlrun.compiler.graph.counting import Counting
+from rlrun.approximators.network.layout import PRIOR, NetworkLayout, Slot, side_of
+from rlrun.compiler.graph.comparisons import FloatComparisons
 from rlrun.learners.contract import Role
 from rlrun.values import Array
 
@@ -65,10 +65,10 @@ def dense_inputs(architecture: Architecture, slot: Slot, contents: Array) -> Arr
     return inputs
 
 
-class PlainForward:
+class NumpyForward:
     """Takes the arguments of `forward_kernel`, and keeps only the outputs and what a head reads."""
 
-    def __init__(self, plan: Plan, network: str, slot: Slot) -> None:
+    def __init__(self, plan: NetworkLayout, network: str, slot: Slot) -> None:
         self.architecture, self.is_head, self.slot = plan.architecture(network), plan.is_head(network), slot
 
     def __call__(self, parameters: Array, contents: Array, activations: Array) -> None:
@@ -87,10 +87,10 @@ class PlainForward:
         return padded.reshape(batch, -1)[:, :count]
 
 
-class PlainUpdate:
+class NumpyUpdate:
     """Takes the arguments of `stage_kernel`, and does the work of all stages."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: NetworkLayout) -> None:
         self.plan = plan
         self._traced_outputs: dict[int, dict[str, Number]] = {}  # by the address of a member's numbers
 
@@ -131,7 +131,7 @@ class PlainUpdate:
         return changed
 
 
-class _PerSample(Counting):
+class _PerSample(FloatComparisons):
     """One of a learner's numbers. In a batch it has an entry for each sample, and still counts as a number."""
 
     ndim = 0
@@ -156,7 +156,12 @@ class _Call(Interpreter):
     """One member's networks, during one call of the learner."""
 
     def __init__(
-        self, plan: Plan, arrays: Array, slots: tuple[Array, Array], samples: Array, traced: Mapping[str, Number]
+        self,
+        plan: NetworkLayout,
+        arrays: Array,
+        slots: tuple[Array, Array],
+        samples: Array,
+        traced: Mapping[str, Number],
     ) -> None:
         super().__init__()
         self.plan, self.arrays, self.slots, self.samples, self.traced = plan, arrays, slots, samples, traced
