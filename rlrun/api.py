@@ -85,7 +85,7 @@ def carry_out(
         results = runner.run(command)
         if folder and len(results.summary):
             publish(results, folder, plan.handling.plots)
-    if failures := results._manifest.failures:
+    if failures := results.manifest.failures:
         if runner.only_input_errors and len(set(runner.failures.values())) == 1 and not len(results.summary):
             raise InputError(next(iter(runner.failures.values())))
         kept = f" The others' results are in {folder}." if folder and len(results.summary) else ""
@@ -101,6 +101,6 @@ def publish(results: Results, folder: Path, plots: Plots = "auto") -> None:
     if plots:
         from rlrun.plots.folder import write_plots  # Matplotlib is slow to import
 
-        images, results._drawing_notices = write_plots(results, folder / "plots")
+        images, results.drawing_notices = write_plots(results, folder / "plots")
     remove_stale_plots(folder / "plots", images)
     write_report(results, images, folder)

@@ -34,21 +34,21 @@ def rerun(words: Sequence[str], options: Namespace, arguments: Sequence[str]) ->
     count = checked("threads", int(threads) if threads and threads.isdecimal() else threads, threads_type)
     original, out = load(folders[0]), Path(keys["out"]).expanduser()
     repeated = Rerun(original, out, count, _say)
-    code = {name: None for command in original._manifest.commands for name in command.kept if name.endswith(".py")}
+    code = {name: None for command in original.manifest.commands for name in command.kept if name.endswith(".py")}
     _say(f"rerun runs the code that {folders[0]} keeps or names, so use it only on folders that you trust.")
     for name in code:
         _say(f"  {folders[0] / SOURCES / name}")
     if options.dry_run:
-        print(f"{len(original._data.rows):,} settings would be repeated. Nothing was run.")
+        print(f"{len(original.dataset.rows):,} settings would be repeated. Nothing was run.")
         return
     try:
         results = repeated.run(shlex.join(["rlrun", *arguments]), partial(publish, plots=plots))
     except KeyboardInterrupt as error:
         error.add_note("Finished work is kept. To go on, repeat the command.")
         raise
-    if failures := results._manifest.failures:
+    if failures := results.manifest.failures:
         listed = "".join(f"\n  {failure}" for failure in failures)
-        raise JobsFailed(f"{len(failures)} of {len(results._manifest.jobs)} jobs failed.{listed}", results)
+        raise JobsFailed(f"{len(failures)} of {len(results.manifest.jobs)} jobs failed.{listed}", results)
     print(results_text(results, said=[]))
 
 

@@ -48,8 +48,8 @@ def _in_pyplot(data: Dataset, view: View) -> Drawing:
 
 def _public(kind: str) -> Callable[..., Figure]:
     def plot(results: Results, ax: Axes | None = None, **keys: Any) -> Figure:
-        data, view = results._data, View(**checked_fields(View, keys | {"kind": kind}))
-        refuse_unknown(data.records, view.keys, [view.metric] if view.metric else [])
+        data, view = results.dataset, View(**checked_fields(View, keys | {"kind": kind}))
+        refuse_unknown(data.jobs, view.keys, [view.metric] if view.metric else [])
         if not view.panel_rows(data):
             raise InputError(f"These results have no setting that a plot of {kind} can show with these keys.")
         drawing = _in_pyplot(data, view) if ax is None else draw_into(ax, data, view)

@@ -34,7 +34,7 @@ def _views(data: Dataset) -> Iterator[tuple[str, View]]:
     coupled = {*tied_keys(data, data.rows), *sampled_keys(data, data.rows)}
     for key in swept:
         takers = [row for row, keys in axes.items() if key in keys]
-        where = [{group: data.record(row).config[group] for group in CHOICES} for row in takers]
+        where = [{group: data.job_of(row).config[group] for group in CHOICES} for row in takers]
         others = [one for one in lines if one != key and one not in coupled]
         yield f"sensitivity_{key}", View("sensitivity", where=where, x=key, lines=others)
     yield from _heatmaps(data)
@@ -59,12 +59,12 @@ def _heatmaps(data: Dataset) -> Iterator[tuple[str, View]]:
     """Over a learner's first two swept keys, with a panel for each value of the third."""
     grids = []
     for rows in data.groups(data.rows, ["learner"]):
-        order = [*data.record(rows[0]).parameters, *(key for key in data.varying if not is_circumstance(key))]
+        order = [*data.job_of(rows[0]).parameters, *(key for key in data.varying if not is_circumstance(key))]
         if len(keys := free_keys(data, rows, data.differing(rows, order))) >= 2:
             grids.append((rows, keys))
     for rows, (x, y, *others) in sorted(grids, key=lambda grid: -len(grid[0]))[:MAX_HEATMAPS]:
         others = [key for key in others if key not in sampled_keys(data, rows)]
-        learner, panels = data.record(rows[0]).config["learner"], [*data.circumstances, *CHOICES[2:], *others[:1]]
+        learner, panels = data.job_of(rows[0]).config["learner"], [*data.circumstances, *CHOICES[2:], *others[:1]]
         if others and len(data.groups(rows, panels)) > MAX_HEATMAP_PANELS:
             panels.pop()
         yield f"heatmap_{learner}", View("heatmap", where={"learner": learner}, x=x, y=y, panels=panels)

@@ -25,7 +25,7 @@ DPI = 150
 
 def write_plots(results: Results, folder: Path) -> tuple[list[Image], list[str]]:
     """A study's figures in its order, or else those that fit the sweep, and the notices. The first is the main one."""
-    data, listed = results._data, (results._manifest.study or {}).get("figures", {})
+    data, listed = results.dataset, (results.manifest.study or {}).get("figures", {})
     views = {name: view for name, fields in listed.items() if (view := View(**fields)).panel_rows(data)}
     left_out = ", ".join(name for name in listed if name not in views)
     notices = [f"These figures are left out, since no setting fits their `where`: {left_out}."] if left_out else []

@@ -71,7 +71,7 @@ class Panel:
 
     @property
     def unit(self) -> str:
-        return self.data.record(self.rows[0]).unit
+        return self.data.job_of(self.rows[0]).unit
 
     @property
     def runs(self) -> str:
@@ -102,7 +102,7 @@ class Panel:
         shown = {part for key in (*(view.panels or ()), *view.line_keys) for part in key.split("|")}
         keys = [key for key in data.differing(self.rows, CHOICES[1:]) if key not in shown]  # methods that competed
         if view.names_settings:
-            rivals = data.matching({key: data.record(row).config[key] for key in CHOICES})
+            rivals = data.matching({key: data.job_of(row).config[key] for key in CHOICES})
             tuned = [key for key in tuned_keys(data, rivals) if key not in shown]
             # What the view itself holds at one value was not chosen, unless the view lists settings that were.
             keys += tuned if "setting_id" in view.keys else data.differing(view.rows(data), tuned)

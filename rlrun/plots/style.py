@@ -108,8 +108,8 @@ def method_styles(data: Dataset) -> list[Style]:
         taken = [style.marker for style in styles.values()]
         marker = min(MARKERS[wanted:] + MARKERS[:wanted], key=taken.count)
         dashes = colors[:index].count(color)
-        styles[_method(data.record(row).config)] = Style("", color, dashes, marker)
-    return [styles[_method(record.config)] for record in data.records]
+        styles[_method(data.job_of(row).config)] = Style("", color, dashes, marker)
+    return [styles[_method(record.config)] for record in data.jobs]
 
 
 def _method(config: Mapping[str, Any]) -> tuple[str, ...]:
@@ -118,7 +118,7 @@ def _method(config: Mapping[str, Any]) -> tuple[str, ...]:
 
 def _method_colors(data: Dataset, rows: list[int]) -> list[str]:
     """A learner's first method has its colour. Any other gets one that is unlike all those in use."""
-    own = [data.record(row).labels.get("color", "").upper() for row in rows]
+    own = [data.job_of(row).labels.get("color", "").upper() for row in rows]
     taken = set(filter(None, own))
     colors: list[str] = []
     for color in own:
@@ -167,7 +167,7 @@ class Styles:
         return style._replace(label=str(self.view.labels.get(style.label, style.label)), color=color)
 
     def of_method(self, row: int) -> Style:
-        return self._methods[self.data.job[row]]
+        return self._methods[self.data.job_index[row]]
 
     def _all_lines(self, panels: Sequence[Array]) -> list[Array]:
         return self.data.groups(np.concatenate(panels), [*self.keys, *CHOICES[1:]])

@@ -27,16 +27,16 @@ def write_report(results: Results, images: Sequence[Image], folder: Path) -> Non
         *_notes(results),
         *_figures(images[1:]),
         *_details(results),
-        *provenance(results._manifest, folder),
+        *provenance(results.manifest, folder),
     ]
     with atomic(folder / "report.html") as file:
         file.write(markup.page(_title(results), sections).encode(errors="replace"))
 
 
 def _title(results: Results) -> str:
-    if study := results._manifest.study:
+    if study := results.manifest.study:
         return str(study["title"])
-    data = results._data
+    data = results.dataset
     rows = [leader.row for leader in leaders(data)]
     methods = list(dict.fromkeys(method_name(data, row) for row in rows))
     tasks = list(dict.fromkeys(data.label(row, "task") for row in rows))
@@ -45,7 +45,7 @@ def _title(results: Results) -> str:
 
 
 def _answer(results: Results, main: Sequence[Image]) -> Iterator[str]:
-    data, manifest = results._data, results._manifest
+    data, manifest = results.dataset, results.manifest
     if manifest.failures:
         yield markup.paragraph(f"{counted(len(manifest.failures), 'job')} failed, as the notes say.", "warning")
     answers = [*across_answers(data, results._comparisons_across), *task_answers(data, results._winners)]
@@ -85,7 +85,7 @@ def _scorecard(results: Results) -> Iterator[str]:
 
 def _notes(results: Results) -> Iterator[str]:
     notes = [(note.text, note.items) for note in results._notes()]
-    if failures := results._manifest.failures:
+    if failures := results.manifest.failures:
         notes.insert(0, ("Failed jobs:", failures))
     if notes:
         yield markup.heading("Notes")
@@ -114,4 +114,4 @@ def _details(results: Results) -> Iterator[str]:
     yield markup.heading("All settings")
     yield markup.paragraph(formatting.SUMMARY_KEY, "key")
     table = markup.table(formatting.summary_rows(results, markup.MAX_ROWS + 1))
-    yield markup.folded(counted(len(results._data.rows), "setting"), table)
+    yield markup.folded(counted(len(results.dataset.rows), "setting"), table)

@@ -7,12 +7,12 @@ from rlrun.values import Array
 
 
 def tied_keys(data: Dataset, rows: Array) -> set[str]:
-    return {key for of_job in data.by_job(rows) for key in data.record(of_job[0]).tied}
+    return {key for of_job in data.by_job(rows) for key in data.job_of(of_job[0]).tied}
 
 
 def sampled_keys(data: Dataset, rows: Array) -> dict[str, str]:
     """With the scale of each, "log" or "linear"."""
-    return {key: scale for of_job in data.by_job(rows) for key, scale in data.record(of_job[0]).sampled.items()}
+    return {key: scale for of_job in data.by_job(rows) for key, scale in data.job_of(of_job[0]).sampled.items()}
 
 
 def free_keys(data: Dataset, rows: Array, keys: Sequence[str]) -> list[str]:

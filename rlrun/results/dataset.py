@@ -69,18 +69,18 @@ class Dataset:
             for record, chunk_index in zip(manifest.jobs, chunk_indexes, strict=True)
         ]
         found = [job for job in found if len(job[2])]
-        self.records = [record for record, _, _ in found]
+        self.jobs = [record for record, _, _ in found]
         self._chunk_indexes = {(job, False): chunk_index for job, (_, chunk_index, _) in enumerate(found)}
         self._settings = [settings for _, _, settings in found]
         sizes = [len(settings) for settings in self._settings]
-        self.job, self._first = np.repeat(np.arange(len(sizes)), sizes), np.cumsum([0, *sizes])
-        self.rows = np.arange(len(self.job))
-        self.parameters = list(dict.fromkeys(name for record in self.records for name in record.parameters))
-        self.varying = varying_keys(self.records)
-        self.metrics = {name: facts for record in self.records for name, facts in record.metrics.items()}
+        self.job_index, self._first = np.repeat(np.arange(len(sizes)), sizes), np.cumsum([0, *sizes])
+        self.rows = np.arange(len(self.job_index))
+        self.parameters = list(dict.fromkeys(name for record in self.jobs for name in record.parameters))
+        self.varying = varying_keys(self.jobs)
+        self.metrics = {name: facts for record in self.jobs for name, facts in record.metrics.items()}
         self.circumstances = ["task", "mode", *filter(is_circumstance, self.varying)]
         # The keys that tell settings apart, beside the four choices and the learners' parameters.
-        self.other_keys = list(dict.fromkeys([*self.varying, *method_differences(self.records, self.varying)]))
+        self.other_keys = list(dict.fromkeys([*self.varying, *method_differences(self.jobs, self.varying)]))
         self._cache: dict[tuple[Any, ...], Any] = {}
         self._fresh_runs: int | None = None
         self._own_labels: Mapping[str, str] = {}
@@ -103,19 +103,19 @@ class Dataset:
     def label(self, row: int, group: str) -> str:
         """What to call a setting's task, learner, exploration or target. Two never have the same label."""
         if ("labels", group) not in self._cache:
-            self._cache["labels", group] = _labels(self.records, group)
-        label: str = self._cache["labels", group][self.job[row]]
-        return str(self._own_labels.get(self.record(row).config[group], self._own_labels.get(label, label)))
+            self._cache["labels", group] = _labels(self.jobs, group)
+        label: str = self._cache["labels", group][self.job_index[row]]
+        return str(self._own_labels.get(self.job_of(row).config[group], self._own_labels.get(label, label)))
 
     def metric_label(self, metric: str, rows: Any) -> str:
         """As these rows have it: RMSVE in control is not that of prediction."""
-        records = [self.records[job] for job in np.unique(self.job[rows])]
+        records = [self.jobs[job] for job in np.unique(self.job_index[rows])]
         own = [record.metrics[metric]["label"] for record in records if metric in record.metrics]
         return str(min(own, key=len) if own else self.metrics[metric]["label"])
 
     def names_of(self, row: int, group: str) -> tuple[str, ...]:
         """A choice as it is typed, as it is labelled here, and as it is labelled by default."""
-        return self.record(row).config[group], self.label(row, group), self.with_labels({}).label(row, group)
+        return self.job_of(row).config[group], self.label(row, group), self.with_labels({}).label(row, group)
 
     def refuse_unknown_names(self, key: str, names: Iterable[str], others: Sequence[str] = ()) -> None:
         known = [
@@ -126,17 +126,17 @@ class Dataset:
             if name not in known:
                 raise InputError(f"{key}: nothing here is called {name}. {nearest(name, known)}")
 
-    def record(self, row: int) -> Record:
-        return self.records[int(self.job[row])]
+    def job_of(self, row: int) -> Record:
+        return self.jobs[int(self.job_index[row])]
 
     def settings(self, rows: Any) -> Array:
         """The parameters of a row, or of rows of one job."""
-        job = self.job[np.ravel(rows)[0]]
+        job = self.job_index[np.ravel(rows)[0]]
         return self._settings[job][rows - self._first[job]]
 
     def by_job(self, rows: Array) -> Iterator[Array]:
         """Ascending rows, split where the job changes."""
-        return iter(np.split(rows, np.flatnonzero(np.diff(self.job[rows])) + 1) if len(rows) else [])
+        return iter(np.split(rows, np.flatnonzero(np.diff(self.job_index[rows])) + 1) if len(rows) else [])
 
     @cached_property
     def unfinished(self) -> str | None:
@@ -145,7 +145,7 @@ class Dataset:
 
     @cached_property
     def ids(self) -> Array:
-        pairs = zip(self.records, self._settings, strict=True)
+        pairs = zip(self.jobs, self._settings, strict=True)
         return np.array([name for pair in pairs for name in setting_ids(*pair, self.varying)], object)
 
     def row_of(self, setting_id: str) -> int:
@@ -170,13 +170,13 @@ class Dataset:
             return reduce(pd.Series.combine_first, map(self.column, key.split("|")))
         if key in self.parameters:
             values = np.full(len(self.rows), np.nan)
-            for record, settings, first in zip(self.records, self._settings, self._first, strict=False):
+            for record, settings, first in zip(self.jobs, self._settings, self._first, strict=False):
                 if key in record.parameters:
                     values[first : first + len(settings)] = settings[:, record.parameters.index(key)]
             return pd.Series(values)
-        by_job = [({"network": "none"} | record.config | {"mode": record.purpose}).get(key) for record in self.records]
+        by_job = [({"network": "none"} | record.config | {"mode": record.purpose}).get(key) for record in self.jobs]
         texts = [str(value) if isinstance(value, list | dict) else value for value in by_job]
-        return pd.Series(texts).iloc[self.job].reset_index(drop=True)
+        return pd.Series(texts).iloc[self.job_index].reset_index(drop=True)
 
     def codes(self, key: str) -> Array:
         """A column's values numbered in their order, with −1 where it is missing."""
@@ -227,14 +227,14 @@ class Dataset:
         return [key for key, codes in found.items() if len(codes if missing_counts else codes[codes >= 0]) > 1]
 
     def having(self, metric: str, rows: Array) -> Array:
-        return rows[np.array([metric in record.metrics for record in self.records], bool)[self.job[rows]]]
+        return rows[np.array([metric in record.metrics for record in self.jobs], bool)[self.job_index[rows]]]
 
     def first_metric(self, rows: Array) -> str:
-        return next(iter(self.record(rows[0]).metrics))
+        return next(iter(self.job_of(rows[0]).metrics))
 
     def _chunk_index(self, row: int, fresh: bool) -> ChunkIndex:
-        if (key := (int(self.job[row]), fresh)) not in self._chunk_indexes:
-            record = self.record(row)
+        if (key := (int(self.job_index[row]), fresh)) not in self._chunk_indexes:
+            record = self.job_of(row)
             if self._fresh_runs is not None:
                 record = replace(record, fresh_runs=self._fresh_runs)
             self._chunk_indexes[key] = ChunkIndex(self.store, record, fresh)
@@ -245,7 +245,7 @@ class Dataset:
 
     def by_run(self, rows: Array, member: str, fresh: bool = False) -> Array:
         """`diverged`, `METRIC.auc` or `METRIC.final`, for rows of one job, with a column for each run."""
-        job = int(self.job[rows[0]])
+        job = int(self.job_index[rows[0]])
         if fresh:
             return self._chunk_index(rows[0], True).by_run(self.settings(rows), member)
         if (job, member) not in self._cache:
@@ -263,7 +263,7 @@ class Dataset:
 
     @cached_property
     def runs(self) -> Array:
-        return np.array([record.runs for record in self.records], int)[self.job]
+        return np.array([record.runs for record in self.jobs], int)[self.job_index]
 
     def scores(self, metric: str, score: str) -> Array:
         """Four arrays over the rows: the mean, its standard error, and the ends of its interval."""
@@ -281,7 +281,7 @@ class Dataset:
 
     def higher_is_better(self, metric: str, row: int) -> bool | None:
         """It can depend on the task. None where neither way is better."""
-        higher: bool | None = self.record(row).metrics.get(metric, self.metrics[metric])["higher_is_better"]
+        higher: bool | None = self.job_of(row).metrics.get(metric, self.metrics[metric])["higher_is_better"]
         return higher
 
     def sign(self, metric: str, row: int) -> int:
@@ -301,6 +301,6 @@ class Dataset:
 
     def detail(self, row: int) -> dict[str, Array]:
         """Empty unless the setting was inspected."""
-        record = self.record(row)
+        record = self.job_of(row)
         name = detail_name(record, self.settings(row))
         return self.store.get(record.key, name) if name in self.store.names(record.key) else {}

@@ -54,13 +54,13 @@ def _typed_names(data: Dataset, table: pd.DataFrame) -> pd.DataFrame:
 
 def _labelled_names(data: Dataset, table: pd.DataFrame) -> pd.DataFrame:
     rows = _rows(data, table.setting_id)
-    by_job = {data.job[row]: row for row in rows}
+    by_job = {data.job_index[row]: row for row in rows}
     tasks = {job: task_name(data, row) for job, row in by_job.items()}
     methods = {job: method_name(data, row) for job, row in by_job.items()}
     keys = method_parameters(data)
     columns = {
-        "task": [tasks[job] for job in data.job[rows]],
-        "method": [methods[job] for job in data.job[rows]],
+        "task": [tasks[job] for job in data.job_index[rows]],
+        "method": [methods[job] for job in data.job_index[rows]],
         "setting": [describe(data, row, keys) for row in rows],
         "metric": [data.metric_label(metric, row) for metric, row in zip(table.metric, rows, strict=True)],
     }
@@ -82,16 +82,16 @@ def _score_rows(data: Dataset, table: pd.DataFrame, labelled: bool) -> pd.DataFr
 
 def summary_rows(results: Results, count: int) -> pd.DataFrame:
     first = results.summary.iloc[:count]
-    return _score_rows(results._data, first, labelled=True).assign(diverged=first.diverged)
+    return _score_rows(results.dataset, first, labelled=True).assign(diverged=first.diverged)
 
 
 def best_heading(results: Results) -> str:
-    so_far = " so far" if results._data.unfinished else ""
-    return f"Best settings{so_far}, by {results._data.select}. {SUMMARY_KEY}"
+    so_far = " so far" if results.dataset.unfinished else ""
+    return f"Best settings{so_far}, by {results.dataset.select}. {SUMMARY_KEY}"
 
 
 def best_rows(results: Results, labelled: bool = False) -> pd.DataFrame:
-    data, best = results._data, results.best
+    data, best = results.dataset, results.best
     table = _score_rows(data, best, labelled)
     table.insert(list(table.columns).index("metric") + 1, "better", best.better)
     if best.fresh_runs.any():
@@ -102,7 +102,7 @@ def best_rows(results: Results, labelled: bool = False) -> pd.DataFrame:
 
 
 def across_rows(results: Results, labelled: bool = False) -> pd.DataFrame:
-    data, across = results._data, results.across
+    data, across = results.dataset, results.across
     if labelled:
         circumstances = data.differing(np.array([one.rows[0] for one in results._overall]), comparison_keys(data))
         methods, settings = [], []
@@ -119,7 +119,7 @@ def across_rows(results: Results, labelled: bool = False) -> pd.DataFrame:
 
 
 def comparison_rows(results: Results) -> pd.DataFrame:
-    data, pairs = results._data, results.comparisons
+    data, pairs = results.dataset, results.comparisons
     names = _labelled_names(data, pairs)
     others = _labelled_names(data, pairs.assign(setting_id=pairs.other_id))
     differences, intervals = _with_spans(pairs.difference, pairs.lo, pairs.hi)
@@ -138,7 +138,7 @@ def _run_counts(counts: Sequence[float], fresh: Sequence[bool]) -> list[str]:
 
 
 def scorecard_heading(results: Results) -> str:
-    if changed := (results._manifest.study or {}).get("changed"):
+    if changed := (results.manifest.study or {}).get("changed"):
         return f"Scorecard: not comparable with the expected numbers, as this run changes {', '.join(changed)}."
     card, counts = results.scorecard, []
     for origin in dict.fromkeys(ORIGINS.values()):

@@ -56,7 +56,7 @@ def key_name(key: str) -> str:
 
 def method_keys(data: Dataset, row: int) -> list[str]:
     """What names a method. In control, one learner is Q-learning or Sarsa, depending on its target."""
-    return ["learner", "target"] if data.record(row).mode == "action_values" else ["learner"]
+    return ["learner", "target"] if data.job_of(row).mode == "action_values" else ["learner"]
 
 
 def method_name(data: Dataset, row: int) -> str:
@@ -87,7 +87,7 @@ def describe(data: Dataset, row: int, keys: Sequence[str]) -> str:
     for key in keys:
         if key in CHOICES:
             parts.append(data.label(row, key))
-        elif key == NAMING_KEYS.get(data.record(row).config["task"]):
+        elif key == NAMING_KEYS.get(data.job_of(row).config["task"]):
             parts.append(data.label(row, "task"))
         elif pd.isna(value := data.column(key)[row]):
             continue

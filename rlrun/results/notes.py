@@ -45,7 +45,7 @@ def unfinished_notes(data: Dataset) -> Iterator[Note]:
 def correction_notes(data: Dataset) -> Iterator[Note]:
     firsts = [rows[0] for rows in data.by_job(data.rows)]
     for name, text in CORRECTIONS.items():
-        rows = [row for row in firsts if name in data.record(row).outdated]
+        rows = [row for row in firsts if name in data.job_of(row).outdated]
         if rows and name not in NOTICE_ONLY:
             advice = "Repeat the command with this folder as out, to compute again what may be wrong:"
             yield Note(f"{text} {advice}", _by_task(data, rows))
@@ -57,7 +57,7 @@ def correction_notes(data: Dataset) -> Iterator[Note]:
 def run_notes(data: Dataset) -> Iterator[Note]:
     """What environments gave cause to say while they ran, each once."""
     said = set(data.manifest.notices)
-    for record in data.records:
+    for record in data.jobs:
         if record.config.get("task.id") is None:  # only Gymnasium's tasks have any, so other chunks stay closed
             continue
         for notices in data.store.members(record.key, NOTICES):
@@ -70,7 +70,7 @@ def run_notes(data: Dataset) -> Iterator[Note]:
 def missing_score_notes(data: Dataset) -> Iterator[Note]:
     counts: Counter[str] = Counter()
     for rows in data.by_job(data.rows):
-        record = data.record(rows[0])
+        record = data.job_of(rows[0])
         lacking = np.any([data.lack_scores(rows, metric) for metric in record.metrics], axis=0)
         cause = _NO_SCORE[record.unit] if record.purpose == "control" else "a metric had no value in some run."
         counts[cause] += int(lacking.sum())

@@ -37,63 +37,63 @@ class Results:
     """The tables of a results folder, as DataFrames with the columns of its CSV files."""
 
     def __init__(self, manifest: Manifest, store: Store, folder: Path | None) -> None:
-        self.folder, self._manifest, self._data = folder, manifest, Dataset(manifest, store)
-        self._drawing_notices: list[str] = []
+        self.folder, self.manifest, self.dataset = folder, manifest, Dataset(manifest, store)
+        self.drawing_notices: list[str] = []
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        return summary_table(self._data)
+        return summary_table(self.dataset)
 
     @cached_property
     def curves(self) -> pd.DataFrame:
-        return pd.concat(curve_tables(self._data, self._listed), ignore_index=True)
+        return pd.concat(curve_tables(self.dataset, self._listed), ignore_index=True)
 
     @cached_property
     def runs(self) -> pd.DataFrame:
-        return pd.concat(run_tables(self._data, self._listed), ignore_index=True)
+        return pd.concat(run_tables(self.dataset, self._listed), ignore_index=True)
 
     @cached_property
     def best(self) -> pd.DataFrame:
-        return best_table(self._data, self._winners)
+        return best_table(self.dataset, self._winners)
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
-        return comparisons_table(self._data, self._winners)
+        return comparisons_table(self.dataset, self._winners)
 
     @cached_property
     def across(self) -> pd.DataFrame:
         """Each method's one best setting over all tasks. Empty for one task."""
-        return across_table(self._data, self._overall)
+        return across_table(self.dataset, self._overall)
 
     @cached_property
     def normalized(self) -> pd.DataFrame:
         """Each run's normalised score, for the settings in `across`."""
-        return normalized_table(self._data, self._overall)
+        return normalized_table(self.dataset, self._overall)
 
     @cached_property
     def scorecard(self) -> pd.DataFrame:
         """Empty unless a study was run."""
-        study = self._manifest.study or {"checks": [], "changed": []}
-        return scorecard_table(self._data, [Check(**check) for check in study["checks"]], not study["changed"])
+        study = self.manifest.study or {"checks": [], "changed": []}
+        return scorecard_table(self.dataset, [Check(**check) for check in study["checks"]], not study["changed"])
 
     def curves_of(self, *setting_ids: str) -> pd.DataFrame:
         """Any settings' rows of `curves`, even where that table holds only the best."""
-        return pd.concat(curve_tables(self._data, self._rows(setting_ids)), ignore_index=True)
+        return pd.concat(curve_tables(self.dataset, self._rows(setting_ids)), ignore_index=True)
 
     def runs_of(self, *setting_ids: str) -> pd.DataFrame:
         """Any settings' rows of `runs`."""
-        return pd.concat(run_tables(self._data, self._rows(setting_ids)), ignore_index=True)
+        return pd.concat(run_tables(self.dataset, self._rows(setting_ids)), ignore_index=True)
 
     def detail(self, setting_id: str) -> dict[str, Array]:
         """A winner's `weights` at its `weight_points` in its first runs, and the other arrays behind the plots."""
-        if not (detail := self._data.detail(self._data.row_of(setting_id))):
+        if not (detail := self.dataset.detail(self.dataset.row_of(setting_id))):
             raise InputError(f"Weights are kept only for the settings in `best`, and {setting_id} is not one.")
         return detail
 
     def latex(self, labels: Mapping[str, str] | None = None, math: bool = False) -> str:
         """The text of best.tex. `labels` and `math` are those of a figure."""
-        self._data.refuse_unknown_names("labels", labels or {})
-        return best_latex(self._data.with_labels(labels or {}), self._winners, math)
+        self.dataset.refuse_unknown_names("labels", labels or {})
+        return best_latex(self.dataset.with_labels(labels or {}), self._winners, math)
 
     @property
     def notices(self) -> list[str]:
@@ -101,33 +101,33 @@ class Results:
         return list(map(str, self._notes()))
 
     def _notes(self) -> Iterator[Note]:
-        yield from unfinished_notes(self._data)
-        yield from correction_notes(self._data)
-        yield from map(Note, self._manifest.notices)
-        yield from run_notes(self._data)
-        yield from missing_score_notes(self._data)
-        yield from winner_notes(self._data, self._winners)
-        yield from across_notes(self._data, self._comparisons_across)
-        if len(self._listed) < len(self._data.rows):
+        yield from unfinished_notes(self.dataset)
+        yield from correction_notes(self.dataset)
+        yield from map(Note, self.manifest.notices)
+        yield from run_notes(self.dataset)
+        yield from missing_score_notes(self.dataset)
+        yield from winner_notes(self.dataset, self._winners)
+        yield from across_notes(self.dataset, self._comparisons_across)
+        if len(self._listed) < len(self.dataset.rows):
             yield Note(
                 f"With over {MAX_LISTED_SETTINGS:,} settings, curves.csv and runs.csv hold only the best ones. "
                 "curves=all writes them all."
             )
-        yield from map(Note, self._drawing_notices)
+        yield from map(Note, self.drawing_notices)
 
     def __repr__(self) -> str:
-        return f"<rlrun.Results: {len(self._data.rows):,} settings{f' in {self.folder}' if self.folder else ''}>"
+        return f"<rlrun.Results: {len(self.dataset.rows):,} settings{f' in {self.folder}' if self.folder else ''}>"
 
     def _rows(self, setting_ids: Iterable[str]) -> Array:
-        return np.array([self._data.row_of(one) for one in setting_ids], int)
+        return np.array([self.dataset.row_of(one) for one in setting_ids], int)
 
     @cached_property
     def _winners(self) -> list[Winner]:
-        return winners(self._data)
+        return winners(self.dataset)
 
     @cached_property
     def _comparisons_across(self) -> list[tuple[Array, list[Overall]]]:
-        return list(comparisons(self._data))
+        return list(comparisons(self.dataset))
 
     @property
     def _overall(self) -> list[Overall]:
@@ -135,14 +135,17 @@ class Results:
 
     @cached_property
     def _listed(self) -> Array:
-        if len(self._data.rows) <= MAX_LISTED_SETTINGS or self._manifest.config["curves"] == "all":
-            return self._data.rows
-        return np.array([leader.row for leader in leaders(self._data)], int)
+        if len(self.dataset.rows) <= MAX_LISTED_SETTINGS or self.manifest.config["curves"] == "all":
+            return self.dataset.rows
+        return np.array([leader.row for leader in leaders(self.dataset)], int)
 
     def _files(self) -> Iterator[tuple[str, Any]]:
         yield from (("summary", [self.summary]), ("best", [self.best]), ("comparisons", [self.comparisons]))
-        yield from (("curves", curve_tables(self._data, self._listed)), ("runs", run_tables(self._data, self._listed)))
-        if self._manifest.study:
+        yield from (
+            ("curves", curve_tables(self.dataset, self._listed)),
+            ("runs", run_tables(self.dataset, self._listed)),
+        )
+        if self.manifest.study:
             yield "scorecard", [self.scorecard]
         if self._overall:
             yield from (("across", [self.across]), ("normalized", [self.normalized]))
@@ -162,6 +165,6 @@ def load(folder: str | Path) -> Results:
     """Open a results folder. Nothing is run, and neither the task nor the learner is needed."""
     path = Path(folder).expanduser()
     results = Results(Manifest.read(path), Store(path), path)
-    if not len(results._data.rows):
+    if not len(results.dataset.rows):
         raise InputError(f"{folder} holds no finished setting. Repeat its command with out={folder} to finish it.")
     return results

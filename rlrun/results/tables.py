@@ -16,7 +16,7 @@ _BLOCK_SETTINGS = 500
 def summary_table(data: Dataset, pairs: Sequence[tuple[int, str]] | None = None) -> pd.DataFrame:
     """For pairs of a row and a metric, or for all."""
     if pairs is None:
-        pairs = [(row, metric) for row, job in enumerate(data.job.tolist()) for metric in data.records[job].metrics]
+        pairs = [(row, metric) for row, job in enumerate(data.job_index.tolist()) for metric in data.jobs[job].metrics]
     rows, metrics = np.array([row for row, _ in pairs], int), np.array([metric for _, metric in pairs], object)
     table = data.frame(rows).assign(metric=metrics)
     for score in ("auc", "final"):
@@ -30,7 +30,7 @@ def summary_table(data: Dataset, pairs: Sequence[tuple[int, str]] | None = None)
 def _blocks(data: Dataset, rows: Array) -> Iterator[tuple[Array, str]]:
     for of_job in data.by_job(np.unique(rows)):
         for first in range(0, len(of_job), _BLOCK_SETTINGS):
-            for metric in data.record(of_job[0]).metrics:
+            for metric in data.job_of(of_job[0]).metrics:
                 yield of_job[first : first + _BLOCK_SETTINGS], metric
 
 
@@ -40,14 +40,14 @@ def curve_tables(data: Dataset, rows: Array) -> Iterator[pd.DataFrame]:
         table = data.frame(np.repeat(block, len(points))).assign(metric=metric)
         for unit in ("step", "episode"):
             times = np.tile(points.astype(np.int64), len(block))
-            table[unit] = pd.arrays.IntegerArray(times, np.full(len(times), unit != data.record(block[0]).unit))
+            table[unit] = pd.arrays.IntegerArray(times, np.full(len(times), unit != data.job_of(block[0]).unit))
         lo, hi = curves.interval
         yield table.assign(mean=curves.mean.ravel(), se=curves.se.ravel(), lo=lo.ravel(), hi=hi.ravel())
 
 
 def run_tables(data: Dataset, rows: Array) -> Iterator[pd.DataFrame]:
     for block, metric in _blocks(data, rows):
-        runs = data.record(block[0]).runs
+        runs = data.job_of(block[0]).runs
         scores = {score: data.by_run(block, f"{metric}.{score}").ravel() for score in ("auc", "final")}
         table = data.frame(np.repeat(block, runs)).assign(metric=metric, run=np.tile(np.arange(runs), len(block)))
         yield table.assign(**scores, diverged=data.by_run(block, "diverged").ravel().astype(int))

@@ -50,7 +50,7 @@ def edges(data: Dataset, winner: Winner) -> dict[str, str]:
     found = {}
     for key in tuned_keys(data, winner.rivals):
         values = data.column(key).iloc[winner.rivals]
-        own, bounds = values[winner.row], data.record(winner.row).limits.get(key, ())
+        own, bounds = values[winner.row], data.job_of(winner.row).limits.get(key, ())
         if values.dtype.kind in "if" and own not in bounds and own in (values.min(), values.max()):
             found[key] = "lowest" if own == values.min() else "highest"
     return found
@@ -100,7 +100,7 @@ def comparisons_table(data: Dataset, found: list[Winner]) -> pd.DataFrame:
             if (metric := metrics[first]) == metrics[second]:
                 fresh = has_fresh_score(data, first, metric) and has_fresh_score(data, second, metric)
                 gap = paired_difference(*(data.runs_of(row, metric, data.select, fresh) for row in (first, second)))
-                other = " ".join(str(data.record(second).config[group]) for group in CHOICES[1:])
+                other = " ".join(str(data.job_of(second).config[group]) for group in CHOICES[1:])
                 rows.append(first)
                 extras.append([metric, data.ids[second], gap.mean, *gap.interval, other, gap.n, fresh])
     columns = ["metric", "other_id", "difference", "lo", "hi", "other", "runs", "on_fresh_runs"]

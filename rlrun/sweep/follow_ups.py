@@ -48,5 +48,5 @@ def follow_ups(data: Dataset, parts: Mapping[str, Part]) -> list[Chunk]:
 
 
 def _by_part(data: Dataset, parts: Mapping[str, Part], rows: set[int]) -> list[tuple[Part, Array]]:
-    by_job = {data.record(of_job[0]).key: of_job for of_job in data.by_job(np.array(sorted(rows), int))}
+    by_job = {data.job_of(of_job[0]).key: of_job for of_job in data.by_job(np.array(sorted(rows), int))}
     return [(parts[key], data.settings(of_job)) for key, of_job in by_job.items() if key in parts]

@@ -45,9 +45,9 @@ def replay(results: Results, setting_id: str, runs: Sequence[int] | None = None,
     For results that were loaded, this runs the code that their folder keeps. It raises InputError unless each run
     comes to its stored scores.
     """
-    data = results._data
+    data = results.dataset
     row = data.row_of(setting_id)
-    record, setting, halt = data.record(row), data.settings(row), np.zeros(1, bool)
+    record, setting, halt = data.job_of(row), data.settings(row), np.zeros(1, bool)
     numbers = list(range(record.runs)) if runs is None else np.ravel(runs).tolist()
     if isinstance(runs, int) or not numbers or not set(numbers) <= set(range(record.runs)):
         raise InputError(f"runs must be a list of numbers from 0 to {record.runs - 1}, not {runs!r}.")
@@ -72,13 +72,13 @@ def replay(results: Results, setting_id: str, runs: Sequence[int] | None = None,
 def _problem(results: Results, record: Record) -> Iterator[Problem]:
     parts = {part.record.key: part for part in _parts_of.get(results, ())}
     if record.key in parts:
-        with variables_set(read_variables(results._manifest.command_of(record).env_set, Catalog())):
+        with variables_set(read_variables(results.manifest.command_of(record).env_set, Catalog())):
             yield parts[record.key].problem
         return
     if results.folder is None:
         raise InputError("These results have no folder, so only the object that rlrun.run returned can be replayed.")
     with tempfile.TemporaryDirectory(prefix="rlrun-") as temporary:
-        mirror = Mirror(results._manifest.command_of(record), results.folder, Path(temporary).resolve() / "0")
+        mirror = Mirror(results.manifest.command_of(record), results.folder, Path(temporary).resolve() / "0")
         part = Repetition(mirror, [record]).parts[record.key]
         with mirror.entered():
             yield part.problem

@@ -133,11 +133,11 @@ class Rerun:
         assert original.folder is not None
         self.original, self.folder, self.out, self.say = original, original.folder, out, say
         self._threads, self._store = threads or usable_cores(), Store(out)
-        self._repeats = original._manifest.commands[-1].id
+        self._repeats = original.manifest.commands[-1].id
         refuse_within(out, [self.folder])
         if (earlier := earlier_manifest(out)) and earlier.commands[-1].repeats != self._repeats:
             raise InputError(f"out={out} holds other results than a rerun of {self.folder}. Choose a new folder.")
-        self._history = (earlier or original._manifest).commands
+        self._history = (earlier or original.manifest).commands
         self._repetitions: list[Repetition] = []
         self._failures: dict[str, str] = {}
 
@@ -152,8 +152,8 @@ class Rerun:
         return results
 
     def _build(self, root: Path) -> None:
-        manifest, by_command = self.original._manifest, defaultdict(list)
-        for record in self.original._data.records:
+        manifest, by_command = self.original.manifest, defaultdict(list)
+        for record in self.original.dataset.jobs:
             by_command[record.command].append(record)
         for number, records in enumerate(by_command.values()):
             command, place = manifest.command_of(records[0]), root / str(number)
@@ -170,7 +170,7 @@ class Rerun:
         return {key: part for repetition in self._repetitions for key, part in repetition.parts.items()}
 
     def _manifest(self, command: Command) -> Manifest:
-        original, parts = self.original._manifest, self._parts
+        original, parts = self.original.manifest, self._parts
         # A job with no finished setting stays listed, so that the rerun of an unfinished sweep is unfinished too.
         jobs = [parts[record.key].record if record.key in parts else record for record in original.jobs]
         return replace(
@@ -227,14 +227,14 @@ def _gaps(command: Command) -> list[str]:
 
 
 def _comparison(original: Results, repeated: Results, remarks: Sequence[str]) -> str:
-    if not len(repeated._data.rows):
+    if not len(repeated.dataset.rows):
         return f"This is a rerun of {original.folder}, and none of it is finished."
     keys, scores = ["setting_id", "metric"], ["auc", "final"]
     then, now = (results.summary.drop_duplicates(keys).set_index(keys)[scores] for results in (original, repeated))
     same = np.isclose(now.reindex(then.index), then, rtol=TOLERANCE, atol=1e-12, equal_nan=True).all(axis=1)
     if same.all():
         return f"This is a rerun of {original.folder}, and has the same scores, to {TOLERANCE:.0e}."
-    old, new = original._manifest.versions, repeated._manifest.versions
+    old, new = original.manifest.versions, repeated.manifest.versions
     upgrades = [f"{name} was {old[name]} and is {new[name]}." for name in old if new.get(name, old[name]) != old[name]]
     count = f"{(~same).sum():,} of the {len(same):,} rows of summary.csv"
     verdict = f"This is a rerun of {original.folder}, and {count} DIFFER from those there."

@@ -75,7 +75,7 @@ def test_the_report_opens_with_the_answer_and_groups_its_notes_below(results, mo
 
 def test_the_answer_names_no_winner_among_equals():
     same = rlrun.run(learner=["td", "tb"], alpha=0.01, lmbda=0, runs=4, steps=100)
-    (answer,) = task_answers(same._data, same._winners)
+    (answer,) = task_answers(same.dataset, same._winners)
     assert "cannot tell it from" in answer
 
 
