@@ -53,7 +53,7 @@ class Stream(NamedTuple):
 def streams(problem, run):
     setup, schedule, numbers = problem.setup, problem.schedule, ("reward", "gamma", "gamma_next", "rho")
     count = schedule.checkpoints[-1]
-    found = problem.followed(setup.trajectory(run, schedule, numbers))
+    found = setup.trajectory(run, schedule, numbers).transitions()
     for transitions, tables in zip(found, problem.tables(setup, run, problem.drops_unseen), strict=True):
         rows = transitions.reshape(-1, schedule.stride)
         measurements = rows["measurement"][:, 0]

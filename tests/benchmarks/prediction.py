@@ -59,11 +59,11 @@ def _fastest_jax(name, inputs, settings, pool):
 def _multiply_adds(problem):
     """The least work in a setting's step: a multiply-add for each vector product, and the triangle of the error."""
     run, program, total = Run(0, 0), problem.backend.program, 0
-    streams = problem.followed(problem.setup.trajectory(run, problem.schedule, problem.backend.numbers))
+    streams = problem.setup.trajectory(run, problem.schedule, problem.backend.numbers).transitions()
     tables = problem.tables(problem.setup, run, problem.drops_unseen)
     sizes = np.concatenate([np.full(len(one), len(own.kept[MAIN])) for one, own in zip(streams, tables, strict=True)])
-    is_weightless = np.concatenate([stream["is_weightless"] for stream in streams])
-    for case, chosen in ((program, ~is_weightless), (program.given_zero(["t.rho"]), is_weightless)):
+    rho_is_zero = np.concatenate([stream["rho_is_zero"] for stream in streams])
+    for case, chosen in ((program, ~rho_is_zero), (program.given_zero(["t.rho"]), rho_is_zero)):
         varies, products = set(), 0
         for node in walk(case.changes.values()):
             if str(node.label).startswith(("s.", "p.")) or any(arg.key in varies for arg in node.args):

@@ -23,8 +23,8 @@ class Kernels(NamedTuple):
     """Most learners have little to do where ρ = 0, so that case has a kernel of its own."""
 
     update: int
-    weightless: int
-    weightless_moves_w: bool
+    at_zero_rho: int
+    zero_rho_moves_w: bool
     measure: int
 
 
@@ -54,11 +54,11 @@ def kernels(program: Program, sizes: tuple[tuple[str, int], ...], errors: int, w
     def address(outputs: dict[str, Symbol]) -> int:
         return lane_kernel(places, outputs, layout.sizes, width)
 
-    changes, weightless = program.changes, program.given_zero(["t.rho"]).changes
+    changes, at_zero_rho = program.changes, program.given_zero(["t.rho"]).changes
     return Kernels(
         update=address(sums | changes if every_step else changes),
-        weightless=address(sums | weightless if every_step and "s.w" in weightless else weightless),
-        weightless_moves_w="s.w" in weightless,
+        at_zero_rho=address(sums | at_zero_rho if every_step and "s.w" in at_zero_rho else at_zero_rho),
+        zero_rho_moves_w="s.w" in at_zero_rho,
         measure=address(sums | readings),
     )
 

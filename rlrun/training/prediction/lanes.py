@@ -39,10 +39,10 @@ class Lanes:
             transition = self.transitions[self.position]
             if transition.measurement > until:
                 break
-            moves_w = kernels.weightless_moves_w or not transition.is_weightless
+            moves_w = kernels.zero_rho_moves_w or not transition.rho_is_zero
             if moves_w and self._hold(transition.measurement) and not self.every_step:
                 self._call(kernels.measure, parameters, transition, live)
-            self._call(kernels.weightless if transition.is_weightless else kernels.update, parameters, transition, live)
+            self._call(kernels.at_zero_rho if transition.rho_is_zero else kernels.update, parameters, transition, live)
             self.position += 1
         self._hold(until)
         call_address(kernels.measure, self.states, parameters, self.scales, self.rows, self.rows, self.scales, live)

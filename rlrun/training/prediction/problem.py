@@ -13,7 +13,6 @@ from rlrun.approximators.network.approximator import Networks
 from rlrun.approximators.network.backend import NetworkBackend
 from rlrun.approximators.network.options import Network
 from rlrun.approximators.shape import Shape
-from rlrun.compiler import compiled
 from rlrun.compiler.graph.lanes import MAX_FEATURES, TILE
 from rlrun.compiler.graph.update import MAIN, TARGET_N, TD_ERROR, Update
 from rlrun.errors import Conflict, InputError
@@ -31,7 +30,6 @@ from rlrun.training.prediction.setup import Setup
 from rlrun.training.prediction.simulated import SimulatedSetup
 from rlrun.training.prediction.snapshots import Predictor, run_each
 from rlrun.training.prediction.tables import Tables, make_tables, seen_features
-from rlrun.training.prediction.trajectory import Trajectory
 from rlrun.training.problem import Learner, Metric, Obstacle, Outcome, chosen_metrics
 from rlrun.values import END, Array
 
@@ -191,12 +189,6 @@ class Prediction:
         check_exploration(setup.exploration, Mode.PREDICTION, states, actions, allowed)
         check_target(setup.target, actions)
 
-    def followed(self, trajectory: Trajectory) -> list[Array]:
-        while not compiled(Trajectory.follow, self.backend.use_numpy)(trajectory):
-            for stream in trajectory.streams:
-                stream.grow()
-        return [stream.transitions for stream in trajectory.streams]
-
     def tables(self, setup: Setup, run: Run, drops_unseen: bool) -> list[Tables]:
         if any(choice.vary for choice in setup.feature_choices.values()):
             return make_tables(setup, run, self.backend, self.errors, drops_unseen)
@@ -230,14 +222,14 @@ class Prediction:
         if isinstance(setup, SimulatedSetup):
             with setup.seeded_globals(run.generator(Purpose.GLOBALS)):
                 trajectory, inputs = setup.trajectory(run, self.schedule, backend.numbers, is_tiled=not self.networks)
-                streams, error = self.followed(trajectory), setup.sample.error
+                streams, error = trajectory.transitions(backend.use_numpy), setup.sample.error
 
             def simulated(setting: Array) -> list[Predictor]:
                 approximator = self._sparse({MAIN: inputs}, setting, run, {})
                 return [Predictor(approximator, streams[0], [error], END, error.states)]
 
             return RunData(streams, simulated)
-        streams = self.followed(setup.trajectory(run, self.schedule, backend.numbers))
+        streams = setup.trajectory(run, self.schedule, backend.numbers).transitions(backend.use_numpy)
         initial, no_state = self._initial(setup, run), len(setup.task.model.states)
         of_values = self.networks or (self.is_sparse and setup.features.is_tabular and self.errors == ("rmsve",))
         tables = [] if of_values else self.tables(setup, run, drops_unseen=False)
@@ -280,7 +272,7 @@ class Prediction:
             errors, early_stop = len(self.errors), self.early_stop
             return run_each(predictors, backend, settings, schedule, errors, early_stop, halt), streams
         assert isinstance(setup, Setup)
-        streams = self.followed(setup.trajectory(run, schedule, backend.numbers))
+        streams = setup.trajectory(run, schedule, backend.numbers).transitions(backend.use_numpy)
         readings = run_in_lanes(
             backend.program,
             streams,

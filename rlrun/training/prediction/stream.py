@@ -19,7 +19,7 @@ def transition_type(numbers: int) -> np.dtype[Any]:
     """`measurement` is the first one that comes after the transition is learned from, which is at `step`."""
     whole = [(name, np.int32) for name in ("step", "measurement", "state", "next_state")]
     return np.dtype(
-        (np.record, np.dtype([("numbers", float, (max(1, numbers),)), *whole, ("is_weightless", bool)], align=True))
+        (np.record, np.dtype([("numbers", float, (max(1, numbers),)), *whole, ("rho_is_zero", bool)], align=True))
     )
 
 
@@ -98,7 +98,7 @@ class Stream:
         rho = self.target.weight(steps, result)
         transition.step, transition.measurement = number, measurement
         transition.state, transition.next_state = step.state, next_state
-        transition.is_weightless = rho == 0
+        transition.rho_is_zero = rho == 0
         transition.numbers = Numbers(
             reward=result.reward,
             gamma=step.gamma,

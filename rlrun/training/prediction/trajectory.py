@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from rlrun.compiler import compiled
 from rlrun.errors import InputError
 from rlrun.experience.step import Step, draw, step_type
 from rlrun.exploration.behavior import Behavior
@@ -73,6 +74,13 @@ class Trajectory:
         self.length, self.by_episode = schedule.length, schedule.by_episode
         self.stride = schedule.stride if schedule.stride > 1 else None
         self.time = self.steps = 0  # the time counts steps or episodes, as the run does
+
+    def transitions(self, use_numpy: bool = False) -> list[Array]:
+        """Follow the trajectory to its end, and return each target policy's transitions."""
+        while not compiled(Trajectory.follow, use_numpy)(self):
+            for stream in self.streams:
+                stream.grow()
+        return [stream.transitions for stream in self.streams]
 
     def follow(self) -> bool:
         """Returns False if a stream needs more room first."""
