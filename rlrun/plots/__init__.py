@@ -1,76 +1,96 @@
-"""Figures of any results. Each function takes the keys of a study's figure, and draws into `ax` or a new figure."""
+"""Figures of any results, with a function for each kind, as in `rlrun.plots.curves(results)`.
 
+Each function takes the keys of a study's figure, and draws into `ax` or into a new figure.
+"""
+
+import inspect
 import warnings
 from collections.abc import Callable
-from functools import partial
-from typing import Any
+from functools import cache
+from typing import cast
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rlrun.errors import InputError
-from rlrun.plots.figure import KINDS, Drawing, PaperFigure, draw, draw_into
+from rlrun.plots.figure import Drawing, PaperFigure, draw, draw_into
+from rlrun.plots.kinds import drawing_function
 from rlrun.results.dataset import Dataset, refuse_unknown
 from rlrun.results.fields import checked_fields
+from rlrun.results.kinds import KINDS
 from rlrun.results.results import Results
 from rlrun.results.views import View
 
-__all__ = [
-    "across",
-    "action_values",
-    "bars",
-    "curves",
-    "emphasis",
-    "heatmap",
-    "policy",
-    "profile",
-    "sensitivity",
-    "values",
-    "waterfall",
-    "weights",
-]
+__all__ = sorted(KINDS)
+
+_ARGUMENTS = """\
+Args:
+    results: What `rlrun.run` or `rlrun.load` returned.
+    ax: The Matplotlib axes to draw into, if the figure has one panel. By default a new figure is made.
+
+Returns:
+    The Matplotlib figure, which `figure.savefig("name.pdf")` saves.
+
+Raises:
+    rlrun.InputError: If a key or its value is not known, or if the keys leave nothing to show."""
 
 
-def _in_pyplot(data: Dataset, view: View) -> Drawing:
-    """So that a notebook shows the figure, and no half-drawn one after an error."""
-    import matplotlib.pyplot as plt
-
-    earlier = plt.get_fignums()
-    try:
-        drawing = draw(data, view, partial(plt.figure, FigureClass=PaperFigure))
-    except InputError:
-        for number in set(plt.get_fignums()) - set(earlier):
-            plt.close(number)
-        raise
-    drawing.figure.set_layout_engine(drawing.layout)
-    return drawing
+def __getattr__(name: str) -> Callable[..., Figure]:
+    if name not in KINDS:
+        raise AttributeError(f"module 'rlrun.plots' has no attribute {name!r}")
+    return _plot_function(name)
 
 
-def _public(kind: str) -> Callable[..., Figure]:
-    def plot(results: Results, ax: Axes | None = None, **keys: Any) -> Figure:
-        data, view = results.dataset, View(**checked_fields(View, keys | {"kind": kind}))
-        refuse_unknown(data.jobs, view.keys, [view.metric] if view.metric else [])
-        if not view.panel_rows(data):
-            raise InputError(f"These results have no setting that a plot of {kind} can show with these keys.")
-        drawing = _in_pyplot(data, view) if ax is None else draw_into(ax, data, view)
-        for notice in drawing.notices:
+def __dir__() -> list[str]:
+    return __all__
+
+
+@cache
+def _plot_function(kind: str) -> Callable[..., Figure]:
+    """Make the public function of one kind. Its help joins that of the kind with that of the keys."""
+
+    def plot(results: Results, ax: Axes | None = None, **keys: object) -> Figure:
+        data = results.dataset
+        view = _checked_view(data, kind, keys)
+        if ax is None:
+            drawing = _draw_in_pyplot(data, view)
+            figure = drawing.figure
+            notices = drawing.notices
+        else:
+            figure = cast(Figure, ax.figure)  # a SubFigure, if the user has put the axes into one
+            notices = draw_into(ax, data, view)
+        for notice in notices:
             warnings.warn(notice, stacklevel=2)
-        return drawing.figure
+        return figure
 
-    plot.__name__ = plot.__qualname__ = kind
-    plot.__doc__ = KINDS[kind].__doc__
+    plot.__name__ = kind
+    plot.__qualname__ = kind
+    _, _, about_keys = (inspect.getdoc(View) or "").partition("\n\n")
+    plot.__doc__ = f"{inspect.getdoc(drawing_function(kind))}\n\n{_ARGUMENTS}\n\n{about_keys}"
     return plot
 
 
-curves = _public("curves")
-sensitivity = _public("sensitivity")
-heatmap = _public("heatmap")
-waterfall = _public("waterfall")
-bars = _public("bars")
-across = _public("across")
-profile = _public("profile")
-values = _public("values")
-emphasis = _public("emphasis")
-weights = _public("weights")
-policy = _public("policy")
-action_values = _public("action_values")
+def _checked_view(data: Dataset, kind: str, keys: dict[str, object]) -> View:
+    view = View(**checked_fields(View, keys | {"kind": kind}))
+    refuse_unknown(data.jobs, view.keys, [view.metric] if view.metric else [])
+    if not view.panel_rows(data):
+        raise InputError(f"These results have no setting that a plot of {kind} can show with these keys.")
+    return view
+
+
+def _draw_in_pyplot(data: Dataset, view: View) -> Drawing:
+    """Draw into a figure that pyplot knows, so that a notebook shows it."""
+    import matplotlib.pyplot as plt
+
+    def new_figure(size: tuple[float, float]) -> Figure:
+        return plt.figure(figsize=size, layout="none", FigureClass=PaperFigure)
+
+    earlier = plt.get_fignums()
+    try:
+        drawing = draw(data, view, new_figure)
+    except InputError:
+        for number in set(plt.get_fignums()) - set(earlier):
+            plt.close(number)  # or the notebook would show it half drawn
+        raise
+    drawing.figure.set_layout_engine(drawing.layout)
+    return drawing

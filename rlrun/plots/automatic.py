@@ -1,70 +1,101 @@
-"""The figures that fit a sweep, for commands that list none."""
+"""Chooses the figures that fit a sweep, for commands that list none."""
 
 import re
-from collections.abc import Iterator
+from typing import NamedTuple
 
-from rlrun.results.columns import CHOICES, is_circumstance
+from rlrun.results.columns import CHOICES, METHOD_CHOICES, is_circumstance
 from rlrun.results.coupling import free_keys, sampled_keys, tied_keys
-from rlrun.results.dataset import Dataset
+from rlrun.results.dataset import Dataset, Rows
+from rlrun.results.kinds import KINDS
 from rlrun.results.views import View
 from rlrun.results.winners import leaders, tuned_keys, winners
 
 MAX_LINES = 8
-MIN_DOTS = 20
+MIN_DOTS = 20  # in a waterfall
 MAX_HEATMAPS = 6
 MAX_HEATMAP_PANELS = 12
 
 
+class _Grid(NamedTuple):
+    """A learner's settings, and the keys that were swept among them."""
+
+    rows: Rows
+    keys: list[str]
+
+
 def automatic_views(data: Dataset) -> dict[str, View]:
-    return {re.sub(r"\W", "_", name): view for name, view in _views(data)}
+    """Return the views by the names of their files, with the main one first."""
+    rankings = leaders(data)
+    takers: dict[str, list[int]] = {}  # for each swept key, a row of each method that it was swept for
+    for leader in rankings:
+        for key in free_keys(data, leader.rivals, tuned_keys(data, leader.rivals)):
+            takers.setdefault(key, []).append(leader.row)
+    lines = _line_keys(data, list(takers))
 
-
-def _views(data: Dataset) -> Iterator[tuple[str, View]]:
-    found = leaders(data)
-    axes = {winner.row: free_keys(data, winner.rivals, tuned_keys(data, winner.rivals)) for winner in found}
-    swept = list(dict.fromkeys(key for keys in axes.values() for key in keys))
-    lines = _line_keys(data, swept)
-    ranking = View("curves", lines=lines)
-    # Every metric shows the settings that the first one chose.
-    chosen = {"setting_id": data.ids[ranking.picks(data)].tolist()}
-    for metric in data.metrics:
-        yield f"curves_{metric}", View("curves", where=chosen, lines=lines, metric=metric, levels=True)
-    if not winners(data):  # the other figures are of scores
-        return
-    coupled = {*tied_keys(data, data.rows), *sampled_keys(data, data.rows)}
-    for key in swept:
-        takers = [row for row, keys in axes.items() if key in keys]
-        where = [{group: data.job_of(row).config[group] for group in CHOICES} for row in takers]
-        others = [one for one in lines if one != key and one not in coupled]
-        yield f"sensitivity_{key}", View("sensitivity", where=where, x=key, lines=others)
-    yield from _heatmaps(data)
-    if len(data.rows) >= MIN_DOTS and swept:
-        yield "waterfall", View("waterfall")
-    if len(found) > len(data.groups(data.rows, data.circumstances)):
-        yield "bars", View("bars")
-    for kind in ("across", "profile", "values", "emphasis", "policy", "action_values"):
-        yield kind, View(kind)
+    views = _curves(data, lines)
+    if winners(data):  # the other figures are of scores
+        for key, rows in takers.items():
+            views[f"sensitivity_{key}"] = _sensitivity(data, key, rows, lines)
+        views |= _heatmaps(data)
+        if takers and len(data.rows) >= MIN_DOTS:
+            views["waterfall"] = View("waterfall")
+        if len(rankings) > len(data.groups(data.rows, data.circumstances)):  # some task has several methods
+            views["bars"] = View("bars")
+        views |= {name: View(name) for name, kind in KINDS.items() if kind.automatic}
+    return {re.sub(r"\W", "_", name): view for name, view in views.items()}
 
 
 def _line_keys(data: Dataset, swept: list[str]) -> list[str]:
-    """A line for each setting if they are few, or else for each method."""
+    """Return keys that give each setting a line if the settings are few, or else each method."""
     panels = data.groups(data.rows, data.circumstances)
-    for more in (swept, [key for key in swept if key not in data.parameters]):
-        if max(len(data.groups(rows, [*CHOICES[1:], *more])) for rows in panels) <= MAX_LINES:
-            return [*CHOICES[1:], *more]
-    return CHOICES[1:]
+    but_parameters = [key for key in swept if key not in data.parameters]
+    for extra_keys in (swept, but_parameters):
+        keys = [*METHOD_CHOICES, *extra_keys]
+        if all(len(data.groups(rows, keys)) <= MAX_LINES for rows in panels):
+            return keys
+    return list(METHOD_CHOICES)
 
 
-def _heatmaps(data: Dataset) -> Iterator[tuple[str, View]]:
-    """Over a learner's first two swept keys, with a panel for each value of the third."""
+def _curves(data: Dataset, lines: list[str]) -> dict[str, View]:
+    """Every metric shows the settings that the first one chose."""
+    chosen = View("curves", lines=lines).picks(data)
+    where = {"setting_id": data.ids[chosen].tolist()}
+    views = {}
+    for metric in data.metrics:
+        views[f"curves_{metric}"] = View("curves", where=where, lines=lines, metric=metric, levels=True)
+    return views
+
+
+def _sensitivity(data: Dataset, key: str, takers: list[int], lines: list[str]) -> View:
+    where = []
+    for row in takers:
+        where.append({choice: data.job_of(row).config[choice] for choice in CHOICES})
+    moving = {key, *tied_keys(data, data.rows), *sampled_keys(data, data.rows)}  # these change along a line
+    return View("sensitivity", where=where, x=key, lines=[one for one in lines if one not in moving])
+
+
+def _heatmaps(data: Dataset) -> dict[str, View]:
+    """A heat map is over a learner's first two swept keys, with a panel for each value of the third."""
+    views = {}
+    for grid in _largest_grids(data):
+        x, y, *others = grid.keys
+        others = [key for key in others if key not in sampled_keys(data, grid.rows)]
+        panels = [*data.circumstances, "exploration", "target"]
+        if others and len(data.groups(grid.rows, [*panels, others[0]])) <= MAX_HEATMAP_PANELS:
+            panels.append(others[0])
+        learner = data.job_of(grid.rows[0]).config["learner"]
+        views[f"heatmap_{learner}"] = View("heatmap", where={"learner": learner}, x=x, y=y, panels=panels)
+    return views
+
+
+def _largest_grids(data: Dataset) -> list[_Grid]:
+    """Return the grids that have two keys or more, from the largest on."""
+    other_method_keys = [key for key in data.varying if not is_circumstance(key)]
     grids = []
     for rows in data.groups(data.rows, ["learner"]):
-        order = [*data.job_of(rows[0]).parameters, *(key for key in data.varying if not is_circumstance(key))]
-        if len(keys := free_keys(data, rows, data.differing(rows, order))) >= 2:
-            grids.append((rows, keys))
-    for rows, (x, y, *others) in sorted(grids, key=lambda grid: -len(grid[0]))[:MAX_HEATMAPS]:
-        others = [key for key in others if key not in sampled_keys(data, rows)]
-        learner, panels = data.job_of(rows[0]).config["learner"], [*data.circumstances, *CHOICES[2:], *others[:1]]
-        if others and len(data.groups(rows, panels)) > MAX_HEATMAP_PANELS:
-            panels.pop()
-        yield f"heatmap_{learner}", View("heatmap", where={"learner": learner}, x=x, y=y, panels=panels)
+        swept = data.differing(rows, [*data.job_of(rows[0]).parameters, *other_method_keys])
+        keys = free_keys(data, rows, swept)
+        if len(keys) >= 2:
+            grids.append(_Grid(rows, keys))
+    grids.sort(key=lambda grid: len(grid.rows), reverse=True)
+    return grids[:MAX_HEATMAPS]

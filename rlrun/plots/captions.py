@@ -1,32 +1,39 @@
-"""A figure's titles, and the note below it."""
+"""The words of a figure's titles, and of the note below it."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from rlrun.plots.panel import Panel
-from rlrun.results.across import methods_of, overall
+from rlrun.results.across import methods_of
 from rlrun.results.columns import is_circumstance
-from rlrun.results.dataset import Dataset, filter_keys
+from rlrun.results.dataset import Dataset, Rows, filter_keys
 from rlrun.results.labels import describe, key_name, listed, method_keys, method_name
 from rlrun.results.views import View
-from rlrun.values import Array
 
 
-def title_keys(data: Dataset, view: View, groups: Sequence[Array]) -> list[str]:
-    return data.differing(np.array([rows[0] for rows in groups]), view.panels or [], missing_counts=True)
+def title_keys(data: Dataset, view: View, groups: Sequence[Rows]) -> list[str]:
+    """Return the keys that tell a figure's panels apart."""
+    firsts = np.array([rows[0] for rows in groups])
+    return data.differing(firsts, view.panels or [], missing_counts=True)
 
 
 def figure_title(panels: Sequence[Panel]) -> str:
-    """What all panels have in common, unless the view has a title."""
-    data, view = panels[0].data, panels[0].view
+    """Return the view's own title, or else what all panels have in common."""
+    data = panels[0].data
+    view = panels[0].view
+    if view.title is False:
+        return ""
     if view.title is not None:
-        return "" if view.title is False else str(view.title)
+        return str(view.title)
+
     rows = np.concatenate([panel.rows for panel in panels])
     tasks = {data.label(of_job[0], "task") for of_job in data.by_job(np.sort(rows))}
     keys = ["task"] if len(tasks) == 1 else []
     if len(panels) > 1:
-        return describe(data, rows[0], keys if data.differing(rows, ["learner"]) else [*keys, "learner"])
+        if not data.differing(rows, ["learner"]):
+            keys.append("learner")
+        return describe(data, rows[0], keys)
     if view.spans_tasks:
         return "Across tasks"
     if view.of_one_method:
@@ -35,56 +42,87 @@ def figure_title(panels: Sequence[Panel]) -> str:
 
 
 def panel_title(panel: Panel, keys: Sequence[str]) -> str:
-    return _with_setting(panel, describe(panel.data, panel.rows[0], keys) or f"No {key_name('|'.join(keys))}")
+    """Return the title of one of several panels, which gives its values of these keys."""
+    title = describe(panel.data, panel.rows[0], keys)
+    if not title:
+        title = f"No {key_name('|'.join(keys))}"
+    return _with_setting(panel, title)
 
 
 def _with_setting(panel: Panel, title: str) -> str:
-    setting = panel.setting(panel.best(panel.rows)) if panel.view.detail else ""
+    """A panel of what one setting learned says in its title which setting that is."""
+    if not panel.view.detail:
+        return title
+    setting = panel.setting_text(panel.best_row)
     return f"{title} ({setting})" if setting else title
 
 
 def note(panels: Sequence[Panel], panel_count: int) -> str:
-    view, sentences = panels[0].view, []
+    """Return the note on how to read a figure. `panel_count` includes the panels that there was no room for."""
+    view = panels[0].view
+    sentences = []
     for panel in panels:
-        sentences += [sentence.rstrip(".") for sentence in panel.note.split(". ") if sentence]
+        sentences += panel.notes
     if view.smooth > 1:
-        sentences.append(f"Smoothed over {view.smooth} points")
+        sentences.append(f"Smoothed over {view.smooth} points.")
     if len(panels) < panel_count:
-        sentences.append(f"The first {len(panels)} of {panel_count} panels")
-    kept = (f"{sentence}." for sentence in dict.fromkeys(sentences))
-    return " ".join([*kept, *_unfiltered(panels[0].data, view), *omissions(panels)])
-
-
-def _names(data: Dataset, rows: Array) -> list[str]:
-    return list(dict.fromkeys(method_name(data, of_job[0]) for of_job in data.by_job(np.sort(rows))))
-
-
-def _have_no(names: list[str], what: str) -> str:
-    return f"{listed(names)} {'has' if len(names) == 1 else 'have'} no {what}"
+        sentences.append(f"The first {len(panels)} of {panel_count} panels.")
+    return " ".join([*dict.fromkeys(sentences), *_unfiltered(panels[0].data, view), *omissions(panels)])
 
 
 def _unfiltered(data: Dataset, view: View) -> list[str]:
-    """The methods that are drawn although they lack a key of `where`."""
+    """Return sentences on the methods that are drawn although they lack a key of `where`."""
     rows = np.setdiff1d(view.rows(data), data.matching(view.where))
-    keys = [key for key in dict.fromkeys(filter_keys(view.where)) if not is_circumstance(key)]
-    lacking = {key: _names(data, rows[data.codes(key)[rows] < 0]) for key in keys}
-    return [f"{_have_no(names, key_name(key))}." for key, names in lacking.items() if names]
+    sentences = []
+    for key in dict.fromkeys(filter_keys(view.where)):
+        if is_circumstance(key):
+            continue
+        names = _method_names(data, rows[data.codes(key)[rows] < 0])
+        if names:
+            sentences.append(f"{_have_no(names, key_name(key))}.")
+    return sentences
 
 
 def omissions(panels: Sequence[Panel]) -> list[str]:
-    """The methods that `where` asks for, and that cannot be drawn."""
-    data, view = panels[0].data, panels[0].view
-    wanted, found = view.wanted_rows(data), []
-    dropped = {key_name(key): wanted[data.codes(key)[wanted] < 0] for key in view.axes}
+    """Return sentences on the methods that `where` asks for, and that cannot be drawn."""
+    data = panels[0].data
+    view = panels[0].view
+    sentences = []
+    for lacked, rows in _rows_that_lack(data, view).items():
+        if not len(rows):
+            continue
+        drawn = _method_names(data, view.rows(data))
+        names = [name for name in _method_names(data, rows) if name not in drawn]
+        if names:
+            sentences.append(f"Not shown: {_have_no(names, lacked)}.")
+    if view.spans_tasks:
+        for panel in panels:
+            names = _not_on_every_task(panel)
+            if names:
+                sentences.append(f"Not shown: {_have_no(names, 'setting on every task')}.")
+    return list(dict.fromkeys(sentences))
+
+
+def _rows_that_lack(data: Dataset, view: View) -> dict[str, Rows]:
+    """Return the wanted rows that lack an axis's key or the metric, by the name of what they lack."""
+    wanted = view.wanted_rows(data)
+    lacking = {key_name(key): wanted[data.codes(key)[wanted] < 0] for key in view.axes}
     if view.metric:
-        dropped[data.metric_label(view.metric, wanted)] = np.setdiff1d(wanted, data.having(view.metric, wanted))
-    for what, rows in dropped.items():
-        drawn = _names(data, view.rows(data)) if len(rows) else []
-        if names := [name for name in _names(data, rows) if name not in drawn]:
-            found.append(f"Not shown: {_have_no(names, what)}.")
-    for panel in panels if view.spans_tasks else ():
-        shown = [method.rows[0] for method in overall(data, panel.rows, panel.score, view.metric, view.lines)]
-        keys, methods = methods_of(data, panel.rows, view.lines)
-        if names := [describe(data, rows[0], keys) for rows in methods if not np.isin(rows, shown).any()]:
-            found.append(f"Not shown: {_have_no(names, 'setting on every task')}.")
-    return list(dict.fromkeys(found))
+        lacking[data.metric_label(view.metric, wanted)] = np.setdiff1d(wanted, data.having(view.metric, wanted))
+    return lacking
+
+
+def _not_on_every_task(panel: Panel) -> list[str]:
+    shown = [method.rows[0] for method in panel.overall]
+    keys, methods = methods_of(panel.data, panel.rows, panel.view.lines)
+    return [describe(panel.data, rows[0], keys) for rows in methods if not np.isin(rows, shown).any()]
+
+
+def _method_names(data: Dataset, rows: Rows) -> list[str]:
+    names = [method_name(data, of_job[0]) for of_job in data.by_job(np.sort(rows))]
+    return list(dict.fromkeys(names))
+
+
+def _have_no(names: list[str], what: str) -> str:
+    verb = "has" if len(names) == 1 else "have"
+    return f"{listed(names)} {verb} no {what}"

@@ -1,228 +1,209 @@
-"""A view becomes a figure: its size, its panels, and the texts, legends and colour bars around them."""
+"""Turns a view into a figure: draws each panel, and adds the titles, the note and the colour bars around them."""
 
 import math
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import rc_context, rcParams
 from matplotlib.axes import Axes
-from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from rlrun.errors import InputError
 from rlrun.plots import captions
-from rlrun.plots.agents import action_values, policy
-from rlrun.plots.curves import curves
-from rlrun.plots.fonts import GLYPH_WARNINGS, lacking_characters, lacking_notice
-from rlrun.plots.layout import Cell, Layout, Size
-from rlrun.plots.learned import emphasis, values, weights
+from rlrun.plots.fonts import add_fallback_font, no_glyph_warnings
+from rlrun.plots.kinds import drawing_function
+from rlrun.plots.layout import Layout
 from rlrun.plots.legends import entries_of
-from rlrun.plots.overall import across, profile
-from rlrun.plots.panel import Panel, own_limits
-from rlrun.plots.scores import bars, heatmap, sensitivity, waterfall
-from rlrun.plots.style import NARROW, Styles, default_rc, users_own
+from rlrun.plots.limits import apply_xlim
+from rlrun.plots.line_styles import LineStyles
+from rlrun.plots.panel import Panel
+from rlrun.plots.placement import Cell, Page
+from rlrun.plots.rc import NARROW, drawing_rc, saving_rc, set_by_user
+from rlrun.plots.sizing import column_count, wanted_size
 from rlrun.plots.ticks import drop_offset, fit_names, thin
 from rlrun.results.across import methods_of
-from rlrun.results.dataset import Dataset
-from rlrun.results.views import INSIDE, View
-from rlrun.values import Array
+from rlrun.results.dataset import Dataset, Rows
+from rlrun.results.views import INSIDE, LegendPlace, View
 
-_OF_SCORES = (curves, sensitivity, heatmap, waterfall, bars, across, profile)
-_OF_ONE_SETTING = (values, emphasis, weights, policy, action_values)
-KINDS: dict[str, Callable[[Panel], None]] = {kind.__name__: kind for kind in (*_OF_SCORES, *_OF_ONE_SETTING)}
 MAX_PANELS = 24
-_NAME_ROOM = 0.2  # inches along an axis for each name on it
+_TITLE_X = {"left": 0, "center": 0.5, "right": 1}
 
 
 class PaperFigure(Figure):
+    """A Matplotlib figure that is saved with fonts that journals accept."""
+
     def savefig(self, *arguments: Any, **options: Any) -> None:
-        """With fonts that journals accept."""
-        with rc_context({key: value for key, value in default_rc().items() if key.endswith("fonttype")}):
+        """Save the figure, with the arguments of Matplotlib's `savefig`."""
+        with rc_context(saving_rc()):
             super().savefig(*arguments, **options)
 
 
 class Drawing(NamedTuple):
-    figure: Any
-    layout: Layout | None
+    """A finished figure, the layout that arranged it, and what the user should be told about it."""
+
+    figure: Figure
+    layout: Layout
     notices: list[str]
 
 
-def draw(data: Dataset, view: View, new_figure: Callable[..., Figure]) -> Drawing:
-    if view.size is None and users_own("figure.figsize"):
+def draw(data: Dataset, view: View, new_figure: Callable[[tuple[float, float]], Figure]) -> Drawing:
+    """Draw a view into a new figure, which `new_figure` makes from a first guess at its size."""
+    if view.size is None and set_by_user("figure.figsize"):
         view = replace(view, size=list(rcParams["figure.figsize"]))
-    data, view = data.with_labels(view.labels), view.arranged(data)
+    view = view.arranged(data)
+    data = data.with_labels(view.labels)
     groups = view.panel_rows(data)
     shown = groups[:MAX_PANELS]
-    columns = _columns(view, len(shown))
+    columns = column_count(view, len(shown))
     rows = math.ceil(len(shown) / columns)
-    notices = ["text.usetex is ignored. Give math=True for formulas."] if rcParams["text.usetex"] else []
-    rc = default_rc(narrow=view.size is not None and view.size[0] < NARROW)
-    with rc_context(rc), _quietly():
-        styles = _styles(data, view, groups)
-        figure = new_figure(figsize=(4 * columns, 3 * rows), layout="none")
-        panels = [
-            _drawn(Panel(figure.add_subplot(rows, columns, index + 1), data, view, group, styles))
-            for index, group in enumerate(shown)
-        ]
-        title = figure.suptitle(_add_titles(panels, groups))
-        note = figure.supxlabel(
-            panels[0].text(captions.note(panels, len(groups))) if view.note else "", fontsize="small", alpha=0.75
-        )
-        note.set_fontweight("normal")
-        _drop_repeated_labels(panels, columns)
-        cells = [Cell(panel.ax, entries_of(panel.ax), panel.names) for panel in panels]
-        _add_color_bars(figure, cells, columns)
-        layout = Layout(figure, cells, columns, title, note, _legend_place(view), rc)
-        size = _size(panels, columns)
-        layout.arrange(size)
-        if lacking := lacking_characters(figure.findobj(Text)):
-            notices.append(lacking_notice(lacking))
+    notices = []
+    if rcParams["text.usetex"]:
+        notices.append("text.usetex is ignored. Give math=True for formulas.")
+
+    rc = drawing_rc(narrow=view.size is not None and view.size[0] < NARROW)
+    with rc_context(rc), no_glyph_warnings(), np.errstate(all="ignore"):  # diverged runs bring infinities
+        styles = _line_styles(data, view, groups)
+        figure = new_figure((4 * columns, 3 * rows))
+        panels = []
+        for index, group in enumerate(shown):
+            ax = figure.add_subplot(rows, columns, index + 1)
+            panels.append(Panel(ax, data, view, group, styles))
+            _draw_panel(panels[-1])
+        page = _page(figure, panels, groups, columns)
+        layout = Layout(page, _legend_place(view), rc)
+        layout.arrange(wanted_size(panels, columns))
+        notices += add_fallback_font(figure.findobj(Text))
+
     if view.size and not np.allclose(figure.get_size_inches()[: len(view.size)], view.size):
         notices.append(
             f"size={view.size} cannot hold this figure, so it is {figure.get_figwidth():.2f} by "
             f"{figure.get_figheight():.2f} inches. Draw fewer panels or lines, or give legend=False or note=False."
         )
-    return Drawing(figure, layout, notices if view.note else notices + captions.omissions(panels))
+    if not view.note:  # the note would have named them
+        notices += captions.omissions(panels)
+    return Drawing(figure, layout, notices)
 
 
-def draw_into(ax: Axes, data: Dataset, view: View) -> Drawing:
-    """The size, the fonts and the layout are then the user's."""
-    data, view = data.with_labels(view.labels), view.arranged(data)
+def draw_into(ax: Axes, data: Dataset, view: View) -> list[str]:
+    """Draw a view of one panel into the user's axes, and return the notices. The size and the fonts stay the user's."""
+    view = view.arranged(data)
+    data = data.with_labels(view.labels)
     groups = view.panel_rows(data)
     if len(groups) > 1:
         keys = " and ".join(captions.title_keys(data, view, groups))
         raise InputError(f"These results need {len(groups)} panels, by {keys}. Choose one with where=, or give no ax.")
     if view.size:
         raise InputError("size is for a new figure, so give no ax with it.")
-    figure: Any = ax.figure
-    with _quietly():
-        panel = _drawn(Panel(ax, data, view, groups[0], _styles(data, view, groups)))
+
+    with no_glyph_warnings(), np.errstate(all="ignore"):
+        panel = Panel(ax, data, view, groups[0], _line_styles(data, view, groups))
+        _draw_panel(panel)
         if view.title:
-            ax.set_title(panel.text(view.title))
-        if (entries := entries_of(ax)) and view.legend_place != "none":
-            ax.legend(entries.values(), entries, **_legend_options(view.legend_place))
-        for mesh in _meshes(ax):
-            figure.colorbar(mesh, ax=ax, label=mesh.get_label()[1:])
+            ax.set_title(panel.escaped(view.title))
+        _add_plain_legend(ax, view.legend_place)
+        if panel.shading:
+            ax.figure.colorbar(panel.shading.mesh, ax=ax, label=panel.shading.label)
         for axis in (ax.xaxis, ax.yaxis):
-            if axis in panel.names:
-                fit_names(axis, panel.names[axis], float(axis.get_ticklabels()[0].get_fontsize()))
+            if axis in panel.tick_names:
+                font_size = float(axis.get_ticklabels()[0].get_fontsize())
+                fit_names(axis, panel.tick_names[axis], font_size)
             else:
                 thin(axis)
-        lacking = lacking_characters(ax.findobj(Text))
-    return Drawing(figure, None, captions.omissions([panel]) + ([lacking_notice(lacking)] if lacking else []))
+        font_notices = add_fallback_font(ax.findobj(Text))
+    return captions.omissions([panel]) + font_notices
 
 
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """Diverged runs bring infinities."""
-    with np.errstate(all="ignore"), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", GLYPH_WARNINGS)
-        yield
-
-
-def _styles(data: Dataset, view: View, groups: Sequence[Array]) -> Styles:
+def _line_styles(data: Dataset, view: View, groups: Sequence[Rows]) -> LineStyles:
+    keys = view.line_keys
     if view.spans_tasks:
-        return Styles(data, view, groups, methods_of(data, np.concatenate(groups), view.lines)[0])
-    return Styles(data, view, groups, view.line_keys)
+        keys, _ = methods_of(data, np.concatenate(groups), view.lines)
+    return LineStyles(data, view, groups, keys)
 
 
-def _drawn(panel: Panel) -> Panel:
-    KINDS[panel.view.kind](panel)
-    if panel.view.xlim:
-        limits = own_limits(panel.view.xlim)
-        if panel.log2_x and any(limit is not None and limit <= 0 for limit in limits):
-            raise InputError("xlim must be above 0 on a logarithmic axis. Give xscale=linear for a plain one.")
-        panel.ax.set_xlim(*(math.log2(limit) if limit and panel.log2_x else limit for limit in limits))
-    for axis in (panel.ax.xaxis, panel.ax.yaxis):
-        drop_offset(axis)
-    return panel
+def _draw_panel(panel: Panel) -> None:
+    draw_kind = drawing_function(panel.view.kind)
+    draw_kind(panel)
+    apply_xlim(panel)
+    drop_offset(panel.ax.xaxis)
+    drop_offset(panel.ax.yaxis)
 
 
-def _columns(view: View, count: int) -> int:
-    if view.columns:
-        return min(count, view.columns)
-    if view.size is None:
-        if view.kind == "policy" or count == 4:
-            return min(count, 2)
-        return min(count, 3 if count <= 9 else 4)
-    if len(view.size) == 1:
-        return int(np.clip(view.size[0] // (1.6 if count > 3 else 2.1), 1, count))
-    width, height = view.size
-    # With the largest panels, if each is a third wider than high, and the legend and the note take an inch.
-    return max(range(1, count + 1), key=lambda n: min(0.75 * width / n, (height - 1) / math.ceil(count / n)))
-
-
-def _size(panels: Sequence[Panel], columns: int) -> Size:
-    view, ax = panels[0].view, panels[0].ax
-    across_names, up_names = (
-        max(len(panel.names.get(getattr(panel.ax, axis), ())) for panel in panels) for axis in ("xaxis", "yaxis")
-    )
-    if view.size:
-        width = view.size[0] / columns
-    else:
-        width = 5.2 if len(panels) == 1 else 4.0 if columns <= 2 else 3.1
-        width = max(width, 1 + _NAME_ROOM * across_names)
-    height = max(0.62 * (width - 0.5), _NAME_ROOM * up_names)
-    if view.kind == "policy":
-        cells_across, cells_up = np.ptp(ax.get_xlim()), np.ptp(ax.get_ylim())
-        width = width if view.size else max(width, min(0.45 * cells_across, 5.4))
-        height = min(height, (width - 0.7) * cells_up / cells_across)
-    elif view.kind == "across":
-        height = max(0.8, 1.5 * _NAME_ROOM * up_names)
-    given_height = view.size[1] if view.size and len(view.size) == 2 else None
-    return Size(view.size[0] if view.size else width * columns, given_height, height, may_widen=view.size is None)
-
-
-def _add_titles(panels: Sequence[Panel], groups: Sequence[Array]) -> str:
-    """Gives each panel its title, and returns the figure's."""
+def _page(figure: Figure, panels: Sequence[Panel], groups: Sequence[Rows], columns: int) -> Page:
+    """Add the titles, the note and the colour bars to panels that are drawn."""
     first = panels[0]
-    common = first.text(captions.figure_title(panels))
-    keys = captions.title_keys(first.data, first.view, groups)
-    for panel in panels:
-        title = panel.text(captions.panel_title(panel, keys)) if len(panels) > 1 else common
-        # A given height spares Matplotlib from measuring the axes again each time that it draws the title.
-        text = panel.ax.set_title(title, y=rcParams["axes.titley"] or 1, loc="center")
-        side = rcParams["axes.titlelocation"]
-        text.set(x={"left": 0, "center": 0.5, "right": 1}[side], horizontalalignment=side, verticalalignment="bottom")
-    return common if len(panels) > 1 else ""
+    common_title = first.escaped(captions.figure_title(panels))
+    if len(panels) == 1:
+        _set_title(first.ax, common_title)
+        title = figure.suptitle("")
+    else:
+        keys = captions.title_keys(first.data, first.view, groups)
+        for panel in panels:
+            _set_title(panel.ax, panel.escaped(captions.panel_title(panel, keys)))
+        title = figure.suptitle(common_title)
+
+    note_text = first.escaped(captions.note(panels, len(groups))) if first.view.note else ""
+    note = figure.supxlabel(note_text, fontsize="small", alpha=0.75)
+    note.set_fontweight("normal")
+
+    _drop_repeated_labels(panels, columns)
+    cells = [Cell(panel.ax, entries_of(panel.ax), panel.tick_names) for panel in panels]
+    page = Page(figure, cells, columns, title, note)
+    _add_color_bars(page, panels)
+    return page
+
+
+def _set_title(ax: Axes, title: str) -> None:
+    # A given height spares Matplotlib from measuring the axes again each time that it draws the title.
+    text = ax.set_title(title, y=rcParams["axes.titley"] or 1, loc="center")
+    # The layout measures only the centre title, so that one is moved to the side that the user wants.
+    side = rcParams["axes.titlelocation"]
+    text.set(x=_TITLE_X[side], horizontalalignment=side, verticalalignment="bottom")
 
 
 def _drop_repeated_labels(panels: Sequence[Panel], columns: int) -> None:
-    for index, panel in enumerate(panels):
-        if index % columns and panel.ax.get_ylabel() == panels[index - index % columns].ax.get_ylabel():
-            panel.ax.set_ylabel("")
+    """Clear each vertical label that repeats the first one in its row."""
+    for start in range(0, len(panels), columns):
+        first, *others = panels[start : start + columns]
+        for panel in others:
+            if panel.ax.get_ylabel() == first.ax.get_ylabel():
+                panel.ax.set_ylabel("")
 
 
-def _meshes(ax: Axes) -> list[Any]:
-    return [mesh for mesh in ax.collections if isinstance(mesh, QuadMesh)]
+def _add_color_bars(page: Page, panels: Sequence[Panel]) -> None:
+    """Add one at the end of the first row, or one to each panel if a colour means different things in them."""
+    by_cell = {index: panel.shading for index, panel in enumerate(panels) if panel.shading}
+    shadings = list(by_cell.values())
+    extend = "max" if any(shading.is_clipped for shading in shadings) else "neither"
+    if len({shading.mesh.get_clim() for shading in shadings}) == 1:
+        by_cell = {page.columns - 1: shadings[0]}
+    for index, shading in by_cell.items():
+        bar = page.figure.add_axes((0, 0, 0.05, 0.3))  # the layout moves it to its place
+        page.figure.colorbar(shading.mesh, cax=bar, label=shading.label, extend=extend)
+        drop_offset(bar.yaxis)
+        page.cells[index].color_bar = bar
 
 
-def _add_color_bars(figure: Figure, cells: Sequence[Cell], columns: int) -> None:
-    """One at the end of the first row, unless a colour means different things in the panels."""
-    meshes = [(cell, mesh) for cell in cells for mesh in _meshes(cell.ax)]
-    clipped = any((mesh.get_array() > mesh.norm.vmax).any() for _, mesh in meshes)
-    if len({mesh.get_clim() for _, mesh in meshes}) == 1:
-        meshes = [(cells[columns - 1], meshes[0][1])]
-    for cell, mesh in meshes:
-        cell.color_bar = figure.add_axes((0, 0, 0.05, 0.3))
-        figure.colorbar(mesh, cax=cell.color_bar, label=mesh.get_label()[1:], extend="max" if clipped else "neither")
-        drop_offset(cell.color_bar.yaxis)
-
-
-def _legend_place(view: View) -> str:
-    if view.legend_place == "auto" and users_own("legend.loc") and rcParams["legend.loc"] in INSIDE:
-        return str(rcParams["legend.loc"])
+def _legend_place(view: View) -> LegendPlace:
+    if view.legend_place == "auto" and set_by_user("legend.loc") and rcParams["legend.loc"] in INSIDE:
+        return rcParams["legend.loc"]
     return view.legend_place
 
 
-def _legend_options(place: str) -> dict[str, Any]:
-    if place == "right":
-        return {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
-    if place == "below":
-        return {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "ncols": 2}
-    return {"loc": place} if place in INSIDE else {}
+def _add_plain_legend(ax: Axes, place: LegendPlace) -> None:
+    """Add a legend without measuring, to axes whose layout is the user's."""
+    entries = entries_of(ax)
+    if not entries or place == "none":
+        return
+    lines = list(entries.values())
+    labels = list(entries)
+    if place == "auto":
+        ax.legend(lines, labels)
+    elif place == "right":
+        ax.legend(lines, labels, loc="center left", bbox_to_anchor=(1, 0.5))
+    elif place == "below":
+        ax.legend(lines, labels, loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2)
+    else:
+        ax.legend(lines, labels, loc=place)

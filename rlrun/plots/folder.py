@@ -1,8 +1,6 @@
-"""The plots folder: each figure as PNG and as PDF."""
+"""Writes the plots folder, which has each figure as PNG and as PDF."""
 
 import io
-import warnings
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,49 +12,72 @@ from matplotlib.text import Text
 from rlrun.files import atomic
 from rlrun.plots.automatic import automatic_views
 from rlrun.plots.figure import PaperFigure, draw
-from rlrun.plots.fonts import GLYPH_WARNINGS, use_small_font, write_small_font
-from rlrun.plots.style import users_own
+from rlrun.plots.fonts import no_glyph_warnings, use_small_font, write_small_font
+from rlrun.plots.rc import set_by_user
 from rlrun.report.images import Image
+from rlrun.results.dataset import Dataset
 from rlrun.results.results import Results
 from rlrun.results.views import View
 
 DPI = 150
+_MIN_PDF_DPI = 300  # for the parts that are rasterized
 
 
 def write_plots(results: Results, folder: Path) -> tuple[list[Image], list[str]]:
-    """A study's figures in its order, or else those that fit the sweep, and the notices. The first is the main one."""
-    data, listed = results.dataset, (results.manifest.study or {}).get("figures", {})
-    views = {name: view for name, fields in listed.items() if (view := View(**fields)).panel_rows(data)}
-    left_out = ", ".join(name for name in listed if name not in views)
-    notices = [f"These figures are left out, since no setting fits their `where`: {left_out}."] if left_out else []
-    views = views or {name: view for name, view in automatic_views(data).items() if view.panel_rows(data)}
+    """Write a study's figures, or else those that fit the sweep. Return them, the main one first, and the notices."""
+    data = results.dataset
+    study_figures = (results.manifest.study or {}).get("figures", {})
+    listed = {name: View(**fields) for name, fields in study_figures.items()}
+    views = _with_something_to_show(data, listed)
+    notices = []
+    left_out = [name for name in listed if name not in views]
+    if left_out:
+        notices.append(f"These figures are left out, since no setting fits their `where`: {', '.join(left_out)}.")
+    if not views:
+        views = _with_something_to_show(data, automatic_views(data))
+
     images = []
-    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", GLYPH_WARNINGS)
-        write_small_font(font := Path(scratch) / "small.ttf")
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch, no_glyph_warnings():
+        small_font = Path(scratch) / "small.ttf"
+        write_small_font(small_font)
         for name, view in views.items():
-            figure, _, own_notices = draw(data, view, partial(_new_figure, dpi=_dpi()))
-            images.append(Image(name, _save(figure, folder, name, font), figure.get_figwidth()))
-            notices += own_notices
+            drawing = draw(data, view, _new_figure)
+            png = _write_png(drawing.figure, folder / f"{name}.png")
+            _write_pdf(drawing.figure, folder / f"{name}.pdf", small_font)
+            images.append(Image(name, png, drawing.figure.get_figwidth()))
+            notices += drawing.notices
     return images, list(dict.fromkeys(notices))
 
 
+def _with_something_to_show(data: Dataset, views: dict[str, View]) -> dict[str, View]:
+    return {name: view for name, view in views.items() if view.panel_rows(data)}
+
+
+def _new_figure(size: tuple[float, float]) -> Figure:
+    """Make a figure that needs no display, and that pyplot does not know."""
+    figure = PaperFigure(figsize=size, layout="none", dpi=_dpi())  # type: ignore[arg-type]  # the stub lacks "none"
+    FigureCanvasAgg(figure)  # attaches itself
+    return figure
+
+
 def _dpi() -> float:
-    if users_own("savefig.dpi"):
+    if set_by_user("savefig.dpi"):
         return float(rcParams["savefig.dpi"])
-    return float(rcParams["figure.dpi"]) if users_own("figure.dpi") else DPI
+    if set_by_user("figure.dpi"):
+        return float(rcParams["figure.dpi"])
+    return DPI
 
 
-def _new_figure(figsize: tuple[float, float], layout: str, dpi: float) -> Figure:
-    return FigureCanvasAgg(PaperFigure(figsize=figsize, layout=layout, dpi=dpi)).figure  # type: ignore[arg-type]
-
-
-def _save(figure: Figure, folder: Path, name: str, small_font: Path) -> bytes:
+def _write_png(figure: Figure, path: Path) -> bytes:
     png = io.BytesIO()
     figure.savefig(png, format="png", pil_kwargs={"compress_level": 2})
-    with atomic(folder / f"{name}.png") as file:
+    with atomic(path) as file:
         file.write(png.getvalue())
-    use_small_font(figure.findobj(Text), small_font)
-    with atomic(folder / f"{name}.pdf") as file:
-        figure.savefig(file, format="pdf", dpi=max(300, figure.dpi), metadata={"CreationDate": None})
     return png.getvalue()
+
+
+def _write_pdf(figure: Figure, path: Path, small_font: Path) -> None:
+    use_small_font(figure.findobj(Text), small_font)
+    with atomic(path) as file:
+        # With no date in it, the same results give the same file.
+        figure.savefig(file, format="pdf", dpi=max(_MIN_PDF_DPI, figure.dpi), metadata={"CreationDate": None})

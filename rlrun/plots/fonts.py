@@ -1,7 +1,9 @@
-"""Characters that a font lacks, and a font that is quick to embed in PDF files."""
+"""Finds the characters that a font lacks, and makes a font that is quick to embed in PDF files."""
 
 import re
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -9,38 +11,45 @@ from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.text import Text
 
 FALLBACK = "DejaVu Sans"  # comes with Matplotlib, and has the Greek letters and superscripts of rlrun's own labels
-GLYPH_WARNINGS = "Glyph|Matplotlib currently does not support"  # which one notice stands for
-_COMMON = {*map(chr, range(32, 127)), *"\n\xa0αβγδεζηλμπρ⁻⁰¹²³⁴⁵⁶⁷⁸⁹−×…★"}
+_MAX_LISTED = 20
+_PRINTABLE_ASCII = "".join(chr(code) for code in range(32, 127))
+_COMMON = set(_PRINTABLE_ASCII + "\n\xa0αβγδεζηλμπρ⁻⁰¹²³⁴⁵⁶⁷⁸⁹−×…★")
 
 
-def _font_files(font: FontProperties) -> Iterable[str]:
-    for family in font.get_family():
-        one = font.copy()
-        one.set_family(family)
-        yield findfont(one)
+@contextmanager
+def no_glyph_warnings() -> Iterator[None]:
+    """Silence Matplotlib's warning for each character that a font lacks, since one notice names them all."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        yield
 
 
-def lacking_characters(texts: Iterable[Text]) -> list[str]:
-    """Gives a text the fallback font where its own lacks a character, and returns those that neither has."""
-    lacking: dict[str, None] = {}
+def add_fallback_font(texts: Iterable[Text]) -> list[str]:
+    """Give a text the fallback font where its own lacks a character. Return a notice of those that neither has."""
+    lacking = []
     for text in texts:
-        if not text.get_text().isascii() and _lacking(text):
+        if _lacking_characters(text):
             text.set_fontfamily([*text.get_fontfamily(), FALLBACK])
-            lacking |= dict.fromkeys(_lacking(text))
-    return list(lacking)
-
-
-def _lacking(text: Text) -> list[str]:
-    fonts = [get_font(file) for file in _font_files(text.get_fontproperties())]
-    unusual = (character for character in text.get_text() if not character.isascii())
-    return [character for character in unusual if not any(font.get_char_index(ord(character)) for font in fonts)]
-
-
-def lacking_notice(characters: list[str]) -> str:
-    return (
-        f"The figures' font lacks {' '.join(characters[:20])}, so boxes stand there. "
+            lacking += _lacking_characters(text)
+    if not lacking:
+        return []
+    listed = list(dict.fromkeys(lacking))[:_MAX_LISTED]
+    return [
+        f"The figures' font lacks {' '.join(listed)}, so boxes stand there. "
         "Name a font that has them as Matplotlib's font.family, in rcParams or a matplotlibrc file."
-    )
+    ]
+
+
+def _lacking_characters(text: Text) -> list[str]:
+    lacking = [character for character in text.get_text() if not character.isascii()]
+    if not lacking:
+        return []
+    for family in text.get_fontfamily():
+        properties = text.get_fontproperties().copy()
+        properties.set_family(family)
+        font = get_font(findfont(properties))
+        lacking = [character for character in lacking if not font.get_char_index(ord(character))]
+    return lacking
 
 
 @cache
@@ -49,7 +58,7 @@ def _fallback_file() -> str:
 
 
 def write_small_font(path: Path) -> None:
-    """The common characters of the default font.
+    """Write a font file that has only the common characters of the default font.
 
     Matplotlib cuts a font down anew for each PDF file, which for the whole one takes longer than all the drawing.
     """
@@ -65,13 +74,10 @@ def write_small_font(path: Path) -> None:
 
 
 def use_small_font(texts: Iterable[Text], path: Path) -> None:
-    """Wherever it looks the same."""
+    """Give the small font at `path` to each text that looks the same in it."""
     for text in texts:
-        content, font = text.get_text(), text.get_fontproperties()
-        if (
-            content
-            and set(content) <= _COMMON
-            and not re.search(r"(?<!\\)\$", content)
-            and findfont(font) == _fallback_file()
-        ):
+        content = text.get_text()
+        font = text.get_fontproperties()
+        has_formula = re.search(r"(?<!\\)\$", content) is not None
+        if content and set(content) <= _COMMON and not has_formula and findfont(font) == _fallback_file():
             text.set_fontproperties(FontProperties(fname=path, size=font.get_size()))

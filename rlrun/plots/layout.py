@@ -1,230 +1,162 @@
-"""Places panels, legends and texts by measuring them, so that nothing overlaps or leaves the page. All in inches.
+"""Fits a figure's legends, texts and ticks to its size, so that nothing overlaps or leaves the page.
 
-Matplotlib's constrained layout neither wraps nor adds room, and takes longer than the drawing.
+Matplotlib's constrained layout neither wraps nor adds room, and takes longer than the drawing. Lengths are in inches.
 """
 
-import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib import rc_context, rcParams
-from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.layout_engine import LayoutEngine
-from matplotlib.legend import Legend
 from matplotlib.text import Text
-from matplotlib.transforms import Bbox
 
 from rlrun.plots.legends import Entries, add_legend, shared_entries
-from rlrun.plots.text import extent, renderer, wrap
+from rlrun.plots.placement import GAP, PAD, Cell, Page, Size, WantedSize, place
+from rlrun.plots.rc import Rc
+from rlrun.plots.text import wrap
 from rlrun.plots.ticks import clear_corner, fit_names, thin
-from rlrun.results.views import INSIDE
+from rlrun.results.views import INSIDE, LegendPlace
 
-PAD, GAP = 0.05, 0.1  # around the page, and between its parts
-MIN_PANEL = 0.6
-_BAR_WIDTH = 0.1
 _MAX_SIDE_LEGEND = 3.0
 _LEGEND_ROWS_PER_PANEL = 14
 _MAX_PASSES = 6
+_SETTLED = 0.005  # a pass that changes the panels by no more than this is the last
 
 
-@dataclass
-class Cell:
-    """A panel, and what belongs to it."""
+class _Wrapped(NamedTuple):
+    """A text's content as it was given, and as it was last shown."""
 
-    ax: Axes
-    entries: Entries
-    names: Mapping[Axis, Sequence[str]] = field(default_factory=dict)  # of the axes whose ticks are names
-    color_bar: Axes | None = None
-    legend: Legend | None = None  # below it
-
-
-class Size(NamedTuple):
-    """What is wanted of a figure. One that cannot hold its panels grows."""
-
-    width: float
-    height: float | None  # by default, what panels of `panel_height` need
-    panel_height: float
-    may_widen: bool  # for a legend at the side
+    given: str
+    shown: str
 
 
 class Layout(LayoutEngine):
-    """As a figure's layout engine, it follows later changes of its size and texts."""
+    """Arranges a page. As a figure's layout engine, it also follows later changes of the figure's size and texts."""
 
+    # Matplotlib asks every layout engine for these two.
     _adjust_compatible = False
     _colorbar_gridspec = False
 
-    def __init__(
-        self, figure: Figure, cells: list[Cell], columns: int, title: Text, note: Text, legend: str, rc: Any
-    ) -> None:
+    def __init__(self, page: Page, legend_place: LegendPlace, rc: Rc) -> None:
         super().__init__()
-        self.figure, self.cells, self.columns, self.rows = figure, cells, columns, math.ceil(len(cells) / columns)
-        self.title, self.note, self.legend_place, self.rc = title, note, legend, rc
-        self.below: Legend | None = None
-        self.beside: Legend | None = None
-        self.panel_size = np.ones(2)
-        self._arranged_size = (0.0, 0.0)
-        self._unwrapped: dict[Text, tuple[str, str]] = {}  # as it was given, and as it was last shown
-        self._tick_points = {name: FontProperties(size=rcParams[f"{name}tick.labelsize"]).get_size() for name in "xy"}  # type: ignore[index]
+        self.page = page
+        self.legend_place = legend_place
+        self.rc = rc
+        self._arranged_size = Size(0, 0)
+        self._wrapped: dict[Text, _Wrapped] = {}
+        self._x_tick_size = FontProperties(size=rcParams["xtick.labelsize"]).get_size()
+        self._y_tick_size = FontProperties(size=rcParams["ytick.labelsize"]).get_size()
         # The number of ticks follows their size, which Matplotlib would otherwise look up again when it draws.
-        for ax in figure.axes:
-            ax.xaxis.set_tick_params(labelsize=self._tick_points["x"])
-            ax.yaxis.set_tick_params(labelsize=self._tick_points["y"])
+        for ax in page.figure.axes:
+            ax.xaxis.set_tick_params(labelsize=self._x_tick_size)
+            ax.yaxis.set_tick_params(labelsize=self._y_tick_size)
 
     def set(self) -> None:
-        """It has no parameters."""
+        """Do nothing, since this engine has no parameters."""
 
     def execute(self, fig: Figure) -> None:
-        width, height = fig.get_size_inches()
-        size = Size(width, height, panel_height=height, may_widen=False)
+        """Fit the page to the figure's present size. Matplotlib calls this each time that it draws."""
+        size = Size(*fig.get_size_inches())
+        wanted = WantedSize(size.width, size.height, panel_height=size.height, may_widen=False, may_grow=False)
         with rc_context(self.rc):
-            if (width, height) == self._arranged_size:
-                self._place(size, may_grow=False)
+            if size == self._arranged_size:
+                place(self.page, wanted)
             else:
-                self.arrange(size, may_grow=False)
+                self.arrange(wanted)
 
-    def arrange(self, size: Size, may_grow: bool = True) -> None:
-        """Wrapping and thinning change the room for the panels, and that changes what fits, so this repeats."""
-        self._add_legends(size)
-        if self.beside and size.may_widen:
-            size = size._replace(width=size.width + self._extent(self.beside).width + GAP)
-        self._wrap(self.title, size.width - 4 * PAD)
-        self._wrap(self.note, 0.96 * size.width - 2 * PAD)
-        self._place(size, may_grow)
+    def arrange(self, wanted: WantedSize) -> None:
+        """Add the legends, fit the texts, and put every part of the page in its place."""
+        page = self.page
+        self._remove_legends()
+        self._add_legends(wanted)
+        if page.legend_beside and wanted.may_widen:
+            wanted = wanted._replace(width=wanted.width + page.box(page.legend_beside).width + GAP)
+        self._wrap(page.title, wanted.width - 4 * PAD)
+        self._wrap(page.note, 0.96 * wanted.width - 2 * PAD)
+
+        # Wrapping and thinning change the room for the panels, and that changes what fits, so this repeats.
+        panel = place(page, wanted)
         for _ in range(_MAX_PASSES):
-            before = self.panel_size
-            for cell in self.cells:
-                self._fit_texts(cell)
-            self._place(size, may_grow)
-            if np.allclose(self.panel_size, before, rtol=0, atol=0.005):
+            for cell in page.cells:
+                self._fit_texts(cell, panel)
+            before = panel
+            panel = place(page, wanted)
+            if np.allclose(panel, before, rtol=0, atol=_SETTLED):
                 break
-        if any(map(self._overfills, self.cells)):
+
+        if self.legend_place in INSIDE and any(self._legend_overfills(cell, panel) for cell in page.cells):
             self.legend_place = "below"
-            self.arrange(size, may_grow)
-        self._arranged_size = tuple(self.figure.get_size_inches())  # type: ignore[assignment]
+            self.arrange(wanted)
+        self._arranged_size = Size(*page.figure.get_size_inches())
 
-    def _overfills(self, cell: Cell) -> bool:
-        """Whether a legend within a panel is larger than the panel."""
-        legend = cell.ax.get_legend() if self.legend_place in INSIDE else None
-        return legend is not None and bool((np.add(self._extent(legend).size, GAP) > self.panel_size).any())
+    def _legend_overfills(self, cell: Cell, panel: Size) -> bool:
+        legend = cell.ax.get_legend()
+        if legend is None:
+            return False
+        box = self.page.box(legend)
+        return box.width + GAP > panel.width or box.height + GAP > panel.height
 
-    def _add_legends(self, size: Size) -> None:
-        for legend in filter(None, [self.below, self.beside, *(cell.ax.get_legend() for cell in self.cells)]):
-            legend.remove()
-        self.below = self.beside = None
-        if self.legend_place == "none" or not any(cell.entries for cell in self.cells):
+    def _remove_legends(self) -> None:
+        page = self.page
+        of_cells = [cell.ax.get_legend() for cell in page.cells]
+        for legend in [page.legend_below, page.legend_beside, *of_cells]:
+            if legend is not None:
+                legend.remove()
+        page.legend_below = None
+        page.legend_beside = None
+
+    def _add_legends(self, wanted: WantedSize) -> None:
+        page = self.page
+        if self.legend_place == "none" or not any(cell.entries for cell in page.cells):
             return
-        shared, cell_width = shared_entries([cell.entries for cell in self.cells]), size.width / self.columns
+        shared = shared_entries([cell.entries for cell in page.cells])
+        cell_width = wanted.width / page.columns
         if self.legend_place in INSIDE:
-            for cell in self.cells[:1] if shared else self.cells:
-                add_legend(cell.ax, shared or cell.entries, cell_width - 0.7, one_column=True, place=self.legend_place)
+            room = cell_width - 0.7  # the ticks and the axis's label take the rest
+            if shared:
+                add_legend(page.cells[0].ax, shared, room, one_column=True, place=self.legend_place)
+            else:
+                for cell in page.cells:
+                    add_legend(cell.ax, cell.entries, room, one_column=True, place=self.legend_place)
         elif not shared:
-            for cell in (cell for cell in self.cells if cell.entries):
-                cell.legend = add_legend(cell.ax, cell.entries, cell_width - GAP, one_column=False, place="upper left")
-        elif self.legend_place == "right" or (
-            self.legend_place == "auto" and size.may_widen and len(shared) <= _LEGEND_ROWS_PER_PANEL * self.rows
-        ):
-            room = _MAX_SIDE_LEGEND if size.may_widen else 0.4 * size.width
-            self.beside = add_legend(self.figure, shared, room, one_column=True, place="upper left")
+            for cell in page.cells:
+                if cell.entries:
+                    cell.legend = add_legend(cell.ax, cell.entries, cell_width - GAP, one_column=False)
+        elif self._belongs_beside(shared, wanted):
+            room = _MAX_SIDE_LEGEND if wanted.may_widen else 0.4 * wanted.width
+            page.legend_beside = add_legend(page.figure, shared, room, one_column=True)
         else:
-            self.below = add_legend(self.figure, shared, size.width - 2 * PAD, one_column=False, place="upper left")
+            page.legend_below = add_legend(page.figure, shared, wanted.width - 2 * PAD, one_column=False)
+
+    def _belongs_beside(self, entries: Entries, wanted: WantedSize) -> bool:
+        if self.legend_place == "auto":
+            return wanted.may_widen and len(entries) <= _LEGEND_ROWS_PER_PANEL * self.page.rows
+        return self.legend_place == "right"
 
     def _wrap(self, text: Text, inches: float) -> None:
-        given, shown = self._unwrapped.get(text, ("", ""))
-        given = given if text.get_text() == shown else text.get_text()
+        """Wrap a text anew from its content as it was given, which the user may have changed since."""
+        given = text.get_text()
+        earlier = self._wrapped.get(text)
+        if earlier is not None and earlier.shown == given:
+            given = earlier.given
         wrap(text, given, inches)
-        self._unwrapped[text] = given, text.get_text()
+        self._wrapped[text] = _Wrapped(given, text.get_text())
 
-    def _fit_texts(self, cell: Cell) -> None:
-        width, height = self.panel_size
-        self._wrap(cell.ax.title, width + GAP)
-        self._wrap(cell.ax.xaxis.label, width + GAP)
-        axes: list[Axis] = [cell.ax.xaxis, cell.ax.yaxis, *([cell.color_bar.yaxis] if cell.color_bar else [])]
-        for axis in axes[1:]:
-            self._wrap(axis.label, height + 2 * GAP)
-        for axis in axes:
-            if axis in cell.names:
-                fit_names(axis, cell.names[axis], self._tick_points["x" if axis is cell.ax.xaxis else "y"])
+    def _fit_texts(self, cell: Cell, panel: Size) -> None:
+        upright_axes: list[Axis] = [cell.ax.yaxis]
+        if cell.color_bar:
+            upright_axes.append(cell.color_bar.yaxis)
+        self._wrap(cell.ax.title, panel.width + GAP)
+        self._wrap(cell.ax.xaxis.label, panel.width + GAP)
+        for axis in upright_axes:
+            self._wrap(axis.label, panel.height + 2 * GAP)
+        for axis in [cell.ax.xaxis, *upright_axes]:
+            if axis in cell.tick_names:
+                font_size = self._x_tick_size if isinstance(axis, XAxis) else self._y_tick_size
+                fit_names(axis, cell.tick_names[axis], font_size)
             else:
                 thin(axis)
         clear_corner(cell.ax)
-
-    def _extent(self, artist: Any) -> Bbox:
-        box = artist.get_tightbbox(renderer(self.figure.dpi))
-        return Bbox(box.get_points() / self.figure.dpi) if box else Bbox.null()
-
-    def _overhang(self, cell: Cell) -> list[float]:
-        """How far a panel's texts reach past it: to the left, below, to the right and above."""
-        ax, dpi = cell.ax, self.figure.dpi
-        ax.apply_aspect()
-        frame = Bbox(ax.bbox.get_points() / dpi)
-        parts = [frame.padded(0.03), self._extent(ax.xaxis), self._extent(ax.yaxis)]
-        if ax.title.get_text():
-            parts.append(extent(ax.title))
-        if cell.color_bar:
-            bar, own = self._extent(cell.color_bar.yaxis), cell.color_bar.bbox.get_points() / dpi
-            reach = bar.x1 - own[1, 0] + _BAR_WIDTH + GAP
-            parts.append(Bbox([[frame.x0, frame.y0 - GAP], [frame.x1 + reach, frame.y1 + GAP]]))
-        whole = Bbox.union([part for part in parts if np.isfinite(part.get_points()).all()])
-        return [frame.x0 - whole.x0, frame.y0 - whole.y0, whole.x1 - frame.x1, whole.y1 - frame.y1]
-
-    def _place(self, size: Size, may_grow: bool) -> None:
-        overhangs, legend_heights = np.zeros((self.rows * self.columns, 4)), np.zeros(self.rows * self.columns)
-        for index, cell in enumerate(self.cells):
-            overhangs[index] = self._overhang(cell)
-            legend_heights[index] = self._extent(cell.legend).height + PAD if cell.legend else 0
-        by_cell = overhangs.reshape(self.rows, self.columns, 4)
-        left, right = by_cell[..., 0].max(axis=0), by_cell[..., 2].max(axis=0)
-        bottom, top = by_cell[..., 1].max(axis=1), by_cell[..., 3].max(axis=1)
-        legends = legend_heights.reshape(self.rows, self.columns).max(axis=1)
-
-        title, note = (extent(text).height + PAD if text.get_text() else 0 for text in (self.title, self.note))
-        below = self._extent(self.below).size if self.below else np.zeros(2)
-        beside = self._extent(self.beside).size + np.array([GAP, 0]) if self.beside else np.zeros(2)
-        used_width = 2 * PAD + left.sum() + right.sum() + GAP * (self.columns - 1) + beside[0]
-        margins = 2 * PAD + title + note + (below[1] + PAD if self.below else 0)
-        used_height = margins + top.sum() + bottom.sum() + legends.sum() + GAP * (self.rows - 1)
-
-        width, height = size.width, size.height or used_height + self.rows * size.panel_height
-        if may_grow:
-            least_height = min(MIN_PANEL, size.panel_height)
-            width = max(width, used_width + self.columns * MIN_PANEL)
-            height = max(height, used_height + self.rows * least_height, margins + beside[1])
-            self.figure.set_size_inches(width, height)
-        self.panel_size = np.maximum([(width - used_width) / self.columns, (height - used_height) / self.rows], 0.1)
-
-        page, (panel_width, panel_height) = np.array([width, height]), self.panel_size
-        xs = PAD + np.cumsum(left + right + panel_width + GAP) - (right + panel_width + GAP)
-        row_heights = top + panel_height + bottom + legends + GAP
-        ys = height - PAD - title - np.cumsum(row_heights) + bottom + legends + GAP
-        for index, cell in enumerate(self.cells):
-            row, column = divmod(index, self.columns)
-            _set_frame(cell.ax, [xs[column], ys[row], panel_width, panel_height], page)
-            if cell.color_bar:
-                _set_frame(cell.color_bar, [xs[column] + panel_width + GAP, ys[row], _BAR_WIDTH, panel_height], page)
-            if cell.legend:
-                x = (column + 0.5) * width / self.columns - self._extent(cell.legend).width / 2
-                self._set_corner(cell.legend, x, ys[row] - bottom[row] - PAD)
-
-        self.title.set_position((0.5, 1 - PAD / height))
-        self.note.set_position((0.5, PAD / height))
-        if self.below:
-            self._set_corner(self.below, (width - below[0]) / 2, PAD + note + below[1])
-        if self.beside:
-            middle = (ys[0] + panel_height + ys[-1]) / 2
-            highest = np.clip(middle + beside[1] / 2, PAD + note + beside[1], height - PAD - title)
-            self._set_corner(self.beside, width - PAD - beside[0] + GAP, highest)
-
-    def _set_corner(self, legend: Legend, x: float, y: float) -> None:
-        """The upper left one. It is a share of the figure, since saving with a tight box moves the origin."""
-        legend.borderaxespad = 0
-        legend.set_bbox_to_anchor(np.array([x, y]) / self.figure.get_size_inches(), self.figure.transFigure)
-
-
-def _set_frame(ax: Axes, frame: list[float], page: Any) -> None:
-    ax.set_position(tuple(frame / np.tile(page, 2)))
-    ax.set_in_layout(True)

@@ -1,63 +1,95 @@
-"""Which legends a figure needs, and their columns."""
+"""Decides whether panels can share a legend, and how many columns a legend has."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib import rcParams
+from matplotlib.artist import Artist, getp
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.text import Text
 
 from rlrun.plots.text import extent, wrap
+from rlrun.plots.ticks import POINTS_PER_INCH
+from rlrun.results.views import InsidePlace
 
-Entries = dict[str, Any]  # a line by its label
+Entries = dict[str, Artist]  # the lines of a legend, by their labels
 _MIN_LABEL_EMS = 5
+_MAX_COLUMNS = 12
+
+
+class _Appearance(NamedTuple):
+    """What a reader tells lines apart by."""
+
+    color: object
+    pattern: tuple[object, ...]  # its marker and its dashes
 
 
 def entries_of(ax: Axes) -> Entries:
+    """Return the lines of a panel that have a label."""
     handles, labels = ax.get_legend_handles_labels()
     return dict(zip(labels, handles, strict=True))
 
 
 def shared_entries(by_panel: Sequence[Entries]) -> Entries | None:
-    """One legend for all panels, unless a look or a label means different things in them, as when settings differ."""
-    merged = {label: line for entries in by_panel for label, line in entries.items()}
-    labels_by_look: dict[tuple[Any, ...], set[frozenset[str]]] = {}
+    """Return one legend for all panels, or None if a label or an appearance means different things in them."""
+    merged: Entries = {}
     for entries in by_panel:
-        for look in {_look(line) for line in entries.values()}:
-            labels = frozenset(label for label, line in entries.items() if _look(line) == look)
-            labels_by_look.setdefault(look, set()).add(labels)
-        if any(_look(line)[1:] != _look(merged[label])[1:] for label, line in entries.items()):
-            return None
-    return merged if all(len(labels) == 1 for labels in labels_by_look.values()) else None
+        merged |= entries
+    meanings: dict[_Appearance, set[str]] = {}
+    for entries in by_panel:
+        for appearance, labels in _labels_by_appearance(entries).items():
+            if meanings.setdefault(appearance, labels) != labels:
+                return None
+            if any(_appearance(merged[label]).pattern != appearance.pattern for label in labels):
+                return None
+    return merged
 
 
-def _look(line: Any) -> tuple[Any, ...]:
-    """Matplotlib does not tell one dash pattern from another, so a line that has one carries it as its gid."""
-    return line.get_color(), line.get_marker(), line.get_fillstyle(), line.get_linestyle(), line.get_gid()
+def _labels_by_appearance(entries: Entries) -> dict[_Appearance, set[str]]:
+    labels: dict[_Appearance, set[str]] = {}
+    for label, line in entries.items():
+        labels.setdefault(_appearance(line), set()).add(label)
+    return labels
 
 
-def add_legend(owner: Figure | Axes, entries: Entries, inches: float, one_column: bool, place: str) -> Legend:
-    """In as many columns as fit in this width, with long labels wrapped."""
+def _appearance(line: Artist) -> _Appearance:
+    # Matplotlib does not tell one dash pattern from another, so a line that has one carries it as its gid.
+    pattern = tuple(getp(line, name) for name in ("marker", "fillstyle", "linestyle", "gid"))
+    return _Appearance(getp(line, "color"), pattern)
+
+
+def add_legend(
+    owner: Figure | Axes, entries: Entries, inches: float, one_column: bool, place: InsidePlace = "upper left"
+) -> Legend:
+    """Add a legend that is at most so many inches wide, with long labels wrapped, in as many columns as fit."""
     probe = Text(fontsize=rcParams["legend.fontsize"])
-    probe.set_figure(owner.figure)  # type: ignore[arg-type]
-    em = float(probe.get_fontsize()) / 72
+    probe.set_figure(owner if isinstance(owner, Figure) else owner.figure)
+    em = float(probe.get_fontsize()) / POINTS_PER_INCH  # the unit of a legend's rcParams, in inches
     handle = em * (rcParams["legend.handlelength"] + rcParams["legend.handletextpad"])
     room = 0.97 * inches - 2 * em * rcParams["legend.borderpad"]  # other formats set text a little differently
 
-    labels, widths = [], []
+    labels = []
+    widths = []
     for label in entries:
         wrap(probe, label, max(room - handle, _MIN_LABEL_EMS * em))
         labels.append(probe.get_text())
         widths.append(handle + extent(probe).width)
+    columns = 1 if one_column else _column_count(widths, room, em)
+    return owner.legend(list(entries.values()), labels, ncols=columns, loc=place)
 
-    def width_in(columns: int) -> float:
-        gaps = (columns - 1) * em * rcParams["legend.columnspacing"]
-        return float(sum(column.max() for column in np.array_split(np.array(widths), columns)) + gaps)
 
-    fitting = [columns for columns in range(2, min(len(labels), 12) + 1) if width_in(columns) <= room]
-    # Of those with the fewest rows, the most even.
-    columns = 1 if one_column else min([1, *fitting], key=lambda columns: -(-len(labels) // columns))
-    return owner.legend(list(entries.values()), labels, ncols=columns, loc=place)  # type: ignore[call-overload]
+def _column_count(widths: list[float], room: float, em: float) -> int:
+    """Return the fewest columns that give the fewest rows, among those that fit in the room."""
+    best = 1
+    for count in range(2, min(len(widths), _MAX_COLUMNS) + 1):
+        columns = np.array_split(np.array(widths), count)
+        gaps = (count - 1) * em * rcParams["legend.columnspacing"]
+        width = sum(column.max() for column in columns) + gaps
+        saves_a_row = math.ceil(len(widths) / count) < math.ceil(len(widths) / best)
+        if width <= room and saves_a_row:
+            best = count
+    return best

@@ -1,199 +1,188 @@
-"""One panel of a figure: its settings, its lines, and an axis that no runaway error can wreck."""
+"""One panel of a figure, which is all that a kind's `draw` is given."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.collections import QuadMesh
 
-from rlrun.plots.style import Style, Styles, ink
-from rlrun.plots.text import plain
-from rlrun.results.columns import CHOICES
-from rlrun.results.dataset import Dataset, filter_keys
-from rlrun.results.labels import describe, power, score_name
+from rlrun.plots.line_styles import LineStyles
+from rlrun.plots.text import escaped
+from rlrun.results.across import Overall, overall
+from rlrun.results.columns import CHOICES, METHOD_CHOICES
+from rlrun.results.dataset import Dataset, Rows
+from rlrun.results.labels import describe, score_name
 from rlrun.results.statistics import median_of
 from rlrun.results.views import View
 from rlrun.results.winners import tuned_keys
 from rlrun.values import Array
 
-ERRORS = ("rmsve", "rmspbe", "emphasis_error")
-WIDE_RANGE = 40  # past this ratio, a linear axis would flatten the good lines
+_ERRORS = ("rmsve", "rmspbe", "emphasis_error")
+
+
+class Scores(NamedTuple):
+    """For some settings, the mean or the median of their runs' scores, and the ends of its interval."""
+
+    value: Array
+    low: Array
+    high: Array
+
+
+class Shading(NamedTuple):
+    """Coloured cells in a panel, and the label of their colour bar."""
+
+    mesh: QuadMesh
+    label: str
+
+    @property
+    def is_clipped(self) -> bool:
+        """Whether some cell's value is above the top of the colour bar."""
+        values = self.mesh.get_array()
+        _, top = self.mesh.get_clim()
+        return values is not None and bool((values > top).any())
 
 
 @dataclass
 class Panel:
+    """Matplotlib's axes, and the settings to show in them. A setting is given by its row in `data`."""
+
     ax: Axes
     data: Dataset
-    view: View  # arranged
-    rows: Array
-    styles: Styles
-    note: str = ""  # how to read it
-    names: dict[Axis, list[str]] = field(default_factory=dict)  # of the axes whose ticks are names
-    log2_x: bool = False  # whether places along x are the logarithms of the values
+    view: View  # as `View.arranged` returns it
+    rows: Rows
+    styles: LineStyles
+    # Drawing fills in the rest.
+    notes: list[str] = field(default_factory=list)  # sentences on how to read the panel
+    tick_names: dict[Axis, list[str]] = field(default_factory=dict)  # for each axis whose ticks are names
+    log2_x: bool = False  # whether the places along x are the logarithms of the values
+    shading: Shading | None = None
 
-    def text(self, text: object) -> str:
-        return plain(text, self.view.math)
+    @cached_property
+    def lines(self) -> list[Rows]:
+        """The settings of each line."""
+        return self.data.groups(self.data.having(self.metric, self.rows), self.view.line_keys)
 
-    def name_ticks(self, axis: Axis, names: Sequence[str]) -> None:
-        """For ticks at 0, 1, 2 and so on, none of which may be left out."""
-        self.names[axis] = list(map(self.text, names))
-        axis.set_ticks(range(len(names)), self.names[axis])
+    @property
+    def line_rows(self) -> Rows:
+        """The settings of all lines together."""
+        return np.concatenate(self.lines)
 
-    def label_axes(self, x: str | None = None, y: str | None = None) -> None:
-        """The view's own labels come first."""
-        self.ax.set_xlabel(self.text(self.view.xlabel or x or ""))
-        self.ax.set_ylabel(self.text(self.view.ylabel or y or ""))
+    def best(self, rows: Rows) -> int:
+        """Return the best of these settings, by the view's metric and score."""
+        return self.view.best(self.data, rows)
+
+    def bests(self, groups: Sequence[Rows]) -> Rows:
+        """Return the best setting of each group."""
+        return np.array([self.best(rows) for rows in groups], int)
+
+    @cached_property
+    def best_row(self) -> int:
+        """The best setting of the whole panel."""
+        return self.best(self.rows)
+
+    @cached_property
+    def detail(self) -> dict[str, Array]:
+        """What the best setting learned, as arrays by their names."""
+        return self.data.detail(self.best_row)
+
+    @cached_property
+    def overall(self) -> list[Overall]:
+        """Each method at its one best setting over the tasks, for a panel that spans tasks."""
+        return overall(self.data, self.rows, self.score, self.view.metric, self.view.lines)
+
+    def scores(self, rows: Rows) -> Scores:
+        """Return the view's statistic of these settings' scores."""
+        if self.view.statistic == "mean":
+            mean, _, low, high = self.data.scores(self.metric, self.score)
+            return Scores(mean[rows], low[rows], high[rows])
+        medians = [median_of(self.data.runs_of(row, self.metric, self.score)) for row in rows]
+        table = np.array([(median.mean, *median.interval) for median in medians])
+        return Scores(*table.reshape(-1, 3).T)
 
     @cached_property
     def metric(self) -> str:
+        """The name of the metric that is shown."""
         return self.view.metric_of(self.data, self.rows)
 
     @property
     def score(self) -> str:
+        """The score that ranks settings, "auc" or "final"."""
         return self.view.select or self.data.select
 
     @property
+    def shows_error(self) -> bool:
+        """Whether the metric is an error, which is never below 0 and can grow without bound."""
+        return self.metric in _ERRORS
+
+    @property
     def lower_is_better(self) -> bool:
+        """Whether the good scores are the low ones."""
         return not self.data.higher_is_better(self.metric, self.rows[0])
 
     @property
+    def unit(self) -> str:
+        """What time is counted in, "step" or "episode"."""
+        return self.data.job_of(self.rows[0]).unit
+
+    @property
     def metric_label(self) -> str:
+        """The metric's name for a reader, such as "RMSVE"."""
         return self.data.metric_label(self.metric, self.rows)
 
     @property
     def score_label(self) -> str:
+        """The score's name for a reader, such as "RMSVE, final"."""
         return score_name(self.data, self.metric, self.score, self.rows)
 
     @property
-    def unit(self) -> str:
-        return self.data.job_of(self.rows[0]).unit
-
-    @property
-    def runs(self) -> str:
+    def runs_text(self) -> str:
+        """How many runs the settings have, such as "30 or 50 runs"."""
         counts = np.unique(self.data.runs[self.rows])
-        return "1 run" if counts[-1] == 1 else f"{' or '.join(f'{count:,}' for count in counts)} runs"
-
-    @cached_property
-    def lines(self) -> list[Array]:
-        return self.data.groups(self.data.having(self.metric, self.rows), self.view.line_keys)
-
-    def best(self, rows: Array) -> int:
-        return self.view.best(self.data, rows)
-
-    def scores(self, rows: Any) -> Array:
-        """The view's statistic of each setting, and the two ends of its interval."""
-        if self.view.statistic == "mean":
-            return self.data.scores(self.metric, self.score)[[0, 2, 3]][:, rows]
-        medians = [median_of(self.data.runs_of(row, self.metric, self.score)) for row in rows]
-        return np.array([(median.mean, *median.interval) for median in medians]).T
+        if counts[-1] == 1:
+            return "1 run"
+        return " or ".join(f"{count:,}" for count in counts) + " runs"
 
     @property
     def interval_name(self) -> str:
+        """What the intervals of `scores` are, in words."""
         return "Student's 95% t intervals" if self.view.statistic == "mean" else "95% bootstrap intervals"
 
-    def setting(self, row: int) -> str:
-        """The swept keys of a setting, but for those that its panel and its line already give."""
-        data, view = self.data, self.view
-        shown = {part for key in (*(view.panels or ()), *view.line_keys) for part in key.split("|")}
-        keys = [key for key in data.differing(self.rows, CHOICES[1:]) if key not in shown]  # methods that competed
+    def setting_text(self, row: int) -> str:
+        """Return a setting's swept keys in words, but for those that its panel and its line already give."""
+        data = self.data
+        view = self.view
+        given: set[str] = set()
+        for key in (*(view.panels or ()), *view.line_keys):
+            given.update(key.split("|"))
+        keys = [key for key in data.differing(self.rows, METHOD_CHOICES) if key not in given]  # methods that competed
         if view.names_settings:
-            rivals = data.matching({key: data.job_of(row).config[key] for key in CHOICES})
-            tuned = [key for key in tuned_keys(data, rivals) if key not in shown]
+            rivals = data.matching({choice: data.job_of(row).config[choice] for choice in CHOICES})
+            tuned = [key for key in tuned_keys(data, rivals) if key not in given]
             # What the view itself holds at one value was not chosen, unless the view lists settings that were.
-            keys += tuned if "setting_id" in view.keys else data.differing(view.rows(data), tuned)
+            if "setting_id" not in view.keys:
+                tuned = data.differing(view.rows(data), tuned)
+            keys += tuned
         return describe(data, row, keys)
 
-    def ceiling(self) -> float:
-        """The highest error worth showing: a little over that of not learning, or else of the worst line's best."""
-        data, heights = self.data, []
-        for rows in data.groups(np.concatenate(self.lines), data.circumstances):
-            bests = [self.best(line) for line in data.groups(rows, self.view.line_keys)]
-            heights += [data.curves(np.array(bests[:1]), self.metric)[1].mean[0, 0], *self.scores(bests)[0]]
-        return 1.2 * float(finite(heights).max(initial=0) or 1)
+    def escaped(self, text: object) -> str:
+        """Return what to give Matplotlib so that it shows this text, with mathematics only if the view asks for it."""
+        return escaped(text, self.view.math)
 
-    def fit_scores(self, scores: Any) -> None:
-        """Set the vertical axis for these scores."""
-        shown = finite(scores)
-        if self.metric in ERRORS:
-            top, least = min(self.ceiling(), 1.1 * shown.max(initial=0) or np.inf), shown[shown > 0].min(initial=np.inf)
-            if top > WIDE_RANGE * least:
-                self.fit(least / 1.5, top * 1.5, log=True)
-            else:
-                self.fit(0, top)
-        elif self.view.yscale == "log" and (shown > 0).any():
-            self.fit(shown[shown > 0].min() / 1.3, shown.max() * 1.3)
-        else:
-            self.fit(*padded(shown))
+    def label_axes(self, x: str = "", y: str = "") -> None:
+        """Label the two axes, unless the view has labels of its own."""
+        self.ax.set_xlabel(self.escaped(self.view.xlabel or x))
+        self.ax.set_ylabel(self.escaped(self.view.ylabel or y))
 
-    def fit(self, low: float, high: float, log: bool = False) -> None:
-        """The view's own limits and scale come first."""
-        own_low, own_high = own_limits(self.view.ylim)
-        if self.view.yscale == "log" or (log and not self.view.yscale and own_low != 0):
-            self.ax.set_yscale("log")
-            self.ax.yaxis.set_major_formatter(FuncFormatter(_decade))
-            self.ax.yaxis.set_minor_formatter(NullFormatter())
-            low = low if low > 0 else min(self.ax.dataLim.minposy / 1.2, high / 10)
-            if (own_high or high) < 100 * (own_low or low):
-                self.ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-        self.ax.set_ylim(low if own_low is None else own_low, high if own_high is None else own_high)
+    def name_ticks(self, axis: Axis, names: Sequence[str]) -> None:
+        """Put names at 0, 1, 2 and so on along an axis. The layout will leave none of them out."""
+        self.tick_names[axis] = [self.escaped(name) for name in names]
+        axis.set_ticks(range(len(names)), self.tick_names[axis])
 
-    def references(self, row: int) -> list[int]:
-        """For each learner that `reference` leaves, its best setting in a row's circumstances and in this panel."""
-        data, view = self.data, self.view
-        if view.reference is None:
-            return []
-        rows = data.having(self.metric, data.matching(view.reference, keep_lacking=True))
-        rows = data.comparable(rows, row, ignoring=filter_keys(view.reference))
-        for key in set(view.panels or ()) - {"learner", view.x, *data.circumstances}:
-            codes = data.codes(key)
-            rows = rows[(codes[rows] < 0) | (codes[rows] == codes[row])]
-        return [data.best(group, self.metric, self.score) for group in data.groups(rows, ["learner"])]
-
-    def draw_references(self) -> None:
-        data = self.data
-        firsts = [rows[0] for rows in data.groups(self.rows, data.circumstances)]
-        rows = list(dict.fromkeys(row for first in firsts for row in self.references(first)))
-        keys = ["learner", *data.differing(np.array(rows, int), data.circumstances, missing_counts=True)]
-        for index, row in enumerate(rows):
-            label, color = f"{describe(data, row, keys)}, final", self.styles.of_method(row).color
-            self.level(data.scores(self.metric, "final")[0, row], label, index, color)
-
-    def level(self, height: float, label: str, index: int, color: Any = None) -> None:
-        if np.isfinite(height):
-            look = Style(label, color or ink(), dashes=index + 1, marker="").line
-            thin = {"linewidth": 0.6 * rcParams["lines.linewidth"], "zorder": 1, "alpha": 1 if color else 0.75}
-            self.ax.axhline(height, label=self.text(label), **look | thin)
-
-    def draw_band(self, x: Array, low: Array, high: Array, color: Any, where: Any = None) -> None:
-        """Fainter where there are many, so that the lines stay in front."""
+    def explain_bands(self, meaning: str) -> None:
+        """Say in the note what the bands are, unless the view turns them off."""
         if self.view.band != "none":
-            alpha = 0.18 if len(self.lines) <= 3 else 0.1
-            self.ax.fill_between(x, low, high, where=where, color=color, alpha=alpha, linewidth=0)
-
-    def band_note(self, name: str) -> str:
-        return "" if self.view.band == "none" else f" Bands are {name}."
-
-
-def own_limits(limits: Sequence[float | None] | None) -> tuple[float | None, float | None]:
-    low, high, *_ = *(limits or ()), None, None
-    return low, high
-
-
-def finite(values: Any) -> Array:
-    values = np.asarray(values, float)
-    return values[np.isfinite(values)]
-
-
-def padded(values: Array) -> tuple[float, float]:
-    low, high = (values.min(), values.max()) if len(values) else (0, 1)
-    margin = 0.06 * (high - low) or 0.1 * abs(high) or 1
-    return low - margin, high + margin
-
-
-def _decade(value: float, position: int) -> str:
-    return f"{value:,g}" if 1e-3 <= value < 1e5 else power(10, np.log10(value))
+            self.notes.append(f"Bands are {meaning}.")

@@ -12,12 +12,13 @@ from matplotlib.transforms import Bbox
 from rlrun.errors import InputError
 
 _FORMULA = r"(?<!\\)\$.+?(?<!\\)\$"
+_UNBREAKABLE = rf"{_FORMULA}|\\\$"  # a formula, or an escaped dollar sign
 
 
-def plain(text: object, math: bool = False) -> str:
-    """Matplotlib would read $x$ as mathematics, and hide a legend entry that starts with an underscore."""
+def escaped(text: object, math: bool = False) -> str:
+    """Return what to give Matplotlib so that it shows this text. With `math`, $...$ is drawn as mathematics."""
     text = str(text)
-    if text.startswith("_"):
+    if text.startswith("_"):  # a legend would hide it
         text = f" {text}"
     if not math:
         return text.replace("$", r"\$")
@@ -32,29 +33,36 @@ def plain(text: object, math: bool = False) -> str:
 
 @cache
 def renderer(dpi: float) -> RendererAgg:
-    """One for all measuring, since Matplotlib remembers the sizes of texts by their renderer."""
+    """Return the one renderer for all measuring, since Matplotlib remembers the sizes of texts by their renderer."""
     return RendererAgg(1, 1, dpi)
 
 
 def extent(text: Text) -> Bbox:
-    """In inches."""
+    """Return the box around a text, in inches."""
     figure = text.get_figure()
     assert figure is not None
-    return Bbox(text.get_window_extent(renderer(figure.dpi)).get_points() / figure.dpi)
+    pixels = text.get_window_extent(renderer(figure.dpi))
+    return Bbox(pixels.get_points() / figure.dpi)
 
 
 def wrap(text: Text, content: str, inches: float) -> None:
-    """Show the content in lines of at most this length."""
+    """Make a text show this content, in lines that are at most so many inches long."""
     text.set_text(content)
     columns = len(content)
-    while columns > 1 and (length := extent(text).height if text.get_rotation() else extent(text).width) > inches:
-        columns = min(columns - 1, max(1, int(max(map(len, text.get_text().split("\n"))) * inches / length)))
+    while columns > 1:
+        box = extent(text)
+        length = box.height if text.get_rotation() else box.width
+        if length <= inches:
+            break
+        longest_line = max(len(line) for line in text.get_text().split("\n"))
+        fitting = max(1, int(longest_line * inches / length))
+        columns = min(columns - 1, fitting)
         text.set_text(filled(content, columns))
 
 
 def filled(content: str, columns: int, break_words: bool = True) -> str:
-    """Formulas and escaped dollar signs stay whole."""
-    kept = re.findall(rf"{_FORMULA}|\\\$", content)
-    marked = re.sub(rf"{_FORMULA}|\\\$", "\0", content)
+    """Return the content in lines of at most so many characters. Formulas and escaped dollar signs stay whole."""
+    set_aside = re.findall(_UNBREAKABLE, content)
+    marked = re.sub(_UNBREAKABLE, "\0", content)
     lines = [textwrap.fill(line, columns, break_long_words=break_words) for line in marked.split("\n")]
-    return re.sub("\0", lambda _: kept.pop(0), "\n".join(lines))
+    return re.sub("\0", lambda _: set_aside.pop(0), "\n".join(lines))

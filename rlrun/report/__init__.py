@@ -1,1 +1,1 @@
-"""report.html. It needs no Matplotlib: the figures reach it as finished images."""
+"""Writes report.html. It needs no Matplotlib: the figures reach it as finished images."""

@@ -11,9 +11,11 @@ _DRAWN = ".drawn.json"  # the plots that are rlrun's own, so that stale ones can
 
 
 class Image(NamedTuple):
+    """A figure that has been saved as NAME.png and NAME.pdf."""
+
     name: str
     png: bytes
-    inches: float  # wide
+    width: float  # in inches
 
 
 def remove_stale_plots(folder: Path, current: Sequence[Image]) -> None:
@@ -30,7 +32,7 @@ def remove_stale_plots(folder: Path, current: Sequence[Image]) -> None:
 
 
 def _drawn_earlier(folder: Path) -> list[str]:
-    """With a missing or damaged list, every plot is taken to be the user's, and stays."""
+    """Return the names of rlrun's own plots. With a missing or damaged list, every plot is taken to be the user's."""
     try:
         return list(json.loads((folder / _DRAWN).read_bytes()))
     except (FileNotFoundError, ValueError, TypeError):

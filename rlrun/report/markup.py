@@ -1,11 +1,15 @@
-"""The parts of a page. Each takes plain text, and escapes it."""
+"""The parts of a page, as HTML. Each function takes plain text, and escapes it."""
 
+import base64
 from collections.abc import Iterable, Sequence
 from html import escape
 
 import pandas as pd
 
+from rlrun.report.images import Image
+
 MAX_ROWS = 300
+_PIXELS_PER_INCH = 100
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff; max-width: 75rem; margin: 2rem auto;
   padding: 0 1rem; overflow-wrap: break-word }
@@ -22,44 +26,65 @@ figure { margin: 1.5rem 0 } img { max-width: 100% } summary { cursor: pointer }
 
 
 def page(title: str, parts: Iterable[str]) -> str:
+    """Return a whole page, from parts that are HTML already."""
     head = (
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(title)}</title>'
         f'<meta name="viewport" content="width=device-width"><style>{_STYLE}</style><h1>{escape(title)}</h1>'
     )
-    return "\n".join([head, *filter(None, parts), "</html>"])
+    body = [part for part in parts if part]
+    return "\n".join([head, *body, "</html>"])
 
 
 def heading(text: str) -> str:
+    """Return the heading of a section."""
     return f"<h2>{escape(text)}</h2>"
 
 
 def paragraph(text: str, kind: str = "") -> str:
+    """Return a paragraph, or nothing for no text. `kind` is "answer", "warning", or "key" for small print."""
     return f'<p class="{kind}">{escape(text)}</p>' if text else ""
 
 
 def preformatted(text: str) -> str:
+    """Return a block that keeps its text's spaces and lines, as for code."""
     return f"<pre>{escape(text)}</pre>"
 
 
 def bullets(items: Sequence[str], below: Sequence[Sequence[str]] = ()) -> str:
-    """`below` has the items of each item."""
-    inner = [bullets(own) for own in below] or [""] * len(items)
-    lines = "".join(f"<li>{escape(item)}{more}</li>" for item, more in zip(items, inner, strict=True))
-    return f"<ul>{lines}</ul>" if lines else ""
+    """Return a list, or nothing for no items. If there is a `below`, it has each item's own list."""
+    if not items:
+        return ""
+    lines = []
+    for index, item in enumerate(items):
+        inner = bullets(below[index]) if below else ""
+        lines.append(f"<li>{escape(item)}{inner}</li>")
+    return f"<ul>{''.join(lines)}</ul>"
 
 
 def folded(summary: str, part: str) -> str:
+    """Return a part that is HTML already, hidden until the reader clicks on its summary."""
     return f"<details><summary>{escape(summary)}</summary>{part}</details>"
 
 
+def figure(image: Image) -> str:
+    """Return a figure that holds its own image, so that the page needs no other file."""
+    name = escape(image.name)
+    source = f"data:image/png;base64,{base64.b64encode(image.png).decode()}"
+    picture = f'<img alt="{name}" width="{image.width * _PIXELS_PER_INCH:.0f}" src="{source}">'
+    return f"<figure>{picture}<figcaption>plots/{name}.png and .pdf</figcaption></figure>"
+
+
 def table(rows: pd.DataFrame, max_rows: int | None = MAX_ROWS) -> str:
-    """Without its empty columns. A row's verdict gives its colour."""
+    """Return a table without its empty columns. A column called `verdict` gives each row its colour."""
     shown = rows.iloc[:max_rows].astype(str)
     shown = shown.loc[:, (shown != "").any()]
     head = "".join(f"<th>{escape(str(name))}</th>" for name in shown.columns)
     lines = []
     for row in shown.to_dict("records"):
         cells = "".join(f"<td>{escape(cell)}</td>" for cell in row.values())
-        lines.append(f'<tr class="{escape(row.get("verdict", ""))}">{cells}</tr>')
-    cut = f"These are the first {len(shown)} rows. The CSV file has them all." if len(shown) < len(rows) else ""
-    return f"<div><table><tr>{head}</tr>{''.join(lines)}</table></div>{paragraph(cut, 'key')}"
+        verdict = escape(row.get("verdict", ""))
+        lines.append(f'<tr class="{verdict}">{cells}</tr>')
+    html = f"<div><table><tr>{head}</tr>{''.join(lines)}</table></div>"
+    if len(shown) < len(rows):
+        html += paragraph(f"These are the first {len(shown)} rows. The CSV file has them all.", "key")
+    return html

@@ -1,8 +1,9 @@
-"""report.html, which holds everything on one page: first the answer and its figure, and then the evidence."""
+"""report.html, which holds everything on one page: first the answer and its figure, and then the evidence.
 
-import base64
+Each section is a function that yields its parts as HTML, or yields nothing where the results have nothing for it.
+"""
+
 from collections.abc import Iterator, Sequence
-from html import escape
 from pathlib import Path
 
 from rlrun.files import atomic
@@ -12,6 +13,7 @@ from rlrun.report.provenance import provenance
 from rlrun.results import formatting
 from rlrun.results.answer import across_answers, task_answers
 from rlrun.results.labels import counted, listed, method_name
+from rlrun.results.notes import Note
 from rlrun.results.results import Results
 from rlrun.results.winners import leaders
 
@@ -20,45 +22,65 @@ MAX_NAMED = 3  # methods or tasks in the title
 
 
 def write_report(results: Results, images: Sequence[Image], folder: Path) -> None:
-    sections = [
-        *_answer(results, images[:1]),
+    """Write report.html into the folder. The first image is the main one."""
+    parts = [
+        *_opening(results, images),
         *_best(results),
         *_scorecard(results),
         *_notes(results),
-        *_figures(images[1:]),
-        *_details(results),
+        *_more_figures(images[1:]),
+        *_comparisons(results),
+        *_all_settings(results),
         *provenance(results.manifest, folder),
     ]
     with atomic(folder / "report.html") as file:
-        file.write(markup.page(_title(results), sections).encode(errors="replace"))
+        file.write(markup.page(_title(results), parts).encode(errors="replace"))
 
 
 def _title(results: Results) -> str:
-    if study := results.manifest.study:
+    study = results.manifest.study
+    if study:
         return str(study["title"])
     data = results.dataset
     rows = [leader.row for leader in leaders(data)]
-    methods = list(dict.fromkeys(method_name(data, row) for row in rows))
-    tasks = list(dict.fromkeys(data.label(row, "task") for row in rows))
-    who = listed(methods) if len(methods) <= MAX_NAMED else counted(len(methods), "method")
-    return f"{who} on {listed(tasks) if len(tasks) <= MAX_NAMED else counted(len(tasks), 'task')}"
+    methods = _named_or_counted([method_name(data, row) for row in rows], "method")
+    tasks = _named_or_counted([data.label(row, "task") for row in rows], "task")
+    return f"{methods} on {tasks}"
 
 
-def _answer(results: Results, main: Sequence[Image]) -> Iterator[str]:
-    data, manifest = results.dataset, results.manifest
+def _named_or_counted(names: list[str], noun: str) -> str:
+    distinct = list(dict.fromkeys(names))
+    return listed(distinct) if len(distinct) <= MAX_NAMED else counted(len(distinct), noun)
+
+
+def _opening(results: Results, images: Sequence[Image]) -> Iterator[str]:
+    """Any warnings, the answers in words, and the main figure."""
+    manifest = results.manifest
     if manifest.failures:
         yield markup.paragraph(f"{counted(len(manifest.failures), 'job')} failed, as the notes say.", "warning")
-    answers = [*across_answers(data, results._comparisons_across), *task_answers(data, results._winners)]
-    if len(results.scorecard):
-        answers.insert(0, formatting.scorecard_heading(results))
-    if data.unfinished:  # what is missing may change every answer
-        yield markup.paragraph(data.unfinished, "warning")
-        answers = []
-    yield from (markup.paragraph(answer, "answer") for answer in answers[:MAX_LEADING_ANSWERS])
-    yield from map(_figure, main)
-    yield markup.paragraph((manifest.study or {}).get("about", ""))
-    if others := answers[MAX_LEADING_ANSWERS:]:
+    if results.dataset.unfinished:
+        yield markup.paragraph(results.dataset.unfinished, "warning")
+        answers = []  # what is missing may change every one
+    else:
+        answers = _answers(results)
+    for answer in answers[:MAX_LEADING_ANSWERS]:
+        yield markup.paragraph(answer, "answer")
+    if images:
+        yield markup.figure(images[0])
+    if manifest.study:
+        yield markup.paragraph(manifest.study.get("about", ""))
+    others = answers[MAX_LEADING_ANSWERS:]
+    if others:
         yield markup.folded(counted(len(others), "more result"), markup.bullets(others))
+
+
+def _answers(results: Results) -> list[str]:
+    answers = []
+    if len(results.scorecard):
+        answers.append(formatting.scorecard_heading(results))
+    answers += across_answers(results.dataset, results._comparisons_across)
+    answers += task_answers(results.dataset, results._winners)
+    return answers
 
 
 def _best(results: Results) -> Iterator[str]:
@@ -75,43 +97,43 @@ def _best(results: Results) -> Iterator[str]:
 
 
 def _scorecard(results: Results) -> Iterator[str]:
-    if len(card := results.scorecard):
-        yield markup.heading("Scorecard")
-        yield markup.paragraph(formatting.SCORECARD_KEY, "key")
-        yield markup.table(formatting.scorecard_rows(results), max_rows=None)
-        noted = card[card.note.notna()].drop_duplicates("note")
-        yield markup.bullets([f"{name}: {note}" for name, note in zip(noted.check, noted.note, strict=True)])
+    card = results.scorecard
+    if card.empty:
+        return
+    yield markup.heading("Scorecard")
+    yield markup.paragraph(formatting.SCORECARD_KEY, "key")
+    yield markup.table(formatting.scorecard_rows(results), max_rows=None)
+    noted = card[card.note.notna()].drop_duplicates("note")
+    yield markup.bullets([f"{name}: {note}" for name, note in zip(noted.check, noted.note, strict=True)])
 
 
 def _notes(results: Results) -> Iterator[str]:
-    notes = [(note.text, note.items) for note in results._notes()]
-    if failures := results.manifest.failures:
-        notes.insert(0, ("Failed jobs:", failures))
+    notes = list(results._notes())
+    if results.manifest.failures:
+        notes.insert(0, Note("Failed jobs:", results.manifest.failures))
     if notes:
         yield markup.heading("Notes")
-        yield markup.bullets([text for text, _ in notes], below=[items for _, items in notes])
+        yield markup.bullets([note.text for note in notes], below=[note.items for note in notes])
 
 
-def _figures(images: Sequence[Image]) -> Iterator[str]:
+def _more_figures(images: Sequence[Image]) -> Iterator[str]:
     if images:
         yield markup.heading("More figures")
-        yield from map(_figure, images)
+    for image in images:
+        yield markup.figure(image)
 
 
-def _figure(image: Image) -> str:
-    name, source = escape(image.name), f"data:image/png;base64,{base64.b64encode(image.png).decode()}"
-    picture = f'<img alt="{name}" width="{image.inches * 100:.0f}" src="{source}">'
-    return f"<figure>{picture}<figcaption>plots/{name}.png and .pdf</figcaption></figure>"
+def _comparisons(results: Results) -> Iterator[str]:
+    if results.comparisons.empty:
+        return
+    yield markup.heading("Comparisons")
+    yield markup.paragraph(formatting.COMPARISONS_KEY, "key")
+    table = markup.table(formatting.comparison_rows(results))
+    yield markup.folded(counted(len(results.comparisons), "pair"), table)
 
 
-def _details(results: Results) -> Iterator[str]:
-    if len(results.comparisons):
-        yield markup.heading("Comparisons")
-        yield markup.paragraph(formatting.COMPARISONS_KEY, "key")
-        yield markup.folded(
-            counted(len(results.comparisons), "pair"), markup.table(formatting.comparison_rows(results))
-        )
+def _all_settings(results: Results) -> Iterator[str]:
     yield markup.heading("All settings")
     yield markup.paragraph(formatting.SUMMARY_KEY, "key")
-    table = markup.table(formatting.summary_rows(results, markup.MAX_ROWS + 1))
-    yield markup.folded(counted(len(results.dataset.rows), "setting"), table)
+    rows = formatting.summary_rows(results, markup.MAX_ROWS + 1)  # one more, so that the table says that it is cut
+    yield markup.folded(counted(len(results.dataset.rows), "setting"), markup.table(rows))

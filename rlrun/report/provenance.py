@@ -13,22 +13,28 @@ _SHOWN_KINDS = (".py", ".yaml")
 
 
 def provenance(manifest: Manifest, folder: Path) -> Iterator[str]:
+    """Yield the sections on a folder's commands and on the user's files that they kept, as parts of HTML."""
     yield markup.heading("Provenance")
+    kept_names = []
     for command in manifest.commands:
         yield markup.preformatted(command.text)
-        yield markup.bullets(list(_circumstances(command)))
-        if kept := command.files | command.objects:
+        yield markup.bullets(list(_when_and_where(command)))
+        kept = command.files | command.objects
+        if kept:
             origins = [f"{origin} as {SOURCES}/{name}" for origin, name in kept.items()]
             yield markup.folded("What it kept", markup.bullets(origins))
+        kept_names += command.kept
     facts = json.dumps({"seeds": manifest.seeds, "config": manifest.config}, indent=1, ensure_ascii=False, default=str)
     yield markup.folded("The seeds, and the last command's keys", markup.preformatted(facts))
-    if names := dict.fromkeys(name for command in manifest.commands for name in command.kept):
+    if kept_names:
         yield markup.heading("Your code and data")
         yield markup.paragraph("rlrun rerun FOLDER out=NEW repeats the work, and runs this code to do so.", "key")
-        yield from (_source(folder, name) for name in names)
+        for name in dict.fromkeys(kept_names):
+            yield _source(folder, name)
 
 
-def _circumstances(command: Command) -> Iterator[str]:
+def _when_and_where(command: Command) -> Iterator[str]:
+    """Yield a command's time and folder, its git commits, what it could not keep, and its packages' versions."""
     if command.time:
         yield f"{command.time}, in {command.working_folder}"
     else:
@@ -36,12 +42,15 @@ def _circumstances(command: Command) -> Iterator[str]:
     for repository in command.repositories:
         state = "dirty: it had uncommitted changes" if repository.dirty else "clean"
         yield f"{repository.folder} at git commit {repository.commit} ({state})"
-    yield from (f"{name} was not kept: {reason}." for name, reason in command.left_out.items())
+    for name, reason in command.left_out.items():
+        yield f"{name} was not kept: {reason}."
     yield ", ".join(f"{package} {version}" for package, version in command.versions.items())
 
 
 def _source(folder: Path, name: str) -> str:
-    path, title = kept_path(folder, name), f"{SOURCES}/{name}"
+    """Return a kept file's text if it is code or a config and not too long, or else its size."""
+    path = kept_path(folder, name)
+    title = f"{SOURCES}/{name}"
     if path is None:
         return markup.paragraph(f"{title} is missing, or has been changed.", "warning")
     if path.suffix in _SHOWN_KINDS and path.stat().st_size <= MAX_SHOWN_BYTES:

@@ -20,6 +20,7 @@ RESERVED = {
     *("other_id", "other", "difference", "on_fresh_runs"),
     *(f"{score}_{end}" for score in ("auc", "final", "fresh", "mean", "iqm") for end in ("lo", "hi")),
 }
+METHOD_CHOICES = ("learner", "exploration", "target")
 
 
 def varying_keys(records: Sequence[Record]) -> list[str]:

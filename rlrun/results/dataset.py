@@ -19,6 +19,7 @@ from rlrun.results.statistics import Estimate, mean_of
 from rlrun.results.store import ChunkIndex, Store, detail_name
 from rlrun.values import Array, as_typed, swept_values
 
+Rows = Array  # the numbers of some settings' rows
 Where = Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
 # These tasks stand for any file or environment, and a key says which.
@@ -221,6 +222,20 @@ class Dataset:
         codes = [np.zeros(len(rows), int), *(self.codes(key)[rows] for key in keys)]
         order = np.lexsort(codes[::-1])
         return np.split(rows[order], np.flatnonzero(np.diff(np.array(codes)[:, order]).any(axis=0)) + 1)
+
+    def first_rows(self, rows: Rows, keys: Sequence[str]) -> list[int]:
+        """Return one row for each combination of the keys' values, in the order of `groups`."""
+        return [group[0] for group in self.groups(rows, keys)]
+
+    def agreeing(self, rows: Rows, row: int, key: str) -> Rows:
+        """Return those of the rows that have a row's value of a key, or that lack the key."""
+        codes = self.codes(key)
+        return rows[(codes[rows] < 0) | (codes[rows] == codes[row])]
+
+    def levels(self, row: int) -> dict[str, float]:
+        """Return the exact errors of an inspected setting by their names, such as that of TD's fixed point."""
+        detail = self.detail(row)
+        return dict(zip(detail.get("level_names", ()), detail.get("levels", ()), strict=True))
 
     def differing(self, rows: Array, keys: Sequence[str], missing_counts: bool = False) -> list[str]:
         found = {key: np.unique(self.codes(key)[rows]) for key in keys}

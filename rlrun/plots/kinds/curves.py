@@ -1,0 +1,193 @@
+"""Learning curves."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rlrun.plots.axes import time_axis
+from rlrun.plots.limits import finite, fit_y, padded
+from rlrun.plots.marks import draw_band, draw_level, draw_references
+from rlrun.plots.panel import Panel
+from rlrun.plots.style import Style
+from rlrun.values import Array
+
+MAX_LEVELS = 5
+MAX_DRAWN_POINTS = 2_000
+MARKERS_PER_LINE = 6
+
+
+class _Curve(NamedTuple):
+    """A setting's mean curve and its band, smoothed and thinned as they are drawn."""
+
+    row: int
+    points: Array
+    mean: Array
+    low: Array
+    high: Array
+    runs: int
+    fresh: bool  # whether those runs are its fresh ones
+    diverged: int  # how many of them
+    # These are of the whole curve.
+    first_point: int
+    last_point: int
+    missing: Array  # for each point, whether some run has no value there
+
+
+def draw(panel: Panel) -> None:
+    """Draw the learning curve of each line's best setting, as a mean over the runs with a band around it."""
+    curves = [_curve_of(panel, row) for row in panel.bests(panel.lines)]
+    for index, curve in enumerate(curves):
+        _draw_curve(panel, curve, phase=index / len(curves))
+    draw_references(panel)
+    if panel.view.levels and panel.metric == "rmsve":
+        _draw_exact_levels(panel, curves)
+    if panel.shows_error:
+        _fit_y_to_errors(panel, curves)
+    else:
+        _fit_y_to_others(panel, curves)
+    time_axis(panel, panel.metric_label)
+    _add_notes(panel, curves)
+
+
+def _curve_of(panel: Panel, row: int) -> _Curve:
+    data = panel.data
+    view = panel.view
+    fresh = view.fresh and data.was_rerun(row)
+    points, estimate = data.curves(np.array([row]), panel.metric, fresh)
+    if view.band == "sd":
+        spread = estimate.se * np.sqrt(estimate.n)
+        low = estimate.mean - spread
+        high = estimate.mean + spread
+    else:
+        low, high = estimate.interval
+    stride = math.ceil(len(points) / MAX_DRAWN_POINTS)
+    return _Curve(
+        row=row,
+        points=points[::stride],
+        mean=smoothed(estimate.mean[0], view.smooth)[::stride],
+        low=smoothed(low[0], view.smooth)[::stride],
+        high=smoothed(high[0], view.smooth)[::stride],
+        runs=estimate.n,
+        fresh=fresh,
+        diverged=int(data.by_run(np.array([row]), "diverged", fresh).sum()),
+        first_point=points[0],
+        last_point=points[-1],
+        missing=np.isnan(estimate.mean[0]),
+    )
+
+
+def smoothed(values: Array, window: int) -> Array:
+    """Return a centred moving average. Near the ends it narrows to stay centred, so the first point stays as it is."""
+    if window == 1:
+        return values
+    means = []
+    for place in range(len(values)):
+        room = min(place, len(values) - 1 - place)
+        before = min(window // 2, room)
+        after = min((window - 1) // 2, room)
+        means.append(values[place - before : place + after + 1].mean())
+    return np.array(means)
+
+
+def _has_gaps(curve: _Curve) -> bool:
+    return bool(curve.missing.any()) and not curve.diverged
+
+
+def _draw_curve(panel: Panel, curve: _Curve, phase: float) -> None:
+    """`phase` is from 0 to 1, and shifts the markers so that each line has them at other places."""
+    style = panel.styles.of(curve.row)
+    if len(panel.lines) == 1 and len(curve.points) > 1:
+        style = style._replace(marker="")
+    is_finite = np.isfinite(curve.mean)
+    panel.ax.plot(
+        curve.points,
+        np.where(is_finite, curve.mean, np.nan),
+        label=panel.escaped(_label(panel, curve, style)),
+        markevery=_marker_spacing(panel, int(is_finite.sum()), phase),
+        **style.look,
+    )
+    if not style.minor:
+        draw_band(panel, curve.points, curve.low, curve.high, style.color)
+    if _has_gaps(curve):  # the axis still shows the whole run
+        panel.ax.update_datalim([(curve.first_point, 0), (curve.last_point, 0)], updatey=False)
+
+
+def _label(panel: Panel, curve: _Curve, style: Style) -> str:
+    if style.minor:
+        return style.label
+    remarks = []
+    setting = panel.setting_text(curve.row)
+    if setting:
+        remarks.append(setting)
+    if curve.diverged:
+        remarks.append(f"{curve.diverged} of {curve.runs} runs diverged")
+    elif curve.missing.all():
+        remarks.append("no value")
+    return f"{style.label} ({'; '.join(remarks)})" if remarks else style.label
+
+
+def _marker_spacing(panel: Panel, point_count: int, phase: float) -> tuple[float, float] | None:
+    """Return Matplotlib's `markevery`: a start and a stride, in points, or on a log axis in shares of the panel."""
+    if point_count <= MARKERS_PER_LINE:
+        return None
+    if panel.view.xscale == "log":
+        return 0.15 * phase, 0.15
+    stride = point_count // MARKERS_PER_LINE
+    return int(stride * phase), stride
+
+
+def _draw_exact_levels(panel: Panel, curves: list[_Curve]) -> None:
+    """Draw the errors that analysis gives, such as that of TD's fixed point."""
+    heights: dict[str, set[float]] = {}
+    for curve in curves:
+        for name, height in panel.data.levels(curve.row).items():
+            heights.setdefault(name, set()).add(height)
+    # Lines with different behaviours or targets have different fixed points, and one label cannot serve both.
+    names = [name for name in heights if len(heights[name]) == 1]
+    if len(names) > MAX_LEVELS:
+        names = names[:1]
+    for index, name in enumerate(names):
+        (height,) = heights[name]
+        draw_level(panel, height, name, index)
+
+
+def _fit_y_to_errors(panel: Panel, curves: list[_Curve]) -> None:
+    """Lines that run away leave the top. Only if all do is the axis theirs, and then it is logarithmic."""
+    tame_peaks = []
+    for curve in curves:
+        mean = finite(curve.mean)
+        if len(mean) and not curve.diverged and mean[-1] <= 3 * mean[0]:
+            usual = max(mean[0], np.median(mean))
+            tame_peaks.append(min(mean.max(), 3 * usual))
+    if tame_peaks and panel.view.yscale != "log":
+        headroom = 1.1 if len(tame_peaks) == len(curves) else 1.6
+        fit_y(panel, 0, (max(tame_peaks) or 1) * headroom)
+        return
+    values = finite(np.concatenate([curve.mean for curve in curves]))
+    positive = values[values > 0]
+    if not len(positive):
+        positive = np.ones(1)
+    fit_y(panel, positive.min() / 1.3, positive.max() * 1.3, log=positive.max() > 10 * positive.min())
+
+
+def _fit_y_to_others(panel: Panel, curves: list[_Curve]) -> None:
+    """The first few episodes leave the axis if they are far worse than all the rest."""
+    means = [finite(curve.mean) for curve in curves]
+    whole = np.concatenate(means)
+    later = np.concatenate([mean[len(mean) // 25 :] for mean in means])
+    if len(whole) and np.ptp(whole) > 3 * np.ptp(later) > 0 and panel.view.yscale != "log":
+        fit_y(panel, *padded(later))
+    else:
+        fit_y(panel, *padded(whole))
+
+
+def _add_notes(panel: Panel, curves: list[_Curve]) -> None:
+    counts = {f"{curve.runs:,} fresh" if curve.fresh else f"{curve.runs:,}" for curve in curves}
+    if counts == {"1"}:
+        panel.notes.append("One run.")
+    else:
+        panel.notes.append(f"Means of {' or '.join(sorted(counts))} runs.")
+        panel.explain_bands("one standard deviation" if panel.view.band == "sd" else "Student's 95% t intervals")
+    if any(_has_gaps(curve) for curve in curves):
+        panel.notes.append("A line is drawn only where each of its runs has a value.")

@@ -1,0 +1,127 @@
+"""Sets the limits of a panel's axes, so that no runaway error can flatten the lines that matter."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from numpy.typing import ArrayLike
+
+from rlrun.errors import InputError
+from rlrun.plots.panel import Panel
+from rlrun.results.labels import power
+from rlrun.values import Array
+
+WIDE_RANGE = 40  # past this ratio, a linear axis would flatten the good lines
+
+
+def finite(values: ArrayLike) -> Array:
+    """Return the values that are neither infinite nor NaN."""
+    numbers = np.asarray(values, float)
+    return numbers[np.isfinite(numbers)]
+
+
+def padded(values: Array) -> tuple[float, float]:
+    """Return limits that hold these finite values with a margin."""
+    if not len(values):
+        values = np.array([0, 1])
+    low = values.min()
+    high = values.max()
+    if high > low:
+        margin = 0.06 * (high - low)
+    elif high != 0:
+        margin = 0.1 * abs(high)
+    else:
+        margin = 1
+    return low - margin, high + margin
+
+
+def own_limits(limits: Sequence[float | None] | None) -> tuple[float | None, float | None]:
+    """Return the two ends of a view's `xlim` or `ylim`, with None for one that it does not give."""
+    if not limits:
+        return None, None
+    if len(limits) == 1:
+        return limits[0], None
+    return limits[0], limits[1]
+
+
+def apply_xlim(panel: Panel) -> None:
+    """Set the horizontal limits that the view gives, if any."""
+    if not panel.view.xlim:
+        return
+    left, right = own_limits(panel.view.xlim)
+    if panel.log2_x:
+        panel.ax.set_xlim(_log2_place(left), _log2_place(right))
+    else:
+        panel.ax.set_xlim(left, right)
+
+
+def _log2_place(limit: float | None) -> float | None:
+    if limit is None:
+        return None
+    if limit <= 0:
+        raise InputError("xlim must be above 0 on a logarithmic axis. Give xscale=linear for a plain one.")
+    return math.log2(limit)
+
+
+def fit_y(panel: Panel, low: float, high: float, log: bool = False) -> None:
+    """Set the vertical axis to these limits and this scale, unless the view has its own."""
+    ax = panel.ax
+    own_low, own_high = own_limits(panel.view.ylim)
+    if panel.view.yscale:
+        log = panel.view.yscale == "log"
+    elif own_low == 0:
+        log = False
+    if log:
+        ax.set_yscale("log")
+        ax.yaxis.set_major_formatter(FuncFormatter(_log_tick))
+        ax.yaxis.set_minor_formatter(NullFormatter())
+        if low <= 0:
+            low = min(ax.dataLim.minposy / 1.2, high / 10)
+        if (own_high or high) < 100 * (own_low or low):  # powers of ten alone would be too few
+            ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    if own_low is not None:
+        low = own_low
+    if own_high is not None:
+        high = own_high
+    ax.set_ylim(low, high)
+
+
+def _log_tick(value: float, position: int) -> str:
+    return f"{value:,g}" if 1e-3 <= value < 1e5 else power(10, np.log10(value))
+
+
+def fit_y_to_scores(panel: Panel, scores: Array) -> None:
+    """Set the vertical axis for these scores. Errors that are worse than not learning may leave the top."""
+    shown = finite(scores)
+    positive = shown[shown > 0]
+    if panel.shows_error:
+        top = _highest_error_to_show(panel)
+        if len(positive):
+            top = min(top, 1.1 * positive.max())
+        if len(positive) and top > WIDE_RANGE * positive.min():
+            fit_y(panel, positive.min() / 1.5, top * 1.5, log=True)
+        else:
+            fit_y(panel, 0, top)
+    elif panel.view.yscale == "log" and len(positive):
+        fit_y(panel, positive.min() / 1.3, positive.max() * 1.3)
+    else:
+        fit_y(panel, *padded(shown))
+
+
+def _highest_error_to_show(panel: Panel) -> float:
+    """Return a little over the error before learning, or over the worst line's best score if that is higher."""
+    data = panel.data
+    heights = []
+    for rows in data.groups(panel.line_rows, data.circumstances):
+        bests = panel.bests(data.groups(rows, panel.view.line_keys))
+        heights.append(value_before_learning(panel, bests[0]))
+        heights += list(panel.scores(bests).value)
+    highest = float(finite(heights).max(initial=0))
+    return 1.2 * (highest or 1)
+
+
+def value_before_learning(panel: Panel, row: int) -> float:
+    """Return the first point of a setting's mean curve."""
+    _, curve = panel.data.curves(np.array([row]), panel.metric)
+    return curve.mean[0, 0]
