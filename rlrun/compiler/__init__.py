@@ -1,10 +1,11 @@
-"""Compiles plain Python loops, once for each combination of the objects that they are given.
+"""Turns Python into machine code.
 
-All calls are inlined. Arrays, generators and numbers are data. Everything else, such as a flag, a function, None or a
-`Constant`, is fixed in the code, so an `if` on it costs nothing. The same functions run as they are under a debugger.
+There are two front ends, and both write text for LLVM, a library that makes machine code:
 
-The compiler is one class, built up in layers. From the lowest: builder, arithmetic, memory, sequences, indexing,
-attributes, operators, expressions, statements and inlining. joins and variables serve where paths meet.
+- `python/` compiles plain loops, such as the control loop with its exploration and its target. Start with `compiled`.
+- `graph/` compiles a learner's equations, by calling the learner once on symbols.
+
+`machine.py` hands the text to LLVM, and keeps the result on disk. `origin.py` tells users' code from libraries'.
 """
 
 from rlrun.compiler.python.calling import check, compiled

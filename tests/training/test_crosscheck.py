@@ -13,7 +13,7 @@ import pytest
 
 import rlrun
 from rlrun.compiler.graph import emit
-from rlrun.compiler.python.inlining import HANDLERS
+from rlrun.compiler.python.library import HANDLERS
 from rlrun.exploration import Action
 from rlrun.learners import Scalar, Weights, sqrt, td_error
 from rlrun.targets import ActionReturn, Greedy, Return

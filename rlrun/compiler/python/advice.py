@@ -2,12 +2,11 @@
 
 import ast
 import math
-from typing import Any
 
 import numpy as np
 
 # The keys are kinds of syntax, functions, and the names of methods that come bound to their objects.
-_INSTEAD: dict[Any, str] = {
+_INSTEAD: dict[object, str] = {
     ast.FunctionDef: "Move the function out to the top level of the file",
     ast.Lambda: "Write a function with def at the top level of the file, or use np.argmax in place of a `key`",
     ast.Match: "Write `if` and `elif`",
@@ -40,9 +39,9 @@ _INSTEAD: dict[Any, str] = {
 }
 
 
-def refusal(name: str, refused: Any) -> TypeError:
+def refusal(name: str, refused: object) -> TypeError:
     """The error for a function or a kind of syntax that the compiler does not have."""
-    instead = _INSTEAD.get(refused) or _INSTEAD.get(name)
+    instead = _INSTEAD.get(refused, _INSTEAD.get(name))
     if instead:
         return TypeError(f"{name} cannot be compiled. {instead}. Or use engine=numpy")
     return TypeError(f"{name} cannot be compiled. See docs/compiled-python.md for what can, or use engine=numpy")

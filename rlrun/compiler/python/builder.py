@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from rlrun.compiler.python.values import Number, describe, is_constant, is_number, kind_of, widest
+from rlrun.compiler.python.kinds import kind_of, widest
+from rlrun.compiler.python.values import Number, describe, is_constant, is_number
 
 TYPES = {bool: "i1", int: "i64", float: "double"}
 # Other local arrays go to the workspace, so that no size or number of them overflows a thread's stack.

@@ -1,72 +1,62 @@
-"""The data that compiled code reads from its arguments, and how one call's values reach it as a buffer of words."""
+"""Stand-ins for what compiled code reads from Python: its arguments, their attributes, and what modules hold."""
 
-import ctypes
 import inspect
-import struct
-from collections.abc import Callable
-from dataclasses import dataclass
 from enum import Enum
 from functools import cache
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from rlrun.compiler.origin import is_users
+from rlrun.compiler.python.binding import Binding, BindingWriter, generator_address
 from rlrun.compiler.python.builder import TYPES
+from rlrun.compiler.python.kinds import kind_of, types_of
 from rlrun.compiler.python.memory import Memory
-from rlrun.compiler.python.values import Array, Generator, Number, PythonObject, describe, is_number, kind_of, types_of
+from rlrun.compiler.python.values import (
+    Array,
+    Number,
+    PythonObject,
+    RandomGenerator,
+    Scalar,
+    Value,
+    describe,
+    has_method,
+    is_number,
+    is_tuple_or_list,
+)
 from rlrun.compiler.python.variables import NumberVariable
 
-_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
-_FORMATS = {bool: "q", int: "q", float: "d"}
+SETUP_BLOCK = "setup"  # it runs before all others
+_STRUCT_FORMATS = {bool: "q", int: "q", float: "d"}
 _SHARED = "It belongs to a module or a class, so all runs would share it. Make it in __init__, or copy it"
 
 
-@dataclass(frozen=True)
-class Binding:
-    """What belongs to one compiled form of a function. Each function here takes a call's arguments."""
-
-    fits: Callable[[tuple[Any, ...]], bool]
-    words: Callable[[tuple[Any, ...]], tuple[Any, ...]]
-    layout: struct.Struct
-    write_back: Callable[[tuple[Any, ...], tuple[Any, ...]], None]  # also takes the words that the code left
-    callbacks: Callable[[tuple[Any, ...]], tuple[Callable[..., None], ...]]
-
-
-class Inputs:
-    """Notes each thing that the code reads as a Python expression, so that later calls repeat only those reads."""
+class Inputs(BindingWriter):
+    """Makes the stand-ins. Whatever the code depends on becomes a condition for using it again."""
 
     def __init__(self, memory: Memory) -> None:
+        super().__init__()
         self.memory = memory
-        self._known: list[Any] = []
-        self._conditions: list[str] = []
-        self._words: list[str] = ["0.0"]  # the first is for the result
-        self._format = "d"
-        self._objects: dict[int, PythonObject] = {}
+        self._objects: dict[int, PythonObject] = {}  # by id, so that an object has one stand-in however it is reached
+        self._attributes: dict[str, Value | NumberVariable] = {}  # those that have been read, by path
         self._changed: dict[str, NumberVariable] = {}
-        self._callbacks: list[str] = []
 
-    def name(self, value: Any) -> str:
-        """An expression for an object that is the same in every call."""
-        self._known.append(value)
-        return f"known[{len(self._known) - 1}]"
-
-    def read(self, value: Any, path: str, fixed: bool = False, is_shared: bool = False) -> Any:
-        """Its stand-in. Whatever the code depends on becomes a condition for using it again.
+    def read(self, value: Any, path: str, fixed: bool = False, is_shared: bool = False) -> Value:
+        """What stands for the Python object at a path.
 
         `fixed` puts whole numbers and lengths into the code. What `is_shared` by all runs cannot be changed.
         """
-        is_flag = isinstance(value, bool | np.bool_) and path not in self.memory.learned
-        if isinstance(value, str) or (fixed and isinstance(value, int) and path not in self.memory.learned):
-            self._conditions.append(f"type({path}) is {self.name(type(value))} and {path} == {self.name(value)}")
+        is_assigned = path in self.memory.late_values  # then even a flag or a fixed number is data
+        if isinstance(value, str) or (fixed and isinstance(value, int) and not is_assigned):
+            self._require_type(value, path)
+            self.require(f"{path} == {self.path_to(value)}")
             return value
-        is_code = inspect.ismodule(value) or inspect.isroutine(value) or isinstance(value, type | np.ufunc)
-        if is_flag or is_code or value is None or isinstance(value, Enum | np.dtype):
-            self._conditions.append(f"{path} is {self.name(value)}")
+        if _is_known_by_identity(value) or (_is_flag(value) and not is_assigned):
+            self.require(f"{path} is {self.path_to(value)}")
             return value
-        self._conditions.append(f"type({path}) is {self.name(type(value))}")
+
+        self._require_type(value, path)
         if is_number(value):
             return self._number(value, path)
         if isinstance(value, np.ndarray):
@@ -74,66 +64,132 @@ class Inputs:
         if isinstance(value, np.random.Generator):
             if is_shared:
                 raise TypeError("all runs would share this generator, so none would repeat. Use the argument `rng`")
-            return Generator(self._pointer(f"capsule_pointer({path}.bit_generator.capsule, b'BitGenerator')"))
-        if type(value) in (tuple, list):
-            self._conditions.append(f"len({path}) == {len(value)}")
+            return RandomGenerator(self._load_pointer(generator_address(path)))
+        if is_tuple_or_list(value):
+            self.require(f"len({path}) == {len(value)}")
             items = [self.read(item, f"{path}[{index}]", fixed, is_shared) for index, item in enumerate(value)]
             return type(value)(items)
         if type(value) is dict:
-            self._conditions.append(f"list({path}) == {self.name(list(value))}")
-            return {key: self.read(item, f"{path}[{self.name(key)}]", fixed, is_shared) for key, item in value.items()}
-        found = self._objects.setdefault(id(value), PythonObject(value, path))
-        found.is_shared |= is_shared
-        if found.path != path:
-            self._conditions.append(f"{path} is {found.path}")
-        return found
+            self.require(f"list({path}) == {self.path_to(list(value))}")
+            return {key: self.read(value[key], f"{path}[{self.path_to(key)}]", fixed, is_shared) for key in value}
+        return self._object(value, path, is_shared)
 
-    def watch(self, function: Any) -> None:
-        """IPython's autoreload changes a function in place."""
-        for part in ("__code__", "__defaults__", "__kwdefaults__"):
-            self._conditions.append(f"{self.name(function)}.{part} is {self.name(getattr(function, part))}")
-
-    def member(self, cls: type, name: str) -> Any:
-        """A notebook may replace a method of its class."""
-        member = inspect.getattr_static(cls, name, None)
-        if is_users(cls) and member is not None:
-            found = f"{self.name(inspect.getattr_static)}({self.name(cls)}, {name!r}, None)"
-            self._conditions.append(f"{found} is {self.name(member)}")
-        return member
-
-    def shared(self, value: Any, path: str) -> Any:
-        """What a module or a class holds. All runs see the same, so none may change it."""
+    def shared(self, value: object, path: str) -> Value:
+        """What stands for something that a module or a class holds. All runs see the same, so none may change it."""
         return self.read(value, path, fixed=True, is_shared=True)
 
-    def attribute(self, owner: PythonObject, name: str) -> Any:
-        if name not in owner.fields:
-            owner.fields[name] = self._read_attribute(owner, name)
-        found = owner.fields[name]
+    def _require_type(self, value: object, path: str) -> None:
+        self.require(f"type({path}) is {self.path_to(type(value))}")
+
+    def _object(self, value: object, path: str, is_shared: bool) -> PythonObject:
+        found = self._objects.setdefault(id(value), PythonObject(value, path))
+        if is_shared:
+            found.is_shared = True
+        if found.path != path:
+            self.require(f"{path} is {found.path}")
+        return found
+
+    def _number(self, value: Any, path: str) -> Number:
+        kind = kind_of(value)
+        if kind is int and not -(2**63) <= value < 2**63:
+            raise OverflowError(f"{_last_name(path)} must fit in 64 bits. Use a float")
+        if kind is bool:
+            word = self._load(f"int({path})", "q", "i64")
+            register = self.memory.emit(f"trunc i64 {word} to i1", at_entry=True)
+        else:
+            register = self._load(path, _STRUCT_FORMATS[kind], TYPES[kind])
+        return Number(kind, register, types_of(value))
+
+    def _array(self, array: np.ndarray, path: str, fixed: bool, is_shared: bool) -> Array:
+        if type(array) not in (np.ndarray, np.recarray, np.memmap) or not array.dtype.isnative:
+            raise TypeError(f"{_last_name(path)} must be a plain NumPy array. Use np.array(..., dtype=float)")
+        if not array.flags.c_contiguous or not array.ndim:
+            raise TypeError(f"{_last_name(path)} must be a contiguous array. Use np.ascontiguousarray")
+        self.require(f"{path}.dtype == {self.path_to(array.dtype)}")
+        self.require(f"{path}.flags.c_contiguous")
+        length: Scalar
+        if fixed:
+            self.require(f"{path}.shape == {array.shape}")
+            self.require(f"{path}.flags.writeable == {array.flags.writeable}")
+            length = len(array)
+        else:
+            self.require(f"{path}.shape[1:] == {array.shape[1:]}")
+            length = self._number(len(array), f"len({path})")
+        read_only = None
+        if is_shared:
+            read_only = _SHARED
+        elif not array.flags.writeable:
+            read_only = "It is read-only. Copy it"
+        pointer = self._load_pointer(f"{path}.ctypes.data")
+        return Array(pointer, array.dtype, (length, *array.shape[1:]), read_only=read_only)
+
+    def _load(self, expression: str, struct_format: str, llvm_type: str) -> str:
+        """Give the kernel one more word, and return the register that it loads this into."""
+        place = self._place_of_word(self.add_word(expression, struct_format))
+        return self.memory.emit(f"load {llvm_type}, ptr {place}", at_entry=True)
+
+    def _load_pointer(self, expression: str) -> str:
+        return self._load(expression, "Q", "ptr")
+
+    def _place_of_word(self, position: int) -> str:
+        return self.memory.emit(f"getelementptr i64, ptr %words, i64 {position}", at_entry=True)
+
+    # A notebook can change code between two calls
+
+    def watch(self, function: FunctionType) -> None:
+        """Compile again if a function is changed in place, as IPython's autoreload does."""
+        for part in ("__code__", "__defaults__", "__kwdefaults__"):
+            self.require(f"{self.path_to(function)}.{part} is {self.path_to(getattr(function, part))}")
+
+    def class_member(self, cls: type, name: str) -> object:
+        """What a class has under a name, or None. If a user replaces it, the code is compiled again."""
+        member = inspect.getattr_static(cls, name, None)
+        if is_users(cls) and member is not None:
+            look_up = f"{self.path_to(inspect.getattr_static)}({self.path_to(cls)}, {name!r}, None)"
+            self.require(f"{look_up} is {self.path_to(member)}")
+        return member
+
+    # Attributes. A number lives in a variable during the call, and goes back to its object at the end
+
+    def attribute(self, owner: PythonObject, name: str) -> Value:
+        """Compile `owner.name`, for an attribute that is neither a method nor a property."""
+        path = f"{owner.path}.{name}"
+        if path not in self._attributes:
+            self._attributes[path] = self._read_attribute(owner, name, path)
+        found = self._attributes[path]
         return found.get() if isinstance(found, NumberVariable) else found
 
-    def _read_attribute(self, owner: PythonObject, name: str) -> Any:
+    def _read_attribute(self, owner: PythonObject, name: str, path: str) -> Value | NumberVariable:
         cls: type = type(owner.value)
-        path, value = f"{owner.path}.{name}", getattr(owner.value, name)
+        value = getattr(owner.value, name)
+        is_marked_constant = name in _constant_attributes(cls)
         if is_number(value):
-            value = self.read(value, path, fixed=name in _constant_attributes(cls))
-            return self._variable(value, path, keeps_types=is_users(cls)) if isinstance(value, Number) else value
-        if owner.is_shared or (is_users(cls) and value is getattr(cls, name, None)):
+            number = self.read(value, path, fixed=is_marked_constant)
+            if isinstance(number, Number):
+                return self._variable(number, path, keeps_types=is_users(cls))
+            return number
+        belongs_to_class = is_users(cls) and value is getattr(cls, name, None)
+        if owner.is_shared or belongs_to_class:
             return self.shared(value, path)
-        fixed = name in _constant_attributes(cls) or (is_users(cls) and isinstance(value, np.ndarray))
-        return self.read(value, path, fixed)
+        is_users_array = is_users(cls) and isinstance(value, np.ndarray)
+        return self.read(value, path, fixed=is_marked_constant or is_users_array)
 
-    def assign(self, owner: PythonObject, name: str, value: Any) -> None:
-        cls: Any = type(owner.value)
-        if owner.is_shared:
-            raise TypeError("this object belongs to a module, so all runs would share it. Make it in __init__")
-        has_setter = isinstance(self.member(cls, name), property) or inspect.isfunction(cls.__setattr__)
-        if has_setter or isinstance(owner.value, tuple):
-            raise TypeError(f"only a plain attribute can be assigned to, and {describe(owner)}'s .{name} is none")
-        if not hasattr(owner.value, name):
-            raise AttributeError(f"{describe(owner)} has no .{name} yet. Give it a first value in __init__")
-        old, path = self.attribute(owner, name), f"{owner.path}.{name}"
-        variable = owner.fields[name]
-        is_flag = isinstance(old, bool | np.bool_)  # one that changes is data after all
+    def _variable(self, first_value: Number, path: str, keeps_types: bool) -> NumberVariable:
+        """A variable for an attribute, which has its first value before any other code runs."""
+        memory = self.memory
+        late_values = memory.late_values.get(path, [])
+        variable = NumberVariable(memory, [first_value, *late_values], keeps_types)
+        current = memory.block
+        memory.block = SETUP_BLOCK
+        memory.blocks.setdefault(SETUP_BLOCK, [])
+        variable.set(memory.convert(first_value, variable.kind))
+        memory.block = current
+        return variable
+
+    def set_attribute(self, owner: PythonObject, name: str, value: Value) -> None:
+        """Compile `owner.name = value`, which works for numbers only."""
+        self._refuse_unless_plain(owner, name)
+        old = self.attribute(owner, name)
         if isinstance(old, Array):
             raise TypeError(f".{name} is an array, which can only be changed in place. So write .{name}[:] = ...")
         if not is_number(value):
@@ -141,98 +197,70 @@ class Inputs:
                 f"only a number can be assigned to .{name}, not {describe(value)}. In place of None, use a number such "
                 f"as -1. For an array, make it in __init__ and write .{name}[:] = ..."
             )
-        if not (is_flag or isinstance(variable, NumberVariable)):
+        path = f"{owner.path}.{name}"
+        variable = self._attributes[path]
+        if _is_flag(old):  # one that changes is data after all
+            self.memory.note_late_value(path, value)
+        elif not isinstance(variable, NumberVariable):
             raise TypeError(f".{name} starts as {describe(old)}. Start it as a number in __init__, such as -1")
-        if is_flag or not variable.can_hold(value):
-            self.memory.learn(path, value)
-            return
-        variable.set(value)
-        self._changed[path] = variable
+        elif not variable.can_hold(value):
+            self.memory.note_late_value(path, value)
+        else:
+            variable.set(value)
+            self._changed[path] = variable
 
-    def callback(self, owner: PythonObject, name: str) -> int:
-        self._callbacks.append(f"{owner.path}.{name}")
-        return len(self._callbacks) - 1
+    def _refuse_unless_plain(self, owner: PythonObject, name: str) -> None:
+        if owner.is_shared:
+            raise TypeError("this object belongs to a module, so all runs would share it. Make it in __init__")
+        is_property = isinstance(self.class_member(type(owner.value), name), property)
+        if is_property or has_method(owner, "__setattr__") or isinstance(owner.value, tuple):
+            raise TypeError(f"only a plain attribute can be assigned to, and {describe(owner)}'s .{name} is none")
+        if not hasattr(owner.value, name):
+            raise AttributeError(f"{describe(owner)} has no .{name} yet. Give it a first value in __init__")
 
     def finish(self) -> Binding:
-        """Store the changed attributes in the current block, and turn the notes into functions."""
-        memory, kinds, assignments = self.memory, list(self._format), ["pass"]
+        """Store the changed attributes, in the current block, and turn the notes into functions."""
         for path, variable in self._changed.items():
-            value = variable.get()
-            kinds.append(_FORMATS[value.kind])
-            self._words.append("0")
-            place = self._place(len(kinds) - 1)
-            memory.do(f"store {memory.operand(value, float if value.kind is float else int)}, ptr {place}")
-            types = types_of(value)
-            cls = next(iter(types)) if len(types) == 1 else value.kind
-            assignments.append(f"{path} = {self.name(cls)}(words[{len(kinds) - 1}])")
-        objects = "".join(f"id({given.path}), " for given in self._objects.values())
-        conditions = [*self._conditions, f"len({{0, {objects}}}) == {len(self._objects) + 1}"]
-        names = {"known": self._known, "capsule_pointer": _capsule_pointer}
-        exec(
-            f"def fits(arguments): return {' and '.join(conditions)}\n"
-            f"def words(arguments): return ({', '.join(self._words)},)\n"
-            f"def write_back(arguments, words): {'; '.join(assignments)}\n"
-            f"def callbacks(arguments): return ({''.join(f'{one}, ' for one in self._callbacks)})",
-            names,
-        )
-        functions: Any = names
-        layout = struct.Struct("".join(kinds))
-        return Binding(functions["fits"], functions["words"], layout, functions["write_back"], functions["callbacks"])
+            number = variable.get()
+            position = self.add_changed_word(path, _type_in_python(number), _STRUCT_FORMATS[number.kind])
+            word_kind = float if number.kind is float else int
+            self.memory.set_slot(self._place_of_word(position), number, word_kind)
+        # Objects that were distinct must be so again, since each has variables of its own.
+        ids = ", ".join(f"id({one.path})" for one in self._objects.values())
+        self.require(f"len(set([{ids}])) == {len(self._objects)}")
+        return super().finish()
 
-    def _place(self, word: int) -> str:
-        return self.memory.emit(f"getelementptr i64, ptr %words, i64 {word}", at_entry=True)
 
-    def _load(self, expression: str, form: str, llvm_type: str) -> str:
-        self._words.append(expression)
-        self._format += form
-        return self.memory.emit(f"load {llvm_type}, ptr {self._place(len(self._words) - 1)}", at_entry=True)
+def _is_flag(value: object) -> bool:
+    return isinstance(value, bool | np.bool_)
 
-    def _number(self, value: Any, path: str) -> Number:
-        kind = kind_of(value)
-        if kind is int and not -(2**63) <= value < 2**63:
-            raise OverflowError(f"{path.rpartition('.')[2]} must fit in 64 bits. Use a float")
-        if kind is bool:
-            register = self.memory.emit(f"trunc i64 {self._load(f'int({path})', 'q', 'i64')} to i1", at_entry=True)
-        else:
-            register = self._load(path, _FORMATS[kind], TYPES[kind])
-        return Number(kind, register, types_of(value))
 
-    def _pointer(self, expression: str) -> str:
-        return self._load(expression, "Q", "ptr")
+def _is_known_by_identity(value: object) -> bool:
+    """Whether it is no data, and `is` tells whether a later call has the same."""
+    if value is None or isinstance(value, Enum | np.dtype):
+        return True
+    return inspect.ismodule(value) or inspect.isroutine(value) or isinstance(value, type | np.ufunc)
 
-    def _array(self, array: np.ndarray[Any, Any], path: str, fixed: bool, is_shared: bool) -> Array:
-        name = path.rpartition(".")[2]
-        if type(array) not in (np.ndarray, np.recarray, np.memmap) or not array.dtype.isnative:
-            raise TypeError(f"{name} must be a plain NumPy array. Use np.array(..., dtype=float)")
-        if not array.flags.c_contiguous or not array.ndim:
-            raise TypeError(f"{name} must be a contiguous array. Use np.ascontiguousarray")
-        self._conditions.append(f"{path}.dtype == {self.name(array.dtype)} and {path}.flags.c_contiguous")
-        if fixed:
-            self._conditions.append(f"{path}.shape == {array.shape}")
-            self._conditions.append(f"{path}.flags.writeable == {array.flags.writeable}")
-            length: Any = len(array)
-        else:
-            self._conditions.append(f"{path}.shape[1:] == {array.shape[1:]}")
-            length = self._number(len(array), f"len({path})")
-        read_only = None
-        if is_shared:
-            read_only = _SHARED
-        elif not array.flags.writeable:
-            read_only = "It is read-only. Copy it"
-        return Array(self._pointer(f"{path}.ctypes.data"), array.dtype, (length, *array.shape[1:]), read_only=read_only)
 
-    def _variable(self, value: Number, path: str, keeps_types: bool) -> NumberVariable:
-        """An attribute lives in a register during the call. It is set in the first block, before any other."""
-        memory = self.memory
-        variable = NumberVariable(memory, [value, *memory.learned.get(path, [])], keeps_types)
-        current, memory.block = memory.block, "setup"
-        memory.blocks.setdefault("setup", [])
-        variable.set(memory.convert(value, variable.kind))
-        memory.block = current
-        return variable
+def _type_in_python(number: Number) -> type:
+    """The type that a changed attribute gets: its only one, or else Python's own for its kind."""
+    types = types_of(number)
+    if len(types) > 1:
+        return number.kind
+    [cls] = types
+    return cls
+
+
+def _last_name(path: str) -> str:
+    return path.rpartition(".")[2]
 
 
 @cache
 def _constant_attributes(cls: type) -> set[str]:
-    annotations = (item for base in cls.__mro__ for item in inspect.get_annotations(base).items())
-    return {name for name, annotation in annotations if getattr(annotation, "__metadata__", ()) == ("constant",)}
+    """The names of the attributes that are annotated as `Constant`."""
+    names = set()
+    for base in cls.__mro__:
+        for name, annotation in inspect.get_annotations(base).items():
+            if getattr(annotation, "__metadata__", ()) == ("constant",):
+                names.add(name)
+    return names

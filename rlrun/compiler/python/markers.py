@@ -1,52 +1,50 @@
-"""What compiled code can say to the compiler. All but the last two of these also work in plain Python."""
+"""What rlrun's own loops can say to the compiler. All of it also works in plain Python."""
 
 import ctypes
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
+import numpy as np
+
 from rlrun.compiler.machine import kernel_address
 
-Function = TypeVar("Function", bound=Callable[..., None])
-AnyFunction = TypeVar("AnyFunction", bound=Callable[..., Any])
-Value = TypeVar("Value")
+Function = TypeVar("Function", bound=Callable[..., object])
+T = TypeVar("T")
 
 # As the annotation of an attribute, this fixes its whole numbers, or an array's length, in the code. A new array
 # needs a fixed length.
-Constant = Annotated[Value, "constant"]
+Constant = Annotated[T, "constant"]
+
+IN_PYTHON: set[Callable[..., object]] = set()
+UNCHECKED: set[Callable[..., object]] = set()
 
 
 def in_python(method: Function) -> Function:
-    """Call this method back in Python. It takes numbers, and gives its results by writing into arrays."""
-    method.in_python = True  # type: ignore[attr-defined]
+    """Have compiled code call this method in Python. It takes numbers, and gives its results by writing into arrays."""
+    IN_PYTHON.add(method)
     return method
 
 
-def unchecked(function: AnyFunction) -> AnyFunction:
+def unchecked(function: Function) -> Function:
     """Compile this function of rlrun's without checks even when a user's code calls it. It must check its arguments."""
-    function.is_unchecked = True  # type: ignore[attr-defined]
+    UNCHECKED.add(function)
     return function
 
 
-def call_address(address: int, *arguments: Any) -> None:
+def call_address(address: int, *arguments: object) -> None:
     """Call a kernel. It gets the address of each array or record, and each whole number as it is."""
-    words = [one.__array_interface__["data"][0] if _has_memory(one) else int(one) for one in arguments]
-    ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * len(words))(int(address))(*words)
+    words = [_word(argument) for argument in arguments]
+    word_types = [ctypes.c_int64] * len(words)
+    kernel = ctypes.CFUNCTYPE(None, *word_types)(int(address))
+    kernel(*words)
 
 
-def call_inline(text: str, *arguments: Any) -> None:
+def call_inline(text: str, *arguments: object) -> None:
     """Like `call_address`, for a kernel that is given as LLVM text, and is so short that it is worth inlining."""
     call_address(kernel_address(text, lambda: text), *arguments)
 
 
-def call_sampler(name: str, cls: type, rng: Any, size: int | None, *parameters: Any) -> Any:
-    """Draw with NumPy's C function `random_NAME`. Only the substitutes of a generator's methods need this."""
-    raise NotImplementedError("plain Python calls the generator's own method")
-
-
-def is_checked() -> bool:
-    """Whether a user's function has led to this call. Only the substitutes need this."""
-    raise NotImplementedError("plain Python calls NumPy's own functions")
-
-
-def _has_memory(value: Any) -> bool:
-    return getattr(value, "ndim", 0) > 0 or (hasattr(value, "dtype") and value.dtype.names is not None)
+def _word(argument: Any) -> int:
+    if isinstance(argument, np.ndarray | np.void):
+        return argument.__array_interface__["data"][0]
+    return int(argument)

@@ -1,15 +1,14 @@
 """Going through arrays, tuples, lists, ranges and iterators."""
 
-import inspect
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from rlrun.compiler.origin import is_users
+from rlrun.compiler.python.kinds import INT, as_numpy, types_of
 from rlrun.compiler.python.memory import Memory
 from rlrun.compiler.python.values import (
-    INT,
     Array,
     Indexed,
     Instance,
@@ -17,29 +16,46 @@ from rlrun.compiler.python.values import (
     Number,
     PythonObject,
     Range,
-    as_numpy,
+    Scalar,
+    Value,
     describe,
+    has_method,
     is_constant,
     is_number,
     is_vector,
     python_type,
-    types_of,
 )
-from rlrun.compiler.python.variables import NumberVariable
+from rlrun.compiler.python.variables import int_variable
+
+GENERATOR_NOT_AT_ONCE = (
+    "a generator can only be given directly to sum, min, max, any, all, list or tuple. Write [...] in place of (...)"
+)
 
 
-class Sequences(Memory):
-    def invoke(self, function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
-        raise NotImplementedError
+class Sequences(Memory, ABC):
+    """The layer of the compiler that handles sequences. An object can be one too, so it needs three later methods."""
 
-    def attribute(self, owner: Any, name: str) -> Any:
-        raise NotImplementedError
+    @abstractmethod
+    def invoke(self, function: Value, /, *arguments: Value, **keywords: Value) -> Value:
+        """Compile `function(*arguments, **keywords)`."""
 
-    def subscript(self, owner: Any, index: Any) -> Any:
-        raise NotImplementedError
+    @abstractmethod
+    def attribute(self, owner: Value, name: str) -> Value:
+        """Compile `owner.name`."""
 
-    def consume(self, value: Any, all_at_once: bool = False) -> Any:
-        """The sequence to go through. A generator's items are already worked out, which fits only `all_at_once`."""
+    @abstractmethod
+    def subscript(self, owner: Value, index: Value) -> Value:
+        """Compile `owner[index]`."""
+
+    def call_method(self, owner: Value, name: str, *arguments: Value) -> Value:
+        """Compile `owner.name(*arguments)`."""
+        return self.invoke(self.attribute(owner, name), *arguments)
+
+    def consume(self, value: Value, all_at_once: bool = False) -> Value:
+        """Use up an iterator, and return its sequence. Any other value stays as it is.
+
+        A generator's items are already worked out, which is right only if they are taken `all_at_once`.
+        """
         if not isinstance(value, Iterator):
             return value
         if self.in_users_code:
@@ -50,23 +66,9 @@ class Sequences(Memory):
         value.is_used = True
         return value.sequence
 
-    def is_counted(self, value: Any) -> bool:
-        """Whether its length is known in advance."""
-        if isinstance(value, Array):
-            return is_constant(value.shape[0])
-        if isinstance(value, Indexed):
-            return is_constant(value.length)
-        return not isinstance(value, Range) and not has_own_indexing(value)
-
-    def is_unrolled(self, value: Any) -> bool:
-        """Whether its items may be of different kinds, so that a loop is written out for each."""
-        if isinstance(value, Indexed):
-            return value.is_unrolled
-        return self.is_counted(value) and not isinstance(value, Array | range)
-
-    def items(self, value: Any) -> list[Any]:
-        """Of something whose length is known in advance."""
-        if not self.is_counted(value):
+    def items(self, value: Value) -> list[Value]:
+        """All the items of a sequence whose length is known in advance."""
+        if not has_known_length(value):
             raise TypeError(f"{describe(value)} has no length that is known in advance. Use a for loop, or an index")
         if isinstance(value, Instance):
             return list(value.fields.values())
@@ -74,61 +76,73 @@ class Sequences(Memory):
             return [self.attribute(value, name) for name in value.value._fields]
         if isinstance(value, Array | Indexed):
             sequence = self.indexed(value)
-            return [sequence.entry(index) for index in range(sequence.length)]
+            return [sequence.entry(index) for index in indices_of(sequence)]
         if isinstance(value, tuple | list | dict | range):
             return list(value)
         if isinstance(value, Iterator):
             raise TypeError(f"{describe(value)} is no sequence. Write list(...) around it")
         raise TypeError(f"{describe(value)} cannot be compiled as a sequence. Use a NumPy array")
 
-    def indexed(self, value: Any) -> Indexed:
+    def indexed(self, value: Value) -> Indexed:
         """Any sequence, as its length and a way to get each item."""
         if isinstance(value, Indexed):
             return value
         if isinstance(value, Array):
-            snapshot = (lambda: self.listed(self.copy(value))) if is_vector(value) else None
-            return Indexed(value.shape[0], partial(self.entry_of, value), snapshot=snapshot)
+            return self._indexed_array(value)
         if isinstance(value, Range | range):
             return self._indexed_range(value)
-        if has_own_indexing(value):
+        if has_method(value, "__getitem__"):
             if is_users(python_type(value)):
                 raise TypeError("a loop over an object of your own cannot be compiled. Loop over range(len(...))")
-            return Indexed(self.invoke(len, [value], {}), partial(self.subscript, value))
+            length = self.convert(self.invoke(len, value), int)
+            return Indexed(length, partial(self.subscript, value))
         items = self.items(value)
         return Indexed(len(items), partial(self.subscript, items), is_unrolled=True)
 
-    def _indexed_range(self, span: Range | range) -> Indexed:
-        def entry(index: Any) -> Any:
-            return self.typed(self.binary("add", span.start, self.binary("mul", index, span.step)), INT)
+    def _indexed_array(self, array: Array) -> Indexed:
+        if is_vector(array):
+            return replace(self.listed(array), snapshot=lambda: self.listed(self.copy(array)))
+        return self.listed(array)
 
-        rounding = span.step - 1 if span.step > 0 else span.step + 1
-        distance = self.binary("add", self.binary("sub", span.stop, span.start), rounding)
-        length = distance if span.step == 1 else self.binary("floordiv", distance, span.step)
+    def _indexed_range(self, span: Range | range) -> Indexed:
+        def entry(index: Scalar) -> Scalar:
+            offset = self.binary("mul", index, span.step)
+            return self.typed(self.binary("add", span.start, offset), INT)
+
+        rounding_up = span.step - 1 if span.step > 0 else span.step + 1
+        distance = self.binary("sub", span.stop, span.start)
+        length = self.binary("add", distance, rounding_up)
+        if span.step != 1:
+            length = self.binary("floordiv", length, span.step)
         return Indexed(self.greatest(length, 0), entry)
 
-    def listed(self, numbers: Array) -> Indexed:
-        """A list of the numbers in a vector that nothing else refers to."""
-        return Indexed(numbers.shape[0], partial(self.entry_of, numbers))
+    def listed(self, array: Array) -> Indexed:
+        """A list of an array's entries or rows. It follows any later change to the array."""
+        return Indexed(array.length, partial(self.entry_of, array))
 
-    def as_vector(self, value: Any) -> Array:
-        """np.asarray(value), for an array or a sequence of numbers."""
+    def as_vector(self, value: Value) -> Array:
+        """Compile np.asarray(value), for an array or a sequence of numbers."""
         if isinstance(value, Array):
             return value
-        if self.is_counted(value):
+        if has_known_length(value):
             return self.vector(self.items(value))
-        numbers = self.collect(self.indexed(value), lambda item: item)
+        numbers = self.collect(self.indexed(value))
         return replace(numbers, types=as_numpy(types_of(numbers)))
 
-    def as_vector_or_number(self, value: Any) -> Any:
+    def as_vector_or_number(self, value: Value) -> Array | Scalar:
+        """Like `as_vector`, but a single number stays as it is."""
         return value if is_number(value) else self.as_vector(value)
 
     def collect(
-        self, sequence: Indexed, element: Callable[[Any], Any], is_kept: Callable[[Any], Any] = lambda _: True
+        self,
+        sequence: Indexed,
+        element: Callable[[Value], Value] = lambda item: item,
+        is_kept: Callable[[Value], Value] = lambda item: True,
     ) -> Array:
-        """A new vector, with a number for each item that is kept. The numbers keep their types, as in a list."""
-        count = NumberVariable(self, [0])
+        """A new vector of `[element(item) for item in sequence if is_kept(item)]`. The numbers keep their types."""
+        count = int_variable(self)
         count.set(0)
-        result: Any = None
+        result: Array | None = None
 
         def add(index: Number) -> None:
             nonlocal result
@@ -152,12 +166,21 @@ class Sequences(Memory):
         return replace(result, shape=(count.get(),))
 
 
-GENERATOR_NOT_AT_ONCE = (
-    "a generator can only be given directly to sum, min, max, any, all, list or tuple. Write [...] in place of (...)"
-)
+def has_known_length(sequence: Value) -> bool:
+    """Whether a sequence's length is known in advance."""
+    if isinstance(sequence, Array | Indexed):
+        return is_constant(sequence.length)
+    return not isinstance(sequence, Range) and not has_method(sequence, "__getitem__")
 
 
-def has_own_indexing(value: Any) -> bool:
-    if not isinstance(value, Instance | PythonObject):
-        return False
-    return inspect.isfunction(getattr(python_type(value), "__getitem__", None))
+def is_unrolled(sequence: Value) -> bool:
+    """Whether a sequence's items may be of different kinds, so that a loop over it is written out for each."""
+    if isinstance(sequence, Indexed):
+        return sequence.is_unrolled
+    return has_known_length(sequence) and not isinstance(sequence, Array | range)
+
+
+def indices_of(sequence: Indexed) -> range:
+    """The indices of a sequence whose length is known in advance."""
+    assert not isinstance(sequence.length, Number)
+    return range(int(sequence.length))

@@ -1,53 +1,42 @@
-"""Python statements."""
+"""Python statements, other than assignments. A *round* is one pass through a loop's body."""
 
 import ast
 import linecache
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
-from typing import Any
-
-import numpy as np
 
 from rlrun.compiler.python.builder import Unreachable
-from rlrun.compiler.python.expressions import Expressions
-from rlrun.compiler.python.indexing import picks_several
-from rlrun.compiler.python.joins import RESULT, Join, LoopHead
-from rlrun.compiler.python.sequences import GENERATOR_NOT_AT_ONCE
+from rlrun.compiler.python.comprehensions import Comprehensions
+from rlrun.compiler.python.expressions import LoopExits
+from rlrun.compiler.python.joins import RESULT, Join, LoopHead, value_of
+from rlrun.compiler.python.kinds import INT
+from rlrun.compiler.python.memory import LateValues
+from rlrun.compiler.python.sequences import indices_of, is_unrolled
 from rlrun.compiler.python.source import assigned_names
-from rlrun.compiler.python.values import (
-    INT,
-    Array,
-    Indexed,
-    Iterator,
-    PythonObject,
-    Range,
-    Record,
-    is_constant,
-    kinds_of,
-    widest,
-)
-from rlrun.compiler.python.variables import NumberVariable, variable_for
+from rlrun.compiler.python.values import Indexed, Range, Scalar, Value, is_constant
+from rlrun.compiler.python.variables import int_variable, variable_for
 from rlrun.errors import InputError
 
-_NOT_ASSIGNABLE = (
-    "only a name, a NumPy array's entries or an object's number can be assigned to. "
-    "In place of a list or a dict that changes, make a vector with np.array or np.zeros"
-)
 
+class Statements(Comprehensions):
+    """The layer of the compiler that handles branches and loops, and says which line an error comes from."""
 
-class Statements(Expressions):
-    def __init__(self, learned: dict[Any, list[Any]]) -> None:
-        super().__init__(learned)
-        self._loops_seen: Counter[Any] = Counter()
+    def __init__(self, late_values: LateValues) -> None:
+        super().__init__(late_values)
+        self.loop_heads: list[LoopHead] = []
+        self._loops_seen: Counter[Hashable] = Counter()
 
     def body(self, statements: list[ast.stmt]) -> None:
-        """Each error that a user's statement meets, now or at run time, gets that statement's file and line."""
-        frame, is_users = self.frames[-1], self.in_users_code
+        """Compile statements, for as long as a path leads to them.
+
+        Each error that a user's statement meets, now or at run time, gets that statement's file and line.
+        """
         for statement in statements:
             if self.block is None:
                 return
-            frame.statement, known = statement, len(self.errors)
+            self.frame.statement = statement
+            errors_before = len(self.errors)
             try:
                 self.evaluate(statement)
             except Unreachable:
@@ -55,215 +44,52 @@ class Statements(Expressions):
             except InputError:
                 raise
             except Exception as error:
-                if is_users:
-                    raise _blamed(error, frame.function, statement) from error
-                error.add_note(f"while compiling {frame.function.__code__.co_filename}, line {statement.lineno}")
+                if self.in_users_code:
+                    raise self._with_line(error, statement) from error
+                error.add_note(f"while compiling {self.frame.function.__code__.co_filename}, line {statement.lineno}")
                 raise
-            self.blame_errors(known, statement)
+            self.blame_errors(errors_before, statement)
 
-    def blame_errors(self, known: int, statement: ast.stmt) -> None:
-        """Give the statement's line to the errors for run time that have been added since there were so many."""
+    def blame_errors(self, first: int, statement: ast.stmt) -> None:
+        """In a user's code, give the statement's line to the errors for run time, from the one at `first` on."""
         if self.in_users_code:
-            function = self.frames[-1].function
-            self.errors[known:] = [_blamed(error, function, statement) for error in self.errors[known:]]
+            self.errors[first:] = [self._with_line(error, statement) for error in self.errors[first:]]
 
-    def bind(self, target: ast.expr, value: Any) -> None:
-        match target:
-            case ast.Name(name):
-                if self.in_users_code and isinstance(value, Iterator) and value.is_generator:
-                    raise TypeError(GENERATOR_NOT_AT_ONCE)
-                self.frames[-1].names[name] = value
-            case ast.Tuple(targets) | ast.List(targets):
-                items = self.items(self.consume(value, all_at_once=True))
-                if any(isinstance(one, ast.Starred) for one in targets):
-                    raise TypeError("a name with * cannot be assigned to. Use a slice")
-                if len(items) != len(targets):
-                    raise ValueError(f"there are {len(items)} values to unpack, and {len(targets)} places for them")
-                for one, item in zip(targets, items, strict=True):
-                    self.bind(one, item)
-            case ast.Attribute(owner, name):
-                self._set_attribute(self.evaluate(owner), name, value)
-            case ast.Subscript(owner, index):
-                self._set_part(self.evaluate(owner), self.evaluate(index), value)
-            case _:
-                raise TypeError(_NOT_ASSIGNABLE)
-
-    def _set_attribute(self, owner: Any, name: str, value: Any) -> None:
-        if isinstance(owner, PythonObject):
-            self.inputs.assign(owner, name, value)
-        elif isinstance(owner, Record):
-            self.set_field(owner, name, value)
-        else:
-            raise TypeError(_NOT_ASSIGNABLE)
-
-    def _set_part(self, owner: Any, index: Any, value: Any) -> None:
-        if isinstance(owner, Array):
-            self.set_item(owner, index, value)
-        elif isinstance(owner, Record):
-            self.set_field(owner, index, value)
-        else:
-            raise TypeError(_NOT_ASSIGNABLE)
-
-    def _Assign(self, node: ast.Assign) -> None:
-        value = self.evaluate(node.value)
-        for target in node.targets:
-            self.bind(target, value)
-
-    def _AnnAssign(self, node: ast.AnnAssign) -> None:
-        if node.value:
-            self.bind(node.target, self.evaluate(node.value))
-
-    def _AugAssign(self, node: ast.AugAssign) -> None:
-        """The target's parts are worked out only once, since they may be drawn at random."""
-        target = node.target
-        if isinstance(target, ast.Subscript):
-            owner, index = self.evaluate(target.value), self.evaluate(target.slice)
-            if not isinstance(owner, Array | Record):
-                raise TypeError(_NOT_ASSIGNABLE)
-            old = self.subscript(owner, index)
-            new = self._updated(old, node)
-            if new is not old or picks_several(index):
-                self._set_part(owner, index, new)
-        elif isinstance(target, ast.Attribute):
-            owner = self.evaluate(target.value)
-            old = self.attribute(owner, target.attr)
-            new = self._updated(old, node)
-            if not isinstance(old, Array):
-                self._set_attribute(owner, target.attr, new)
-        else:
-            old = self.evaluate(target)
-            new = self._updated(old, node)
-            if not isinstance(old, Array):
-                self.bind(target, new)
-
-    def _updated(self, old: Any, node: ast.AugAssign) -> Any:
-        """An array is changed in place, and anything else gives a new value."""
-        if isinstance(old, list | Indexed | dict):
-            raise TypeError("a list or a dict cannot be changed in place. Use a NumPy array")
-        new = self.operate(node.op, old, self.evaluate(node.value))
-        if not isinstance(old, Array):
-            return new
-        if not isinstance(new, Array):
-            raise TypeError("this gives a number, which cannot take a vector's place. Use a new name")
-        if len(kinds_of(old)) == 1 and widest(*kinds_of(old), *kinds_of(new)) not in kinds_of(old):
-            raise TypeError(
-                f"NumPy cannot put this result, of {new.dtype}, into a vector of {old.dtype}. "
-                "Make the vector of floats, as with dtype=float or 1.0 * x"
-            )
-        if self.in_users_code and old.dtype.kind == "u" and not np.can_cast(new.dtype, old.dtype, "same_kind"):
-            raise TypeError(f"NumPy cannot put this result, of {new.dtype}, into a vector of {old.dtype}. Use int")
-        self.store(old, new)
-        return old
+    def _with_line(self, error: BaseException, statement: ast.stmt) -> InputError:
+        if isinstance(error, InputError):  # it has the line of an inner statement
+            return error
+        file = self.frame.function.__code__.co_filename
+        text = linecache.getline(file, statement.lineno).strip()
+        cause = str(error) or type(error).__name__
+        return InputError(f"{file}, line {statement.lineno}: {cause}\n    {text}")
 
     def _Expr(self, node: ast.Expr) -> None:
         self.evaluate(node.value)
 
     def _Pass(self, node: ast.Pass) -> None:
-        return
+        pass
 
     def _If(self, node: ast.If) -> None:
         condition = self.condition(node.test)
         if is_constant(condition):
             self.body(node.body if condition else node.orelse)
             return
-        frame, after = self.frames[-1], Join(self)
-        before = frame.names
-        for block, body in zip(self.branch(condition), (node.body, node.orelse), strict=True):
-            self.block, frame.names = block, dict(before)
-            self.body(body)
-            after.reach(frame.names)
-        frame.names = after.enter()
-
-    def _While(self, node: ast.While) -> None:
-        self._loop(node, goes_on=lambda: self.condition(node.test))
-
-    def _For(self, node: ast.For) -> None:
-        sequence = self.consume(self.evaluate(node.iter))
-        if self.is_unrolled(sequence):
-            self._unrolled_loop(node, self.indexed(sequence))
-            return
-        items = None if isinstance(sequence, Range | range) else self.indexed(sequence)
-        span = Range(0, items.length) if items else sequence
-        counter = NumberVariable(self, [0])
-        counter.set(span.start)
-
-        def goes_on() -> Any:
-            return self.binary("lt" if span.step > 0 else "gt", counter.get(), span.stop)
-
-        def begin_round() -> None:
-            self.bind(node.target, items.entry(counter.get()) if items else self.typed(counter.get(), INT))
-
-        def end_round() -> None:
-            counter.set(self.binary("add", counter.get(), span.step))
-
-        self._loop(node, goes_on, begin_round, end_round)
-
-    def _loop(
-        self,
-        node: ast.For | ast.While,
-        goes_on: Callable[[], Any],
-        begin_round: Callable[[], None] = lambda: None,
-        end_round: Callable[[], None] = lambda: None,
-    ) -> None:
-        frame, calls = self.frames[-1], tuple(frame.statement for frame in self.frames)
-        self._loops_seen[calls] += 1
-        head, finished, after = LoopHead(self, (calls, self._loops_seen[calls])), Join(self), Join(self)
-        frame.names = head.open(frame.names, assigned_names(node))
-        with suppress(Unreachable):
-            self._leave_unless(goes_on(), finished)
-            if self.block is not None:
-                begin_round()
-                self._round(node, after)
-                end_round()
-        head.close(frame.names)
-        frame.names = finished.enter()
-        self._end_loop(node, after)
-
-    def _leave_unless(self, condition: Any, finished: Join) -> None:
-        names = self.frames[-1].names
-        if not is_constant(condition):
-            inside, self.block = self.branch(condition)
-            finished.reach(names)
-            self.block = inside
-        elif not condition:
-            finished.reach(names)
-
-    def _unrolled_loop(self, node: ast.For, items: Indexed) -> None:
         after = Join(self)
-        for index in range(items.length):
-            if self.block is not None:
-                with suppress(Unreachable):
-                    self.bind(node.target, items.entry(index))
-                    self._round(node, after)
-        self._end_loop(node, after)
-
-    def _round(self, node: ast.For | ast.While, after: Join) -> None:
-        frame, end = self.frames[-1], Join(self)
-        frame.loops.append((end, after))
-        self.body(node.body)
-        frame.loops.pop()
-        end.reach(frame.names)
-        frame.names = end.enter()
-
-    def _end_loop(self, node: ast.For | ast.While, after: Join) -> None:
-        frame = self.frames[-1]
-        self.body(node.orelse)
-        after.reach(frame.names)
-        frame.names = after.enter()
-
-    def _Continue(self, node: ast.Continue) -> None:
-        end, _ = self.frames[-1].loops[-1]
-        end.reach(self.frames[-1].names)
-
-    def _Break(self, node: ast.Break) -> None:
-        _, after = self.frames[-1].loops[-1]
-        after.reach(self.frames[-1].names)
+        names_before = self.frame.names
+        yes_block, no_block = self.branch(condition)
+        for block, statements in [(yes_block, node.body), (no_block, node.orelse)]:
+            self.block = block
+            self.frame.names = dict(names_before)
+            self.body(statements)
+            after.reach(self.frame.names)
+        self.frame.names = after.enter()
 
     def _Return(self, node: ast.Return) -> None:
-        returns = self.frames[-1].returns
+        returns = self.frame.returns
         value = self.evaluate(node.value) if node.value else None
-        if returns.paths:  # so that the error names this line, if the two do not fit together
-            variable_for(self, [returns.paths[0].names[RESULT], value])
+        if returns.paths:  # try now whether the two fit together, so that an error names this line
+            first_result = value_of(self, returns.paths[0].names, RESULT)
+            variable_for(self, [first_result, value])
         returns.reach({RESULT: value})
 
     def _Raise(self, node: ast.Raise) -> None:
@@ -277,10 +103,103 @@ class Statements(Expressions):
     def _Assert(self, node: ast.Assert) -> None:
         self.require(self.condition(node.test), AssertionError("this assertion failed"))
 
+    # Loops
 
-def _blamed(error: BaseException, function: Any, statement: ast.stmt) -> BaseException:
-    if isinstance(error, InputError):
-        return error
-    file = function.__code__.co_filename
-    text = linecache.getline(file, statement.lineno).strip()
-    return InputError(f"{file}, line {statement.lineno}: {str(error) or type(error).__name__}\n    {text}")
+    def _While(self, node: ast.While) -> None:
+        self._loop(node, goes_on=lambda: self.condition(node.test))
+
+    def _For(self, node: ast.For) -> None:
+        sequence = self.consume(self.evaluate(node.iter))
+        if is_unrolled(sequence):
+            self._unrolled_loop(node, self.indexed(sequence))
+        elif isinstance(sequence, Range | range):
+            self._counting_loop(node, sequence, item_at=lambda count: self.typed(count, INT))
+        else:
+            items = self.indexed(sequence)
+            self._counting_loop(node, Range(0, items.length), item_at=items.entry)
+
+    def _counting_loop(self, node: ast.For, span: Range | range, item_at: Callable[[Scalar], Value]) -> None:
+        counter = int_variable(self)
+        counter.set(span.start)
+
+        def goes_on() -> Scalar:
+            comparison = "lt" if span.step > 0 else "gt"
+            return self.binary(comparison, counter.get(), span.stop)
+
+        def begin_round() -> None:
+            self.assign(node.target, item_at(counter.get()))
+
+        def end_round() -> None:
+            counter.set(self.binary("add", counter.get(), span.step))
+
+        self._loop(node, goes_on, begin_round, end_round)
+
+    def _loop(
+        self,
+        node: ast.For | ast.While,
+        goes_on: Callable[[], Value],
+        begin_round: Callable[[], None] = lambda: None,
+        end_round: Callable[[], None] = lambda: None,
+    ) -> None:
+        head = self._new_loop_head()
+        finished = Join(self)  # where the loop's `else` begins
+        after_loop = Join(self)
+        self.frame.names = head.open(self.frame.names, assigned_names(node))
+        with suppress(Unreachable):
+            self._leave_unless(goes_on(), finished)
+            if self.block is not None:
+                begin_round()
+                self._round(node, after_loop)
+                end_round()
+        head.close(self.frame.names)
+        self.frame.names = finished.enter()
+        self._end_loop(node, after_loop)
+
+    def _new_loop_head(self) -> LoopHead:
+        """A loop is known by the calls that lead to it, and by how often these have led to it before."""
+        calls = tuple(frame.statement for frame in self.frames)
+        self._loops_seen[calls] += 1
+        head = LoopHead(self, key=(calls, self._loops_seen[calls]))
+        self.loop_heads.append(head)
+        return head
+
+    def _leave_unless(self, condition: Value, finished: Join) -> None:
+        if not is_constant(condition):
+            inside, self.block = self.branch(condition)
+            finished.reach(self.frame.names)
+            self.block = inside
+        elif not condition:
+            finished.reach(self.frame.names)
+
+    def _unrolled_loop(self, node: ast.For, items: Indexed) -> None:
+        """Write the body out once for each item."""
+        after_loop = Join(self)
+        for index in indices_of(items):
+            if self.block is None:
+                break
+            with suppress(Unreachable):
+                self.assign(node.target, items.entry(index))
+                self._round(node, after_loop)
+        self._end_loop(node, after_loop)
+
+    def _round(self, node: ast.For | ast.While, after_loop: Join) -> None:
+        end_of_round = Join(self)
+        self.frame.loops.append(LoopExits(end_of_round, after_loop))
+        self.body(node.body)
+        self.frame.loops.pop()
+        self._go_on_from(end_of_round)
+
+    def _end_loop(self, node: ast.For | ast.While, after_loop: Join) -> None:
+        self.body(node.orelse)
+        self._go_on_from(after_loop)
+
+    def _go_on_from(self, join: Join) -> None:
+        """Let the current path be the last to reach a join, and go on from there."""
+        join.reach(self.frame.names)
+        self.frame.names = join.enter()
+
+    def _Continue(self, node: ast.Continue) -> None:
+        self.frame.loops[-1].end_of_round.reach(self.frame.names)
+
+    def _Break(self, node: ast.Break) -> None:
+        self.frame.loops[-1].after_loop.reach(self.frame.names)

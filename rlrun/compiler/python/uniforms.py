@@ -32,13 +32,16 @@ declare i64 @llvm.fshr.i64(i64, i64, i64)
 
 
 class Uniforms:
-    """It takes the place of a generator of which nothing but `random()` is asked, and gives the same numbers."""
+    """Takes the place of a generator of which nothing but `random()` is asked, and gives the same numbers."""
 
     def __init__(self, generator: np.random.Generator) -> None:
-        state = generator.bit_generator.state["state"]
-        self.state = np.frombuffer(bytearray().join(state[key].to_bytes(16, sys.byteorder) for key in ("state", "inc")))
+        numbers = generator.bit_generator.state["state"]
+        state = numbers["state"].to_bytes(16, sys.byteorder)
+        increment = numbers["inc"].to_bytes(16, sys.byteorder)
+        self.state = np.frombuffer(bytearray(state + increment))
 
     def random(self) -> float:
+        """Draw a number from 0 up to, but not including, 1."""
         out = np.empty(1)
         call_inline(_NEXT_UNIFORM, self.state, out)
         return out[0]

@@ -1,73 +1,88 @@
-"""What an expression stands for while it is compiled. Any other Python value is a constant."""
+"""What an expression stands for while it is compiled: a `Value`.
 
+A value that is known in advance is a *constant*, and is simply the Python object itself, such as 3 or None. Anything
+else has a *stand-in* from this file, which says where the compiled code will find it. A `register` or a `pointer` is
+the name that LLVM's text has for a number or an address, such as "%v12".
+
+Tuples, lists and dicts of known length are real ones, whose items are values.
+"""
+
+from __future__ import annotations
+
+import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from types import GeneratorType
-from typing import Any
+from dataclasses import dataclass
+from enum import Enum
+from types import GeneratorType, ModuleType
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 
-# A number's *kind* is how the machine holds it: bool, int or float. Its *types* are those that it could have in
-# Python, such as int or np.float32. There are several where paths meet.
-Types = frozenset[type]
-
-KINDS = (bool, int, float)
-NUMPY_TYPE: dict[type, type] = {bool: np.bool_, int: np.int64, float: np.float64}
-BOOL: Types = frozenset({bool})
-INT: Types = frozenset({int})
-FLOAT: Types = frozenset({float})
+# The types that a number could have in Python, such as int or np.float32. There are several where paths meet.
+Types: TypeAlias = frozenset[type]
 
 
 @dataclass(frozen=True, eq=False)
 class Number:
-    kind: type
+    """A number or a truth value that the compiled code works out."""
+
+    kind: type  # how the machine holds it: bool, int or float
     register: str
     types: Types | None = None  # None for Python's or NumPy's type of this kind
-    is_float: Any = False  # where it may also be a whole number, this can tell at run time that it is none
+    is_float: Scalar = False  # where it may also be a whole number, this can tell at run time that it is none
 
 
 @dataclass(frozen=True, eq=False)
-class Tag:
+class DtypeTag:
     """Says at run time which of several dtypes an array has."""
 
-    code: Number
-    dtypes: tuple[np.dtype[Any], ...]
+    code: Number  # from `memory.code_of`
+    dtypes: tuple[np.dtype, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Array:
-    """A reference to entries, as in NumPy. Only the length of its first axis can be a `Number`."""
+    """A reference to entries, as in NumPy. A *vector* has one axis, a *table* has more, and a single entry has none."""
 
     pointer: str
-    dtype: np.dtype[Any]
-    shape: tuple[Any, ...]
+    dtype: np.dtype
+    shape: tuple[Scalar, ...]  # only the first length can be a `Number`
     capacity: int | None = None  # the most that such a length can be
-    stride: Any = None  # the bytes from one entry or row to the next, unless they follow each other
+    stride: Scalar | None = None  # the bytes from one entry or row to the next, unless they follow each other
     types: Types | None = None  # of its entries, unless the dtype says it
-    is_float: Any = False  # as for a number
-    tag: Tag | None = None
+    is_float: Scalar = False  # as for a number
+    tag: DtypeTag | None = None
     read_only: str | None = None  # why it cannot be changed
+
+    @property
+    def length(self) -> Scalar:
+        """The number of entries in a vector, or of rows in a table."""
+        return self.shape[0]
 
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """An entry of a structured array."""
+    """An entry of a structured array, such as a step."""
 
     pointer: str
-    dtype: np.dtype[Any]
-    read_only: str | None = None
+    dtype: np.dtype
+    read_only: str | None = None  # why it cannot be changed
     is_users: bool = False  # it comes from an array of the user's, and is not one of rlrun's steps
 
 
 @dataclass(frozen=True, eq=False)
-class Generator:
-    pointer: str  # to NumPy's bitgen_t
+class RandomGenerator:
+    """One of NumPy's generators of random numbers."""
+
+    pointer: str  # to its bitgen_t, the structure that NumPy's C functions take
 
 
 @dataclass(frozen=True, eq=False)
 class Range:
-    start: Any
-    stop: Any
+    """A range whose ends are not both known in advance."""
+
+    start: Scalar
+    stop: Scalar
     step: int = 1
 
 
@@ -75,24 +90,25 @@ class Range:
 class Indexed:
     """A sequence whose items are worked out one by one, such as a list of unknown length."""
 
-    length: Any
-    entry: Callable[[Any], Any]
+    length: Scalar
+    entry: Callable[[Scalar], Value]  # writes the code that gets the item at an index
     cls: type = list  # what it is in Python
     is_unrolled: bool = False  # its items may be of different kinds, so a loop is written out for each
-    snapshot: "Callable[[], Indexed] | None" = None  # gives one that later changes to its vectors do not reach
+    snapshot: Callable[[], Indexed] | None = None  # gives one that later changes to its vectors do not reach
 
 
 @dataclass(eq=False)
 class Iterator:
     """What zip, enumerate, reversed or a generator expression gives. Python can go through it only once."""
 
-    sequence: Any
-    cls: type
-    loop_depth: int
+    sequence: Value
+    cls: type  # what it is in Python
+    loop_depth: int  # how many loops were around the place that made it
     is_used: bool = False
 
     @property
     def is_generator(self) -> bool:
+        """Whether it comes from a generator expression."""
         return self.cls is GeneratorType
 
 
@@ -107,32 +123,50 @@ class Message:
 class Instance:
     """A NamedTuple that the compiled code made."""
 
-    cls: Any
-    fields: dict[str, Any]
+    cls: type
+    fields: dict[str, Value]
 
 
 @dataclass(eq=False)
 class PythonObject:
-    """An object from Python. `path` is the expression that finds it again in the next call's arguments."""
+    """An object that Python made, such as an agent. Its attributes get their stand-ins when they are first read."""
 
-    value: Any
-    path: str
-    fields: dict[str, Any] = field(default_factory=dict)  # those that have been read
-    is_shared: bool = False  # by all runs
+    value: object
+    path: str  # the expression that finds it again in the next call, such as "arguments[0].window"
+    is_shared: bool = False  # by all runs, since it belongs to a module or a class
 
 
 @dataclass(frozen=True, eq=False)
 class Method:
-    function: Any
-    owner: Any
+    """A function together with the object that it gets as `self`."""
+
+    function: Callable[..., object]
+    owner: Value
 
 
-_STAND_INS = (Number, Array, Record, Generator, Range, Indexed, Iterator, Message, Instance, PythonObject, Method)
-_PYTHON_TYPES = {Array: np.ndarray, Record: np.record, Generator: np.random.Generator, Range: range, Message: str}
+# A single number or truth value, whether it is known in advance or not.
+Scalar: TypeAlias = Number | bool | int | float | np.bool_ | np.integer | np.floating
+StandIn: TypeAlias = (
+    Number | Array | Record | RandomGenerator | Range | Indexed | Iterator | Message | Instance | PythonObject | Method
+)
+Code: TypeAlias = ModuleType | type | Callable[..., object]
+OtherConstant: TypeAlias = str | range | Enum | np.dtype | BaseException | Code | None
+Key: TypeAlias = Any  # of a dict. It can be any constant that Python can hash
+Container: TypeAlias = tuple["Value", ...] | list["Value"] | dict[Key, "Value"] | slice
+Value: TypeAlias = Scalar | StandIn | OtherConstant | Container
+
+_PYTHON_TYPES: dict[type, type] = {
+    Array: np.ndarray,
+    Record: np.record,
+    RandomGenerator: np.random.Generator,
+    Range: range,
+    Message: str,
+}
 
 
-def is_constant(value: Any) -> bool:
-    if isinstance(value, _STAND_INS):
+def is_constant(value: object) -> bool:
+    """Whether a value, with all that it holds, is known in advance."""
+    if isinstance(value, StandIn):
         return False
     if isinstance(value, tuple | list):
         return all(map(is_constant, value))
@@ -143,76 +177,30 @@ def is_constant(value: Any) -> bool:
     return True
 
 
-def is_number(value: Any) -> bool:
-    return isinstance(value, (Number, int, float, np.integer, np.floating, np.bool_))
+def is_number(value: object) -> TypeGuard[Scalar]:
+    """Whether a value is a single number or truth value."""
+    return isinstance(value, Scalar)
 
 
-def is_vector(value: Any) -> bool:
+def is_vector(value: Value) -> TypeGuard[Array]:
+    """Whether a value is an array of numbers with one axis."""
     return isinstance(value, Array) and len(value.shape) == 1 and not value.dtype.names
 
 
-def is_numpy(cls: type) -> bool:
-    return issubclass(cls, np.generic)
+def is_eye(value: Value) -> bool:
+    """Whether a value is what np.eye gives: the one table that is never made, but worked out row by row."""
+    return isinstance(value, Indexed) and value.cls is np.ndarray
 
 
-def kind_of_type(cls: type) -> type:
-    if issubclass(cls, (bool, np.bool_)):
-        return bool
-    if issubclass(cls, (int, np.integer)):
-        return int
-    if issubclass(cls, (float, np.float32)):
-        return float
-    raise TypeError(f"numbers of the type {cls.__name__} cannot be compiled. Use float64")
+def has_method(value: Value, name: str) -> bool:
+    """Whether a value is an object whose class has this method, written in Python."""
+    if not isinstance(value, Instance | PythonObject):
+        return False
+    return inspect.isfunction(getattr(python_type(value), name, None))
 
 
-def kind_of(value: Any) -> type:
-    """The kind of a number, or of an array's entries."""
-    if isinstance(value, Number):
-        return value.kind
-    if isinstance(value, Array):
-        return kind_of_type(value.dtype.type)
-    if not is_number(value):
-        raise TypeError(f"a number is needed here, not {describe(value)}")
-    return kind_of_type(type(value))
-
-
-def types_of(value: Any) -> Types:
-    """The types that a number, or an array's entries, can have."""
-    kind = kind_of(value)
-    if isinstance(value, Number):
-        return value.types or frozenset({kind, NUMPY_TYPE[kind]})
-    if isinstance(value, Array):
-        return value.types or frozenset({value.dtype.type})
-    return frozenset({type(value) if isinstance(value, np.generic) else kind})
-
-
-def kinds_of(value: Any) -> set[type]:
-    return set(map(kind_of_type, types_of(value)))
-
-
-def is_surely_float(value: Any) -> Any:
-    """True, False, or a truth value that the compiled code works out. For a number, or an array's entries."""
-    return kinds_of(value) == {float} or getattr(value, "is_float", False)
-
-
-def may_be_float_or_not(types: Types) -> bool:
-    return widest_kind(types) is float and any(kind_of_type(cls) is not float for cls in types)
-
-
-def as_numpy(types: Types) -> Types:
-    """The types that such numbers have as an array's entries."""
-    return frozenset(NUMPY_TYPE.get(cls, cls) for cls in types)
-
-
-def widest(*kinds: type) -> type:
-    return max(kinds, key=KINDS.index)
-
-
-def widest_kind(types: Types) -> type:
-    return widest(*map(kind_of_type, types))
-
-
-def python_type(value: Any) -> Any:
+def python_type(value: Value) -> type[Any]:
+    """The type that a value would have in plain Python."""
     if isinstance(value, Number):
         return value.kind
     if isinstance(value, Indexed | Iterator | Instance):
@@ -222,14 +210,20 @@ def python_type(value: Any) -> Any:
     return _PYTHON_TYPES.get(type(value), type(value))
 
 
-def describe(value: Any) -> str:
+def describe(value: Value) -> str:
+    """A few words for a value in an error's message, such as "a vector" or "a tuple of 2"."""
     if value is None:
         return "None"
     if isinstance(value, Array):
         return "a vector" if len(value.shape) == 1 else "a table"
-    if isinstance(value, Indexed) and value.cls is np.ndarray:
+    if is_eye(value):
         return "a table"
-    if type(value) in (tuple, list):
-        return f"a {type(value).__name__} of {len(value)}"
     name = python_type(value).__name__
+    if is_tuple_or_list(value):
+        return f"a {name} of {len(value)}"
     return f"an {name}" if name[0] in "aeiou" else f"a {name}"
+
+
+def is_tuple_or_list(value: object) -> TypeGuard[tuple[Value, ...] | list[Value]]:
+    """Whether a value is a plain tuple or list. A NamedTuple is neither."""
+    return type(value) in (tuple, list)

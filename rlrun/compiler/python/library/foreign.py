@@ -1,0 +1,104 @@
+"""Calls that leave the compiled code: to NumPy's samplers, to rlrun's other kernels, and back to Python."""
+
+import ctypes
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from rlrun.compiler.python.builder import TYPES
+from rlrun.compiler.python.kinds import FLOAT, FLOAT64, kind_of, kind_of_type
+from rlrun.compiler.python.library.tables import handles
+from rlrun.compiler.python.markers import call_address, call_inline
+from rlrun.compiler.python.operators import Operators
+from rlrun.compiler.python.values import Array, Number, PythonObject, RandomGenerator, Record, Value
+from rlrun.files import digest
+
+# NumPy exports its samplers for use from C, in the library that defines Generator. Each takes a generator's bitgen_t.
+_SAMPLERS = ctypes.CDLL(inspect.getfile(np.random.Generator))
+
+
+def call_sampler(name: str, cls: type, rng: np.random.Generator, size: int | None, *parameters: object) -> Any:
+    """Draw numbers of the type `cls` with NumPy's C function `random_NAME`. It exists only to be compiled."""
+    raise NotImplementedError("plain Python calls the generator's own method")
+
+
+@handles(call_sampler)
+def _call_sampler(
+    compiler: Operators, name: str, cls: type, rng: RandomGenerator, size: Value, *parameters: Value
+) -> Value:
+    address = ctypes.cast(getattr(_SAMPLERS, f"random_{name}"), ctypes.c_void_p).value
+    # The address differs from process to process, so it must be data, and stay out of the code that is cached.
+    function = _function_at(compiler, compiler.inputs.read(address, compiler.inputs.path_to(address)))
+    kind = kind_of_type(cls)
+
+    def draw(*numbers: Value) -> Number:
+        operands = [compiler.operand(number, kind_of(number)) for number in numbers]
+        register = compiler.call(TYPES[kind], function, [f"ptr {rng.pointer}", *operands])
+        return Number(kind, register, frozenset({cls}))
+
+    return _sampled(compiler, draw, size, *parameters)
+
+
+@handles(np.random.Generator.random)
+def _random(compiler: Operators, rng: RandomGenerator, size: Value = None) -> Value:
+    def draw() -> Number:
+        # A bitgen_t holds the state, and then the functions next_uint64, next_uint32 and next_double.
+        state = compiler.emit(f"load ptr, ptr {rng.pointer}")
+        place = compiler.emit(f"getelementptr ptr, ptr {rng.pointer}, i64 3")
+        next_double = compiler.emit(f"load ptr, ptr {place}")
+        register = compiler.emit(f"call double {next_double}(ptr {state}) nounwind memory(inaccessiblemem: readwrite)")
+        return Number(float, register, FLOAT)
+
+    return _sampled(compiler, draw, size)
+
+
+def _sampled(compiler: Operators, draw: Callable[..., Number], size: Value, *parameters: Value) -> Value:
+    """Draw one number, or a vector as long as `size` or as the parameters."""
+    if size is None:
+        return compiler.elementwise(draw, *parameters)
+    zeros = compiler.invoke(np.zeros, size)  # only to give the result its length
+    return compiler.elementwise(lambda zero, *numbers: draw(*numbers), zeros, *parameters)
+
+
+@handles(call_address)
+def _call_address(compiler: Operators, address: Value, *arguments: Value) -> None:
+    function = _function_at(compiler, address)
+    words = [_word(compiler, argument) for argument in arguments]
+    compiler.do(f"call void {function}({', '.join(words)}) nounwind")
+
+
+@handles(call_inline)
+def _call_inline(compiler: Operators, text: str, *arguments: Value) -> None:
+    name = f"@kernel_{digest(text)}"
+    words = [_word(compiler, argument) for argument in arguments]
+    word_types = [word.split()[0] for word in words]
+    compiler.modules[text.replace('@"kernel"', name)] = None
+    compiler.declarations[f"declare void {name}({', '.join(word_types)})"] = None
+    compiler.do(f"call void {name}({', '.join(words)})")
+
+
+def _function_at(compiler: Operators, address: Value) -> str:
+    return compiler.emit(f"inttoptr {compiler.operand(address, int)} to ptr")
+
+
+def _word(compiler: Operators, argument: Value) -> str:
+    """A kernel's argument: the address of an array or a record, or else a whole number."""
+    if isinstance(argument, Array) and argument.stride is not None:
+        raise TypeError("a kernel needs an array whose entries follow each other. Copy it first")
+    if isinstance(argument, Array | Record):
+        return f"ptr {argument.pointer}"
+    return compiler.operand(argument, int)
+
+
+def call_back(compiler: Operators, name: str, owner: Value, *arguments: Value) -> None:
+    """Compile a call of a method that runs in Python.
+
+    The kernel's callback gets the method's number and the numbers to pass on, and says whether it went well.
+    """
+    assert isinstance(owner, PythonObject)
+    method_number = compiler.inputs.add_callback(f"{owner.path}.{name}")
+    numbers = compiler.vector_with_types([method_number, *arguments], FLOAT64)
+    went_well = compiler.call("i64", "%callback", [f"ptr {numbers.pointer}", f"i64 {numbers.length}"])
+    compiler.require(Number(int, went_well), None)
