@@ -26,7 +26,9 @@ def dotted(keys):
 
 
 def run(*overrides, **keys):
-    return rlrun.run(*overrides, **{"fresh_runs": 0} | dotted(keys))
+    """Like rlrun.run, but with no fresh runs and no figures unless the keys ask for them."""
+    defaults = {"fresh_runs": 0, "plots": False}
+    return rlrun.run(*overrides, **defaults | dotted(keys))
 
 
 def part_of(**keys):

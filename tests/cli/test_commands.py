@@ -86,7 +86,7 @@ def test_help_teaches_the_first_commands():
 
 
 def test_a_multirun_equals_the_same_grid_as_lists(cli):
-    cli("learner=td", "-m", "alpha=range(0.01,0.04,0.01)", "lmbda=0,1", *SMALL, "out=swept")
+    cli("learner=td", "-m", "alpha=range(0.01,0.04,0.01)", "lmbda=0,1", *SMALL, "plots=false", "out=swept")
     assert_same_numbers(
         rlrun.load("swept"), rlrun.run(*SMALL, learner="td", alpha=[0.03, 0.02, 0.01], lmbda=[0.0, 1.0])
     )

@@ -29,7 +29,7 @@ def abandoned_pipe():
 
 
 def test_the_work_is_done_when_nobody_reads_the_notices(abandoned_pipe):
-    words = "-m learner=td,lstd alpha=0.1 steps=50 runs=2 out=out"  # has a notice before the work
+    words = "-m learner=td,lstd alpha=0.1 steps=50 runs=2 plots=false out=out"  # has a notice before the work
     assert redirected(words, ">&-", stderr=abandoned_pipe).returncode == 0
     assert len(rlrun.load("out").summary) == 2
     assert Path("out/report.html").exists()

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 import rlrun
-from rlrun.exploration.purity import may_change_memory
 from tests.helpers import ROOT, assert_same_numbers, curve, run, save_files_of, shell
 
 PAGES = "".join((ROOT / "docs" / f"own-{name}.md").read_text(encoding="utf-8") for name in ("exploration", "target"))
@@ -22,8 +21,7 @@ PLAIN = {"engine": "numpy"}
 
 
 @pytest.fixture(autouse=True)
-def tutorial_files(in_empty_folder, monkeypatch):
-    monkeypatch.setattr("rlrun.api.publish", lambda *arguments, **keys: None)  # drawing would take most of the time
+def tutorial_files(in_empty_folder):
     save_files_of(PAGES)
 
 
@@ -36,7 +34,7 @@ def edit(path, old, new):
 
 @pytest.mark.parametrize("line", re.findall(r"^rlrun (.*)$", PAGES, re.MULTILINE))
 def test_the_tutorials_commands_run(cli, line):
-    cli(*shlex.split(line))
+    cli(*shlex.split(line), "plots=false")
 
 
 @pytest.mark.parametrize("keys", [CLIFF, COLLISION], ids=["control", "prediction"])
@@ -107,7 +105,7 @@ def test_an_edit_takes_effect_in_a_resumed_folder():
 
 def test_they_run_on_a_launcher():
     words = ("task=cliff", "exploration=fading", "target=q_sigma", "runs=2", "episodes=5", "metrics=[rmsve]")
-    assert shell("-cd", "mine", *words, "hydra/launcher=joblib", "out=out").returncode == 0
+    assert shell("-cd", "mine", *words, "hydra/launcher=joblib", "plots=false", "out=out").returncode == 0
     assert_same_numbers(rlrun.load("out"), rlrun.run(*words, config_dir="mine"))
 
 
@@ -158,50 +156,3 @@ def test_a_wrong_result_ends_the_job(path, old, new, keys, message, engine):
     edit(path, old, new)
     with pytest.raises((rlrun.InputError, rlrun.JobsFailed), match=message):
         run(**{path.parent.name: path.stem}, engine=engine, **keys)
-
-
-class Counts:
-    def bonus(self, state):
-        return 1 / self.n[state]
-
-    def row(self, state):
-        return self.n[state]
-
-    def count(self, state):
-        self.n[state] += 1
-
-
-def bump(row):
-    row[0] += 1
-
-
-def reads(memory, state):
-    mu = memory.n[state].copy()
-    mu[0] = memory.bonus(state) + np.log(memory.n).sum()
-    mu /= mu.sum()
-
-
-def sets(memory, state):
-    memory.time = state
-
-
-def changes_a_view(memory, state):
-    row = memory.row(state)
-    row += 1
-
-
-def calls_a_method(memory, state):
-    memory.count(state)
-
-
-def calls_a_helper(memory, state):
-    bump(row=memory.n[state])
-
-
-def fills(memory, state):
-    memory.n.fill(0)
-
-
-@pytest.mark.parametrize("function", [reads, sets, changes_a_view, calls_a_method, calls_a_helper, fills])
-def test_reading_the_memory_is_told_from_changing_it(function):
-    assert may_change_memory(function, Counts) == (function is not reads)

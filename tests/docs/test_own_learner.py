@@ -12,7 +12,7 @@ from tests.helpers import ROOT, assert_same_numbers, curve, detail, part_of, sav
 
 PAGE = (ROOT / "docs" / "own-learner.md").read_text(encoding="utf-8")
 SOURCE = Path("mine/learner/true_online.py")
-KEYS = {"config_dir": "mine", "learner": "true_online", "task": "random_walk19", "runs": 2}
+KEYS = {"config_dir": "mine", "learner": "true_online", "task": "random_walk19", "runs": 2, "plots": False}
 
 
 @pytest.fixture(autouse=True)
@@ -28,7 +28,7 @@ def edit(old, new):
 
 @pytest.mark.parametrize("line", re.findall(r"^rlrun (.*)$", PAGE, re.MULTILINE))
 def test_the_tutorials_commands_run(cli, line):
-    assert "true_online" in cli(*shlex.split(line, comments=True))
+    assert "true_online" in cli(*shlex.split(line, comments=True), "plots=false")
 
 
 def test_true_online_td_equals_the_online_lambda_return_algorithm():
@@ -62,7 +62,7 @@ def test_an_edit_takes_effect_in_the_cache_and_in_a_resumed_folder():
 
 def test_it_runs_on_a_launcher():
     words = ("learner=true_online", "task=random_walk19", "runs=2")
-    assert shell("-cd", "mine", *words, "hydra/launcher=joblib", "out=out").returncode == 0
+    assert shell("-cd", "mine", *words, "hydra/launcher=joblib", "plots=false", "out=out").returncode == 0
     assert_same_numbers(rlrun.load("out"), rlrun.run(**KEYS))
 
 

@@ -98,7 +98,7 @@ def test_users_names_stay_text():
 
 def test_rmsve_is_labelled_by_its_own_task_in_a_mixed_folder():
     keys = {"learner": "td", "alpha": [0.1, 0.2], "runs": 2, "steps": 100, "metrics": ["rmsve"]}
-    results = run(task=["cliff", "collision"], out="out", **keys)
+    results = run(task=["cliff", "collision"], plots="auto", out="out", **keys)
     for plot in (plots.curves, plots.sensitivity):
         labels = [plot(results, where={"task": task}).axes[0].get_ylabel() for task in ("cliff", "collision")]
         assert ["q*" in label for label in labels] == [True, False]

@@ -60,8 +60,16 @@ class Once(gym.Env):
 
 gym.register("Once-v0", entry_point=Once)
 """
-PAID = {"config_dir": "mine", "task": "paid", "runs": 2, "episodes": 3, "metrics": ["return"], "out": "out"}
-OWN = {"config_dir": "mine", "runs": 2, "steps": 50}
+PAID = {
+    "config_dir": "mine",
+    "task": "paid",
+    "runs": 2,
+    "episodes": 3,
+    "metrics": ["return"],
+    "plots": False,
+    "out": "out",
+}
+OWN = {"config_dir": "mine", "runs": 2, "steps": 50, "plots": False}
 
 
 def write(name, text):
@@ -75,8 +83,7 @@ def stored(folder="out"):
 
 @pytest.fixture(autouse=True)
 def project(in_empty_folder, monkeypatch):
-    """Figures are not the point here, and each test has its own modules."""
-    monkeypatch.setattr("rlrun.api.publish", lambda *arguments, **keys: None)
+    """Each test has its own modules."""
     monkeypatch.setattr(sys, "path", [*sys.path, str(Path("mine").absolute())])
     write("reward.txt", "1")
     write("mine/payment.py", "REWARD = 1\n")
@@ -237,7 +244,7 @@ def test_a_job_keeps_its_key_blocks_and_metrics_when_the_defaults_change(monkeyp
     shutil.copytree(REFERENCE / "format_1", "out")
     before, rows = stored(), rlrun.load("out").summary
     monkeypatch.setattr(jobs.ProblemFactory, "_new_problem", with_other_defaults)
-    keys = {"learner": ["td", "gemetd"], "steps": 200, "every": 50, "runs": 3, "out": "out"}
+    keys = {"learner": ["td", "gemetd"], "steps": 200, "every": 50, "runs": 3, "plots": False, "out": "out"}
     assert (
         rlrun.run(alpha=[0.03125, 8], **keys).summary.query("task == 'collision'").auc.tolist() == rows.auc[:6].tolist()
     )

@@ -27,7 +27,6 @@ FILES = ROOT / "tests" / "release" / "files"
 @pytest.fixture(autouse=True)
 def project(in_empty_folder, monkeypatch):
     """The work is done in project/, which `alone` deletes."""
-    monkeypatch.setattr("rlrun.plots.folder.write_plots", lambda results, folder: ([], []))
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setitem(sys.modules, "__main__", ModuleType("__main__"))
     write("project/reward.txt", "3")
@@ -59,7 +58,7 @@ def alone(tmp_path, monkeypatch):
 def repeats(alone, cli):
     def check():
         alone()
-        assert SAME in cli("rerun", "moved", "out=again", "threads=1")
+        assert SAME in cli("rerun", "moved", "out=again", "threads=1", "plots=false")
         assert_same_numbers(rlrun.load("moved"), rlrun.load("again"))
 
     return check
@@ -82,7 +81,7 @@ def cell(text):
 
 
 def test_every_command_is_kept_and_shown_with_the_code_that_it_had(cli):
-    words = ["-cd", "mine", "learner=first", "runs=2", "steps=50", "out=out"]
+    words = ["-cd", "mine", "learner=first", "runs=2", "steps=50", "plots=false", "out=out"]
     cli(*words)
     write("mine/payment.py", "REWARD = 4  # <b>\n")
     cli(*words, "alpha=0.02")
@@ -93,7 +92,7 @@ def test_every_command_is_kept_and_shown_with_the_code_that_it_had(cli):
     for text in (*texts, "REWARD = 2", "REWARD = 4  # &lt;b&gt;", "def first(", "update: own.py:first"):
         assert text in report
     assert len(list(Path("out/sources").glob("*/own.py"))) == 1
-    assert SAME in cli("rerun", "out/superseded/1", "out=again")
+    assert SAME in cli("rerun", "out/superseded/1", "out=again", "plots=false")
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
@@ -131,7 +130,7 @@ def test_a_folder_of_several_commands_is_repeated_in_a_new_process(alone):
     alone()
     before = contents("moved")
     write("payment.py", "raise SystemExit('this one is not the kept one')")
-    done = shell("rerun", "moved", "out=again", "threads=1")
+    done = shell("rerun", "moved", "out=again", "threads=1", "plots=false")
     assert done.returncode == 0, done.stderr
     assert "runs the code that moved keeps" in done.stderr
     assert SAME in done.stdout
@@ -144,7 +143,7 @@ def test_a_rerun_can_be_rerun(repeats, cli):
     run(learner="first", out="out", **OWN)
     repeats()
     shutil.rmtree("moved")
-    assert SAME in cli("rerun", "again", "out=third")
+    assert SAME in cli("rerun", "again", "out=third", "plots=false")
 
 
 @pytest.mark.parametrize(
@@ -174,7 +173,7 @@ def test_ties_samples_and_a_study_are_repeated(repeats):
     }
     write("mine/experiment/own.yaml", json.dumps(study))
     rlrun.run("alpha=interval(0.01,0.1)", "samples=3", learner="td", out="out", **OWN)
-    rlrun.run(experiment="own", config_dir="mine", out="out")
+    rlrun.run(experiment="own", config_dir="mine", plots=False, out="out")
     repeats()
     assert rlrun.load("again").scorecard.equals(rlrun.load("moved").scorecard)
     assert rlrun.load("again").scorecard.runs.item() == 5
@@ -306,7 +305,7 @@ def test_a_file_that_was_edited_after_its_import_is_not_taken_for_the_code_that_
     write("mine/learner/own.py", LEARNERS.replace("+ p.alpha", "+ 0.5 * p.alpha"))
     run(learner=second, alpha=0.1, out="out", **OWN)
     assert "edited after Python had imported it" in Path("out/report.html").read_text()
-    text = cli("rerun", "out", "out=again")
+    text = cli("rerun", "out", "out=again", "plots=false")
     assert "DIFFER from those there. learner=second is not as it was (arithmetic). The code that ran from" in text
 
 
@@ -327,7 +326,7 @@ def test_a_file_that_is_left_out_is_read_where_it_was(name, megabytes, reason, m
     write("mine/task/paid.py", TASK.format(top="", reward=f"float(Path('{name}').read_text())"))
     run(**PAID)
     assert not list(Path("out/sources").glob(f"*/{name}"))
-    assert SAME in cli("rerun", "out", "out=again")
+    assert SAME in cli("rerun", "out", "out=again", "plots=false")
     alone()
     assert reason in cli("rerun", "moved", "out=again", status=2)
 
@@ -346,7 +345,7 @@ def test_other_scores_are_reported(monkeypatch, cli):
     monkeypatch.setenv("PAY", "1")
     run(learner=["first", "second"], metrics=["rmsve"], out="out", **OWN)
     monkeypatch.setenv("PAY", "2")
-    assert "1 of the 2 rows of summary.csv DIFFER" in cli("rerun", "out", "out=again")
+    assert "1 of the 2 rows of summary.csv DIFFER" in cli("rerun", "out", "out=again", "plots=false")
 
 
 def test_only_rerun_runs_the_kept_code(alone, tmp_path, cli):
@@ -357,10 +356,10 @@ def test_only_rerun_runs_the_kept_code(alone, tmp_path, cli):
     mark.unlink()
     assert len(rlrun.load("moved").summary)
     cli("report", "moved")
-    cli("merge", "moved", "moved", "out=merged")
+    cli("merge", "moved", "moved", "out=merged", "plots=false")
     assert "own.py" in cli("rerun", "moved", "out=again", "--dry-run")
     assert not mark.exists()
-    assert SAME in cli("rerun", "merged", "out=again")
+    assert SAME in cli("rerun", "merged", "out=again", "plots=false")
     assert mark.exists()
 
 
@@ -382,14 +381,14 @@ def test_an_interrupted_rerun_goes_on(monkeypatch, cli):
     run(learner=["first", "second"], out="out", **OWN)
     with monkeypatch.context() as patch:
         patch.setattr(Store, "put", put_one)
-        cli("rerun", "out", "out=again", "threads=1", status=130)
-    assert SAME in cli("rerun", "out", "out=again")
+        cli("rerun", "out", "out=again", "threads=1", "plots=false", status=130)
+    assert SAME in cli("rerun", "out", "out=again", "plots=false")
 
 
 def test_a_job_that_fails_in_a_rerun_is_an_error(monkeypatch, cli):
     run(learner="first", out="out", **OWN)
     monkeypatch.setattr(rerun.Chunk, "compute", lambda *arguments: 1 / 0)
-    assert "ZeroDivisionError" in cli("rerun", "out", "out=again", status=1)
+    assert "ZeroDivisionError" in cli("rerun", "out", "out=again", "plots=false", status=1)
 
 
 @pytest.mark.parametrize(
@@ -413,7 +412,7 @@ def test_a_wrong_rerun_is_refused(words, message, cli):
 def test_a_folder_of_format_1_is_repeated_and_keeps_its_command(cli):
     shutil.copytree(REFERENCE / "format_1", "out")
     text = json.loads(Path("out/manifest.json").read_bytes())["command"]
-    assert SAME in cli("rerun", "out", "out=again", "threads=1")
+    assert SAME in cli("rerun", "out", "out=again", "threads=1", "plots=false")
     run(task="rooms", learner="td", runs=1, steps=10, out="out")
     assert commands()[0].text == commands("again")[0].text == text
     assert len(commands()) == 2

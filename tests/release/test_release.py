@@ -85,10 +85,8 @@ def test_every_public_name_takes_the_calls_that_it_took():
 
 
 @pytest.fixture
-def folder(monkeypatch):
+def folder():
     """The release's folder with every stored area a little too large, so that a recomputed row shows."""
-    # Drawing would take most of the time. Nothing here depends on skipping it.
-    monkeypatch.setattr("rlrun.api.publish", lambda *arguments, **keys: None, raising=False)
     folder = shutil.copytree(observe.HERE / "folder", Path("folder"))
     for path in folder.glob("store/*/*.npz"):
         with np.load(path) as archive:
@@ -116,7 +114,7 @@ def test_an_interrupted_folder_resumes_and_computes_only_what_it_lacks(folder):
             is_gemetds = "emphasis_error.auc" in archive
         if is_gemetds:
             path.unlink()
-    results = observe.run(commands.FOLDER_PREDICTION, out=folder)
+    results = observe.run(commands.FOLDER_PREDICTION, out=folder, plots=False)
 
     runs, best = pd.DataFrame(then["runs"]), pd.DataFrame(then["best"]).set_index("setting_id")
     runs.loc[runs.learner != "gemetd", "auc"] *= MARK
@@ -134,5 +132,5 @@ def test_a_folder_widens_and_keeps_every_row(folder):
         added = areas(observe.run(command).runs).drop(expected.index, errors="ignore")
         assert len(added)
         expected = pd.concat([expected, added])
-        assert_areas(observe.run(command, out=folder), expected)
+        assert_areas(observe.run(command, out=folder, plots=False), expected)
     assert_areas(rlrun.load(folder), expected)

@@ -39,15 +39,14 @@ def misreport():
         np.savez(path, **arrays)
 
 
-def test_a_learner_that_reads_the_probabilities_is_named_from_then_on(monkeypatch, cli):
-    monkeypatch.setattr("rlrun.cli.folders.publish", lambda *arguments, **keys: None)
+def test_a_learner_that_reads_the_probabilities_is_named_from_then_on(cli):
     shutil.rmtree("mine")
     observe.copy_files()
     shutil.copytree(observe.HERE / "folder", "out")
     assert not notes(rlrun.load("out"), PROBABILITIES)
-    cli("merge", "out", "out", "out=merged")
-    observe.run(commands.FOLDER_CONTROL.replace("alpha=", "alpha=0.125,"), out="out")
-    observe.run(commands.FOLDER_PREDICTION, out="out")
+    cli("merge", "out", "out", "out=merged", "plots=false")
+    observe.run(commands.FOLDER_CONTROL.replace("alpha=", "alpha=0.125,"), out="out", plots=False)
+    observe.run(commands.FOLDER_PREDICTION, out="out", plots=False)
     for folder in ("out", "merged"):
         (note,) = notes(rlrun.load(folder), PROBABILITIES)
         assert note.endswith("for: Weighted TD + Q-learning on Maximization bias.")

@@ -29,13 +29,13 @@ def test_merged_folders_equal_one_sweep(first, second, both, cli):
     folder("a", **first)
     folder("b", **second)
     before = contents("a"), contents("b")
-    cli("merge", "a", "b", "out=c")
+    cli("merge", "a", "b", "out=c", "plots=false")
     assert (contents("a"), contents("b")) == before
     assert commands("c")[:-1] == [*commands("a"), *commands("b")]
     shutil.rmtree("a")
     shutil.rmtree("b")
     assert_same_numbers(rlrun.load("c"), folder(None, **both))
-    assert "has the same scores" in cli("rerun", "c", "out=d")
+    assert "has the same scores" in cli("rerun", "c", "out=d", "plots=false")
     stored = contents("c/store")
     assert_same_numbers(folder("c", **both), rlrun.load("d"))
     assert contents("c/store") == stored
@@ -97,9 +97,9 @@ def test_a_folder_of_format_1_merges_with_a_new_one(cli):
     shutil.copytree(REFERENCE / "format_1", "a")
     old = rlrun.load("a").summary
     metrics = list(old.query("learner == 'td' and task == 'collision'").metric.unique())
-    new = rlrun.run(learner="td", alpha=0.001, steps=200, every=50, runs=3, out="b").summary
+    new = rlrun.run(learner="td", alpha=0.001, steps=200, every=50, runs=3, plots=False, out="b").summary
     assert list(new.metric) == metrics
-    cli("merge", "a", "b", "out=c")
+    cli("merge", "a", "b", "out=c", "plots=false")
     merged = rlrun.load("c").summary
     assert len(merged) == len(old) + len(new)
     for part in (old, new):

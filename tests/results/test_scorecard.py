@@ -77,7 +77,7 @@ def test_a_scorecard_measures_what_each_check_names():
 
 def test_a_checks_fresh_runs_make_it_tight_and_are_kept(cli):
     write_study([{"expected": 0.45, "source": "figure", "se": 0.1}, {"expected": 0.45, "fresh_runs": 250}])
-    text = cli("-cd", "mine", "experiment=own", "out=out")
+    text = cli("-cd", "mine", "experiment=own", "plots=false", "out=out")
     card = rlrun.load("out").scorecard
     assert card.runs.tolist() == [8, 250]
     assert card.on_fresh_runs.tolist() == [False, True]

@@ -23,14 +23,9 @@ from rlrun.sweep.work import Chunk
 from tests.helpers import COMMAND
 from tests.processes import is_running, wait_until
 
-SMALL = ("learner=td", "steps=100", "runs=2", "fresh_runs=0", "out=out")
+SMALL = ("learner=td", "steps=100", "runs=2", "fresh_runs=0", "plots=false", "out=out")
 IN_THIS_PROCESS = "hydra/launcher=basic"
 LONG = ("learner=td", "alpha=2**-12..2**-4", "steps=1000000", "runs=5000", "out=out")
-
-
-@pytest.fixture(autouse=True)
-def without_figures(monkeypatch):
-    monkeypatch.setattr("rlrun.api.publish", lambda *arguments, **keys: None)
 
 
 def test_chunks_that_never_appear_are_a_failure(cli, monkeypatch):

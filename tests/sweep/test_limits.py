@@ -51,7 +51,6 @@ def test_the_winners_reruns_and_weights_count(keys):
         run(runs=1, every=1, **keys)
 
 
-def test_the_folders_other_settings_count_when_runs_are_added(cli, monkeypatch):
-    monkeypatch.setattr("rlrun.api.publish", lambda *arguments, **keys: None)
+def test_the_folders_other_settings_count_when_runs_are_added(cli):
     run(learner="td", alpha="2**-70..2**-3", runs=1, steps=10, out="out")
     assert "scores" in cli("--dry-run", "learner=td", "runs=1000000", "steps=10", "out=out", status=2)

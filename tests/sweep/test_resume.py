@@ -15,8 +15,8 @@ from rlrun.sweep.work import usable_cores
 from rlrun.training.prediction.problem import Prediction
 from tests.helpers import COMMAND, assert_same_numbers, shell
 
-LONG = ("learner=td", "alpha=2**-12..2**-4", "steps=500000", "runs=60", "fresh_runs=2")
-SMALL = ("learner=td", "steps=300")
+LONG = ("learner=td", "alpha=2**-12..2**-4", "steps=500000", "runs=60", "fresh_runs=2", "plots=false")
+SMALL = ("learner=td", "steps=300", "plots=false")
 
 
 def chunks(folder="out"):
@@ -94,7 +94,7 @@ def test_failed_jobs_are_all_listed_and_do_not_stop_the_others(cli, monkeypatch)
         return run(problem, *arguments)
 
     monkeypatch.setattr(Prediction, "run", run_or_fail)
-    text = cli("-m", "learner=gtd,td,etd", "steps=300", "runs=2", "out=out", status=1)
+    text = cli("-m", "learner=gtd,td,etd", "steps=300", "runs=2", "plots=false", "out=out", status=1)
     assert "2 of 3 jobs failed" in text
     assert all(f"learner={name} " in text for name in ("gtd", "etd"))
     assert rlrun.load("out").summary.learner.tolist() == ["td"]
@@ -103,7 +103,7 @@ def test_failed_jobs_are_all_listed_and_do_not_stop_the_others(cli, monkeypatch)
 @pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
 def test_a_launcher_gives_the_local_numbers(launcher):
     words = ("learner=gtd", "alpha=2**-12..2**-3", "eta=2**-8..2**7", "runs=4", "steps=300")
-    done = shell("-m", *words, f"hydra/launcher={launcher}", "shards=2", "out=out")
+    done = shell("-m", *words, f"hydra/launcher={launcher}", "shards=2", "plots=false", "out=out")
     assert done.returncode == 0, done.stderr
     assert len(chunks()) > 1
     assert_same_numbers(rlrun.load("out"), rlrun.run(*words))

@@ -111,18 +111,20 @@ def test_an_edited_metric_is_computed_anew_and_a_folder_keeps_it(cli, tmp_path, 
     monkeypatch.chdir(home)
     for factor in (1, 20):
         (home / "my_counts.py").write_text(f"def features(w):\n    return {factor} * len(w)\n")
-        results = rlrun.run("metrics=[rmsve,my_counts.features]", runs=1, out=tmp_path / "out", **PREDICTION)
+        results = rlrun.run(
+            "metrics=[rmsve,my_counts.features]", runs=1, plots=False, out=tmp_path / "out", **PREDICTION
+        )
         assert set(curve(results, "features")) == {6 * factor}
     monkeypatch.chdir(tmp_path)
     shutil.rmtree(home)
-    cli("rerun", "out", "out=again")
+    cli("rerun", "out", "out=again", "plots=false")
     assert set(curve(rlrun.load("again"), "features")) == {120}
 
 
 @pytest.mark.parametrize("is_loaded", [False, True])
 def test_any_setting_gives_its_runs_and_its_state(tmp_path, is_loaded):
     out = tmp_path / "out" if is_loaded else None
-    results = rlrun.run(learner=watching, alpha=[0.001, 0.05], runs=3, out=out, **PREDICTION)
+    results = rlrun.run(learner=watching, alpha=[0.001, 0.05], runs=3, plots=False, out=out, **PREDICTION)
     results = rlrun.load(out) if is_loaded else results
     (loser,) = set(results.summary.setting_id) - set(results.best.setting_id)
     curves, points, states = rlrun.replay(results, loser)

@@ -42,7 +42,7 @@ def test_results_do_not_depend_on_the_simd_width(monkeypatch):
 def test_a_cpu_without_avx_or_fused_multiply_adds_differs_only_by_rounding():
     words = ("learner=gtd", "alpha=2**-12..2**-4", "lmbda=0.9", "runs=2", "steps=500")
     narrow = os.environ | {"RLRUN_CPU": "generic"}
-    assert shell(*words, "out=plain", env=narrow).returncode == 0
+    assert shell(*words, "plots=false", "out=plain", env=narrow).returncode == 0
     assert pd.read_csv("plain/summary.csv").auc.tolist() == pytest.approx(run(*words).summary.auc.tolist(), rel=1e-11)
 
 

@@ -85,7 +85,7 @@ def test_a_folder_reruns_a_simulation_and_tells_two_apart(tmp_path):
     run(task=corridor(), **keys)
     other = corridor(target_policy=right, behavior_policy=even)
     assert task_digest(corridor()) == task_digest(corridor()) != task_digest(other)
-    assert shell("rerun", tmp_path / "a", f"out={tmp_path / 'b'}", cwd=tmp_path).returncode == 0
+    assert shell("rerun", tmp_path / "a", f"out={tmp_path / 'b'}", "plots=false", cwd=tmp_path).returncode == 0
     assert "has the same scores" in rlrun.load(tmp_path / "b").notices[0]
 
 
