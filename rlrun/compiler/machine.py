@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import llvmlite
 import llvmlite.binding as llvm
@@ -16,11 +16,21 @@ from rlrun.files import atomic, digest
 
 # What RLRUN_CPU may name, and what each needs of the real CPU. Given a name that it lacks, LLVM ends the process.
 _SIMPLER_CPUS = {"generic": [], "haswell": ["avx2", "fma", "bmi2"]}
-_loaded: dict[str, tuple[int, Any]] = {}  # an address stays valid for as long as its engine lives
+
+
+class _Loaded(NamedTuple):
+    """A kernel in memory. Its address stays valid for as long as its engine lives."""
+
+    address: int
+    engine: llvm.ExecutionEngine
+
+
+_loaded: dict[str, _Loaded] = {}
 _lock = threading.Lock()
 
 
 def cache_folder() -> Path:
+    """The folder that keeps machine code from one command to the next. It can be deleted at any time."""
     default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "rlrun"
     return Path(os.environ.get("RLRUN_CACHE_DIR") or default).expanduser()
 
@@ -41,26 +51,30 @@ def cpu() -> tuple[str, str]:
 
 
 def simd_width() -> int:
-    return 8 if "+avx512f" in cpu()[1].split(",") else 4
+    """How many float64 numbers go into one SIMD vector."""
+    _, features = cpu()
+    return 8 if "+avx512f" in features.split(",") else 4
 
 
 def is_x86() -> bool:
+    """Whether this process runs on an x86-64 CPU."""
     return bool(llvm.get_process_triple().startswith("x86_64"))
 
 
 @cache
 def _compiler() -> str:
-    """All but its recipe that a kernel depends on. Any file of the package can hold a constant that goes into one."""
+    """A digest of all but its recipe that a kernel depends on. Any file of the package can hold a constant for one."""
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
     return digest([digest(sources), _target()])
 
 
 @cache
 def _target() -> str:
+    """A digest of all but its text that machine code depends on."""
     return digest([digest(Path(__file__).read_bytes()), llvmlite.__version__, llvm.get_process_triple(), cpu()])
 
 
-def _target_machine() -> Any:
+def _target_machine() -> llvm.TargetMachine:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     target = llvm.Target.from_triple(llvm.get_process_triple())
@@ -69,39 +83,55 @@ def _target_machine() -> Any:
 
 
 def _machine_code(texts: Sequence[str], optimise: bool) -> bytes:
+    """Link some modules into the first, and compile that to an object file."""
     machine = _target_machine()
     modules = [llvm.parse_assembly(text) for text in texts]
     for module in modules:
-        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        module.triple = machine.triple
+        module.data_layout = str(machine.target_data)
     main = modules[0]
     for module in modules[1:]:
         main.link_in(module)
     main.verify()
     if optimise:
-        for function in main.functions:
-            if not function.is_declaration and function.name != "kernel":
-                function.linkage = "internal"
-                function.add_function_attribute("alwaysinline")
-        options = llvm.create_pipeline_tuning_options(speed_level=2)
-        options.loop_vectorization, options.slp_vectorization = False, True
-        passes = llvm.create_pass_builder(machine, options)
-        passes.getModulePassManager().run(main, passes)
+        _optimise(main, machine)
     return bytes(machine.emit_object(main))
 
 
+def _optimise(module: llvm.ModuleRef, machine: llvm.TargetMachine) -> None:
+    """Inline all other functions into `kernel`, and run LLVM's passes on it."""
+    for function in module.functions:
+        if not function.is_declaration and function.name != "kernel":
+            function.linkage = "internal"
+            function.add_function_attribute("alwaysinline")
+    options = llvm.create_pipeline_tuning_options(speed_level=2)
+    options.loop_vectorization = False
+    options.slp_vectorization = True
+    passes = llvm.create_pass_builder(machine, options)
+    passes.getModulePassManager().run(module, passes)
+
+
+def _checksum(key: str, code: bytes) -> bytes:
+    return digest(key.encode() + code).encode()
+
+
 def _cached(key: str, make: Callable[[], bytes]) -> bytes:
-    """A file starts with a digest of its key and code, so a damaged one is made anew. A full disk only costs time."""
+    """The code from the cache, or else from `make`.
+
+    A file starts with a checksum, so a damaged one is made anew. A full disk only costs time.
+    """
     try:
-        path, size = cache_folder() / "kernels" / f"{key}.o", len(key)
+        path = cache_folder() / "kernels" / f"{key}.o"
     except RuntimeError:  # a container's user may have no home folder
         return make()
     with suppress(OSError):
         content = path.read_bytes()
-        if content[:size] == digest(key.encode() + content[size:]).encode():
-            return content[size:]
+        code = content[len(key) :]  # the key is a digest too, so it is as long as the checksum
+        if content == _checksum(key, code) + code:
+            return code
     code = make()
     with suppress(OSError), atomic(path) as file:
-        file.write(digest(key.encode() + code).encode() + code)
+        file.write(_checksum(key, code) + code)
     return code
 
 
@@ -111,8 +141,8 @@ def _address(key: str, make: Callable[[], bytes]) -> int:
             engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
             engine.add_object_file(llvm.ObjectFileRef.from_data(_cached(key, make)))
             engine.finalize_object()
-            _loaded[key] = (engine.get_function_address("kernel"), engine)
-        return _loaded[key][0]
+            _loaded[key] = _Loaded(engine.get_function_address("kernel"), engine)
+        return _loaded[key].address
 
 
 def kernel_address(recipe: object, write: Callable[[], str]) -> int:

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from rlrun.compiler.graph.update import TARGET_N, Update
+from rlrun.compiler.graph.learner import TARGET_N
+from rlrun.compiler.graph.update import Update
 from rlrun.seeds import Run
 from rlrun.training.measures.scores import Scores
 from rlrun.training.problem import Learner, Outcome, Problem

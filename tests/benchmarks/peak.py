@@ -5,23 +5,24 @@ import time
 
 import numpy as np
 
-from rlrun.compiler.graph.emit import INDEX, Emitter
+from rlrun.compiler.builder import FLOAT64, KernelBuilder, Type
 from rlrun.compiler.machine import kernel_address, simd_width
 
 CHAINS, DEPTH, ROUNDS = 12, 32, 200_000
 
 
 def _kernel_text():
-    emitter, width = Emitter(addresses=1), simd_width()
-    half = emitter.constant(0.5, width)
-    with emitter.loop(INDEX(0), emitter.count, 1):
-        pointers = [emitter.pointer(0, chain * width) for chain in range(CHAINS)]
-        values = [emitter.load(pointer, width) for pointer in pointers]
+    builder = KernelBuilder(addresses=1)
+    width = simd_width()
+    half = builder.literal(0.5, Type(FLOAT64, width))
+    with builder.loop(0, builder.count):
+        pointers = [builder.address(0).offset(chain * width) for chain in range(CHAINS)]
+        values = [pointer.load(width) for pointer in pointers]
         for _ in range(DEPTH):
-            values = [emitter.intrinsic("fmuladd", value, half, half) for value in values]
+            values = [builder.multiply_add(value, half, half) for value in values]
         for value, pointer in zip(values, pointers, strict=True):
-            emitter.store(value, pointer)
-    return emitter.finish()
+            pointer.store(value)
+    return builder.finish()
 
 
 def multiply_adds_per_second():

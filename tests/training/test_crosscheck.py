@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import rlrun
-from rlrun.compiler.graph import emit
+from rlrun.compiler.graph import evaluate
 from rlrun.compiler.python.library import HANDLERS
 from rlrun.exploration import Action
 from rlrun.learners import Scalar, Weights, sqrt, td_error
@@ -121,7 +121,7 @@ def test_a_fault_of_the_engine_stops_the_command_and_names_the_learner(monkeypat
     part_of(task="collision", learner=damped, alpha=0.1)
     monkeypatch.setenv("RLRUN_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr("rlrun.compiler.machine._loaded", {})
-    monkeypatch.setitem(emit._INTRINSICS, "sqrt", "fabs")
+    monkeypatch.setitem(evaluate._INTRINSICS, "sqrt", "fabs")
     for task in ("collision", "cliff"):
         with pytest.raises(rlrun.InputError, match="damped does not do the same when it is compiled"):
             part_of(task=task, learner=damped, alpha=0.1)

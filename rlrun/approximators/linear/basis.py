@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from rlrun.compiler import Constant
+from rlrun.compiler.graph.inputs import vector_input
 from rlrun.compiler.graph.layout import ROW, Layout
-from rlrun.compiler.graph.update import vector_input
 from rlrun.experience.transition import Vector
 from rlrun.tasks.features.tables import ActionTables
 from rlrun.values import Array

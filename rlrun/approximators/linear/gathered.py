@@ -9,8 +9,8 @@ from rlrun.approximators.backend import Backend
 from rlrun.approximators.linear.basis import Basis, vector_offsets
 from rlrun.compiler import Constant
 from rlrun.compiler.graph.arrays import WIDTH
+from rlrun.compiler.graph.inputs import MAIN
 from rlrun.compiler.graph.layout import Layout
-from rlrun.compiler.graph.update import MAIN
 from rlrun.experience.transition import Vector
 from rlrun.values import Array
 

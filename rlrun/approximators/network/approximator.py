@@ -18,7 +18,7 @@ from rlrun.approximators.network.layout import (
     THIS,
     side_of,
 )
-from rlrun.approximators.network.numpy_kernels import NumpyUpdate
+from rlrun.approximators.network.numpy_update import NumpyUpdate
 from rlrun.approximators.network.slots import NOTHING, Slots, aligned_floats
 from rlrun.compiler import Constant
 from rlrun.experience.transition import Vector
@@ -53,7 +53,7 @@ class Networks:
         self.plan = plan = networks.plan(features, setting)
         self.shape, self.numbers, self.parameters = networks.shape, backend.numbers, setting.copy()
         self.layout = backend.layout(dict.fromkeys(backend.update.feature_sets, 0))  # of the learner's scalars
-        self.members, self.stride, self.arrays = self.shape.weight_sets, plan.member_size, plan.arrays
+        self.members, self.stride, self.arrays = self.shape.weight_sets, plan.weight_set_size, plan.arrays
         self.w_size, self.scalar_count = plan.architecture("w").size, max(1, len(plan.numbers))
         self.memory, self.scalars = (
             aligned_floats(self.members * self.stride),
@@ -73,7 +73,9 @@ class Networks:
         if use_numpy:
             self.stages = (((), NumpyUpdate(plan)),)
         else:
-            self.stages = tuple((passes, CalledKernel(stage_kernel(plan, sweep))) for passes, sweep in plan.stages)
+            self.stages = tuple(
+                (tuple(map(tuple, passes)), CalledKernel(stage_kernel(plan, sweep))) for passes, sweep in plan.stages
+            )
 
     def _array(self, name: str) -> Array:
         """A view, with a row for each member."""

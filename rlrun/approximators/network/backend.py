@@ -14,8 +14,8 @@ from rlrun.approximators.network.layout import (
 )
 from rlrun.approximators.network.options import Network
 from rlrun.approximators.shape import Shape
+from rlrun.compiler.graph.inputs import MAIN, vector_input
 from rlrun.compiler.graph.program import Program
-from rlrun.compiler.graph.update import MAIN, vector_input
 from rlrun.errors import InputError
 from rlrun.learners.contract import Role
 from rlrun.values import Array
@@ -87,7 +87,9 @@ class NetworkBackend:
                     f"This network would have {count:,} parameters, and the limit is {MAX_PARAMETERS:,}. "
                     "Use a smaller network.hidden, or fewer features."
                 )
-            if (floats := self.shape.weight_sets * plan.member_size + 2 * plan.slot.size + plan.work.size) > MAX_FLOATS:
+            if (
+                floats := self.shape.weight_sets * plan.weight_set_size + 2 * plan.slot.size + plan.work.size
+            ) > MAX_FLOATS:
                 raise InputError(
                     f"These networks would hold {floats:,} numbers, and the limit is {MAX_FLOATS:,}. "
                     "Use a smaller network.hidden or batch, or fewer heads."

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlrun.compiler.graph.update import MAIN
+from rlrun.compiler.graph.inputs import MAIN
 from rlrun.tasks.features.observations import Observations, has_sparse_rows
 from rlrun.tasks.features.tables import OneHot, SparseTable
 from rlrun.values import Array

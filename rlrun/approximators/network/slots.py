@@ -8,7 +8,7 @@ from rlrun.approximators.backend import CalledKernel
 from rlrun.approximators.network.inputs import Inputs
 from rlrun.approximators.network.kernels import forward_kernel
 from rlrun.approximators.network.layout import NEXT, THIS, NetworkLayout
-from rlrun.approximators.network.numpy_kernels import NumpyForward
+from rlrun.approximators.network.numpy_passes import NumpyForward
 from rlrun.compiler import Constant
 from rlrun.values import Array
 

@@ -6,135 +6,178 @@ say which features to visit. That is either how many, from the first on, or else
 numbers. A block is WIDTH features, and those after the last whole block are always visited.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from llvmlite import ir
-
-from rlrun.compiler.graph.emit import DOUBLE, INDEX, Emitter, Value
-from rlrun.compiler.graph.layout import NEXT_ROW, Layout, Place
+from rlrun.compiler.builder import FLOAT64, INT64, Index, KernelBuilder, Pointer, Type, Value
+from rlrun.compiler.graph.evaluate import Evaluator
+from rlrun.compiler.graph.inputs import MAIN
+from rlrun.compiler.graph.layout import NEXT_ROW, Layout
 from rlrun.compiler.graph.program import Program
 from rlrun.compiler.graph.symbols import Symbol, rounds
-from rlrun.compiler.graph.update import MAIN
 from rlrun.compiler.machine import kernel_address
 
 # The same on every CPU, so that a dot product always adds its terms in the same order.
 WIDTH = 8
+_FIRST_EXTENT = NEXT_ROW + 1
 
 
 def array_kernel(program: Program, layout: Layout, by_blocks: bool = False) -> int:
+    """The address of a kernel that applies a program. With `by_blocks`, its extents list blocks."""
     recipe = ["arrays", layout.places, layout.sizes, by_blocks, program.fingerprint]
     return kernel_address(recipe, lambda: array_kernel_text(program, layout, by_blocks))
 
 
 def array_kernel_text(program: Program, layout: Layout, by_blocks: bool = False) -> str:
-    return _ArrayEmitter(layout, by_blocks).kernel(program.changes)
+    """The LLVM text of `array_kernel`, for a loop that inlines it."""
+    return _ArrayKernel(program, layout, by_blocks).write()
 
 
-class _ArrayEmitter(Emitter):
-    def __init__(self, layout: Layout, by_blocks: bool) -> None:
-        super().__init__(addresses=NEXT_ROW + 1 + len(layout.sizes))
-        self.places, self.sizes, self.by_blocks = layout.places, layout.sizes, by_blocks
-        extents = (self.builder.bitcast(one, INDEX.as_pointer()) for one in self.addresses[NEXT_ROW + 1 :])
-        self.extents = dict(zip(layout.sizes, extents, strict=True))
-        self.numbers: dict[str, Value] = {}
+class _Span(NamedTuple):
+    """One loop of a pass over a set of features, which takes `width` of them in each round."""
 
-    def kernel(self, outputs: Mapping[str, Symbol]) -> str:
-        for ready in rounds(outputs.values()):
-            for features in self.sizes:
-                if dots := [node for node in ready if node.op == "dot" and (node.features or MAIN) == features]:
-                    self._dots(dots, features)
-            for node in ready:
-                if node.op != "dot":
-                    self.numbers[node.key] = self._emit(node, lambda arg: self.numbers[arg.key], 1, INDEX(0), None)
-        for features, size in self.sizes.items():
-            own = {name: node for name, node in outputs.items() if self.places[name].features == features}
-            # Matrices first: their entries need whole old vectors, and nothing else needs theirs.
-            if matrices := {name: node for name, node in own.items() if node.ndim == 2}:
-                with self.loop(INDEX(0), INDEX(size), 1) as row:
-                    self._write(matrices, features, row)
-            self._write({name: node for name, node in own.items() if node.ndim == 1}, features, None)
-        for name, node in outputs.items():
+    features: str
+    start: Index
+    stop: Index
+    width: int
+
+
+class _ArrayKernel:
+    def __init__(self, program: Program, layout: Layout, by_blocks: bool) -> None:
+        self.builder = KernelBuilder(addresses=_FIRST_EXTENT + len(layout.sizes))
+        self.outputs = program.changes
+        self.places = layout.places
+        self.sizes = layout.sizes
+        self.by_blocks = by_blocks
+        self.extents: dict[str, Pointer] = {}
+        for address, features in enumerate(layout.sizes, start=_FIRST_EXTENT):
+            self.extents[features] = self.builder.address(address, INT64)
+        self.numbers = Evaluator(self.builder, Type(FLOAT64, 1), self._load_number)
+
+    def write(self) -> str:
+        """The kernel's text."""
+        for numbers in rounds(self.outputs.values()):
+            self._compute_numbers(numbers)
+        for features in self.sizes:
+            self._store_arrays(features)
+        for name, node in self.outputs.items():
             if node.ndim == 0:
-                self.store(self.numbers[node.key], self._entry(self.places[name], INDEX(0), None))
-        return self.finish()
+                self._pointer(name).store(self.numbers.evaluate(node))
+        return self.builder.finish()
 
-    def _passes(self, features: str) -> Iterator[tuple[int, Value, Value]]:
-        """The loops over the features: whole SIMD vectors first, and then the rest one by one."""
-        count, size = self.builder.load(self.extents[features]), self.sizes[features]
-        if self.by_blocks:
-            yield WIDTH, INDEX(0), self.builder.mul(count, INDEX(WIDTH))
-            yield 1, INDEX(size - size % WIDTH), INDEX(size)
-            return
-        whole = self.builder.and_(count, INDEX(-WIDTH))
-        if size >= WIDTH:
-            yield WIDTH, INDEX(0), whole
-        yield 1, whole, count
+    def _compute_numbers(self, numbers: list[Symbol]) -> None:
+        """Work out one round's numbers, with one pass for the dot products on each set of features."""
+        for features in self.sizes:
+            dots = [node for node in numbers if node.op == "dot" and (node.features or MAIN) == features]
+            if dots:
+                self._compute_dots(dots, features)
+        for node in numbers:
+            self.numbers.evaluate(node)
 
-    def _feature(self, features: str, width: int, position: Value) -> Value:
-        """The first feature at a position of a pass."""
-        if not self.by_blocks or width == 1:
-            return position
+    def _compute_dots(self, dots: list[Symbol], features: str) -> None:
+        totals = [self.builder.literal(0, Type(FLOAT64, 1))] * len(dots)
+        for span in self._spans(features):
+            totals = self._add_span(dots, span, totals)
+        for dot, total in zip(dots, totals, strict=True):
+            self.numbers.known[dot.key] = total
+
+    def _add_span(self, dots: list[Symbol], span: _Span, totals: list[Value]) -> list[Value]:
+        """The totals of some dot products, with the terms of one span added."""
         builder = self.builder
-        listed = builder.add(builder.udiv(position, INDEX(WIDTH)), INDEX(1))
-        return builder.mul(builder.load(builder.gep(self.extents[features], [listed])), INDEX(WIDTH))
 
-    def _dots(self, dots: list[Symbol], features: str) -> None:
-        builder, totals = self.builder, [self.constant(0.0, 1)] * len(dots)
-        for width, start, stop in self._passes(features):
-            before = builder.block
-            with builder.if_then(builder.icmp_signed("<", start, stop)):
-                entering = builder.block
-                with self.loop(start, stop, width, runs=True) as position:
-                    olds = [builder.phi(ir.VectorType(DOUBLE, width)) for _ in dots]
-                    entry, sums = self._entries(width, self._feature(features, width, position), None), []
-                    for node, old, total in zip(dots, olds, totals, strict=True):
-                        sums.append(self.intrinsic("fmuladd", *map(entry, node.args), old))
-                        old.add_incoming(total if width == 1 else self.constant(0.0, width), entering)
-                        old.add_incoming(sums[-1], builder.block)
-                sums, leaving = list(map(self._lane_sum, sums)), builder.block
-            skipped, totals = totals, [builder.phi(total.type) for total in totals]
-            for total, old, new in zip(totals, skipped, sums, strict=True):
-                total.add_incoming(old, before)
-                total.add_incoming(new, leaving)
-        self.numbers |= {node.key: total for node, total in zip(dots, totals, strict=True)}
+        def add_terms(position: Value, sums: list[Value]) -> list[Value]:
+            entries = self._entries(span.width, self._first_feature(span, position))
+            new_sums = []
+            for dot, old_sum in zip(dots, sums, strict=True):
+                left = entries.evaluate(dot.args[0])
+                right = entries.evaluate(dot.args[1])
+                new_sums.append(builder.multiply_add(left, right, old_sum))
+            return new_sums
 
-    def _lane_sum(self, total: Value) -> Value:
-        while (half := total.type.count // 2) > 0:
-            total = self.builder.fadd(*(self.pick(total, list(range(first, first + half))) for first in (0, half)))
-        return total
+        def add_all_terms() -> list[Value]:
+            sums = totals
+            if span.width > 1:  # this span comes first, so the totals are still 0
+                sums = [builder.literal(0, Type(FLOAT64, span.width))] * len(dots)
+            sums = builder.fold(span.start, span.stop, span.width, sums, add_terms)
+            return [_sum_of_lanes(vector) for vector in sums]
 
-    def _write(self, outputs: Mapping[str, Symbol], features: str, row: Value) -> None:
-        for width, start, stop in self._passes(features):
-            with self.loop(start, stop, width) as position:
-                index = self._feature(features, width, position)
-                entry = self._entries(width, index, row)
-                for name, value in {name: entry(node) for name, node in outputs.items()}.items():
-                    self.store(value, self._entry(self.places[name], index, row))
+        has_terms = builder.as_index(span.start) < span.stop
+        return builder.compute_if(has_terms, add_all_terms, otherwise=totals)
 
-    def _entries(self, width: int, index: Value, row: Value) -> Callable[[Symbol], Value]:
-        """A way to get any node's entries at an index."""
-        known: dict[str, Value] = {}
+    def _store_arrays(self, features: str) -> None:
+        """Matrices come first: their entries need whole old vectors, and nothing else needs theirs."""
+        names = [name for name in self.outputs if self.places[name].features == features]
+        matrices = [name for name in names if self.outputs[name].ndim == 2]
+        vectors = [name for name in names if self.outputs[name].ndim == 1]
+        if matrices:
+            with self.builder.loop(0, self.sizes[features]) as row:
+                self._store_entries(matrices, features, row)
+        self._store_entries(vectors, features)
 
-        def entry(node: Symbol) -> Value:
+    def _store_entries(self, names: list[str], features: str, row: Index = 0) -> None:
+        """Store some vectors, or one row of some matrices."""
+        for span in self._spans(features):
+            with self.builder.loop(span.start, span.stop, span.width) as position:
+                feature = self._first_feature(span, position)
+                entries = self._entries(span.width, feature, row)
+                values = [entries.evaluate(self.outputs[name]) for name in names]
+                for name, value in zip(names, values, strict=True):
+                    self._pointer(name, feature, row).store(value)
+
+    def _spans(self, features: str) -> Iterator[_Span]:
+        """The loops of a pass: whole SIMD vectors first, and then the other features one by one."""
+        count = self.extents[features].load()
+        size = self.sizes[features]
+        if self.by_blocks:
+            yield _Span(features, 0, count * WIDTH, WIDTH)
+            yield _Span(features, size - size % WIDTH, size, 1)
+        else:
+            whole = count.apply("and_", -WIDTH)  # rounded down to a multiple of WIDTH
+            if size >= WIDTH:
+                yield _Span(features, 0, whole, WIDTH)
+            yield _Span(features, whole, count, 1)
+
+    def _first_feature(self, span: _Span, position: Value) -> Value:
+        """The first of the features that a span's loop takes at a position."""
+        if not self.by_blocks or span.width == 1:
+            return position
+        blocks_done = self.builder.new_value(position.type, f"udiv {position}, {WIDTH}")
+        block = self.extents[span.features].offset(blocks_done + 1).load()
+        return block * WIDTH
+
+    def _entries(self, width: int, feature: Index, row: Index = 0) -> Evaluator:
+        """An evaluator of `width` entries from a feature on. Those of a matrix lie in `row`."""
+
+        def load(node: Symbol) -> Value | None:
             if node.ndim == 0:
-                return self.pick(self.numbers[node.key], [0] * width)
-            if node.key not in known:
-                known[node.key] = self._emit(node, entry, width, index, row)
-            return known[node.key]
+                return self.numbers.evaluate(node).broadcast(width)
+            if node.op == "input":
+                return self._pointer(node.label, feature, row).load(width)
+            if node.op == "outer":
+                left, right = node.args
+                row_factor = self._entries(1, row).evaluate(left).broadcast(width)
+                return row_factor * entries.evaluate(right)
+            return None
 
-        return entry
+        entries = Evaluator(self.builder, Type(FLOAT64, width), load)
+        return entries
 
-    def _emit(self, node: Symbol, entry: Callable[[Symbol], Value], width: int, index: Value, row: Value) -> Value:
-        if node.op == "constant":
-            return self.constant(node.label, width)
+    def _load_number(self, node: Symbol) -> Value | None:
         if node.op == "input":
-            return self.load(self._entry(self.places[node.label], index, row), width)
-        if node.op == "outer":
-            left = self._entries(1, row, None)(node.args[0])
-            return self.builder.fmul(self.pick(left, [0] * width), entry(node.args[1]))
-        return self.elementwise(node, entry)
+            return self._pointer(node.label).load(1)
+        return None
 
-    def _entry(self, place: Place, index: Value, row: Value) -> Value:
+    def _pointer(self, name: str, feature: Index = 0, row: Index = 0) -> Pointer:
+        place = self.places[name]
+        index = feature
         if place.rank == 2:
-            index = self.builder.add(index, self.builder.mul(row, INDEX(self.sizes[place.features or MAIN])))
-        return self.pointer(place.address, place.offset, index)
+            index = self.builder.as_index(feature) + row * self.sizes[place.features or MAIN]
+        return self.builder.address(place.address).offset(place.offset).offset(index)
+
+
+def _sum_of_lanes(vector: Value) -> Value:
+    """Add a vector's halves until one lane is left."""
+    while vector.width > 1:
+        half = vector.width // 2
+        vector = vector.pick(range(half)) + vector.pick(range(half, vector.width))
+    return vector

@@ -9,9 +9,8 @@ import inspect
 import io
 import pickle
 from collections import deque
-from collections.abc import Iterator
-from types import CodeType, SimpleNamespace
-from typing import Any
+from collections.abc import Callable, Iterator
+from types import CodeType, FunctionType, SimpleNamespace
 
 import numpy as np
 
@@ -24,9 +23,14 @@ from rlrun.seeds import GENERATORS
 _RANDOM_MODULES = ("numpy.random.", "random.", "secrets.")
 _KEEP_IT = "A learner must be pure. Keep what changes in its state, as in `count: Scalar` with `count=s.count + 1`"
 
+_Named = tuple[str, object]  # a value, with the expression by which the learner's code reaches it
+
 
 def refuse_hidden_state(update: Update, program: Program | None) -> None:
-    """`program` is what will run. With engine=numpy there is none, and a learner may then write to a log."""
+    """Raise an `InputError` if a learner draws random numbers, or changes anything outside its state.
+
+    `program` is what will run. With engine=numpy there is none, and a learner may then write to a log.
+    """
     _refuse_sources_of_change(update)
     try:
         with unwatched():
@@ -50,7 +54,7 @@ def refuse_hidden_state(update: Update, program: Program | None) -> None:
 
 
 def _refuse_sources_of_change(update: Update) -> None:
-    """Those that its code names. A generator that merely lies in some object of settings may serve something else."""
+    """Refuse generators and iterators that its code names. One that merely lies in an object may have other uses."""
     for name, value in _reached(update.function).items():
         is_named = name.isidentifier()
         if _is_random_function(value) or (is_named and isinstance(value, GENERATORS)):
@@ -59,8 +63,8 @@ def _refuse_sources_of_change(update: Update) -> None:
             raise update.mistake(f"reads `{name}`, which gives another value each time. {_KEEP_IT}")
 
 
-def _snapshot(function: Any) -> dict[str, Any]:
-    """What changes in place is copied, as bytes."""
+def _snapshot(function: Callable[..., object]) -> dict[str, object]:
+    """All that a function can read, as it is now. What changes in place is copied, as bytes."""
     found = _reached(function)
     for name, value in found.items():
         if isinstance(value, np.ndarray):
@@ -70,17 +74,17 @@ def _snapshot(function: Any) -> dict[str, Any]:
     return found
 
 
-def _is_same(before: Any, after: Any) -> bool:
+def _is_same(before: object, after: object) -> bool:
     if isinstance(before, bytes) and isinstance(after, bytes):
         return before == after
     return before is after
 
 
-def _reached(function: Any) -> dict[str, Any]:
+def _reached(function: Callable[..., object]) -> dict[str, object]:
     """All that a function can read beside its arguments, by name."""
-    found: dict[str, Any] = {}
+    found: dict[str, object] = {}
     seen: set[int] = set()
-    waiting = [(function.__name__, function)]
+    waiting: list[_Named] = [(function.__name__, function)]
     while waiting:
         name, value = waiting.pop()
         found[name] = value
@@ -90,7 +94,8 @@ def _reached(function: Any) -> dict[str, Any]:
     return found
 
 
-def _parts(name: str, value: Any) -> list[tuple[str, Any]]:
+def _parts(name: str, value: object) -> list[_Named]:
+    """What can be reached from a value in one step. Libraries' functions and objects are not looked into."""
     if isinstance(value, list | tuple | set | deque):
         return [(f"{name}[{index}]", item) for index, item in enumerate(value)]
     if isinstance(value, dict):
@@ -106,7 +111,7 @@ def _parts(name: str, value: Any) -> list[tuple[str, Any]]:
     return []
 
 
-def _attributes(name: str, value: Any) -> list[tuple[str, Any]]:
+def _attributes(name: str, value: object) -> list[_Named]:
     found = []
     for key, item in getattr(value, "__dict__", {}).items():
         if key == "__call__" or not key.startswith("__"):
@@ -114,23 +119,26 @@ def _attributes(name: str, value: Any) -> list[tuple[str, Any]]:
     return found
 
 
-def _variables_of(function: Any) -> list[tuple[str, Any]]:
-    """Those of the functions around it, and its arguments' defaults."""
+def _variables_of(function: FunctionType) -> list[_Named]:
+    """The variables that it reads from the functions around it, and its arguments' defaults."""
     arguments = inspect.signature(function).parameters.values()
     defaults = [(one.name, one.default) for one in arguments if one.default is not one.empty]
     return [*inspect.getclosurevars(function).nonlocals.items(), *defaults]
 
 
-def _globals_of(function: Any) -> list[tuple[str, Any]]:
-    """Of a module, only the attribute that it uses, such as `np.random.normal`."""
-    found: list[tuple[str, Any]] = []
-    module = None
+def _globals_of(function: FunctionType) -> list[_Named]:
+    """The globals that it reads. Of a module, that is only the attribute that it uses, such as `np.random.normal`."""
+    found: list[_Named] = []
+    module = None  # the one that the instruction before has loaded
     for instruction in _instructions(function.__code__):
         word = instruction.argval
         if instruction.opname == "LOAD_GLOBAL" and word in function.__globals__:
-            name, value = word, function.__globals__[word]
-        elif instruction.opname in ("LOAD_ATTR", "LOAD_METHOD") and module:
-            name, value = f"{found.pop()[0]}.{word}", getattr(module, word, None)
+            name = word
+            value = function.__globals__[word]
+        elif instruction.opname in ("LOAD_ATTR", "LOAD_METHOD") and module is not None:
+            module_name, _ = found.pop()
+            name = f"{module_name}.{word}"
+            value = getattr(module, word, None)
         else:
             module = None
             continue
@@ -146,7 +154,7 @@ def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
             yield from _instructions(constant)
 
 
-def _is_random_function(value: Any) -> bool:
+def _is_random_function(value: object) -> bool:
     if inspect.isroutine(value) and isinstance(getattr(value, "__self__", None), GENERATORS):
         return True
     return callable(value) and f"{getattr(value, '__module__', '')}.".startswith(_RANDOM_MODULES)

@@ -1,17 +1,20 @@
-"""The lane form: one kernel call applies a transition to a tile of settings, side by side in SIMD lanes.
+"""The lane form: one kernel call applies a transition to a *tile* of settings, side by side in SIMD lanes.
 
 Behind the first two addresses, each number is a row with one entry for each setting of the tile. What lies behind
 the others is the same for all settings. Vectors are unrolled, so a kernel is for one number of features.
+
+A node is *varying* if it differs from setting to setting, and *shared* if it does not.
 """
 
 from collections.abc import Mapping
 from functools import partial
 
-from rlrun.compiler.graph.emit import DOUBLE, INDEX, Emitter, Value
+from rlrun.compiler.builder import FLOAT64, Index, KernelBuilder, Pointer, Type, Value
+from rlrun.compiler.graph.evaluate import Evaluator
+from rlrun.compiler.graph.inputs import MAIN
 from rlrun.compiler.graph.layout import PARAMETERS, Place
 from rlrun.compiler.graph.regroup import regrouped
 from rlrun.compiler.graph.symbols import Symbol, rounds, walk
-from rlrun.compiler.graph.update import MAIN
 from rlrun.compiler.machine import kernel_address
 
 # A tile's rows must fit the first-level cache together. An odd number of cache lines keeps them from colliding in it.
@@ -26,95 +29,128 @@ def lane_kernel(
 
     It takes six addresses and the number of settings. Its results do not depend on its SIMD `width`.
     """
-    recipe = ["lanes", sizes, width, places, {name: node.key for name, node in outputs.items()}]
-    return kernel_address(recipe, lambda: _LaneEmitter(places, sizes, width).kernel(outputs))
+    keys = {name: node.key for name, node in outputs.items()}
+    recipe = ["lanes", sizes, width, places, keys]
+    return kernel_address(recipe, lambda: _LaneKernel(places, outputs, sizes, width).write())
 
 
-class _LaneEmitter(Emitter):
-    """Inputs are loaded again wherever they are used: holding them all would spill the registers."""
+def _has_lanes(place: Place) -> bool:
+    return place.address <= PARAMETERS
 
-    def __init__(self, places: Mapping[str, Place], sizes: Mapping[str, int], width: int) -> None:
-        super().__init__(addresses=6)
-        self.places, self.sizes, self.width = places, sizes, width
-        self.varying: set[str] = set()  # the nodes that differ from setting to setting
-        self.values: dict[tuple[str, int], Value] = {}
-        self.slots: dict[tuple[str, int], Value] = {}
-        self.lane: Value = None
 
-    def kernel(self, outputs: Mapping[str, Symbol]) -> str:
-        self._find_varying(outputs)
-        outputs = regrouped(outputs, self.varying)
-        self._find_varying(outputs)
-        with self.loop(INDEX(0), self.count, self.width) as self.lane:
-            for numbers in rounds(outputs.values()):
-                numbers = [node for node in numbers if node.key in self.varying]
-                dots = [node for node in numbers if node.op == "dot"]
-                for i in range(max(self.sizes.values())):
-                    for node in dots:
-                        if i < self._size(node):
-                            self.values[node.key, 0] = self._add_product(self.values.get((node.key, 0)), node, i)
-                for node in numbers:
-                    self._value(node, 0)
+def _varying_nodes(outputs: Mapping[str, Symbol], places: Mapping[str, Place]) -> set[str]:
+    """The keys of the nodes that differ from setting to setting."""
+    varying = set()
+    for node in walk(outputs.values()):
+        is_varying_input = node.op == "input" and _has_lanes(places[node.label])
+        if is_varying_input or any(arg.key in varying for arg in node.args):
+            varying.add(node.key)
+    return varying
+
+
+class _LaneKernel:
+    """Has two evaluators for each feature: one for the settings in the lanes, and one for shared nodes.
+
+    Numbers count as belonging to feature 0. Inputs are loaded again wherever they are used, since holding them all
+    would spill the registers.
+    """
+
+    def __init__(
+        self, places: Mapping[str, Place], outputs: Mapping[str, Symbol], sizes: Mapping[str, int], width: int
+    ) -> None:
+        self.builder = KernelBuilder(addresses=6)
+        self.places = places
+        self.sizes = sizes
+        self.width = width
+        self.outputs = regrouped(outputs, _varying_nodes(outputs, places))
+        self.varying = _varying_nodes(self.outputs, places)
+        self.first_setting: Index = 0  # of those in the lanes
+        self.saved: dict[tuple[str, int], Pointer] = {}  # where shared nodes wait, by their keys and features
+        self.in_lanes: list[Evaluator] = []
+        self.shared: list[Evaluator] = []
+        for feature in range(max(sizes.values())):
+            load = partial(self._load_in_lanes, feature)
+            self.in_lanes.append(
+                Evaluator(self.builder, Type(FLOAT64, width), load, reloads=True, can_fuse=self._can_fuse)
+            )
+            load = partial(self._load_shared, feature)
+            self.shared.append(Evaluator(self.builder, Type(FLOAT64, 1), load, reloads=True))
+
+    def write(self) -> str:
+        """The kernel's text."""
+        with self.builder.loop(0, self.builder.count, self.width) as first_setting:
+            self.first_setting = first_setting
+            for numbers in rounds(self.outputs.values()):
+                self._compute_numbers([node for node in numbers if node.key in self.varying])
             for features, size in self.sizes.items():
-                for i in range(size):
-                    self._write(
-                        {name: node for name, node in outputs.items() if self.places[name].features == features}, i
-                    )
-            self._write({name: node for name, node in outputs.items() if not node.ndim}, 0)
-        return self.finish()
+                vectors = [name for name in self.outputs if self.places[name].features == features]
+                for feature in range(size):
+                    self._store(vectors, feature)
+            self._store([name for name, node in self.outputs.items() if node.ndim == 0], feature=0)
+        return self.builder.finish()
 
-    def fuses(self, product: Symbol, total: Symbol) -> bool:
+    def _compute_numbers(self, numbers: list[Symbol]) -> None:
+        self._compute_dots([node for node in numbers if node.op == "dot"], self.in_lanes)
+        for node in numbers:
+            self.in_lanes[0].evaluate(node)
+
+    def _compute_dots(self, dots: list[Symbol], evaluators: list[Evaluator]) -> None:
+        """Add up dot products side by side, so that the CPU can overlap them. They become known at feature 0."""
+        totals = evaluators[0].known
+        for feature, evaluator in enumerate(evaluators):
+            for dot in dots:
+                if feature >= self.sizes[dot.features or MAIN]:
+                    continue
+                left = evaluator.evaluate(dot.args[0])
+                right = evaluator.evaluate(dot.args[1])
+                if feature == 0:
+                    totals[dot.key] = left * right
+                else:
+                    totals[dot.key] = self.builder.multiply_add(left, right, totals[dot.key])
+
+    def _store(self, names: list[str], feature: int) -> None:
+        """Store one entry of some outputs. All are worked out first, since they read each other's old values."""
+        values = [self.in_lanes[feature].evaluate(self.outputs[name]) for name in names]
+        for name, value in zip(names, values, strict=True):
+            self._pointer(name, feature).store(value)
+
+    def _can_fuse(self, product: Symbol, total: Symbol) -> bool:
+        """A shared product is worked out once for all settings, so it stays out of a varying sum."""
         return (product.key in self.varying) == (total.key in self.varying)
 
-    def _size(self, dot: Symbol) -> int:
-        return self.sizes[dot.features or MAIN]
-
-    def _find_varying(self, outputs: Mapping[str, Symbol]) -> None:
-        for node in walk(outputs.values()):
-            has_lanes = node.op == "input" and self.places[node.label].address <= PARAMETERS
-            if has_lanes or any(arg.key in self.varying for arg in node.args):
-                self.varying.add(node.key)
-
-    def _write(self, outputs: Mapping[str, Symbol], i: int) -> None:
-        for name, value in {name: self._value(node, i) for name, node in outputs.items()}.items():
-            self.store(value, self._pointer(self.places[name], i))
-
-    def _pointer(self, place: Place, i: int) -> Value:
-        index = place.offset + i
-        return self.pointer(place.address, *((self.lane, index * TILE) if place.address <= PARAMETERS else (index,)))
-
-    def _add_product(self, total: Value, dot: Symbol, i: int) -> Value:
-        entry = self._value if dot.key in self.varying else self._own
-        factors = [entry(arg, i) for arg in dot.args]
-        return self.builder.fmul(*factors) if total is None else self.intrinsic("fmuladd", *factors, total)
-
-    def _value(self, node: Symbol, i: int) -> Value:
-        """An entry of a node, for the loop's settings."""
-        if node.key in self.varying:
-            return self._own(node, i)
-        if node.op == "constant":
-            return self.constant(node.label, self.width)
+    def _load_in_lanes(self, feature: int, node: Symbol) -> Value | None:
+        if node.ndim == 0 and feature > 0:
+            return self.in_lanes[0].evaluate(node)
+        if node.key not in self.varying:
+            return self._shared_value(node, feature).broadcast(self.width)
         if node.op == "input":
-            return self.pick(self._own(node, i), [0] * self.width)
-        key = (node.key, i * node.ndim)
-        if key not in self.slots:  # worked out once, before the loop
-            with self.builder.goto_entry_block():
-                self.slots[key] = self.builder.alloca(DOUBLE)
-                self.store(self._own(node, i), self.slots[key])
-        return self.pick(self.load(self.slots[key], 1), [0] * self.width)
+            return self._pointer(node.label, feature).load(self.width)
+        return None
 
-    def _own(self, node: Symbol, i: int) -> Value:
-        """An entry of a node at its own width, which is 1 if it is the same for all settings."""
-        i *= node.ndim
-        varies = node.key in self.varying
-        if node.op == "constant":
-            return self.constant(node.label, 1)
+    def _load_shared(self, feature: int, node: Symbol) -> Value | None:
+        if node.ndim == 0 and feature > 0:
+            return self.shared[0].evaluate(node)
         if node.op == "input":
-            return self.load(self._pointer(self.places[node.label], i), self.width if varies else 1)
-        if (node.key, i) not in self.values:
-            if node.op == "dot":
-                for j in range(self._size(node)):
-                    self.values[node.key, 0] = self._add_product(self.values.get((node.key, 0)), node, j)
-            else:
-                self.values[node.key, i] = self.elementwise(node, partial(self._value if varies else self._own, i=i))
-        return self.values[node.key, i]
+            return self._pointer(node.label, feature).load(1)
+        if node.op == "dot":
+            self._compute_dots([node], self.shared)
+            return self.shared[0].evaluate(node)
+        return None
+
+    def _shared_value(self, node: Symbol, feature: int) -> Value:
+        """Inside the loop, an entry of a shared node. Unless it is an input, it is worked out before the loop."""
+        if node.op == "input":
+            return self.shared[feature].evaluate(node)
+        key = (node.key, feature)
+        if key not in self.saved:
+            with self.builder.before_loops():
+                self.saved[key] = self.builder.new_local(FLOAT64)
+                self.saved[key].store(self.shared[feature].evaluate(node))
+        return self.saved[key].load(1)
+
+    def _pointer(self, name: str, feature: int) -> Pointer:
+        place = self.places[name]
+        address = self.builder.address(place.address)
+        if _has_lanes(place):
+            return address.offset(self.first_setting).offset(place.offset + feature, stride=TILE)
+        return address.offset(place.offset + feature)

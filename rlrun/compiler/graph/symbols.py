@@ -1,9 +1,13 @@
-"""Stand-ins for NumPy values. Calling a learner on them records its arithmetic as a graph."""
+"""Stand-ins for NumPy values. Calling a learner on them records its arithmetic as a graph.
+
+Each symbol is a *node* of that graph: an input, a constant, or an operation on other nodes, by NumPy's name for it.
+"""
 
 import inspect
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Real
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
@@ -12,24 +16,37 @@ from rlrun.files import digest
 ARITHMETIC = ("add", "subtract", "multiply", "divide", "negative", "minimum", "maximum", "absolute")
 FUNCTIONS = ("sqrt", "exp", "log", "power")
 COMPARISONS = ("less", "less_equal", "greater", "greater_equal", "equal", "not_equal")
+_OPERATIONS = (*ARITHMETIC, *FUNCTIONS, *COMPARISONS, "where", "dot", "outer")
 _ADVICE = "Use arithmetic, comparisons, dot, outer, where, minimum, maximum, abs, sqrt, np.exp and np.log"
 
 
-def _operator(op: str, reflected: bool = False) -> Callable[..., "Symbol"]:
-    return lambda *operands: apply(op, *(reversed(operands) if reflected else operands))
+def _operator(op: str) -> Callable[..., "Symbol"]:
+    def record(*operands: object) -> "Symbol":
+        return apply(op, *operands)
+
+    return record
+
+
+def _reflected(op: str) -> Callable[..., "Symbol"]:
+    """The method that Python calls when the symbol is on the right, as in 1 - symbol."""
+
+    def record(right: "Symbol", left: object) -> "Symbol":
+        return apply(op, left, right)
+
+    return record
 
 
 def _in_place(op: str) -> Callable[..., "Symbol"]:
-    def change(value: "Symbol", other: Any) -> "Symbol":
-        if value.ndim:  # on NumPy this would change the old state, so the two forms would disagree
+    def record(value: "Symbol", other: object) -> "Symbol":
+        if value.ndim > 0:  # on NumPy this would change the old state, so the two forms would disagree
             raise TypeError("a learner must not change a vector in place. Write w = w + ... in place of w += ...")
         return apply(op, value, other)
 
-    return change
+    return record
 
 
 def _refusal(message: str) -> Callable[..., NoReturn]:
-    def refuse(*_: Any, **__: Any) -> NoReturn:
+    def refuse(*args: object, **options: object) -> NoReturn:
         raise TypeError(message)
 
     return refuse
@@ -39,27 +56,54 @@ class Symbol:
     """A number, vector or matrix that is not known yet. Equal computations have equal keys."""
 
     def __init__(
-        self, op: str, args: tuple["Symbol", ...], ndim: int, label: Any = None, features: str | None = None
+        self,
+        op: str,
+        args: tuple["Symbol", ...],
+        ndim: int,
+        label: str = "",
+        number: float = math.nan,
+        features: str | None = None,
     ) -> None:
-        self.op, self.args, self.ndim, self.label = op, args, ndim, label
+        self.op = op  # "input", "constant" or an operation
+        self.args = args
+        self.ndim = ndim
+        self.label = label  # an input's name
+        self.number = number  # a constant's value, in each of its entries
         self.features = features  # the set that a vector lives on, or that a dot product runs over
         self.line = _learners_line()
-        self.key: str = digest([op, [arg.key for arg in args], ndim, label])
+        # Stored results know a user's learner by these keys, so what goes into them must not change.
+        content = {"input": label, "constant": number}.get(op)
+        self.key: str = digest([op, [arg.key for arg in args], ndim, content])
 
-    __add__, __radd__ = _operator("add"), _operator("add", reflected=True)
-    __sub__, __rsub__ = _operator("subtract"), _operator("subtract", reflected=True)
-    __mul__, __rmul__ = _operator("multiply"), _operator("multiply", reflected=True)
-    __truediv__, __rtruediv__ = _operator("divide"), _operator("divide", reflected=True)
-    __pow__, __rpow__ = _operator("power"), _operator("power", reflected=True)
-    __neg__, __abs__ = _operator("negative"), _operator("absolute")
-    __lt__, __le__ = _operator("less"), _operator("less_equal")
-    __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
-    __eq__, __ne__ = _operator("equal"), _operator("not_equal")  # type: ignore[assignment]
-    __iadd__, __isub__ = _in_place("add"), _in_place("subtract")
-    __imul__, __itruediv__ = _in_place("multiply"), _in_place("divide")
-    # A comparison gives 0 or 1.
-    __and__, __or__ = _operator("minimum"), _operator("maximum")
+    __add__ = _operator("add")
+    __sub__ = _operator("subtract")
+    __mul__ = _operator("multiply")
+    __truediv__ = _operator("divide")
+    __pow__ = _operator("power")
+    __neg__ = _operator("negative")
+    __abs__ = _operator("absolute")
     __matmul__ = dot = _operator("dot")
+
+    __radd__ = _reflected("add")
+    __rsub__ = _reflected("subtract")
+    __rmul__ = _reflected("multiply")
+    __rtruediv__ = _reflected("divide")
+    __rpow__ = _reflected("power")
+
+    __iadd__ = _in_place("add")
+    __isub__ = _in_place("subtract")
+    __imul__ = _in_place("multiply")
+    __itruediv__ = _in_place("divide")
+
+    # A comparison gives 0 or 1, and not the bool that Python's objects give.
+    __lt__ = _operator("less")
+    __le__ = _operator("less_equal")
+    __gt__ = _operator("greater")
+    __ge__ = _operator("greater_equal")
+    __eq__ = _operator("equal")  # type: ignore[assignment]
+    __ne__ = _operator("not_equal")  # type: ignore[assignment]
+    __and__ = _operator("minimum")
+    __or__ = _operator("maximum")
 
     __bool__ = _refusal(
         "Python's if, and, or, min and max cannot decide for many settings at once. "
@@ -70,39 +114,52 @@ class Symbol:
         f"a learner works on whole vectors, without indices or lengths. {_ADVICE}"
     )
 
-    def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **options: Any) -> "Symbol":
-        return self.__array_function__(ufunc, (), args, options if method == "__call__" else {"method": method})
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: object, **options: object) -> "Symbol":
+        """NumPy calls this in place of a function such as np.exp."""
+        return _apply_numpy(ufunc.__name__, args, is_plain_call=method == "__call__" and not options)
 
-    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> "Symbol":
-        op = function.__name__
-        if options or op not in (*ARITHMETIC, *FUNCTIONS, *COMPARISONS, "where", "dot", "outer"):
-            raise TypeError(f"np.{op} cannot be compiled. {_ADVICE}")
-        return apply(op, *args)
+    def __array_function__(
+        self, function: Callable[..., object], types: object, args: Sequence[object], options: Mapping[str, object]
+    ) -> "Symbol":
+        """NumPy calls this in place of a function such as np.dot."""
+        return _apply_numpy(function.__name__, args, is_plain_call=not options)
 
     def __getattr__(self, name: str) -> NoReturn:
         raise AttributeError(f".{name} cannot be compiled. {_ADVICE}")
 
     def __repr__(self) -> str:
-        return f"<{self.label if self.op in ('input', 'constant') else self.op}: set engine=numpy to see numbers>"
+        shown = {"input": self.label, "constant": self.number}.get(self.op, self.op)
+        return f"<{shown}: set engine=numpy to see numbers>"
+
+
+def _apply_numpy(op: str, operands: Sequence[object], is_plain_call: bool) -> Symbol:
+    if op not in _OPERATIONS or not is_plain_call:
+        raise TypeError(f"np.{op} cannot be compiled. {_ADVICE}")
+    return apply(op, *operands)
 
 
 def _learners_line() -> tuple[str, int] | None:
     """The file and line whose arithmetic is being recorded, for messages."""
     frame = inspect.currentframe()
-    while frame and frame.f_code.co_filename == __file__:
+    while frame is not None and frame.f_code.co_filename == __file__:
         frame = frame.f_back
-    return frame and (frame.f_code.co_filename, frame.f_lineno)
+    if frame is None:
+        return None
+    return frame.f_code.co_filename, frame.f_lineno
 
 
 def variable(name: str, ndim: int = 0, features: str | None = None) -> Symbol:
-    return Symbol("input", (), ndim, name, features)
+    """An input of the graph."""
+    return Symbol("input", (), ndim, label=name, features=features)
 
 
 def constant(value: float, ndim: int = 0) -> Symbol:
-    return Symbol("constant", (), ndim, float(value))
+    """A known number, or a vector or a matrix that has it in every entry."""
+    return Symbol("constant", (), ndim, number=float(value))
 
 
-def symbol(value: Any) -> Symbol:
+def symbol(value: object) -> Symbol:
+    """A symbol as it is, or a plain number as a constant."""
     if isinstance(value, Symbol):
         return value
     if isinstance(value, Real | np.bool_) or (isinstance(value, np.ndarray) and value.ndim == 0):
@@ -113,45 +170,63 @@ def symbol(value: Any) -> Symbol:
 
 
 def is_constant(node: Symbol, value: float) -> bool:
-    return node.op == "constant" and node.label == value
+    """Whether a node is known to be `value` in every entry."""
+    return node.op == "constant" and node.number == value
 
 
-def apply(op: str, *operands: Any) -> Symbol:
+def apply(op: str, *operands: object) -> Symbol:
     """Record one operation, unless constants make it needless."""
-    args = tuple(map(symbol, operands))
+    args = tuple(symbol(operand) for operand in operands)
     ndim = max(arg.ndim for arg in args)
     if op in ("dot", "outer"):
         if [arg.ndim for arg in args] != [1, 1]:
             raise TypeError(f"{op} takes two vectors")
         ndim = 0 if op == "dot" else 2
     elif all(arg.op == "constant" for arg in args):
+        numbers = [arg.number for arg in args]
         with np.errstate(all="ignore"):
-            return constant(getattr(np, op)(*(arg.label for arg in args)), ndim)
-    sets = list(dict.fromkeys(arg.features for arg in args if arg.ndim and arg.features))
-    if len(sets) > 1:
-        raise TypeError(f"this mixes vectors on the {sets[0]} and the {sets[1]} features. See t.with_features")
+            return constant(getattr(np, op)(*numbers), ndim)
+    features = _common_features(args)
     simpler = _simplified(op, args, ndim)
     if simpler is not None and simpler.ndim == ndim:
         return simpler
-    return Symbol(op, args, ndim, features=sets[0] if sets else None)
+    return Symbol(op, args, ndim, features=features)
+
+
+def _common_features(args: tuple[Symbol, ...]) -> str | None:
+    """The set of features that an operation's vectors live on, if any of them says."""
+    common = None
+    for arg in args:
+        if arg.ndim == 0 or arg.features is None:
+            continue
+        if common is not None and arg.features != common:
+            raise TypeError(f"this mixes vectors on the {common} and the {arg.features} features. See t.with_features")
+        common = arg.features
+    return common
 
 
 def _simplified(op: str, args: tuple[Symbol, ...], ndim: int) -> Symbol | None:
-    first, last = args[0], args[-1]
+    """A simpler node with the same value, such as x for x + 0, or None."""
+    first = args[0]
+    last = args[-1]
     if op in ("multiply", "dot", "outer", "divide") and is_constant(first, 0):
         return constant(0, ndim)
     if op in ("multiply", "dot", "outer") and is_constant(last, 0):
         return constant(0, ndim)
-    if (op in ("add", "subtract") and is_constant(last, 0)) or (op in ("multiply", "divide") and is_constant(last, 1)):
+    if op in ("add", "subtract") and is_constant(last, 0):
         return first
-    if (op == "add" and is_constant(first, 0)) or (op == "multiply" and is_constant(first, 1)):
+    if op in ("multiply", "divide") and is_constant(last, 1):
+        return first
+    if op == "add" and is_constant(first, 0):
+        return last
+    if op == "multiply" and is_constant(first, 1):
         return last
     if op == "subtract" and first.key == last.key:
         return constant(0, ndim)
     if op == "power" and is_constant(last, 2):
         return first * first
-    if op == "where" and args[1].op == "constant" and is_constant(last, args[1].label):
-        return constant(last.label, ndim)
+    if op == "where" and args[1].op == "constant" and is_constant(last, args[1].number):
+        return constant(last.number, ndim)
     return None
 
 
@@ -170,10 +245,42 @@ def walk(roots: Iterable[Symbol]) -> list[Symbol]:
     return list(found.values())
 
 
+def inputs_of(roots: Iterable[Symbol]) -> set[str]:
+    """The names of the inputs that the roots depend on."""
+    return {node.label for node in walk(roots) if node.op == "input"}
+
+
 def rounds(roots: Iterable[Symbol]) -> list[list[Symbol]]:
     """The numbers that the roots need, by how many passes over the features must come before each is known."""
-    nodes, depth = walk(roots), dict[str, int]()
+    nodes = walk(roots)
+    passes: dict[str, int] = {}
     for node in nodes:
-        depth[node.key] = max((depth[arg.key] for arg in node.args), default=0) + (node.op == "dot")
-    passes = range(max(depth.values(), default=0) + 1)
-    return [[node for node in nodes if depth[node.key] == current and node.ndim == 0] for current in passes]
+        passes[node.key] = max((passes[arg.key] for arg in node.args), default=0)
+        if node.op == "dot":
+            passes[node.key] += 1
+    last_round = max(passes.values(), default=0)
+    numbers: list[list[Symbol]] = [[] for _ in range(last_round + 1)]
+    for node in nodes:
+        if node.ndim == 0:
+            numbers[passes[node.key]].append(node)
+    return numbers
+
+
+def substituted(roots: Iterable[Symbol], values: Mapping[str, float], through_dots: bool = True) -> dict[str, Symbol]:
+    """What each node becomes once some inputs have known values, by its old key.
+
+    Without `through_dots`, dot products stay as they are.
+    """
+    new_nodes: dict[str, Symbol] = {}
+    for node in walk(roots):
+        if node.op == "input" and node.label in values:
+            new = constant(values[node.label], node.ndim)
+        elif not node.args or (node.op == "dot" and not through_dots):
+            new = node
+        else:
+            operands = [new_nodes[arg.key] for arg in node.args]
+            new = apply(node.op, *operands)
+            if not any(new is operand for operand in operands):
+                new.line = node.line
+        new_nodes[node.key] = new
+    return new_nodes

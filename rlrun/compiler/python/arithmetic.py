@@ -9,7 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from rlrun.compiler.python.builder import COMPARISONS, SUM_OF_TRUTHS, TYPES, Builder
+from rlrun.compiler.builder import COMPARISONS
+from rlrun.compiler.python.builder import SUM_OF_TRUTHS, TYPES, Builder
 from rlrun.compiler.python.kinds import (
     FLOAT,
     FLOAT32,

@@ -77,27 +77,14 @@ def write_blocks(function: Callable[..., object], arguments: Arguments) -> tuple
 
 
 def _text(compiler: Compiler) -> str:
-    blocks = dict(compiler.blocks)
-    setup = blocks.pop(SETUP_BLOCK, [])
-    ending = blocks.pop("exit")
-
-    lines = ["define i64 @kernel(ptr noalias %words, ptr noalias %workspace, ptr %callback) nounwind {"]
-    lines += ["%status = alloca i64", *compiler.entry]
+    """Add the kernel's first and last instructions, and return its text."""
+    compiler.entry.insert(0, "%status = alloca i64")
     if is_x86():
-        lines += _FLUSH_SUBNORMALS
-    lines += ["store i64 0, ptr %status", *setup, "br label %b0"]
-
-    for name, instructions in blocks.items():
-        lines.append(f"{name}:")
-        lines += instructions or ["unreachable"]
-
-    lines += ["exit:", *ending]
-    if is_x86():
-        lines += _RESTORE_SUBNORMALS
-    lines += ["%result = load i64, ptr %status", "ret i64 %result", "}"]
-
-    lines += compiler.declarations
-    if is_x86():
-        lines += _SUBNORMAL_DECLARATIONS
-    lines.append(LOOP_METADATA)
-    return "\n".join(lines)
+        compiler.declarations |= dict.fromkeys(_SUBNORMAL_DECLARATIONS)
+        compiler.entry += _FLUSH_SUBNORMALS
+        compiler.blocks["exit"] += _RESTORE_SUBNORMALS
+    compiler.entry.append("store i64 0, ptr %status")
+    compiler.entry += compiler.blocks.pop(SETUP_BLOCK, [])
+    compiler.blocks["exit"] += ["%result = load i64, ptr %status", "ret i64 %result"]
+    text = compiler.function_text("i64 @kernel(ptr noalias %words, ptr noalias %workspace, ptr %callback)")
+    return f"{text}\n{LOOP_METADATA}"

@@ -14,7 +14,8 @@ from rlrun.approximators.network.backend import NetworkBackend
 from rlrun.approximators.network.options import Network
 from rlrun.approximators.shape import Shape
 from rlrun.compiler.graph.lanes import MAX_FEATURES, TILE
-from rlrun.compiler.graph.update import MAIN, TARGET_N, TD_ERROR, Update
+from rlrun.compiler.graph.learner import TARGET_N
+from rlrun.compiler.graph.update import MAIN, TD_ERROR, Update
 from rlrun.errors import Conflict, InputError
 from rlrun.job import RunOptions
 from rlrun.learners.contract import ActorTransition, Role

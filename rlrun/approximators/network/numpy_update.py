@@ -1,0 +1,221 @@
+"""A network's update for engine=numpy. It calls the learner's own function, so a debugger sees real numbers."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from rlrun.approximators.network.combination import Combination, Interpreter, Kind, NotLinear, Number, trace_array
+from rlrun.approximators.network.layout import PRIOR, NetworkLayout, side_of
+from rlrun.approximators.network.numpy_passes import Hidden, dense_inputs, gradient, hidden_layers, last_layer
+from rlrun.compiler.graph.comparisons import FloatComparisons
+from rlrun.compiler.graph.inputs import without_features
+from rlrun.compiler.graph.learner import Quantity
+from rlrun.learners.contract import Role
+from rlrun.values import Array
+
+
+class NumpyUpdate:
+    """Stands in for `stage_kernel`, and does the work of all stages."""
+
+    def __init__(self, layout: NetworkLayout) -> None:
+        self.layout = layout
+        self._traced_outputs: dict[int, dict[str, Number]] = {}  # by the address of a weight set's scalars
+
+    def __call__(
+        self, arrays: Array, this: Array, following: Array, work: Array, scalars: Array, setting: Array, samples: Array
+    ) -> None:
+        """Apply a batch of samples to one weight set's arrays and scalars."""
+        layout = self.layout
+        traced = self._traced_outputs.setdefault(scalars.ctypes.data, {})
+        call = _Call(layout, arrays, (this, following), samples.reshape(layout.batch, -1), traced)
+        old = {f"s.{name}": number for name, number in zip(layout.numbers, scalars, strict=False)}
+        old |= {f"p.{name}": number for name, number in zip(layout.update.parameters, setting, strict=True)}
+        new = layout.unadapted_update(call.inputs(old))
+        traced.update(call.traced_outputs(lambda trace: new[trace]))
+        # Nothing is stored until all is worked out, since each part reads the others' old values.
+        new_numbers = self._new_numbers(call, new, old)
+        new_arrays = self._new_traces(call, new)
+        for parameter_pass in layout.lifted.parameter_passes:
+            if parameter_pass.field in parameter_pass.arrays:
+                new_arrays |= self._stepped(call, parameter_pass.field, new, old)
+        for name, value in new_numbers.items():
+            scalars[layout.numbers.index(name)] = value
+        for name, value in new_arrays.items():
+            call.array(name)[:] = value
+
+    def _new_numbers(self, call: "_Call", new: Mapping[str, Quantity], old: Mapping[str, float]) -> dict[str, Number]:
+        numbers = {}
+        for name, role in self.layout.unadapted_update.roles.items():
+            if role.rank > 0:
+                continue
+            value: Number = np.asarray(new[name])
+            if value.ndim > 0 or name in self.layout.update.totals:
+                before = old[f"s.{name}"]
+                value = before + call.mean(value - before)
+            numbers[name] = value
+        return numbers
+
+    def _new_traces(self, call: "_Call", new: Mapping[str, Quantity]) -> dict[str, Array]:
+        traces = {}
+        for name, role in self.layout.unadapted_update.roles.items():
+            if role is not Role.TRACE:
+                continue
+            for field in self.layout.fields:
+                if trace_array(name, field) in self.layout.arrays:
+                    traces[trace_array(name, field)] = call.total(field, new[name])
+        return traces
+
+    def _stepped(
+        self, call: "_Call", field: str, new: Mapping[str, Quantity], old: Mapping[str, float]
+    ) -> dict[str, Array]:
+        """The new arrays of a field and of its step rule's moments."""
+        update = self.layout.update
+        step = new[field] - call.vector(Kind.WEIGHTS, field)
+        if field not in update.adapted:
+            return {field: call.array(field) + call.total(field, step)}
+        step_size = math.prod(old[f"p.{name}"] for name in update.adapted[field])
+        g = call.total(field, step / step_size)
+        arrays = {f"s.{name}": call.array(name) for name in self.layout.arrays}
+        return update.stepped(field, step_size * g, g, {**old, **arrays})
+
+
+class _PerSample(FloatComparisons):
+    """One of a learner's numbers. In a batch it has an entry for each sample, and still counts as a number.
+
+    An operation that also has a vector is left to the `Combination`.
+    """
+
+    ndim = 0
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: object, **options: object) -> Any:
+        if any(isinstance(operand, Combination) for operand in operands):
+            return NotImplemented
+        return super().__array_ufunc__(ufunc, method, *operands, **options).view(_PerSample)
+
+    def __array_function__(
+        self, function: Callable[..., object], types: Any, operands: Any, options: Mapping[str, object]
+    ) -> Any:
+        if Combination in types:
+            return NotImplemented
+        return super().__array_function__(function, types, operands, options).view(_PerSample)
+
+    def __repr__(self) -> str:
+        return str(np.asarray(self))
+
+    __str__ = __repr__
+
+
+class _Call(Interpreter):
+    """One weight set's networks, during one call of the learner."""
+
+    def __init__(
+        self,
+        layout: NetworkLayout,
+        arrays: Array,
+        slots: tuple[Array, Array],
+        samples: Array,
+        traced: Mapping[str, Number],
+    ) -> None:
+        super().__init__()
+        self.layout = layout
+        self.arrays = arrays
+        self.slots = slots
+        self.samples = samples
+        self.traced = traced
+        self.shares = samples[:, layout.samples.numbers.index("share")]
+        self._trial_parameters: dict[str, Array] = {}
+        self._passes: dict[tuple[str, int], Hidden] = {}  # by network and side
+
+    def inputs(self, old: Mapping[str, float]) -> dict[str, Quantity]:
+        """All that the learner's update takes, given the state's numbers and the parameters."""
+        inputs: dict[str, Quantity] = {name: np.array(number).view(_PerSample) for name, number in old.items()}
+        for column, name in enumerate(self.layout.samples.numbers):
+            inputs[f"t.{name}"] = self._per_sample(self.samples[:, column])
+        for label, shape in self.layout.unadapted_update.inputs.items():
+            if shape.rank > 0:
+                inputs[label] = self._input_vector(label)
+        return inputs
+
+    def apply(self, op: str, *args: Quantity) -> Quantity:
+        try:
+            return super().apply(op, *args)
+        except NotLinear:  # The learner was lifted before it got here, so nothing uses this result.
+            return 1.0 if op == "dot" else Combination(self, {})
+
+    def output(self, network: str, point: str) -> Number:
+        weighted = self._outputs_at(network, side_of(point)) * self._point_weights(point)
+        return self._per_sample(weighted.sum(axis=1))
+
+    def number(self, name: str) -> Number:
+        return self.traced.get(name, 0.0)
+
+    def start_trial(self, name: str, field: str, weights: Combination) -> None:
+        step = weights - self.vector(Kind.WEIGHTS, field)
+        self._trial_parameters[name] = self.array(field) + self.total(field, step)
+
+    def array(self, name: str) -> Array:
+        """A view of one of the weight set's arrays."""
+        start = self.layout.arrays[name]
+        return self.arrays[start : start + self.layout.architecture(name).size]
+
+    def mean(self, number: Number) -> float:
+        """A number's mean over the batch, in which a masked sample counts as 0."""
+        return float(np.sum(self.shares * np.asarray(number)))
+
+    def total(self, field: str, vector: Combination) -> Array:
+        """What a vector means in a field's update, as an array in the shape of its parameters."""
+        architecture = self.layout.architecture(field)
+        is_head = self.layout.is_head(field)
+        total = np.zeros(architecture.size, np.float32)
+        for (kind, name), factor in vector.terms.items():
+            if kind is Kind.POINT:
+                factors = self.shares * np.asarray(factor)
+                errors = (factors[:, None] * self._point_weights(name)).astype(np.float32)
+                total += gradient(architecture, self.array(field), self._hidden(field, side_of(name)), errors, is_head)
+            elif kind is Kind.WEIGHTS:
+                total += self.mean(factor) * self.array(field)
+            elif trace_array(name, field) in self.layout.arrays:
+                total += self.mean(factor) * self.array(trace_array(name, field))
+        if is_head:
+            total[: architecture.layers[-1].start] = 0
+        return total
+
+    def _input_vector(self, label: str) -> Combination:
+        owner, _, name = without_features(label).partition(".")
+        if owner == "s":
+            return self.vector(Kind.of_field(self.layout.unadapted_update.roles[name]), name)
+        if name in self.layout.samples.points:
+            return self.vector(Kind.POINT, name)
+        return Combination(self, {})
+
+    def _field_and_parameters(self, network: str) -> tuple[str, Array]:
+        if network in self.trials:
+            return self.trials[network].field, self._trial_parameters[network]
+        return network, self.array(network)
+
+    def _hidden(self, network: str, side: int) -> Hidden:
+        field, parameters = self._field_and_parameters(network)
+        if self.layout.is_head(field):
+            return self._hidden("w", side)
+        if (network, side) not in self._passes:
+            architecture = self.layout.architecture(field)
+            inputs = dense_inputs(architecture, self.layout.slot, self.slots[side])
+            self._passes[network, side] = hidden_layers(architecture, parameters, inputs)
+        return self._passes[network, side]
+
+    def _outputs_at(self, network: str, side: int) -> Array:
+        field, parameters = self._field_and_parameters(network)
+        values = last_layer(self.layout.architecture(field), parameters, self._hidden(network, side)).astype(float)
+        if self.layout.adds_prior(field):
+            return values + self._outputs_at(PRIOR, side)
+        return values
+
+    def _point_weights(self, point: str) -> Array:
+        """A point's weight on each output, with a row for each sample."""
+        start = self.layout.samples.points[point]
+        return self.samples[:, start : start + self.layout.outputs]
+
+    def _per_sample(self, numbers: Array) -> Number:
+        return np.array(numbers if self.layout.batch > 1 else numbers[0]).view(_PerSample)
