@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,10 @@ import pandas as pd
 import rlrun
 from rlrun.config.files import Catalog
 from rlrun.config.options import Options
+from rlrun.config.request import read_request
 from rlrun.experience.transition import Numbers
 from rlrun.seeds import Run
-from rlrun.sweep.plan import Plan
+from rlrun.sweep.plan import make_plan
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "tests" / "reference"
@@ -31,9 +33,18 @@ def run(*overrides, **keys):
     return rlrun.run(*overrides, **defaults | dotted(keys))
 
 
+def plan_of(*overrides, **keys):
+    return make_plan(read_request(Catalog(), overrides, dotted(keys)))
+
+
 def part_of(**keys):
-    (part,) = Plan(dotted(keys), Catalog()).parts
-    return part
+    """A command's one job with its problem, checked and not run."""
+    plan = plan_of(**keys)
+    (job,) = plan.jobs
+    problem = plan.factory.problem(job)
+    return SimpleNamespace(
+        job=job, settings=job.settings, problem=problem, notices=problem.notices, factory=plan.factory
+    )
 
 
 def transitions(problem, run=0):

@@ -1,123 +1,137 @@
-"""What each command does."""
+"""The commands that start from keys: running a sweep, and `analyze`."""
 
 import re
 import shlex
-import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
 
 import yaml
 
-from rlrun.api import carry_out, out_folder, prepare, publish
+from rlrun.api import run_plan, say
 from rlrun.cli.analyze import describe
 from rlrun.cli.display import plan_text, results_text
 from rlrun.config.files import Catalog
-from rlrun.config.grid import Grid
+from rlrun.config.layers import Layer, Source, merge
 from rlrun.config.options import Options
-from rlrun.config.request import Request
+from rlrun.config.request import Request, read_request
 from rlrun.config.resolve import Resolver
 from rlrun.errors import InputError
+from rlrun.grid import Grid
+from rlrun.job import Job
 from rlrun.modes import Mode
-from rlrun.problems.factory import ProblemFactory
-from rlrun.provenance.variables import read_variables, variables_set
-from rlrun.results.folder import claimed, new_folder
-from rlrun.results.results import load
+from rlrun.problems.build import Builder
+from rlrun.provenance.variables import variables_set
+from rlrun.results.folder import new_folder
 from rlrun.results.store import Store
+from rlrun.sweep.chunks import missing_work
 from rlrun.sweep.estimate import estimate_text
-from rlrun.sweep.plan import Plan
+from rlrun.sweep.launch import Launcher, launcher_of
+from rlrun.sweep.plan import Plan, make_plan
 from rlrun.sweep.resume import Resumption
-from rlrun.sweep.work import missing_runs
-from rlrun.values import NonNegative, Probability, checked, swept_values
+from rlrun.values import Annotation, NonNegative, Probability, Values, checked, swept_values
 
 
-def run(overrides: Sequence[str], options: Namespace, arguments: Sequence[str]) -> None:
-    catalog = Catalog(options.config_dir)
-    request = Request.read(catalog, overrides, config_name=options.config_name, multirun=options.multirun)
-    with variables_set(read_variables(request.env_set, catalog)):
-        _run(request, catalog, options, arguments)
+def run(overrides: Sequence[str], flags: Namespace, text: str) -> None:
+    """`rlrun key=value ...`. `text` is the whole command as it was typed."""
+    catalog = Catalog(flags.config_dir)
+    request = read_request(catalog, overrides, config_name=flags.config_name, multirun=flags.multirun)
+    with variables_set(request.variables):
+        plan = make_plan(request)
+        launcher = launcher_of(plan)
+        if flags.cfg:
+            _print_configs(plan, flags.resolve)
+        elif flags.dry_run:
+            _print_dry_run(plan, has_launcher=bool(launcher))
+        else:
+            _run(plan, launcher, text)
 
 
-def _run(request: Request, catalog: Catalog, options: Namespace, arguments: Sequence[str]) -> None:
-    plan, launcher = prepare(request, catalog)
-    if options.cfg:
-        configs = [_config(grid, plan, options.resolve) for part in plan.parts for grid in part.grids]
-        print(yaml.safe_dump_all(configs, sort_keys=False, default_flow_style=None), end="")
-        return
-    if options.dry_run:
-        plan.notices += Resumption(plan, out_folder(plan), replays=False).notices
-        print(plan_text(plan), flush=True)
-        store = Store(out_folder(plan))
-        chunks = [chunk for part in plan.parts for chunk in missing_runs(part, part.settings, store)]
-        print(f"{estimate_text(plan, chunks, has_launcher=bool(launcher))} Nothing was run but a brief sample.")
-        return
-    folder = out_folder(plan) or new_folder(_folder_name(plan))
-    said: list[str] = []
+def _run(plan: Plan, launcher: Launcher | None, text: str) -> None:
+    folder = plan.output.folder or new_folder(_folder_name(plan))
+    said = []
 
-    def say(text: str) -> None:
-        said.append(text)
-        _say(text)
+    def say_and_remember(line: str) -> None:
+        said.append(line)
+        say(line)
 
     try:
-        results = carry_out(plan, launcher, folder, shlex.join(["rlrun", *arguments]), say)
+        results = run_plan(plan, launcher, folder, text, say_and_remember)
     except (KeyboardInterrupt, OSError) as error:
         error.add_note(f"Finished work is kept. To go on, repeat the command with {shlex.quote(f'out={folder}')}")
         raise
-    print(results_text(results, said=said))
-
-
-def _config(grid: Grid, plan: Plan, resolve: bool) -> dict[str, Any]:
-    """Resolved, the parameters that follow others or are drawn are listed setting by setting, beside those others."""
-    config = grid.job.config | grid.parameters | {"runs": grid.runs}
-    if plan.handling.out:
-        config["out"] = plan.handling.out if resolve else str(plan.keys.get("out", plan.handling.out))
-    return config | (grid.coupled_parameters if resolve else grid.formulas)
-
-
-def report(folder: Path) -> None:
-    results = load(folder)
-    with claimed(results.folder or folder):
-        publish(results, results.folder or folder)
-    print(results_text(results, said=[]))
-
-
-def analyze(overrides: Sequence[str], options: Namespace) -> None:
-    catalog = Catalog(options.config_dir)
-    request = Request.read(catalog, overrides, config_name=options.config_name)
-    with variables_set(read_variables(request.env_set, catalog)):
-        _analyze(request, ProblemFactory(Options(catalog)))
-
-
-def _analyze(request: Request, factory: ProblemFactory) -> None:
-    keys = {}
-    for key, value in request.keys.items():
-        if key in ("lmbda", "gem_beta", "runs", "seed") or key.startswith(("task", "exploration", "target")):
-            keys[key] = value
-        elif key not in request.files and value is not None:  # a file may well hold keys for learning too
-            raise InputError(
-                f"analyze takes task, exploration, target and their keys, lmbda, gem_beta, runs and seed, not {key}."
-            )
-    lmbdas, betas = (
-        [checked(key, value, kind) for value in swept_values(key, keys.pop(key, default), kind)]
-        for key, kind, default in (("lmbda", Probability, 0), ("gem_beta", NonNegative, 0))
-    )
-    resolver = Resolver(factory, only=Mode.PREDICTION, constants=request.constants)
-    grids = list(resolver.grids(keys))
-    resolver.usage.refuse_unused(keys)
-    texts = (
-        describe(factory.setup(grid.job), grid.job.task.label, grid.point["seed"], grid.runs, lmbda, gem_beta)
-        for grid in grids
-        for lmbda in lmbdas
-        for gem_beta in betas
-    )
-    print("\n\n".join(texts))
+    print(results_text(results, said))
 
 
 def _folder_name(plan: Plan) -> str:
-    names = {f"{part.job.task.name}_{part.job.learner.name}" for part in plan.parts}
-    return re.sub(r"[^\w-]", "_", plan.study.name if plan.study else names.pop() if len(names) == 1 else "sweep")[:60]
+    names = {f"{job.config['task']}_{job.config['learner']}" for job in plan.jobs}
+    if plan.request.study:
+        name = plan.request.study.name
+    elif len(names) == 1:
+        name = names.pop()
+    else:
+        name = "sweep"
+    return re.sub(r"[^\w-]", "_", name)[:60]
 
 
-def _say(text: str) -> None:
-    print(text, file=sys.stderr)
+def _print_dry_run(plan: Plan, has_launcher: bool) -> None:
+    store = Store(plan.output.folder)
+    resumption = Resumption(plan, plan.output.folder, store)
+    plan = replace(plan, jobs=resumption.jobs, notices=plan.notices + resumption.notices)
+    print(plan_text(plan), flush=True)
+    estimate = estimate_text(plan, missing_work(plan.jobs, store), has_launcher)
+    print(f"{estimate} Nothing was run but a brief sample.")
+
+
+def _print_configs(plan: Plan, resolve: bool) -> None:
+    configs = []
+    for job in plan.jobs:
+        configs += [_config(plan, job, grid, resolve) for grid in job.grids]
+    print(yaml.safe_dump_all(configs, sort_keys=False, default_flow_style=None), end="")
+
+
+def _config(plan: Plan, job: Job, grid: Grid, resolve: bool) -> Values:
+    """Resolved, the parameters that vary together are listed setting by setting. Otherwise they are as written."""
+    config = job.config | {name: grid.values_of(name) for name in job.parameters} | {"runs": job.runs}
+    if plan.output.out:
+        config["out"] = plan.output.out if resolve else str(plan.keys.get("out", plan.output.out))
+    return config | (grid.coupled if resolve else grid.formulas)
+
+
+def analyze(overrides: Sequence[str], flags: Namespace) -> None:
+    """`rlrun analyze key=value ...`."""
+    request = read_request(Catalog(flags.config_dir), overrides, config_name=flags.config_name)
+    keys = _keys_for_analysis(request)
+    lmbdas = _take_sweep(keys, "lmbda", Probability)
+    gem_betas = _take_sweep(keys, "gem_beta", NonNegative)
+    sweeps = [[Layer(keys, Source.COMMAND)]]
+    texts = []
+    with variables_set(request.variables):
+        options = Options(request.catalog)
+        builder = Builder(options.code)
+        expansion = Resolver(sweeps, options, builder, request.constants, only=Mode.PREDICTION).resolve()
+        expansion.usage.judge(sweeps)
+        for job in expansion.jobs:
+            label = job.choices["task"].label
+            for lmbda in lmbdas:
+                for gem_beta in gem_betas:
+                    texts.append(describe(builder.setup(job), label, job.config["seed"], job.runs, lmbda, gem_beta))
+    print("\n\n".join(texts))
+
+
+def _keys_for_analysis(request: Request) -> Values:
+    merged = merge(request.layers)
+    keys = {}
+    for key, value in merged.values.items():
+        if key in ("lmbda", "gem_beta", "runs", "seed") or key.startswith(("task", "exploration", "target")):
+            keys[key] = value
+        elif merged.origins[key].source is Source.COMMAND and value is not None:  # a file may have keys for learning
+            raise InputError(
+                f"analyze takes task, exploration, target and their keys, lmbda, gem_beta, runs and seed, not {key}."
+            )
+    return keys
+
+
+def _take_sweep(keys: Values, key: str, annotation: Annotation) -> list[float]:
+    """Remove a key that no job of the analysis has, and return its values. The default is 0."""
+    return [checked(key, value, annotation) for value in swept_values(key, keys.pop(key, 0), annotation)]

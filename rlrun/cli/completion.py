@@ -132,17 +132,15 @@ class _Line:
     def _declared_keys(self, group: str) -> dict[str, Any]:
         """The keys that only the code knows, which takes longer to load."""
         from rlrun.config.files import Catalog
-        from rlrun.config.options import GROUPS, Options
-        from rlrun.job import RunOptions
-        from rlrun.training.control.options import AgentOptions
-        from rlrun.values import keys_of
+        from rlrun.config.keys import AGENT_KEYS, RUN_KEYS
+        from rlrun.config.options import Options
+        from rlrun.config.output import OUTPUT_KEYS
+        from rlrun.job import GROUPS
 
         if not group:
-            from rlrun.sweep.plan import Handling
-
-            return keys_of(RunOptions, "") | keys_of(Handling, "")
+            return RUN_KEYS | OUTPUT_KEYS
         if group not in GROUPS:
-            return keys_of(AgentOptions, "agent.")
+            return AGENT_KEYS
         options, keys = Options(Catalog(self.user_folders)), dict[str, Any]()
         for name in self._chosen(group):
             with suppress(InputError):

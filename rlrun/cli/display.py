@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from rlrun.job import Job
 from rlrun.results import formatting
 from rlrun.results.checks import Verdict
 from rlrun.results.columns import CHOICES, varying_keys
@@ -26,25 +27,27 @@ def _aligned(table: pd.DataFrame, max_lines: int | None = MAX_LINES) -> str:
 
 
 def plan_text(plan: Plan) -> str:
-    keys, rows = [*CHOICES, *varying_keys([part.record for part in plan.parts])], []
-    for part in plan.parts:
-        config, record = part.record.config, part.record
-        swept = dict.fromkeys(name for grid in record.grids for name, values in grid.items() if len(values) > 1)
-        over = (", " if swept.keys() & {*record.tied, *record.sampled} else " × ").join(swept)
-        sizes = {
-            "settings": f"{len(part.settings):,}",
-            "runs": record.runs,
-            "length": f"{part.length:,} {record.unit}s",
-        }
-        named = {key: "" if config.get(key) is None else config[key] for key in keys}
-        rows.append(named | sizes | {"over": over})
+    """What --dry-run prints: the notices, a row for each job, and the totals."""
+    keys = [*CHOICES, *varying_keys(plan.jobs)]
+    table = pd.DataFrame([_job_row(job, keys) for job in plan.jobs])
     size = plan.size
-    fresh = f", and {counted(size.fresh_runs, 'fresh run')} of the best" if size.fresh_runs else ""
-    total = (
-        f"{counted(len(plan.parts), 'job')}, {counted(plan.settings, 'setting')}, {counted(size.runs, 'run')}{fresh}. "
-        f"Estimated size: {size.stored_bytes / 1e6:,.1f} MB in the store, and {size.csv_rows:,} rows of CSV."
-    )
-    return "\n".join([*plan.notices, _aligned(pd.DataFrame(rows)), total])
+    total = f"{counted(len(plan.jobs), 'job')}, {counted(size.settings, 'setting')}, {counted(size.runs, 'run')}"
+    if size.fresh_runs:
+        total += f", and {counted(size.fresh_runs, 'fresh run')} of the best"
+    total += f". Estimated size: {size.stored_bytes / 1e6:,.1f} MB in the store, and {size.csv_rows:,} rows of CSV."
+    return "\n".join([*plan.notices, _aligned(table), total])
+
+
+def _job_row(job: Job, keys: Sequence[str]) -> dict[str, object]:
+    row: dict[str, object] = {key: "" if job.config.get(key) is None else job.config[key] for key in keys}
+    swept = [name for name in job.parameters if any(len(grid.values_of(name)) > 1 for grid in job.grids)]
+    is_product = not any(name in job.tied or name in job.sampled for name in swept)
+    return row | {
+        "settings": f"{len(job.settings):,}",
+        "runs": job.runs,
+        "length": f"{job.cost.length:,} {job.unit}s",
+        "over": (" × " if is_product else ", ").join(swept),
+    }
 
 
 def results_text(results: Results, said: Sequence[str]) -> str:

@@ -1,85 +1,100 @@
-"""The commands that make a new results folder from others."""
+"""The commands that start from results folders: `report`, `rerun` and `merge`."""
 
-import shlex
-import sys
 from argparse import Namespace
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
 import yaml
 
-from rlrun.api import publish
+from rlrun.api import publish, say
 from rlrun.cli.display import results_text
-from rlrun.errors import InputError, JobsFailed
+from rlrun.config.output import OUTPUT_KEYS, Plots
+from rlrun.errors import InputError
 from rlrun.provenance.keep import new_command
 from rlrun.results.folder import claimed, refuse_within
 from rlrun.results.history import SOURCES
-from rlrun.results.manifest import NAME
+from rlrun.results.manifest import NAME, Manifest
 from rlrun.results.merge import Merger
 from rlrun.results.results import load
-from rlrun.sweep.plan import Handling, Plots
+from rlrun.sweep.command import raise_failures
 from rlrun.sweep.rerun import Rerun
-from rlrun.values import checked, keys_of
+from rlrun.sweep.workers import usable_cores
+from rlrun.values import checked
 
 
-def rerun(words: Sequence[str], options: Namespace, arguments: Sequence[str]) -> None:
-    usage = "rerun takes one results folder, out, and perhaps threads and plots, as in: rlrun rerun outputs/a out=again"
-    folders, keys = _read(words, options, ["out", "threads", "plots"], usage)
-    plots = _plots(keys)
-    if len(folders) != 1:
-        raise InputError(usage)
-    threads = keys.get("threads")
-    threads_type = keys_of(Handling, "")["threads"].annotation
-    count = checked("threads", int(threads) if threads and threads.isdecimal() else threads, threads_type)
-    original, out = load(folders[0]), Path(keys["out"]).expanduser()
-    repeated = Rerun(original, out, count, _say)
-    code = {name: None for command in original.manifest.commands for name in command.kept if name.endswith(".py")}
-    _say(f"rerun runs the code that {folders[0]} keeps or names, so use it only on folders that you trust.")
-    for name in code:
-        _say(f"  {folders[0] / SOURCES / name}")
-    if options.dry_run:
-        print(f"{len(original.dataset.rows):,} settings would be repeated. Nothing was run.")
-        return
-    try:
-        results = repeated.run(shlex.join(["rlrun", *arguments]), partial(publish, plots=plots))
-    except KeyboardInterrupt as error:
-        error.add_note("Finished work is kept. To go on, repeat the command.")
-        raise
-    if failures := results.manifest.failures:
-        listed = "".join(f"\n  {failure}" for failure in failures)
-        raise JobsFailed(f"{len(failures)} of {len(results.manifest.jobs)} jobs failed.{listed}", results)
+def report(folder: Path) -> None:
+    """`rlrun report FOLDER`."""
+    results = load(folder)
+    with claimed(results.folder or folder):
+        publish(results)
     print(results_text(results, said=[]))
 
 
-def merge(words: Sequence[str], options: Namespace, arguments: Sequence[str]) -> None:
-    usage = "merge takes two or more results folders and out, as in: rlrun merge outputs/a outputs/b out=outputs/both"
-    folders, keys = _read(words, options, ["out", "plots"], usage)
+def rerun(words: Sequence[str], flags: Namespace, text: str) -> None:
+    """`rlrun rerun FOLDER out=NEW`. `text` is the whole command as it was typed."""
+    usage = "rerun takes one results folder, out, and perhaps threads and plots, as in: rlrun rerun outputs/a out=again"
+    folders, keys = _read(words, flags, ["out", "threads", "plots"], usage)
+    if len(folders) != 1:
+        raise InputError(usage)
     plots = _plots(keys)
+    threads = checked("threads", keys.get("threads"), OUTPUT_KEYS["threads"].annotation)
+    original = load(folders[0])
+    out = Path(keys["out"]).expanduser()
+    repeated = Rerun(original, out, threads or usable_cores())
+    _warn_of_kept_code(folders[0], original.manifest)
+    if flags.dry_run:
+        print(f"{len(original.dataset.rows):,} settings would be repeated. Nothing was run.")
+        return
+    try:
+        with repeated.built(), claimed(out):
+            results, failures = repeated.run(text, say)
+            publish(results, plots)
+    except KeyboardInterrupt as error:
+        error.add_note("Finished work is kept. To go on, repeat the command.")
+        raise
+    raise_failures(results, failures, len(results.manifest.jobs))
+    print(results_text(results, said=[]))
+
+
+def _warn_of_kept_code(folder: Path, manifest: Manifest) -> None:
+    say(f"rerun runs the code that {folder} keeps or names, so use it only on folders that you trust.")
+    kept = []
+    for command in manifest.commands:
+        kept += [name for name in command.kept if name.endswith(".py")]
+    for name in dict.fromkeys(kept):
+        say(f"  {folder / SOURCES / name}")
+
+
+def merge(words: Sequence[str], flags: Namespace, text: str) -> None:
+    """`rlrun merge FOLDER FOLDER ... out=NEW`."""
+    usage = "merge takes two or more results folders and out, as in: rlrun merge outputs/a outputs/b out=outputs/both"
+    folders, keys = _read(words, flags, ["out", "plots"], usage)
     if len(folders) < 2:
         raise InputError(usage)
-    out, merger = Path(keys["out"]).expanduser(), Merger(folders)
+    plots = _plots(keys)
+    out = Path(keys["out"]).expanduser()
+    merger = Merger(folders)
     refuse_within(out, folders)
     if (out / NAME).exists():
         raise InputError(
             f"out={out} already holds results. Choose a new folder, and name this one among those to merge."
         )
-    if options.dry_run:
+    if flags.dry_run:
         print("The folders fit together. Nothing was written.")
         return
-    command = new_command(shlex.join(["rlrun", *arguments]))
     with claimed(out):
-        merger.write(out, command)
+        merger.write(out, new_command(text))
         results = load(out)
-        publish(results, out, plots)
+        publish(results, plots)
     print(results_text(results, said=[]))
 
 
 def _read(
-    words: Sequence[str], options: Namespace, allowed: Sequence[str], usage: str
-) -> tuple[list[Path], Mapping[str, str]]:
+    words: Sequence[str], flags: Namespace, allowed: Sequence[str], usage: str
+) -> tuple[list[Path], dict[str, str]]:
     """The folders and the keys. A folder's name may have = in it too."""
-    folders, keys = [], {}
+    folders = []
+    keys = {}
     for word in words:
         key, equals, value = word.partition("=")
         if equals and key in allowed:
@@ -88,15 +103,11 @@ def _read(
             raise InputError(f"{key} has no effect here. {usage}")
         else:
             folders.append(Path(word).expanduser())
-    if not keys.get("out") or options.config_dir or options.cfg:
+    if not keys.get("out") or flags.config_dir or flags.cfg:
         raise InputError(usage)
     return folders, keys
 
 
-def _plots(keys: Mapping[str, str]) -> Plots:
+def _plots(keys: dict[str, str]) -> Plots:
     plots: Plots = checked("plots", yaml.safe_load(keys.get("plots", "auto")), Plots)
     return plots
-
-
-def _say(text: str) -> None:
-    print(text, file=sys.stderr)

@@ -3,6 +3,7 @@
 import argparse
 import gc
 import os
+import shlex
 import signal
 import sys
 import textwrap
@@ -119,21 +120,22 @@ def command(arguments: Sequence[str]) -> int:
             raise InputError("--resolve goes with --cfg job.")
         from rlrun.cli import commands, folders  # only now, so that --help answers at once
 
+        text = shlex.join(["rlrun", *arguments])
         match options.words:
             case ["report", folder]:
-                commands.report(Path(folder))
+                folders.report(Path(folder))
             case ["report", *_]:
                 raise InputError("report takes one results folder, as in: rlrun report outputs/mine")
             case ["rerun", *words]:
-                folders.rerun(words, options, arguments)
+                folders.rerun(words, options, text)
             case ["merge", *words]:
-                folders.merge(words, options, arguments)
+                folders.merge(words, options, text)
             case ["analyze", *overrides]:
                 commands.analyze(overrides, options)
             case [word, *_] if "=" not in word and nearest(word, _COMMANDS).startswith("Did"):
                 raise InputError(f"There is no command {word}. {nearest(word, _COMMANDS)}")
             case overrides:
-                commands.run(overrides, options, arguments)
+                commands.run(overrides, options, text)
         if options.dry_run or options.cfg or options.words[:1] == ["analyze"]:
             require_printed()
     except InputError as error:

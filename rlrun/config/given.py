@@ -3,82 +3,94 @@
 import dis
 import inspect
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from rlrun.compiler.graph.program import Program
 from rlrun.compiler.graph.update import Update
+from rlrun.config.learner_file import PROPERTIES
 from rlrun.errors import InputError
 from rlrun.learners.contract import ActorTransition, Parameters
 from rlrun.modes import Mode
+from rlrun.provenance.code import Function
+from rlrun.values import NO_DEFAULT, Value, Values
 
-Function = Callable[..., Any]
 
-
-def name_of(group: str, function: Any) -> str:
+def name_of(group: str, function: Value) -> str:
+    """The name that the tables know a function by."""
     if not inspect.isfunction(function) or not function.__name__.isidentifier():
         raise InputError(f"{group} must be a name, or a function written with def, not {function!r}.")
     return function.__name__
 
 
-def metric_references(metrics: Any) -> list[Any]:
-    """A function goes by its module and its name, as on the command line."""
-    references = []
-    for one in metrics if isinstance(metrics, list | tuple) else [metrics]:
-        if callable(one):
-            name = name_of("A metric", one)
-            if getattr(sys.modules.get(one.__module__), name, None) is not one:
-                raise InputError(f"The metric {name} must be defined at the top level of a notebook or a module.")
-            one = f"{one.__module__}.{name}"
-        references.append(one)
-    return references
+def metric_references(metrics: Value) -> list[Value]:
+    """The value of `metrics`, with each function as `module.name`, as on the command line."""
+    if not isinstance(metrics, list | tuple):
+        metrics = [metrics]
+    return [_metric_reference(metric) if callable(metric) else metric for metric in metrics]
 
 
-def refuse_namesakes(keys: Mapping[str, Any]) -> None:
-    """The tables tell the choices of a sweep apart by their names."""
+def _metric_reference(function: Function) -> str:
+    name = name_of("A metric", function)
+    if getattr(sys.modules.get(function.__module__), name, None) is not function:
+        raise InputError(f"The metric {name} must be defined at the top level of a notebook or a module.")
+    return f"{function.__module__}.{name}"
+
+
+def refuse_namesakes(keys: Values) -> None:
+    """Refuse a sweep over two functions of one name, since the tables tell choices apart by their names."""
     for group, choices in keys.items():
         if isinstance(choices, np.ndarray):
             choices = choices.tolist()
-        if isinstance(choices, list | tuple) and any(map(inspect.isfunction, choices)):
-            by_name: dict[str, Any] = {}
-            for choice in choices:
-                if by_name.setdefault(name := str(getattr(choice, "__name__", choice)), choice) != choice:
-                    raise InputError(f"{group} has two choices called {name}. Give each function its own __name__.")
+        if not isinstance(choices, list | tuple) or not any(map(inspect.isfunction, choices)):
+            continue
+        by_name: Values = {}
+        for choice in choices:
+            name = str(getattr(choice, "__name__", choice))
+            if name in by_name and by_name[name] != choice:
+                raise InputError(f"{group} has two choices called {name}. Give each function its own __name__.")
+            by_name[name] = choice
 
 
-def as_written(value: Any) -> str:
+def as_written(value: Value) -> str:
     """A keyword's value, for the record of a command."""
-    if isinstance(value, list) and any(map(inspect.isfunction, value)):
+    if inspect.isfunction(value):
+        return value.__name__
+    if isinstance(value, list):
         return f"[{', '.join(map(as_written, value))}]"
-    return value.__name__ if inspect.isfunction(value) else repr(value)
+    return repr(value)
 
 
-def choice_config(group: str, function: Function) -> dict[str, Any]:
-    """Of an exploration or a target. Its arguments already say what it reads, and what its keys are."""
+def file_content(group: str, function: Function, reference: str) -> Values:
+    """What the YAML file of a learner, an exploration or a target would hold."""
+    if group == "learner":
+        return {"update": reference} | _learner_content(function)
+    # The arguments of the others already say what they read, and what their keys are.
     if group == "exploration":
-        return {"_target_": function, "evaluation_epsilon": 0}
+        return {"_target_": reference, "evaluation_epsilon": 0}
     window = {"n": 1, "window": "sliding"}
-    own = inspect.signature(function).parameters
-    return {"_target_": function} | {key: value for key, value in window.items() if key not in own}
+    arguments = inspect.signature(function).parameters
+    return {"_target_": reference} | {key: value for key, value in window.items() if key not in arguments}
 
 
-def learner_config(function: Function) -> tuple[dict[str, Any], list[str]]:
-    """Its properties, and the names of its parameters."""
+def _learner_content(function: Function) -> Values:
     parameters, program = _traced(function)
+    for name in parameters:
+        if name in PROPERTIES:
+            file = function.__code__.co_filename
+            raise InputError(f"{file}: a parameter cannot be called {name}. Choose another name.")
     step_sizes = _step_sizes(program) if program else {}
     if "alpha" in parameters:
         step_sizes["w"] = ["alpha"]
-    bounded = {"lmbda", *(name for names in step_sizes.values() for name in names)}
-    config = {
-        "update": function,
-        "modes": _modes(Update(function, ()), program),
+    bounded = {"lmbda"}.union(*step_sizes.values())
+    properties: Values = {
+        "modes": [mode.value for mode in _modes(Update(function, ()), program)],
         "step_sizes": step_sizes,
         "ranges": {name: [None, None] for name in parameters if name not in bounded},
     }
-    return config, parameters
+    return properties | dict.fromkeys(parameters, NO_DEFAULT)
 
 
 def _traced(function: Function) -> tuple[list[str], Program | None]:
@@ -90,22 +102,26 @@ def _traced(function: Function) -> tuple[list[str], Program | None]:
             return parameters, Program.trace(Update(function, tuple(parameters)))
         except InputError as error:
             cause = error.__cause__
-            if not isinstance(cause, AttributeError) or not isinstance(cause.obj, Parameters):
-                # It may still run with engine=numpy. Otherwise the error comes up again when its job is built.
-                argument = list(inspect.signature(function).parameters)[-1]
-                return sorted({*parameters, *_attributes(argument, inspect.unwrap(function), set())}), None
-            parameters = sorted([*parameters, str(cause.name)])
+        if not isinstance(cause, AttributeError) or not isinstance(cause.obj, Parameters):
+            break
+        parameters = sorted([*parameters, str(cause.name)])
+    # It may still run with engine=numpy. Otherwise the error comes up again when its job is built.
+    last_argument = list(inspect.signature(function).parameters)[-1]
+    in_its_code = _attributes(last_argument, inspect.unwrap(function), seen=set())
+    return sorted({*parameters, *in_its_code}), None
 
 
 def _attributes(argument: str, function: Function, seen: set[Function]) -> Iterator[str]:
     """The NAME of each `argument.NAME` in a function, and in the functions that it calls."""
     seen.add(function)
     for load, use in pairwise(dis.get_instructions(function)):
-        # One instruction can load two variables.
-        loaded = load.argval[-1] if "LOAD_FAST" in load.opname and isinstance(load.argval, tuple) else load.argval
+        loaded = load.argval
+        if "LOAD_FAST" in load.opname and isinstance(loaded, tuple):  # one instruction can load two variables
+            loaded = loaded[-1]
         if use.opname == "LOAD_ATTR" and load.opname != "LOAD_ATTR" and loaded == argument:
             yield use.argval
-    for helper in map(function.__globals__.get, function.__code__.co_names):
+    for name in function.__code__.co_names:
+        helper = function.__globals__.get(name)
         if inspect.isfunction(helper) and helper not in seen and argument in inspect.signature(helper).parameters:
             yield from _attributes(argument, helper, seen)
 
@@ -113,20 +129,20 @@ def _attributes(argument: str, function: Function, seen: set[Function]) -> Itera
 def _step_sizes(program: Program) -> dict[str, list[str]]:
     """For each field of weights, the parameters at whose 0 it stands still. The main one comes first."""
     names = sorted(program.update.parameters, key=lambda name: (name != "alpha", "alpha" not in name))
-    moving = {name: program.given_zero([f"p.{name}"]).changes for name in names}
-    found = {
-        field: [name for name in names if f"s.{field}" not in moving[name]]
-        for field, role in program.update.own_roles.items()
-        if role.is_learned and f"s.{field}" in program.changes
-    }
-    return {field: factors for field, factors in found.items() if factors}
+    moving_at_zero = {name: program.given_zero([f"p.{name}"]).changes for name in names}
+    step_sizes = {}
+    for field, role in program.update.own_roles.items():
+        if not role.is_learned or f"s.{field}" not in program.changes:
+            continue
+        factors = [name for name in names if f"s.{field}" not in moving_at_zero[name]]
+        if factors:
+            step_sizes[field] = factors
+    return step_sizes
 
 
-def _modes(update: Update, program: Program | None) -> list[str]:
+def _modes(update: Update, program: Program | None) -> list[Mode]:
     if update.transition_type is not ActorTransition:
-        modes = [Mode.PREDICTION, Mode.ACTION_VALUES]
-    elif program and program.reads("t.toward_action"):
-        modes = [Mode.CONTINUOUS_ACTOR]
-    else:
-        modes = [Mode.DISCRETE_ACTOR, Mode.CONTINUOUS_ACTOR]
-    return [mode.value for mode in modes]
+        return [Mode.PREDICTION, Mode.ACTION_VALUES]
+    if program and program.reads("t.toward_action"):
+        return [Mode.CONTINUOUS_ACTOR]
+    return [Mode.DISCRETE_ACTOR, Mode.CONTINUOUS_ACTOR]

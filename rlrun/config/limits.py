@@ -12,5 +12,6 @@ MAX_STORED_GIGABYTES = 50
 
 
 def refuse_over(count: float, limit: int, what: str, cure: str) -> None:
+    """Refuse a command that has more of something than the limit."""
     if count > limit:
         raise InputError(f"This command has {count:,.0f} {what}. The limit is {limit:,}. {cure}")

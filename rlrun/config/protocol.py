@@ -1,186 +1,97 @@
-"""A task's `protocol`: its defaults for other keys, some of them in sections for one way of learning or one option."""
+"""A task's `protocol`: its defaults for other keys. A network has one too.
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+A section of it applies to one way of learning, to one option, or to one value of a task's key. Each becomes a layer.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import yaml
 
-from rlrun.config.interpolation import references
-from rlrun.config.layers import bare_once, group_of
-from rlrun.config.options import GROUPS, Option, Options, is_section
-from rlrun.errors import Conflict, InputError, nearest
+from rlrun.config.layers import Layer, Source, flat_file
+from rlrun.config.option import Option
+from rlrun.errors import InputError, nearest
 from rlrun.modes import Mode
-from rlrun.tasks.task import TaskOptions
-from rlrun.values import KWARGS, KWARGS_PREFIX, checked, keys_of
+from rlrun.values import Value, Values, checked
+
+_RANKS = ["mode", "learner", "exploration", "target"]  # of sections at one depth, weakest first. Task keys come last.
 
 
-@dataclass(frozen=True)
-class Protocol:
-    task: Option
-    keys: dict[str, Any]
-    sections: dict[tuple[str, ...], dict[str, Any]]  # by their nested names, such as ("prediction", "learner=td")
+class Section(NamedTuple):
+    """One section of a protocol, without those that are nested in it."""
 
-    @classmethod
-    def of(cls, task: Option) -> "Protocol":
-        sections = dict(_sections(task.protocol, (), task))
-        return cls(task, sections.pop(()), sections)
+    names: tuple[str, ...]  # from the outermost, such as ("prediction", "learner=td"). The top level has none.
+    values: Values
 
-    def section(self, name: object) -> dict[str, Any]:
-        return self.sections.get((str(name),), {})
-
-    def layers(self, names: Sequence[object], task_values: Mapping[str, Any], network: Option) -> list[dict[str, Any]]:
-        """The sections that apply, weakest first: by depth, then in the order of `names`, then those of task keys.
-
-        After those come, in the same order, the network's own protocol and the task's sections for that network.
-        """
-        holding = [*map(str, names)]
-        for name in (name for nested in self.sections for name in nested if name.startswith("task.")):
-            key, value = self.task_condition(name)
-            holding += [name] if key in task_values and task_values[key] == value else []
-        own, name = Protocol.of(network), str(network)
-        for_network = [((), own.keys), *own.sections.items()]
-        for_network += [(_without(nested, name), keys) for nested, keys in self.sections.items() if name in nested]
-        layers = []
-        for sections in self.sections.items(), for_network:
-            fitting = [(nested, keys) for nested, keys in sections if set(nested) <= set(holding)]
-            fitting.sort(key=lambda section: (len(section[0]), [*map(holding.index, section[0])]))
-            layers += [keys for _, keys in fitting]
-        return layers
-
-    def task_condition(self, name: str) -> tuple[str, Any]:
-        """The key and the value of a section such as `task.features=tabular`."""
-        key, _, value = name.partition("=")
-        if key not in self.task.keys:
-            raise InputError(f"there is no key {key}. {nearest(key, self.task.keys)}")
-        return key, checked(key, yaml.safe_load(value), self.task.keys[key].annotation)
+    def place(self, owner: Option) -> str:
+        """Where it stands, for a message."""
+        return ", ".join([str(owner.path), "protocol", *self.names])
 
 
-@dataclass(eq=False)
-class ProtocolDefaults:
-    """What the protocols add to one combination of choices. A default that conflicts with the request gives way."""
-
-    requested: Collection[str]
-    supplied: dict[str, Any] = field(default_factory=dict)
-    withdrawn: dict[str, Any] = field(default_factory=dict)
-
-    def kept(self, keys: Mapping[str, Any]) -> dict[str, Any]:
-        """Those of a protocol's keys that have not given way."""
-        kept = {key: value for key, value in keys.items() if key not in self.withdrawn}
-        self.supplied |= kept
-        return kept
-
-    def give_way(self, conflict: Conflict) -> dict[str, Any]:
-        """Withdraw the first side of a conflict that only defaults stand for, if there is one, and return its keys."""
-        for side in conflict.sides:
-            if any(self._is_requested(key) for key in side):
-                continue
-            leaving = {key: self.supplied[key] for key in side if key in self.supplied}
-            if not leaving:
-                continue
-            for key in leaving:
-                del self.supplied[key]
-            self.withdrawn |= leaving
-            return leaving
-        return {}
-
-    def _is_requested(self, key: str) -> bool:
-        """To give `exploration.heads` is to ask for the exploration that has it."""
-        return any(given == key or given.startswith(f"{key}.") for given in self.requested)
+def is_section(key: object) -> bool:
+    """Whether a key of a protocol opens a section, such as `prediction` or `learner=td`."""
+    return key in list(Mode) or "=" in str(key)
 
 
-def _without(nested: tuple[str, ...], start: str) -> tuple[str, ...]:
-    return tuple(name for name in nested if not name.startswith(start))
+def sections_of(owner: Option) -> list[Section]:
+    """All the sections of a task's or a network's protocol, in the file's order."""
+    return list(_sections(owner.protocol, (), owner))
 
 
-def _sections(
-    content: Mapping[str, Any] | None, nested: tuple[str, ...], task: Option
-) -> Iterator[tuple[tuple[str, ...], dict[str, Any]]]:
-    place, content = ", ".join([str(task.path), "protocol", *nested]), content or {}
-    yield nested, bare_once({key: value for key, value in content.items() if not is_section(key)}, place)
-    for name in filter(is_section, content):
-        if not isinstance(content[name] or {}, dict):
+def protocol_layers(task: Option, network: Option | None = None) -> list[Layer]:
+    """From weakest to strongest: the task's sections, and then all that concerns the network.
+
+    Within each of the two, a deeper section is stronger, and then the kind of its conditions decides.
+    """
+    general = []
+    for_networks = _layers(network) if network else []
+    for layer in _layers(task):
+        if any(name == "network" for name, _ in layer.when):
+            for_networks.append(layer)
+        else:
+            general.append(layer)
+
+    order = list(_RANKS)
+    for layer in (*general, *for_networks):
+        order += [name for name, _ in layer.when if name not in order]
+
+    def strength(layer: Layer) -> tuple[int, list[int]]:
+        ranks = [order.index(name) for name, _ in layer.when if name != "network"]
+        return len(ranks), ranks
+
+    return sorted(general, key=strength) + sorted(for_networks, key=strength)
+
+
+def _sections(content: Values, names: tuple[str, ...], owner: Option) -> Iterator[Section]:
+    place = Section(names, {}).place(owner)
+    own_values = {key: value for key, value in content.items() if not is_section(key)}
+    yield Section(names, flat_file(own_values, place))
+    for name, inner in content.items():
+        if not is_section(name):
+            continue
+        if not isinstance(inner or {}, dict):
             raise InputError(f"{place}: {name} must hold keys and their values.")
-        yield from _sections(content[name], (*nested, name), task)
+        yield from _sections(inner or {}, (*names, name), owner)
 
 
-@dataclass(frozen=True)
-class ProtocolCheck:
-    """Refuses a key or a section that could have no effect in any command."""
+def _layers(owner: Option) -> list[Layer]:
+    layers = []
+    for section in sections_of(owner):
+        try:
+            when = tuple(_condition(name, owner) for name in section.names)
+        except InputError as error:
+            raise InputError(f"{section.place(owner)}: {error}") from error
+        layers.append(Layer(section.values, Source.PROTOCOL, owner.path, when))
+    return layers
 
-    protocol: Protocol
-    options: Options
-    keys_by_mode: Mapping[Mode, Collection[str]]  # those that belong to no option
-    task_modes: Sequence[Mode]
 
-    def run(self) -> None:
-        for nested, keys in [((), self.protocol.keys), *self.protocol.sections.items()]:
-            try:
-                self._check_section(nested, keys)
-            except InputError as error:
-                place = ", ".join(["protocol", *nested])
-                raise InputError(f"{self.protocol.task.path}, {place}: {error}") from error
-
-    def _check_section(self, nested: tuple[str, ...], keys: Mapping[str, Any]) -> None:
-        option, modes = None, self._possible_modes()
-        for name in nested:
-            if name.startswith("task."):
-                self.protocol.task_condition(name)
-            elif "=" in name:
-                option = self._option(name)
-                modes = [mode for mode in modes if mode in option.modes]
-            else:
-                modes = [mode for mode in modes if mode == name]
-        if not modes:
-            raise InputError(f"this section can never apply, since the task is for {' or '.join(self.task_modes)}.")
-        variables = references([self.protocol.keys, *self.protocol.sections.values(), *self._task_defaults()])
-        for key, value in keys.items():
-            rest = nested if key == "network" else _without(nested, "network=")
-            if key in GROUPS[1:] and len(rest) == 1 and rest[0] in modes:
-                self.options.catalog.path(key, value)
-            elif key not in variables and key not in self._usable_keys(key, option, modes):
-                raise InputError(self._complaint(key, option, modes))
-
-    def _task_defaults(self) -> list[Any]:
-        return [key.default for key in self.protocol.task.keys.values()]
-
-    def _possible_modes(self) -> Sequence[Mode]:
-        """A task that is told a path, an id or a flag may be of any kind. Numbers change only its size or its odds."""
-        keys = self.protocol.task.keys
-        defaults = [keys[name].default for name in keys.keys() - keys_of(TaskOptions, "task.").keys()]
-        if all(type(default) in (int, float) for default in defaults):
-            return self.task_modes
-        return list(Mode)
-
-    def _option(self, section: str) -> Option:
-        group, _, name = section.partition("=")
-        if group not in GROUPS[1:]:
-            raise InputError(f"a section cannot be for {group}. {nearest(group, GROUPS[1:])}")
-        return self.options.get(group, name)
-
-    def _usable_keys(self, wanted: str, option: Option | None, modes: Sequence[Mode]) -> Iterator[str]:
-        """Options are loaded only as far as the search goes."""
-        yield from (key for mode in modes for key in self.keys_by_mode[mode])
-        yield from self.protocol.task.keys
-        if wanted.startswith(KWARGS_PREFIX) and KWARGS in self.protocol.task.keys:
-            yield wanted
-        group = group_of(wanted)
-        if option and option.group == group:
-            yield from option.keys_in_any_mode
-        elif group in GROUPS[1:]:
-            for other in self.options.all(group):
-                if set(other.modes) & set(modes):
-                    yield from other.keys_in_any_mode
-
-    def _complaint(self, key: str, option: Option | None, modes: Sequence[Mode]) -> str:
-        if key in GROUPS[1:]:
-            return f"{key} is chosen in the section of a way of learning, as in `{modes[0]}: {{{key}: ...}}`."
-        if key in self.options.catalog.defaults:
-            return f"{key} belongs to the whole command. Give it there, or in an experiment's file."
-        usable = list(self._usable_keys(key, option, modes))
-        section = group_of(key)
-        if "." in key and not any(known.startswith(f"{section}.") for known in usable) and section != "agent":
-            options = [f"{group}={name}" for group in GROUPS[1:] for name in self.options.catalog.names(group)]
-            return f"there is no section {section} here. {nearest(section, [*Mode, *GROUPS, 'agent', *options])}"
-        prefixed = [known for known in usable if known.endswith(f".{key}")]
-        return f"there is no key {key} here. {nearest((prefixed or [key])[0], usable)}"
+def _condition(name: str, owner: Option) -> tuple[str, Value]:
+    """What a section's name asks of a job, such as ("learner", "td")."""
+    if "=" not in name:
+        return "mode", Mode(name)
+    key, _, text = name.partition("=")
+    if not key.startswith("task."):
+        return key, text
+    if key not in owner.keys:
+        raise InputError(f"there is no key {key}. {nearest(key, owner.keys)}")
+    return key, checked(key, yaml.safe_load(text), owner.keys[key].annotation)

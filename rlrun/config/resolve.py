@@ -1,238 +1,209 @@
-"""Keys become jobs and their grids. From weakest to strongest: an option's file, the task's protocol, the request."""
+"""Layers become jobs. `Resolver._merged` is where every key, such as alpha, gets its value."""
 
 import itertools
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from typing import Annotated, Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from rlrun.config.grid import Grid
-from rlrun.config.interpolation import Interpolation, constant, is_interpolated
-from rlrun.config.kwargs import usual_kwargs, with_kwargs
-from rlrun.config.layers import layered
-from rlrun.config.limits import MAX_JOBS, MAX_RUNS, MAX_SETTINGS, refuse_over
-from rlrun.config.options import GROUPS, Option
-from rlrun.config.protocol import Protocol, ProtocolCheck, ProtocolDefaults
+from rlrun.config import choose
+from rlrun.config.expand import Expansion, names_of
+from rlrun.config.interpolation import constant
+from rlrun.config.keys import RUN_KEYS
+from rlrun.config.kwargs import refuse_objects, usual_kwargs, with_kwargs
+from rlrun.config.layers import Layer, Merged, Source, merge
+from rlrun.config.limits import MAX_JOBS, refuse_over
+from rlrun.config.option import Option
+from rlrun.config.options import Options
+from rlrun.config.protocol import protocol_layers
+from rlrun.config.protocol_check import ProtocolCheck
 from rlrun.config.space import SAMPLE, Point, Space
 from rlrun.config.unused import KeyUsage
-from rlrun.errors import InputError
-from rlrun.files import CONFIG_FOLDER
-from rlrun.job import RunOptions
-from rlrun.learners.step_rules import RULE_OF_KEY, STEP_RULES
+from rlrun.errors import Conflict, InputError
+from rlrun.job import GROUPS, Job
 from rlrun.modes import Mode
-from rlrun.problems.factory import Job, ProblemFactory
-from rlrun.results.columns import CHOICES
-from rlrun.training.control.options import AgentOptions
-from rlrun.values import KWARGS, Key, Range, keys_of, swept_values
+from rlrun.problems.build import Builder, View
+from rlrun.values import KWARGS, Values, swept_values
 
-RUNS = Annotated[int, Range(1, MAX_RUNS)]
-_MODE_NAMES = {
-    Mode.PREDICTION: "prediction",
-    Mode.ACTION_VALUES: "control with action values",
-    Mode.DISCRETE_ACTOR: "control with an actor",
-    Mode.CONTINUOUS_ACTOR: "control with continuous actions",
-}
+
+@dataclass(eq=False)
+class _Combination:
+    """One task and one of each other option that a sweep names."""
+
+    requested: list[Layer]  # the sweep's layers
+    task: Option
+    named: list[Option]
+    supplied: Values = field(default_factory=dict)  # the keys that got their values from a protocol
+    withdrawn: set[str] = field(default_factory=set)  # those that have had to give way
+
+
+class _TaskPoint(NamedTuple):
+    """One value for each of a task's keys."""
+
+    task: Option  # with a key for each of its kwargs
+    values: Point
+    held: Point  # the values of the user's sweeps that lead to this point
 
 
 class Resolver:
-    def __init__(self, factory: ProblemFactory, only: Mode | None = None, constants: Mapping[str, Any] = {}) -> None:
-        self.factory, self.options, self.defaults = factory, factory.options, factory.options.catalog.defaults
-        self.usage = KeyUsage(self.options)
-        self._only, self._constants = only, constants
-        run_keys = keys_of(RunOptions, "") | {"runs": Key(RUNS, None)}
-        self._run_keys = {name: Key(key.annotation, self.defaults[name]) for name, key in run_keys.items()}
-        self._checked_protocols: set[str] = set()
-        self._jobs = self._settings = 0
-        self._protocol_defaults: dict[str, ProtocolDefaults] = {}  # by the request and the choices that it names
+    """Turns the sweeps of one command into jobs."""
 
-    def start_again(self) -> None:
-        """Forget the grids so far, but not the defaults that gave way."""
-        self.usage = KeyUsage(self.options)
-        self._jobs = self._settings = 0
-
-    def grids(self, request: Mapping[str, Any]) -> Iterator[Grid]:
-        if request.get("steps") is not None and request.get("episodes") is not None:
-            raise InputError("Give steps or episodes, not both.")
-        named = {"task": self.defaults["task"]} | {group: request[group] for group in GROUPS if group in request}
-        lists = [
-            _numbered([self.options.get(group, name) for name in swept_values(group, constant(group, names), Any)])
-            for group, names in named.items()
-        ]
-        for task, *others in itertools.product(*lists):
-            protocol = Protocol.of(task)
-            case = repr([request, str(task), *map(str, others)])
-            defaults = self._protocol_defaults.setdefault(case, ProtocolDefaults(list(request)))
-            for widened, values, held in self._task_values(task, others, protocol, request):
-                views = {mode: view for view in self.factory.tasks(task, values) for mode in view.modes}
-                self._check_protocol(protocol, list(views))
-                mode = self._mode(task, list(views), others)
-                choices, usual = self._choices(mode, [widened, *others], protocol, views[mode], defaults)
-                sections = protocol.layers(
-                    [mode, *(choices[group] for group in CHOICES[1:])], values, choices["network"]
-                )
-                given = layered(usual, defaults.kept(layered(protocol.keys, *sections)), request)
-                yield from self._grids(mode, choices, given, request, held, defaults)
-
-    def _task_values(
-        self, task: Option, others: list[Option], protocol: Protocol, request: Mapping[str, Any]
-    ) -> Iterator[tuple[Option, Point, Point]]:
-        """The task with a key for each of its kwargs, the values of its keys, and the request's choices behind them.
-
-        The ways of learning can depend on these values, so they come before the other options are chosen.
-        """
-        given, constants = layered(protocol.keys, request), self._names([task, *others])
-        followed = self._run_keys | {name: key for option in others for name, key in option.keys_in_any_mode.items()}
-        own_keys = [name for name in task.keys if name != KWARGS]
-        for own in self._task_points(Space(followed | task.keys, given, constants), own_keys, {}):
-            usual = usual_kwargs(task.keys, own)
-            self.usage.known.update(usual)
-            keys = with_kwargs(task.keys, usual, given)
-            space = Space(followed | keys, given, constants)
-            for point in self._task_points(space, list(keys), own):
-                held = {key: one for key, one in point.items() if key in (*request, SAMPLE) and space.is_plain(key)}
-                yield replace(task, keys=keys), {key: point[key] for key in keys}, held
-
-    def _task_points(self, space: Space, keys: list[str], fixed: Point) -> Iterator[Point]:
-        refuse_over(space.size(keys, fixed), MAX_JOBS, "jobs or more", "Sweep fewer keys of the task.")
-        return space.points(keys, fixed)
-
-    def _check_protocol(self, protocol: Protocol, task_modes: list[Mode]) -> None:
-        task = protocol.task
-        # The package's tasks speak of its own options, which a user's folder may replace with others.
-        may_be_shadowed = self.options.catalog.user_folders and task.path.is_relative_to(CONFIG_FOLDER)
-        borrows_file = hasattr(task.function, "build")  # arrays take the protocol of task=file
-        if task.protocol and str(task) not in self._checked_protocols and not may_be_shadowed and not borrows_file:
-            keys_by_mode = {mode: [*self._common_keys(mode), *RULE_OF_KEY, "samples"] for mode in Mode}
-            ProtocolCheck(protocol, self.options, keys_by_mode, task_modes).run()
-            self._checked_protocols.add(str(task))
-
-    def _mode(self, task: Option, modes: list[Mode], named: list[Option]) -> Mode:
-        """Of the task's ways of learning that fit all the choices made, one that a choice prefers, or the first."""
-        if self._only and self._only not in modes:
-            raise InputError(
-                f"This needs a task for {_MODE_NAMES[self._only]}, and {task} is for {_MODE_NAMES[modes[0]]}."
-            )
-        modes, settled = [self._only] if self._only else modes, [task]
-        for option in named:
-            if not (fitting := [mode for mode in modes if mode in option.modes]):
-                others = [one.name for one in self.options.all(option.group) if set(one.modes) & set(modes)]
-                raise InputError(
-                    f"{option} is for {' or '.join(_MODE_NAMES[Mode(mode)] for mode in option.modes)}, but "
-                    f"{' '.join(map(str, settled))} is {' or '.join(_MODE_NAMES[mode] for mode in modes)}. "
-                    f"The choices of {option.group} that work there: {', '.join(others)}."
-                )
-            modes = fitting
-            settled.append(option)
-        return next((Mode(option.prefers) for option in named if option.prefers in modes), modes[0])
-
-    def _choices(
-        self, mode: Mode, named: list[Option], protocol: Protocol, view: Any, defaults: ProtocolDefaults
-    ) -> tuple[dict[str, Option], dict[str, Any]]:
-        """An option for each group: the named one, or else the task's or the usual one. And the usual keys."""
-        by_group, usual = {option.group: option for option in named}, self.defaults["modes"][mode]
-        if "network" not in by_group:
-            by_group["network"] = self.options.get("network", (self.defaults | protocol.section(mode))["network"])
-        if not (network := by_group["network"]).path.is_relative_to(CONFIG_FOLDER):
-            self._check_protocol(Protocol.of(network), list(Mode))
-        preferred = defaults.kept(layered(*protocol.layers([mode], {}, network)))
-
-        def chosen(group: str) -> Option:
-            option = by_group.get(group) or self.options.get(group, (usual | preferred)[group])
-            return option.in_mode(mode)
-
-        if mode is Mode.DISCRETE_ACTOR and chosen("learner").off_policy:
-            usual = usual | {"target.n": 1} | ({} if view.behavior is None else {"exploration": "behavior"})
-        return {group: chosen(group) for group in GROUPS}, usual
-
-    def _common_keys(self, mode: Mode) -> dict[str, Key]:
-        """The keys that belong to no option."""
-        return self._run_keys if mode is Mode.PREDICTION else self._run_keys | keys_of(AgentOptions, "agent.")
-
-    def _names(self, options: list[Option]) -> dict[str, Any]:
-        """What `${learner}` and `${task.label}` stand for."""
-        names = dict(self._constants)
-        for option in options:
-            prefix = "" if option.group == "learner" else f"{option.group}."
-            names[option.group] = option.name
-            for key, text in {f"{prefix}name": option.name, f"{prefix}label": option.label}.items():
-                if key not in option.keys:
-                    names[key] = text
-        return names
-
-    def _grids(
+    def __init__(
         self,
-        mode: Mode,
-        choices: dict[str, Option],
-        given: dict[str, Any],
-        request: Mapping[str, Any],
-        held: Point,
-        defaults: ProtocolDefaults,
-    ) -> Iterator[Grid]:
-        task, learner, network = choices["task"], choices["learner"], choices["network"]
-        job_keys = with_kwargs(task.keys, {}, given) | task.keys
-        for group in GROUPS[2:]:
-            job_keys |= choices[group].keys
-        job_keys |= self._common_keys(mode)
-        self.usage.note_tiles(request, task, network)
-        names = self._names(list(choices.values()))
-        jobs = Space(job_keys | learner.keys, given, names)
-        fixed, by_rule = jobs.held_to(held), {}
-        for point in jobs.points(["step_rule"], fixed):
-            ruled = _with_rule_keys(learner, rule := point["step_rule"])
-            by_rule[rule] = ruled, (space := Space(job_keys | ruled.keys, given, names))
-            owners = {"agent": _MODE_NAMES[mode], "step_rule": f"step_rule={rule}", **choices}
-            self.usage.note(request, space.keys, owners)
-            self._refuse_oversize(space, job_keys, point)
-        for point in jobs.points(job_keys, fixed):
-            learner, space = by_rule[point["step_rule"]]
-            # A linear job names no network, and so is the same job as before there were any.
-            values: Point = {"network": network.name} if network.keys else {}
-            values |= {key: point[key] for key in job_keys if key != "runs"}
-            if values["task.log"] and mode is Mode.PREDICTION and not (request.get("steps") or request.get("episodes")):
-                values["steps"] = values["episodes"] = None  # the log's own length
-            labelled = {group: _labelled((choices | {"learner": learner})[group], space, point) for group in CHOICES}
-            job = Job(mode=mode, values=values, **labelled)
-            repeats = mode is Mode.PREDICTION and "runs" not in request and not self.factory.setup(job).runs_differ
-            settings = space.matrix(list(learner.keys), point)
-            runs = 1 if repeats else point["runs"]
-            yield Grid(job, settings, runs, space, point | values, defaults)
-        self.usage.referenced.update(jobs.referenced, *(space.referenced for _, space in by_rule.values()))
+        sweeps: Sequence[list[Layer]],
+        options: Options,
+        builder: Builder,
+        constants: Values | None = None,
+        only: Mode | None = None,
+    ) -> None:
+        """`constants` are further names for `${...}`. With `only`, every job has that way of learning."""
+        self._options = options
+        self._builder = builder
+        self._constants = constants or {}
+        self._only = only
+        self._checked_protocols: set[str] = set()
+        self._behind: dict[str, list[_Combination]] = {}  # by each job's config
+        self._combinations: list[_Combination] = []
+        for layers in sweeps:
+            self._combinations += self._combinations_of(layers)
 
-    def _refuse_oversize(self, space: Space, job_keys: Mapping[str, Key], fixed: Point) -> None:
-        if len(space.candidates("runs")) > 1:
-            raise InputError("runs cannot be swept: the first runs of a larger number are the same runs. Give one.")
-        self._jobs += space.size(job_keys, fixed)
-        self._settings += space.size(space.keys, fixed)
-        cure = "Only the learner's parameters share a job: sweep fewer other keys."
-        refuse_over(self._jobs, MAX_JOBS, "jobs or more", cure)
-        refuse_over(self._settings, MAX_SETTINGS, "settings or more", "Use a coarser grid, or several commands.")
+    def resolve(self) -> Expansion:
+        """All the jobs, with what became of each key. Sweeps that share a job give it once."""
+        expansion = Expansion(KeyUsage(self._options), self._builder, self._constants)
+        for combination in self._combinations:
+            requested = merge(combination.requested).values
+            for point in self._task_points(combination, expansion.usage):
+                mode, view = self._mode(combination, point)
+                chosen = self._choose(combination, point.task, mode, view)
+                merged = self._merged(combination, chosen, mode, view, point.values)
+                _note_supplied(combination, merged)
+                for job in expansion.add(mode, chosen, merged.values, requested, point.held):
+                    self._behind.setdefault(job.config_text, []).append(combination)
+        return expansion
+
+    def give_way(self, job: Job, conflict: Conflict) -> Values:
+        """Withdraw the protocol's defaults that cause a job's conflict, and return them. Then resolve again."""
+        withdrawn: Values = {}
+        for combination in dict.fromkeys(self._behind[job.config_text]):
+            leaving = _defaults_behind(conflict, combination)
+            combination.withdrawn.update(leaving)
+            withdrawn |= leaving
+        return withdrawn
+
+    def _merged(
+        self, combination: _Combination, chosen: dict[str, Option], mode: Mode, view: View, task_values: Point
+    ) -> Merged:
+        """The value of every key. A key that no layer has keeps the default in its function's signature."""
+        layers = [choose.run_layer(self._options)]  # conf/config.yaml
+        for option in chosen.values():
+            layers += option.layers  # such as conf/learner/td.yaml
+        layers.append(choose.mode_layer(mode, self._options))
+        layers.append(choose.off_policy_layer(mode, chosen["learner"], view))
+        layers += self._protocols(combination, chosen["network"])  # in the task's file and the network's
+        layers += combination.requested  # the primary config, the experiment or study, and the command
+
+        names = {group: option.name for group, option in chosen.items()}
+        return merge(layers, facts={"mode": mode} | names | task_values)
+
+    def _protocols(self, combination: _Combination, network: Option) -> list[Layer]:
+        layers = protocol_layers(combination.task, network)
+        return [layer.without(combination.withdrawn) for layer in layers]
+
+    def _combinations_of(self, layers: list[Layer]) -> Iterator[_Combination]:
+        values = {"task": self._options.catalog.defaults["task"]} | merge(layers).values
+        if values.get("steps") is not None and values.get("episodes") is not None:
+            raise InputError("Give steps or episodes, not both.")
+        swept = []
+        for group in GROUPS:
+            if group in values:
+                names = swept_values(group, constant(group, values[group]))
+                swept.append(self._options.swept(group, names))
+        for task, *named in itertools.product(*swept):
+            yield _Combination(layers, task, named)
+
+    def _task_points(self, combination: _Combination, usage: KeyUsage) -> Iterator[_TaskPoint]:
+        """The ways of learning can depend on a task's keys, so these get values before other options are chosen."""
+        task = combination.task
+        layers = [choose.run_layer(self._options), *task.layers]
+        followed = dict(RUN_KEYS)  # the keys that a task's key can follow
+        for option in combination.named:
+            layers += option.layers
+            followed |= option.keys_in_any_mode
+        values = merge([*layers, *protocol_layers(task), *combination.requested]).values
+        requested = merge(combination.requested).values
+        constants = self._constants | names_of([task, *combination.named])
+
+        own_keys = [name for name in task.keys if name != KWARGS]
+        for own in _few_points(Space(followed | task.keys, values, constants), own_keys, {}):
+            usual = usual_kwargs(task.keys, own)  # these depend on the other keys, such as task.id
+            usage.known.update(usual)
+            keys = with_kwargs(task.keys, values, usual)
+            space = Space(followed | keys, values | {KWARGS: None}, constants)
+            for point in _few_points(space, list(keys), own):
+                swept = [key for key in point if key in requested or key == SAMPLE]
+                held = {key: point[key] for key in swept if not space.formulas(key)}
+                yield _TaskPoint(replace(task, keys=keys), {key: point[key] for key in keys}, held)
+
+    def _mode(self, combination: _Combination, point: _TaskPoint) -> tuple[Mode, View]:
+        """Build the task, to see which ways of learning it allows, and choose one."""
+        task = combination.task
+        refuse_objects(point.values)
+        views = self._builder.task(task.choice.function, point.values).views
+        modes = list(views)
+        self._check_protocol(task, modes)
+        if self._only:
+            if self._only not in modes:
+                wanted = choose.MODE_NAMES[self._only]
+                raise InputError(f"This needs a task for {wanted}, and {task} is for {choose.MODE_NAMES[modes[0]]}.")
+            modes = [self._only]
+        mode = choose.choose_mode(task, modes, combination.named, self._options)
+        return mode, views[mode]
+
+    def _choose(self, combination: _Combination, task: Option, mode: Mode, view: View) -> dict[str, Option]:
+        """An option for each group: the one that the sweep names, or else the protocol's, or else the usual one."""
+        named = {option.group: option for option in (task, *combination.named)}
+        if "network" not in named:
+            named["network"] = choose.default_network(task, mode, self._options)
+        network = named["network"]
+        self._check_protocol(network, list(Mode))
+        usual = [choose.mode_layer(mode, self._options)]
+        protocols = self._protocols(combination, network)
+
+        def option_of(group: str) -> Option:
+            if group in named:
+                return named[group].in_mode(mode)
+            names = merge([*usual, *protocols], facts={"mode": mode, "network": network.name}).values
+            return self._options.get(group, names[group]).in_mode(mode)
+
+        usual.append(choose.off_policy_layer(mode, option_of("learner"), view))
+        return {group: option_of(group) for group in GROUPS}
+
+    def _check_protocol(self, owner: Option, modes: list[Mode]) -> None:
+        """rlrun's own protocols are checked by its tests."""
+        if owner.is_users and str(owner) not in self._checked_protocols:
+            ProtocolCheck(owner, modes, self._options).run()
+            self._checked_protocols.add(str(owner))
 
 
-def _numbered(options: list[Option]) -> list[Option]:
-    """Tasks that are objects have no names of their own, so several go by their places in the list."""
-    if sum(hasattr(option.function, "build") for option in options) < 2:
-        return options
-    named = []
-    for place, option in enumerate(options, start=1):
-        if hasattr(option.function, "build"):
-            option = replace(option, name=f"{option.name}_{place}", label=f"{option.label} {place}")
-        named.append(option)
-    return named
+def _few_points(space: Space, keys: list[str], fixed: Point) -> Iterator[Point]:
+    refuse_over(space.size(keys, fixed), MAX_JOBS, "jobs or more", "Sweep fewer keys of the task.")
+    return space.points(keys, fixed)
 
 
-def _with_rule_keys(learner: Option, rule: str) -> Option:
-    """A step rule's keys join the learner's parameters, so that their values share a job as those do."""
-    keys = keys_of(STEP_RULES[rule], "")
-    for key in keys.keys() & learner.keys.keys():
-        raise InputError(f"{key} is a key of step_rule={rule}, and a parameter of {learner} too. Rename the parameter.")
-    return replace(learner, keys=learner.keys | keys)
+def _note_supplied(combination: _Combination, merged: Merged) -> None:
+    for key, layer in merged.origins.items():
+        if layer.source is Source.PROTOCOL:
+            combination.supplied[key] = merged.values[key]
 
 
-def _labelled(option: Option, space: Space, point: Point) -> Option:
-    """A label follows keys too. A parameter that is swept within the job stands there by its name."""
-    if not is_interpolated(option.label):
-        return option
-    label = Interpolation(f"{option}'s label", option.label, space.known)
-    values = {}
-    for key in label.references:
-        values[key] = next(space.points([key], point))[key] if space.size([key], point) == 1 else key
-    return replace(option, label=str(label(values)))
+def _defaults_behind(conflict: Conflict, combination: _Combination) -> Values:
+    """The keys of the first side of a conflict that only a protocol stands for, if there is such a side."""
+    requested = merge(combination.requested).values
+    for side in conflict.sides:
+        # To give `exploration.heads` is to ask for the exploration that has it.
+        prefixes = tuple(f"{key}." for key in side)
+        if any(key in side or key.startswith(prefixes) for key in requested):
+            continue
+        keys = [key for key in side if key in combination.supplied and key not in combination.withdrawn]
+        if keys:
+            return {key: combination.supplied[key] for key in keys}
+    return {}

@@ -1,89 +1,117 @@
 """Which options took each key of a command, so that none is silently dropped."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
-from rlrun.config.layers import group_of
-from rlrun.config.options import GROUPS, Option, Options
+from rlrun.config.keys import AGENT_KEYS
+from rlrun.config.layers import Layer, Source, group_of, merge
+from rlrun.config.option import Option
+from rlrun.config.options import Options
 from rlrun.errors import InputError, nearest
+from rlrun.job import GROUPS
 from rlrun.learners.step_rules import RULE_OF_KEY
-from rlrun.training.control.options import AgentOptions
-from rlrun.values import KWARGS, KWARGS_PREFIX, keys_of
+from rlrun.values import KWARGS, KWARGS_PREFIX, Values
 
 _OF_FILES = ("defaults", "hydra.run", "hydra.sweep", "hydra.sweeper", "hydra.launcher")  # read before the other keys
 _TILE_KEYS = ("task.tilings", "task.tiles", "task.ranges")
 
 
 class KeyUsage:
+    """Is told of each job's keys, and then judges the keys that the user gave."""
+
     def __init__(self, options: Options) -> None:
         self._options = options
         self._command_keys = {*options.catalog.defaults, *GROUPS} - {"modes"}
-        self.known = {*self._command_keys, "samples"}
+        self.known = {*self._command_keys, "samples"}  # every key that some job has
         self.referenced: set[str] = set()  # by a `${...}`, which makes any key a variable
-        # For each key, the options that have it and those that lack it. The dicts are ordered sets.
-        self._takers: dict[str, dict[str, None]] = defaultdict(dict)
-        self._lackers: dict[str, dict[str, None]] = defaultdict(dict)
-        self._idle: dict[str, None] = {}
+        # For each key, the options that have it and those that lack it, such as "learner=td".
+        self._takers: dict[str, list[str]] = defaultdict(list)
+        self._lackers: dict[str, list[str]] = defaultdict(list)
+        self._notices: list[str] = []
 
-    def note(self, given: Iterable[str], job_keys: Collection[str], owners: Mapping[str, object]) -> None:
-        """`owners` names the job's option in each group, and its step rule."""
+    def note(
+        self, requested: Values, job_keys: Collection[str], owners: Mapping[str, str], chosen: Mapping[str, Option]
+    ) -> None:
+        """Note which requested keys a job takes. `owners` names what stands for its agent and its step rule."""
         self.known.update(job_keys)
-        for key in given:
-            if key not in self._command_keys:
-                owner = str(owners.get("step_rule" if key in RULE_OF_KEY else group_of(key), owners["learner"]))
-                by_key = self._takers if key in job_keys else self._lackers
-                by_key[key][owner] = None
-
-    def note_tiles(self, given: Mapping[str, object], task: Option, network: Option) -> None:
-        if network.keys and "task.tilings" in task.keys:
-            for key in (key for key in _TILE_KEYS if key in given and key in task.keys):
-                self._idle[f"{key} has no effect with {network}, which reads the observation itself."] = None
+        owners = {group: str(option) for group, option in chosen.items()} | dict(owners)
+        for key in requested:
+            if key in self._command_keys:
+                continue
+            group = "step_rule" if key in RULE_OF_KEY else group_of(key)
+            owner = owners.get(group, owners["learner"])
+            listed = self._takers[key] if key in job_keys else self._lackers[key]
+            if owner not in listed:
+                listed.append(owner)
+        network = chosen["network"]
+        if network.keys and "task.tilings" in job_keys:
+            for key in _TILE_KEYS:
+                if key in requested and key in job_keys:
+                    self._notices.append(f"{key} has no effect with {network}, which reads the observation itself.")
 
     def is_unused(self, key: str) -> bool:
-        return bool(self._lackers.get(key)) and not self._takers.get(key) and key not in self.referenced
+        """Whether no job took a key, and nothing refers to it."""
+        return bool(self._lackers[key]) and not self._takers[key] and key not in self.referenced
 
-    def exists(self, key: str) -> bool:
+    def judge(self, sweeps: Sequence[list[Layer]]) -> list[str]:
+        """Refuse a key that no job takes. Returns the notices, as for a file's key of an option that is not in use."""
+        notices = list(self._notices)
+        for layers in sweeps:
+            for key, layer in merge(layers).origins.items():
+                file = f"{layer.file}: " if layer.file else ""
+                if self.is_unused(key):
+                    if not _may_be_idle(key, layer, layers) or not self._exists(key):
+                        raise InputError(file + self._complaint(key))
+                    notices.append(f"{file}{key} has no effect, since no option in use has it.")
+                elif self._takers[key] and self._lackers[key] and layer.source is not Source.STUDY:
+                    takers = _names(self._takers[key])
+                    notices.append(f"{key} goes to {takers} only, not to {_names(self._lackers[key])}.")
+        return notices
+
+    def _exists(self, key: str) -> bool:
         """Whether other choices would take the key."""
-        return key in keys_of(AgentOptions, "agent.") or key in RULE_OF_KEY or bool(self._owners(key))
+        return key in AGENT_KEYS or key in RULE_OF_KEY or bool(self._options_with(key))
 
-    def refuse_unused(self, keys: Iterable[str]) -> None:
-        for key in keys:
-            if self.is_unused(key):
-                raise InputError(self.complaint(key))
-
-    def complaint(self, key: str) -> str:
-        group, lackers = group_of(key), " or ".join(self._lackers[key])
+    def _complaint(self, key: str) -> str:
+        lackers = " or ".join(self._lackers[key])
         if key == "samples":
             return "samples is the size of a random search, but no key has an interval, such as lmbda=interval(0,1)."
-        if (argument := KWARGS_PREFIX + key.removeprefix("task.")) in self.known:
-            return f"There is no key {key}. Did you mean {argument}?"
-        if key in keys_of(AgentOptions, "agent."):
+        as_kwarg = KWARGS_PREFIX + key.removeprefix("task.")
+        if as_kwarg in self.known:
+            return f"There is no key {key}. Did you mean {as_kwarg}?"
+        if key in AGENT_KEYS:
             return f"{key} is for control, and this is {lackers}."
         if key in RULE_OF_KEY:
             return f"{key} belongs to step_rule={RULE_OF_KEY[key]}, and this is {lackers}."
-        if owners := self._owners(key):
+        if owners := self._options_with(key):
+            group = group_of(key)
             own = sorted(name for name in self.known - self._command_keys - {"samples"} if group_of(name) == group)
             return (
                 f"{lackers} has no {key}, which belongs to {group}={' or '.join(owners)}. "
                 f"Its own keys: {', '.join(own) or 'none'}."
             )
         known = sorted(self.known)
-        prefixed = [name for name in known if name.endswith(f".{key}")]
-        return f"There is no key {key}. {nearest((prefixed or [key])[0], [*known, *_OF_FILES])}"
+        with_a_prefix = [name for name in known if name.endswith(f".{key}")]
+        return f"There is no key {key}. {nearest(with_a_prefix[0] if with_a_prefix else key, [*known, *_OF_FILES])}"
 
-    def _owners(self, key: str) -> list[str]:
-        group, declared = group_of(key), KWARGS if key.startswith(KWARGS_PREFIX) else key
+    def _options_with(self, key: str) -> list[str]:
+        group = group_of(key)
         if group not in GROUPS:
             return []
+        declared = KWARGS if key.startswith(KWARGS_PREFIX) else key
         return [option.name for option in self._options.all(group) if declared in option.keys_in_any_mode]
 
-    def notices(self, keys: Iterable[str]) -> list[str]:
-        return list(self._idle) + [
-            f"{key} goes to {_listed(self._takers[key])} only, not to {_listed(self._lackers[key])}."
-            for key in keys
-            if self._takers.get(key) and self._lackers.get(key)
-        ]
+
+def _may_be_idle(key: str, layer: Layer, layers: Sequence[Layer]) -> bool:
+    """A file may hold keys for an option that it does not choose itself, or that a stronger layer replaces."""
+    if layer.source is Source.COMMAND:
+        return False
+    origins = merge(layers).origins
+    if layer.source is Source.STUDY:  # to name any choice can take some of its sweeps away
+        return any(origins[group].source is not Source.STUDY for group in GROUPS if group in origins)
+    group = "task" if key.startswith("agent.") else group_of(key)
+    return group not in origins or origins[group].source is not layer.source
 
 
-def _listed(owners: Iterable[str]) -> str:
+def _names(owners: Sequence[str]) -> str:
     return ", ".join(owner.rpartition("=")[2] for owner in owners)

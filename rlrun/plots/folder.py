@@ -26,7 +26,7 @@ _MIN_PDF_DPI = 300  # for the parts that are rasterized
 def write_plots(results: Results, folder: Path) -> tuple[list[Image], list[str]]:
     """Write a study's figures, or else those that fit the sweep. Return them, the main one first, and the notices."""
     data = results.dataset
-    study_figures = (results.manifest.study or {}).get("figures", {})
+    study_figures = results.manifest.study.figures if results.manifest.study else {}
     listed = {name: View(**fields) for name, fields in study_figures.items()}
     views = _with_something_to_show(data, listed)
     notices = []

@@ -102,7 +102,7 @@ def _method_colors(data: Dataset, rows: list[int]) -> list[ColorType]:
     cycle = users_colors()
     if cycle:
         return [cycle[index % len(cycle)] for index in range(len(rows))]
-    own_colors = [data.job_of(row).labels.get("color", "").upper() for row in rows]
+    own_colors = [data.job_of(row).choices["learner"].color.upper() for row in rows]
     taken = {color for color in own_colors if color}
     colors: list[ColorType] = []
     for color in own_colors:

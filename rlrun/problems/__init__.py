@@ -1,1 +1,1 @@
-"""Builds each job into a Problem, and notes what it was built from."""
+"""From a Job to its Problem. `build` puts one together, `digests` says what from, and `factory` is the way in."""

@@ -2,22 +2,25 @@
 
 from collections.abc import Callable
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import Generic, TypeVar
 
 import numpy as np
 
 MAX_BYTES = 32_000_000
 _OBJECT_BYTES = 100  # a rough size of anything but an array
 
+Entry = TypeVar("Entry")
 
-class SizedCache:
+
+class SizedCache(Generic[Entry]):
     """Drops what was used longest ago. It always keeps the latest entry, however large."""
 
     def __init__(self) -> None:
-        self._entries: dict[str, Any] = {}  # the latest is last
+        self._entries: dict[str, Entry] = {}  # the latest is last
         self._sizes: dict[str, int] = {}  # of all but the latest
 
-    def get(self, key: str, build: Callable[[], Any]) -> Any:
+    def get(self, key: str, build: Callable[[], Entry]) -> Entry:
+        """The entry for a key. It is built if it is not here."""
         latest = next(reversed(self._entries), None)
         if key == latest:
             return self._entries[key]
@@ -28,14 +31,18 @@ class SizedCache:
             del self._sizes[key]
         while sum(self._sizes.values()) > MAX_BYTES:
             oldest = next(iter(self._entries))
-            del self._entries[oldest], self._sizes[oldest]
+            del self._entries[oldest]
+            del self._sizes[oldest]
         if key not in self._entries:
             self._entries[key] = build()
         return self._entries[key]
 
 
 def _size(root: object) -> int:
-    total, seen, waiting = 0, set(), [root]
+    """Roughly the bytes of an object and of all that it holds."""
+    total = 0
+    seen = set()
+    waiting = [root]
     while waiting:
         value = waiting.pop()
         if id(value) in seen or isinstance(value, type | ModuleType | FunctionType):

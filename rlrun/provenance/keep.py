@@ -3,114 +3,105 @@
 import io
 import platform
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
-from rlrun.config.options import Option
-from rlrun.files import as_opened, atomic, content_digest, copy_file, file_digest, is_installed
-from rlrun.problems.factory import Job
+from rlrun.files import PACKAGE, as_opened, atomic, content_digest, copy_file, file_digest, is_installed
 from rlrun.provenance.definitions import standalone
 from rlrun.provenance.git import repositories
-from rlrun.provenance.objects import add_reference, is_built_in, outdated_files, task_digest
+from rlrun.provenance.objects import outdated_files
 from rlrun.provenance.sources import Sources, imported_modules
-from rlrun.provenance.uses import Use
 from rlrun.results.history import SOURCES, Command
-from rlrun.sweep.plan import Plan
+from rlrun.results.uses import Use
 from rlrun.tasks.arrays import MDP, save_mdp
 from rlrun.tasks.gym.make import find_spec
-from rlrun.tasks.simulation import Simulation
 
 MAX_KEPT_MEGABYTES = 500
 ENVIRONMENT = "task.id="  # begins the name of a kept registration
 _PACKAGES = ("rlrun", "numpy", "llvmlite", "scipy", "pandas", "matplotlib", "hydra-core", "gymnasium")
 _REGISTERED = ("id", "entry_point", "max_episode_steps", "kwargs", "additional_wrappers")
-_CHECKOUT = Path(__file__).parents[2]
 
 
-def new_command(text: str, **facts: Any) -> Command:
+def new_command(text: str, env_set: Sequence[str] = (), repeats: str = "") -> Command:
+    """The record of a command that begins now."""
     now = datetime.now(UTC).isoformat(sep=" ", timespec="milliseconds")
-    return Command(text, _versions(), now, working_folder=Path.cwd().as_posix(), **facts)
+    return Command(text, _versions(), now, working_folder=Path.cwd().as_posix(), env_set=list(env_set), repeats=repeats)
 
 
+@cache
 def _versions() -> dict[str, str]:
-    found = {"python": platform.python_version()}
+    versions = {"python": platform.python_version()}
     for package in _PACKAGES:
         with suppress(metadata.PackageNotFoundError):
-            found[package] = metadata.version(package)
-    return found
+            versions[package] = metadata.version(package)
+    return versions
 
 
-def object_name(group: str, name: str, arrays_digest: str | None = None) -> str:
-    """All tasks of arrays have one name, so their digests tell them apart."""
-    return f"{group}={name} {arrays_digest}" if arrays_digest else f"{group}={name}"
+class UserFiles:
+    """Collects all that is the user's in a command, and then keeps it in the folder's `sources/`."""
 
-
-class Belongings:
-    """All that is the user's in a plan."""
-
-    def __init__(self, plan: Plan) -> None:
-        self._env_set = plan.request.env_set
-        self._config_folders = plan.catalog.user_folders
-        self._objects: dict[str, Any] = {}  # what has no file of its own
-        self._left_out: dict[str, str] = {}
-        self._copies: dict[str, Path | bytes] = {}  # by DIGEST/NAME
+    def __init__(self, config_folders: Sequence[Path]) -> None:
+        self._config_folders = config_folders
+        self._files: set[Path] = set()  # the configs, and the files that keys name
         self._sources: list[Sources] = []
-        self._files = plan.catalog.users_files
-        for part in plan.parts:
-            self._files.update(
-                as_opened(part.job.values[key]) for key in part.record.contents if key in part.job.values
-            )
-            for option in part.job.choices:
-                self._add_option(part.job, option, plan.factory.sources(part.job, option))
-            for reference in part.job.own_metrics:
-                if reference.startswith("__main__."):
-                    self._objects[reference] = plan.factory.options.function(reference)
-        for reference in plan.factory.options._functions:  # a task's protocol may name further options
-            if not is_built_in(reference):
-                self._sources.append(Sources())
-                add_reference(self._sources[-1], reference)
+        self._objects: dict[str, object] = {}  # what has no file of its own
+        self._left_out: dict[str, str] = {}  # with the reasons
+        self._copies: dict[str, Path | bytes] = {}  # by DIGEST/NAME: what is still to be written
+
+    def add_files(self, paths: Iterable[Path]) -> None:
+        """Keep some configs or input files."""
+        self._files.update(paths)
+
+    def add_sources(self, sources: Sources) -> None:
+        """Keep the modules and the data that a function rests on."""
+        self._sources.append(sources)
+        for path in outdated_files(sources):
+            self._left_out[f"The code that ran from {path}"] = "the file was edited after Python had imported it"
+
+    def add_object(self, name: str, value: object) -> None:
+        """Keep a function or a task of a notebook or a script."""
+        self._objects[name] = value
+
+    def add_registration(self, environment_id: str) -> None:
+        """Keep how a Gymnasium environment is registered, where nothing in the config says what registers it."""
+        spec = find_spec(environment_id)
+        self._objects[ENVIRONMENT + spec.id] = {name: getattr(spec, name) for name in _REGISTERED}
+
+    def listed_in(self, command: Command) -> Command:
+        """The command, with all that was added and with the state of its git repositories."""
         if any(sources.modules for sources in self._sources):  # they may import others by computed names
             self._add_modules(imported_modules())
-
-    def command(self, text: str) -> Command:
         objects = {name: self._keep_object(name, value) for name, value in self._objects.items()}
         paths = self._paths()
         files = self._keep_files(paths)
-        # Where rlrun runs from a checkout, its commit says more than its version.
-        checkout = [_CHECKOUT] if (_CHECKOUT / ".git").exists() else []
-        return new_command(
-            text,
-            repositories=repositories(paths, [Path.cwd(), *checkout]),
+        folders = [Path.cwd()]
+        if (PACKAGE.parent / ".git").exists():  # rlrun runs from a checkout, whose commit says more than its version
+            folders.append(PACKAGE.parent)
+        return replace(
+            command,
+            repositories=repositories(paths, folders),
             config_folders=[path.as_posix() for path in self._config_folders],
             modules=self._importable_modules(),
             files=files,
             objects=objects,
             left_out=dict(self._left_out),
-            env_set=self._env_set,
         )
 
     def with_uses(self, command: Command, used: Mapping[Path, Use]) -> Command:
-        """The same command, with the files that its runs turned out to use."""
+        """The command, with the files that its runs turned out to use."""
         files = self._keep_files(path for path in used if path.as_posix() not in command.files)
         modules = {use.module: path.as_posix() for path, use in used.items() if use.module}
         return replace(
-            command, files=command.files | files, modules=modules | command.modules, left_out=dict(self._left_out)
+            command,
+            files=command.files | files,
+            modules=modules | command.modules,
+            left_out=dict(self._left_out),
         )
-
-    def _keep_files(self, paths: Iterable[Path]) -> dict[str, str]:
-        files = {}
-        for path in paths:
-            if reason := _reason_to_leave_out(path):
-                self._left_out[path.as_posix()] = reason
-            else:
-                files[path.as_posix()] = name = f"{file_digest(path)}/{path.name}"
-                self._copies[name] = path
-        return files
 
     def copy_to(self, folder: Path) -> None:
         """Write all that the command names. A copy that is there is written again only if it is damaged."""
@@ -125,27 +116,26 @@ class Belongings:
                     file.write(content)
         self._copies.clear()  # a file may be edited once it is kept
 
-    def _add_option(self, job: Job, option: Option, sources: Sources) -> None:
-        self._sources.append(sources)
-        function = option.function
-        for path in outdated_files(sources):
-            self._left_out[f"The code that ran from {path}"] = "the file was edited after Python had imported it"
-        if isinstance(function, MDP | Simulation):
-            self._objects[object_name(option.group, option.name, task_digest(function))] = function
-        elif callable(function):
-            self._objects[object_name(option.group, option.name)] = function
-        elif function.startswith(("__main__:", "__main__.")):
-            self._objects[function] = getattr(sys.modules["__main__"], function[len("__main__:") :])
-        elif "gymnasium" in sources.packages and sources.has_users_code and ":" not in job.values.get("task.id", ":"):
-            spec = find_spec(job.values["task.id"])  # nothing in the config says what registers it
-            self._objects[ENVIRONMENT + spec.id] = {name: getattr(spec, name) for name in _REGISTERED}
-
     def _add_modules(self, names: Iterable[str]) -> None:
-        self._sources.append(Sources())
+        sources = Sources()
         for name in names:
-            self._sources[-1].add_module(name)
+            sources.add_module(name)
+        self._sources.append(sources)
 
-    def _keep_object(self, name: str, value: Any) -> str:
+    def _keep_files(self, paths: Iterable[Path]) -> dict[str, str]:
+        """The DIGEST/NAME of each file that is kept."""
+        files = {}
+        for path in paths:
+            if reason := _reason_to_leave_out(path):
+                self._left_out[path.as_posix()] = reason
+                continue
+            name = f"{file_digest(path)}/{path.name}"
+            files[path.as_posix()] = name
+            self._copies[name] = path
+        return files
+
+    def _keep_object(self, name: str, value: object) -> str:
+        """Write an object out, and return its DIGEST/NAME."""
         content = io.BytesIO()
         if isinstance(value, MDP):
             save_mdp(value, content)
@@ -153,7 +143,7 @@ class Belongings:
         else:
             module = standalone(value)
             content.write(module.text.encode())
-            file_name = f"{value.__name__.strip('<>') if callable(value) else 'environment'}.py"
+            file_name = getattr(value, "__name__", "environment").strip("<>") + ".py"
             self._add_modules(module.imported)
             if module.gaps:
                 self._left_out[f"Part of {name}"] = "; ".join(module.gaps)
@@ -162,29 +152,38 @@ class Belongings:
         return kept
 
     def _paths(self) -> list[Path]:
-        found = self._files.union(*(sources.files for sources in self._sources))
+        """All the files to keep."""
+        found = set(self._files)
+        for sources in self._sources:
+            found |= sources.files
         script = getattr(sys.modules["__main__"], "__file__", None)
-        if script and any(sources.has_live_code for sources in self._sources) and not is_installed(Path(script)):
+        has_live_code = any(sources.has_live_code for sources in self._sources)
+        if script and has_live_code and not is_installed(Path(script)):
             found.add(as_opened(script))
         # A YAML file may name its function's file by a link.
-        folders = {path.parent for path in self._files if path.suffix == ".yaml"}
-        links = [path for folder in folders for path in folder.glob("*.py") if path.resolve() in found]
-        return sorted(path for path in found.union(links) if path.is_file())
+        for folder in {path.parent for path in self._files if path.suffix == ".yaml"}:
+            found.update([path for path in folder.glob("*.py") if path.resolve() in found])
+        return sorted(path for path in found if path.is_file())
 
     def _importable_modules(self) -> dict[str, str]:
-        """A YAML file's `own.py:function` is run by its path, and must not hide an installed module of that name."""
-        modules = {name: path for sources in self._sources for name, path in sources.modules.items()}
-        found = Sources()
-        for name in modules:
-            found.add_module(name)
-        kept = {path for sources in self._sources for path in sources.modules.values()}
-        return {name: path.as_posix() for name, path in sorted(found.modules.items()) if path in kept}
+        """The path of each kept module that an import finds. A YAML file's `own.py:function` is run by its path."""
+        kept_paths = set()
+        by_import = Sources()
+        for sources in self._sources:
+            for name, path in sources.modules.items():
+                kept_paths.add(path)
+                by_import.add_module(name)
+        return {name: path.as_posix() for name, path in sorted(by_import.modules.items()) if path in kept_paths}
 
 
 def _reason_to_leave_out(path: Path) -> str | None:
-    in_hidden_folder = any(one.name.startswith(".") and not Path.cwd().is_relative_to(one) for one in path.parents)
-    if path.suffix not in (".py", ".yaml") and (path.name.startswith(".") or in_hidden_folder):
+    if path.suffix not in (".py", ".yaml") and _is_hidden(path):
         return "a hidden file may hold secrets"
     if path.stat().st_size > MAX_KEPT_MEGABYTES * 1e6:
         return f"it is over {MAX_KEPT_MEGABYTES} MB"
     return None
+
+
+def _is_hidden(path: Path) -> bool:
+    """A hidden folder does not count if the command runs within it."""
+    return any(one.name.startswith(".") and not Path.cwd().is_relative_to(one) for one in (path, *path.parents))

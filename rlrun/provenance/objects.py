@@ -8,9 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
-from functools import cache, cached_property, partial
-from importlib import metadata
-from numbers import Number
+from functools import cached_property, partial
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, get_type_hints
@@ -18,57 +16,15 @@ from typing import Any, get_type_hints
 import numpy as np
 
 from rlrun.compiler.python.source import source_of
-from rlrun.files import digest, file_digest, is_installed
-from rlrun.provenance.sources import NEUTRAL_PACKAGES, Sources
-from rlrun.results.manifest import Evidence
-from rlrun.revisions import REVISIONS
+from rlrun.files import digest, is_installed
+from rlrun.job import CODE
+from rlrun.provenance.sources import Sources
 from rlrun.tasks.arrays import MDP
 from rlrun.tasks.gym.make import find_spec
 from rlrun.tasks.simulation import Simulation
 
-MODEL = "model"  # beside the four choices: the arrays of the task, as it was built
-CODE = "code"  # in place of the digest of a part of a task that is a function
 _MANTISSA_STEPS = 2.0**40  # a digest ignores the last bits, in which CPUs and BLAS libraries differ
 _PLAIN = (str, bytes, int, float, complex, type(None), np.generic, np.ndarray, Path, range)
-
-
-def is_built_in(function: object) -> bool:
-    return isinstance(function, str) and function.startswith("rlrun.") and ".py:" not in function
-
-
-def of_function(function: object) -> dict[str, str]:
-    if not isinstance(function, str):
-        return {}
-    name = function.replace(":", ".").rpartition(".")[2]
-    if is_built_in(function) and name in REVISIONS:
-        return {"function": name, "revision": str(REVISIONS[name])}
-    return {"function": name}
-
-
-def of_sources(sources: Sources) -> dict[str, str]:
-    """Files go by their names alone, so that a project can be moved."""
-    found = {f"the module {name}": file_digest(path) for name, path in sources.modules.items()}
-    for name in {path.name for path in sources.data}:
-        found[f"the file {name}"] = " ".join(sorted(file_digest(path) for path in sources.data if path.name == name))
-    found |= {f"the version of {name}": _version(name) for name in sources.packages - NEUTRAL_PACKAGES}
-    found |= {f"the definition of {name}": value for name, value in sources.definitions.items()}
-    return dict(sorted(found.items()))
-
-
-@cache
-def _version(package: str) -> str:
-    try:
-        return metadata.version(package)
-    except metadata.PackageNotFoundError:  # it is installed under another name than it is imported by
-        return " ".join(map(metadata.version, metadata.packages_distributions().get(package, []))) or "unknown"
-
-
-def differences(old: Evidence, new: Evidence, group: str) -> list[str]:
-    """The names of what has changed in one group."""
-    then, now = old.get(group, {}), new.get(group, {})
-    # The parts that a task has are rlrun's own choice, so one that only one side lists is no change by the user.
-    names = then.keys() & now.keys() if group == MODEL else then.keys() | now.keys()
-    return sorted(name for name in names if then.get(name) != now.get(name))
 
 
 def of_model(task: object) -> dict[str, str]:
@@ -108,13 +64,6 @@ def _holds_code(value: Any) -> bool:
     return members is None or any(map(_holds_code, members.values()))
 
 
-def _holds_numbers(value: Any) -> bool:
-    if isinstance(value, list | tuple | set | frozenset):
-        return any(map(_holds_numbers, value))
-    members = value if isinstance(value, Mapping) else _members(value)
-    return any(map(_holds_numbers, members.values())) if members else isinstance(value, Number | np.ndarray)
-
-
 def _content(value: Any) -> Any:
     """Data in a form that JSON can hold."""
     if isinstance(value, np.ndarray):
@@ -152,15 +101,10 @@ def add_given(sources: Sources, function: Any, name: str) -> None:
 
 def code_digest(value: Any) -> str:
     """Of live objects, with all that they rest on."""
-    add_given(sources := Sources(), value, "")
-    return digest(of_sources(sources))
-
-
-def add_numbers(sources: Sources, function: Any) -> None:
-    """Add the numbers that a file's function finds in its globals, which may have come from anywhere."""
-    live = Sources()
-    add_given(live, function, function.__name__)
-    sources.definitions |= {name: live.definitions[name] for name in live.numbers}
+    sources = Sources()
+    add_given(sources, value, "")
+    # The ids of a Simulation's settings are made from this, so its form cannot change.
+    return digest({one.kind.label(one.name): one.value for one in sources.digests(group="")})
 
 
 def outdated_files(sources: Sources) -> set[Path]:
@@ -195,8 +139,6 @@ def add_object(sources: Sources, value: Any, name: str) -> None:
         return
     if not _holds_code(value):
         _define(sources, name, digest(_content(value)))
-        if _holds_numbers(value):
-            sources.numbers.add(name)
         if sources.in_memory and not _is_filed(sources, type(value).__module__):  # a record may have methods
             add_object(sources, type(value), name)
         return

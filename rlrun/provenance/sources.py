@@ -12,15 +12,17 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
+from importlib import metadata
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
 from rlrun.files import PACKAGE, as_opened, file_digest, is_installed
+from rlrun.job import Digest, Kind
 from rlrun.provenance.variables import variables_in_force
 
-_READERS = [PACKAGE / part for part in ("tasks", "config", "problems")]  # they read on a user's behalf
+_READERS = [PACKAGE / part for part in ("tasks", "config", "problems", "provenance")]  # they read on a user's behalf
 # Their upgrades leave a user's mathematics as it is.
 NEUTRAL_PACKAGES = {"numpy", "scipy", "pandas", "matplotlib", "yaml", "tqdm", *sys.stdlib_module_names}
 _COMMON_PACKAGES = {"gymnasium", *NEUTRAL_PACKAGES}  # they read a file only for whoever calls them
@@ -46,7 +48,6 @@ class Sources:
     data: set[Path] = field(default_factory=set)
     packages: set[str] = field(default_factory=set)  # installed ones, by their names in an import
     definitions: dict[str, str] = field(default_factory=dict)  # digests of what a script or a notebook defines
-    numbers: set[str] = field(default_factory=set)  # the definitions that are data, but no text or path
     has_live_code: bool = False  # whether a function is among those
     in_memory: bool = False  # whether a module's code counts as it was imported, whatever its file holds now
     followed: list[Any] = field(default_factory=list)  # the live objects so far, which may refer to each other
@@ -58,6 +59,18 @@ class Sources:
     @property
     def files(self) -> set[Path]:
         return {*self.modules.values(), *self.data}
+
+    def digests(self, group: str) -> list[Digest]:
+        """The digest of each thing, as it is now. Files go by their names alone, so that a project can be moved."""
+        found = [Digest(group, Kind.MODULE, name, file_digest(path)) for name, path in self.modules.items()]
+        for name in {path.name for path in self.data}:
+            namesakes = sorted(file_digest(path) for path in self.data if path.name == name)
+            found.append(Digest(group, Kind.FILE, name, " ".join(namesakes)))
+        for package in self.packages - NEUTRAL_PACKAGES:
+            found.append(Digest(group, Kind.VERSION, package, _version(package)))
+        for name, value in self.definitions.items():
+            found.append(Digest(group, Kind.DEFINITION, name, value))
+        return sorted(found)
 
     def include(self, other: "Sources") -> None:
         self.modules |= other.modules
@@ -86,6 +99,15 @@ class Sources:
             self.add_file(path, spec.name, spec.parent)
             if spec.name in sys.modules:
                 _note_import(spec.name, path.resolve())
+
+
+@cache
+def _version(package: str) -> str:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:  # it is installed under another name than it is imported by
+        distributions = metadata.packages_distributions().get(package, [])
+        return " ".join(map(metadata.version, distributions)) or "unknown"
 
 
 def _imports(path: Path, package: str | None) -> Iterator[str]:

@@ -40,7 +40,7 @@ def write_report(results: Results, images: Sequence[Image], folder: Path) -> Non
 def _title(results: Results) -> str:
     study = results.manifest.study
     if study:
-        return str(study["title"])
+        return str(study.title)
     data = results.dataset
     rows = [leader.row for leader in leaders(data)]
     methods = _named_or_counted([method_name(data, row) for row in rows], "method")
@@ -68,7 +68,7 @@ def _opening(results: Results, images: Sequence[Image]) -> Iterator[str]:
     if images:
         yield markup.figure(images[0])
     if manifest.study:
-        yield markup.paragraph(manifest.study.get("about", ""))
+        yield markup.paragraph(manifest.study.about)
     others = answers[MAX_LEADING_ANSWERS:]
     if others:
         yield markup.folded(counted(len(others), "more result"), markup.bullets(others))

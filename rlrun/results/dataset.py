@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from rlrun.errors import InputError, nearest
+from rlrun.job import Job
 from rlrun.results.columns import CHOICES, is_circumstance, method_differences, setting_ids, varying_keys
-from rlrun.results.manifest import Manifest, Record
+from rlrun.results.manifest import Manifest
 from rlrun.results.progress import what_is_missing
 from rlrun.results.statistics import Estimate, mean_of
 from rlrun.results.store import ChunkIndex, Store, detail_name
@@ -34,7 +35,7 @@ def filter_keys(*filters: Where | None) -> list[str]:
     return [str(key) for one in listed for key in one]
 
 
-def refuse_unknown(records: Sequence[Record], keys: Sequence[str], metrics: Sequence[str]) -> None:
+def refuse_unknown(records: Sequence[Job], keys: Sequence[str], metrics: Sequence[str]) -> None:
     known = [
         "setting_id",
         "mode",
@@ -48,11 +49,11 @@ def refuse_unknown(records: Sequence[Record], keys: Sequence[str], metrics: Sequ
                 raise InputError(f"no setting has {name}. {nearest(name, choices)}")
 
 
-def _labels(records: Sequence[Record], group: str) -> list[str]:
+def _labels(records: Sequence[Job], group: str) -> list[str]:
     """Each job's label for one choice, made longer where two choices would share it."""
     pairs = []
     for record in records:
-        name, label = record.config[group], record.labels[group]
+        name, label = record.config[group], record.choices[group].label
         if group == "task" and (source := record.config.get(NAMING_KEYS.get(name, ""))):
             pairs.append((PurePath(source).name if name == "file" else source.rpartition(":")[2], source))
         else:
@@ -111,8 +112,8 @@ class Dataset:
     def metric_label(self, metric: str, rows: Any) -> str:
         """As these rows have it: RMSVE in control is not that of prediction."""
         records = [self.jobs[job] for job in np.unique(self.job_index[rows])]
-        own = [record.metrics[metric]["label"] for record in records if metric in record.metrics]
-        return str(min(own, key=len) if own else self.metrics[metric]["label"])
+        own = [record.metrics[metric].label for record in records if metric in record.metrics]
+        return str(min(own, key=len) if own else self.metrics[metric].label)
 
     def names_of(self, row: int, group: str) -> tuple[str, ...]:
         """A choice as it is typed, as it is labelled here, and as it is labelled by default."""
@@ -127,7 +128,7 @@ class Dataset:
             if name not in known:
                 raise InputError(f"{key}: nothing here is called {name}. {nearest(name, known)}")
 
-    def job_of(self, row: int) -> Record:
+    def job_of(self, row: int) -> Job:
         return self.jobs[int(self.job_index[row])]
 
     def settings(self, rows: Any) -> Array:
@@ -296,7 +297,7 @@ class Dataset:
 
     def higher_is_better(self, metric: str, row: int) -> bool | None:
         """It can depend on the task. None where neither way is better."""
-        higher: bool | None = self.job_of(row).metrics.get(metric, self.metrics[metric])["higher_is_better"]
+        higher: bool | None = self.job_of(row).metrics.get(metric, self.metrics[metric]).higher_is_better
         return higher
 
     def sign(self, metric: str, row: int) -> int:
@@ -317,5 +318,5 @@ class Dataset:
     def detail(self, row: int) -> dict[str, Array]:
         """Empty unless the setting was inspected."""
         record = self.job_of(row)
-        name = detail_name(record, self.settings(row))
+        name = detail_name(record.runs, self.settings(row))
         return self.store.get(record.key, name) if name in self.store.names(record.key) else {}

@@ -1,38 +1,38 @@
-"""Claiming a results folder, and joining new work to what it already holds."""
+"""Making a results folder, and holding it for one command."""
 
-import itertools
 import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from rlrun.errors import InputError
 from rlrun.files import PARTIAL
-from rlrun.results.columns import circumstances
+from rlrun.job import Job
 from rlrun.results.history import copy_sources
 from rlrun.results.lock import locked
-from rlrun.results.manifest import NAME, Manifest, Record
+from rlrun.results.manifest import NAME, Manifest
+from rlrun.results.store import STORE
 
 SUPERSEDED = "superseded"
 LAUNCHER = "launcher"
 
 
 def new_folder(name: str) -> Path:
-    """Making the folder is what claims it, so two commands never get the same one."""
+    """A new folder under outputs/. Making it is what claims it, so two commands never get the same one."""
     stem = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{name}"
-    for number in itertools.count(1):
-        path = Path("outputs") / (stem if number == 1 else f"{stem}_{number}")
+    path = Path("outputs", stem)
+    number = 1
+    while True:
         try:
             path.mkdir(parents=True)
+            return path
         except FileExistsError:
-            continue
+            number += 1
+            path = Path("outputs", f"{stem}_{number}")
         except OSError as error:
             raise InputError(f"{path} cannot be made: {error.strerror}. Choose a folder with out=.") from error
-        return path
-    raise AssertionError
 
 
 @contextmanager
@@ -57,46 +57,27 @@ def claimed(folder: Path) -> Iterator[None]:
 
 
 def refuse_within(out: Path, folders: Sequence[Path]) -> None:
-    """A command that reads some folders leaves them as they are."""
+    """Refuse an `out` inside a folder that the command reads, since that must stay as it is."""
     for folder in folders:
         if out.resolve().is_relative_to(folder.resolve()):
             raise InputError(f"out={out} would change {folder}. Choose a new folder outside it.")
 
 
 def earlier_manifest(folder: Path | None) -> Manifest | None:
-    return Manifest.read(folder) if folder and (folder / NAME).exists() else None
+    """The manifest that a folder already has, if it has one."""
+    if folder is None or not (folder / NAME).exists():
+        return None
+    return Manifest.read(folder)
 
 
-def refuse_misfits(folder: Path | None, old_jobs: Sequence[Record], new_jobs: Sequence[Record]) -> None:
-    """On one task, a folder's results must all be comparable: the same task, seed, length and measures."""
-    by_task: dict[tuple[str, str], list[dict[str, Any]]] = {}
-    for new in new_jobs:
-        by_task.setdefault((new.config["task"], new.mode), []).append(circumstances(new))
-    for old in old_jobs:
-        held = circumstances(old)
-        asked = by_task.get((old.config["task"], old.mode), [held])
-        if held not in asked:
-            raise misfit(folder, min((_differences(held, one) for one in asked), key=len))
-
-
-def misfit(folder: Path | None, differences: Sequence[str]) -> InputError:
-    return InputError(
-        f"{folder} holds results that do not fit this command: {'; '.join(differences)}. "
-        "Nothing was changed. Choose another out."
-    )
-
-
-def _differences(held: dict[str, Any], asked: dict[str, Any]) -> list[str]:
-    keys = [key for key in held | asked if held.get(key) != asked.get(key)]
-    return [f"{key} is {held.get(key, 'unset')} there and {asked.get(key, 'unset')} here" for key in keys]
-
-
-def set_aside(folder: Path, earlier: Manifest, jobs: Sequence[Record]) -> Path:
-    """Copy some jobs into a results folder of their own, within this one."""
-    places = (folder / SUPERSEDED / str(number) for number in itertools.count(1))
-    place = next(one for one in places if not (one / NAME).exists())
-    for record in jobs:
-        shutil.copytree(folder / "store" / record.key, place / "store" / record.key, dirs_exist_ok=True)
+def set_aside(folder: Path, earlier: Manifest, jobs: Sequence[Job]) -> Path:
+    """Copy some jobs into a results folder of their own, within this one, and return it."""
+    number = 1
+    while (folder / SUPERSEDED / str(number) / NAME).exists():
+        number += 1
+    place = folder / SUPERSEDED / str(number)
+    for job in jobs:
+        shutil.copytree(folder / STORE / job.key, place / STORE / job.key, dirs_exist_ok=True)
     copy_sources(earlier.commands, folder, place)
     notice = "These results were made by code, data or variables that have changed since."
     replace(earlier, jobs=list(jobs), study=None, notices=[notice], failures=[], finished=True).write(place)

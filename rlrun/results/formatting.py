@@ -138,7 +138,8 @@ def _run_counts(counts: Sequence[float], fresh: Sequence[bool]) -> list[str]:
 
 
 def scorecard_heading(results: Results) -> str:
-    if changed := (results.manifest.study or {}).get("changed"):
+    study = results.manifest.study
+    if changed := study and study.changed:
         return f"Scorecard: not comparable with the expected numbers, as this run changes {', '.join(changed)}."
     card, counts = results.scorecard, []
     for origin in dict.fromkeys(ORIGINS.values()):

@@ -3,15 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Self
 
-from rlrun.files import content_digest, copy_file, digest
+from rlrun.files import copy_file, digest, file_digest
 
 SOURCES = "sources"
 
 
 @dataclass(frozen=True)
 class Repository:
+    """The state of a git repository when a command ran."""
+
     folder: str
     commit: str
     dirty: bool
@@ -19,11 +20,11 @@ class Repository:
 
 @dataclass
 class Command:
-    """A kept file is `sources/DIGEST/NAME`, so that all commands share one copy of it."""
+    """One command, with what it takes to repeat it. Its files are kept as `sources/DIGEST/NAME`, once for all."""
 
     text: str
     versions: dict[str, str]
-    time: str = ""  # format 1 recorded nothing from here on
+    time: str = ""  # empty if only the text and the versions were recorded
     repositories: list[Repository] = field(default_factory=list)
     working_folder: str = ""
     config_folders: list[str] = field(default_factory=list)
@@ -38,13 +39,9 @@ class Command:
     def __post_init__(self) -> None:
         self.id = self.id or digest(asdict(self))
 
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> Self:
-        others = {name: value for name, value in fields.items() if name != "repositories"}
-        return cls(**others, repositories=[Repository(**one) for one in fields.get("repositories", [])])
-
     @property
     def kept(self) -> list[str]:
+        """The DIGEST/NAME of each file that it kept."""
         return [*self.files.values(), *self.objects.values()]
 
 
@@ -53,11 +50,16 @@ def kept_path(folder: Path, name: str) -> Path | None:
     path = (folder / SOURCES / name).resolve()
     if not path.is_relative_to(folder.resolve() / SOURCES) or not path.is_file():
         return None
-    with path.open("rb") as file:
-        return path if content_digest(file) == path.parent.name else None
+    if file_digest(path) != path.parent.name:
+        return None
+    return path
 
 
 def copy_sources(commands: Iterable[Command], origin: Path, destination: Path) -> None:
-    for name in {name for command in commands for name in command.kept}:
+    """Copy the files that some commands kept from one results folder to another."""
+    names = set()
+    for command in commands:
+        names.update(command.kept)
+    for name in names:
         if path := kept_path(origin, name):
             copy_file(path, destination / path.relative_to(origin.resolve()))

@@ -1,9 +1,17 @@
-"""Reading the manifests of earlier formats. The store's layout has not changed."""
+"""Turns a manifest of format 1 or 2 into one of today's. No other code knows those formats.
 
-import math
-from typing import Any
+The store's layout has not changed, and every job keeps its store key and its setting ids. Where rlrun has been
+corrected since, the job gets the reason under `outdated`, and the next command on its folder computes it again.
+"""
+
+from collections.abc import Iterator
+from dataclasses import asdict
 
 from rlrun.files import digest
+from rlrun.job import CHOICES, CODE, Digest, Kind
+from rlrun.values import Values
+
+EARLIER_FORMATS = (1, 2)
 
 # Format 1 knew a learner only by the hash of its graph. These are the built-in ones, with and without Adagrad and the
 # emphasis error.
@@ -29,111 +37,173 @@ _FORMAT_1_FINGERPRINTS = {
     "tdrc": "af127cac3ed94ba5 ad07273bfc16c364",
     "vtrace": "61d8924c087823b0 21918a3082c0abde",
 }
-_BUILT_IN = {one: name for name, listed in _FORMAT_1_FINGERPRINTS.items() for one in listed.split()}
 
-PROBABILITIES, CAPPED_VALUES = "probabilities", "capped_values"
-COMPILED_CODE, STEPPED, TRACE_CUT = "compiled_code", "stepped", "trace_cut"
-STEP_CURVES, NO_UPDATE, LENGTH = "step_curves", "no_update", "length"
-CORRECTIONS = {
-    PROBABILITIES: "An earlier rlrun gave control learners t.pi = t.mu = 1, and this one gives the true probabilities.",
-    CAPPED_VALUES: "At γ = 1 an earlier rlrun always cut greedy_value and policy_value off at the cap on steps.",
-    COMPILED_CODE: "An earlier rlrun could compile your own exploration, target or simulator to other results than "
-    "Python gives.",
-    STEPPED: "An earlier rlrun evaluated on a separate copy of a Gymnasium environment that is stepped in Python, "
-    "read some of its spaces and rewards in another way, and did not record the files that its steps read.",
-    TRACE_CUT: "An earlier rlrun gave your own control learners t.gamma = 0 after an action that the target policy "
-    "never takes.",
-    STEP_CURVES: "On curves counted in steps, an earlier rlrun scored parts of episodes, and episodes that had not "
-    "ended yet.",
-    NO_UPDATE: "An earlier rlrun gave a score to a run that ended before its first update.",
-    LENGTH: "An earlier rlrun ranked shorter episodes first, even where the task pays for each step.",
+# Format 2 told a digest's kind by how its name begins.
+_KINDS_BY_START = {
+    "function": Kind.FUNCTION,
+    "revision": Kind.REVISION,
+    "arithmetic": Kind.ARITHMETIC,
+    "step_sizes": Kind.STEP_SIZES,
+    "its YAML file": Kind.YAML,
+    "the module ": Kind.MODULE,
+    "the file ": Kind.FILE,
+    "the version of ": Kind.VERSION,
+    "the definition of ": Kind.DEFINITION,
 }
-NOTICE_ONLY = (PROBABILITIES, CAPPED_VALUES)  # of format 1: their rows stay in the tables
+_RENAMED_PARTS = {"questions": "target_policies"}  # of a built task
+_UNCHANGED_FIELDS = (
+    "config",
+    "mode",
+    "parameters",
+    "limits",
+    "unit",
+    "metrics",
+    "runs",
+    "fresh_runs",
+    "runs_per_chunk",
+)
 _NOT_OF_EPISODES = {"evaluation_return", "rmsve", "greedy_value", "policy_value", "objective"}
 
+_CAVEATS = {
+    "probabilities": "An earlier rlrun gave control learners t.pi = t.mu = 1, and this one gives the true "
+    "probabilities.",
+    "capped_values": "At γ = 1 an earlier rlrun always cut greedy_value and policy_value off at the cap on steps.",
+}
 
-def to_format_3(manifest: dict[str, Any], version: int) -> dict[str, Any]:
+
+def migrated(manifest: Values, version: int) -> Values:
+    """The JSON of an earlier manifest, as today's format has it."""
+    jobs = manifest["jobs"]
     if version == 1:
-        manifest = manifest | {"jobs": [_job_from_format_1(job) for job in manifest["jobs"]]}
-    if "commands" not in manifest:
-        manifest = _with_last_command(manifest)
-    jobs = []
-    for job in manifest["jobs"]:
-        outdated = [*job.get("outdated", []), *_possibly_corrected_in_format_3(job)]
-        jobs.append(job | {"format": version, "outdated": outdated, "grid_sizes": _least_sizes(job)})
-    return manifest | {"jobs": jobs}
+        jobs = [_as_format_2(job) for job in jobs]
+        manifest = manifest | {"jobs": jobs}
+    if "commands" not in manifest:  # only the last one was recorded
+        command = {"text": manifest["command"], "versions": manifest["versions"], "id": digest(manifest)}
+        manifest = manifest | {"commands": [command]}
+        jobs = [job | {"command": command["id"]} for job in jobs]
+    return manifest | {"jobs": [_as_format_3(job) for job in jobs]}
 
 
-def _with_last_command(manifest: dict[str, Any]) -> dict[str, Any]:
-    command = {"text": manifest["command"], "versions": manifest["versions"], "id": digest(manifest)}
-    return manifest | {"jobs": [job | {"command": command["id"]} for job in manifest["jobs"]], "commands": [command]}
+def _as_format_2(job: Values) -> Values:
+    """Its evidence names only the learner, which marks the rest as unrecorded."""
+    identity = {key: value for key, value in (job["config"] | job["contents"]).items() if value is not None}
+    key = digest([identity, job["parameters"], job["fingerprint"], list(job["metrics"])])
+    built_in = _built_in_learner(job["fingerprint"])
+    learner = {"function": built_in} if built_in else {"arithmetic": job["fingerprint"]}
+
+    caveats = []
+    reads_no_probability = built_in in ("td", "gtd", "tdrc", "actor_critic")
+    if job["mode"] in ("action_values", "discrete_actor") and not reads_no_probability:
+        caveats.append("probabilities")
+    has_values = "greedy_value" in job["metrics"] or "policy_value" in job["metrics"]
+    if has_values and job["config"].get("task.gamma") in (None, 1):
+        caveats.append("capped_values")
+    return job | {"key": key, "evidence": {"learner": learner}, "outdated": caveats}
 
 
-def _least_sizes(job: dict[str, Any]) -> dict[str, int]:
-    """These formats do not say which of a job's grids are full products, but each value was in some setting."""
-    is_product = len(job["grids"]) == 1 and not job.get("tied") and not job.get("sampled")
-    sizes = {}
-    for grid in job["grids"]:
-        counts = [len(values) for values in grid.values()]
-        sizes[digest(grid)] = math.prod(counts) if is_product else max(counts, default=1)
-    return sizes
+def _built_in_learner(fingerprint: str) -> str | None:
+    for name, fingerprints in _FORMAT_1_FINGERPRINTS.items():
+        if fingerprint in fingerprints.split():
+            return name
+    return None
 
 
-def _possibly_corrected_in_format_3(job: dict[str, Any]) -> list[str]:
-    config, evidence, metrics = job["config"], job["evidence"], list(job["metrics"])
-    is_control = job["mode"] != "prediction"
-    is_own_task = "model" in evidence or any(key.startswith("task.") for key in job["contents"])
-    possible = {
-        COMPILED_CODE: config["engine"] != "numpy" and _has_compiled_code(job),
-        STEPPED: is_control and _may_be_stepped(job),
-        TRACE_CUT: job["mode"] == "action_values" and "function" not in evidence["learner"],
-        STEP_CURVES: is_control and job["unit"] == "step" and not _NOT_OF_EPISODES.issuperset(metrics),
-        NO_UPDATE: is_control and _may_end_before_an_update(job),
-        LENGTH: (metrics[0] == "length" and is_own_task) or ("length" in metrics and config["task"] == "cartpole"),
+def _as_format_3(job: Values) -> Values:
+    choices = {group: {"label": job["labels"][group]} for group in CHOICES}
+    choices["learner"]["color"] = job["labels"].get("color", "")
+    tied = job.get("tied", [])
+    sampled = job.get("sampled", {})
+    # These formats list each parameter's values, and do not always tell which combinations were asked for.
+    is_product = len(job["grids"]) == 1 and not tied and not sampled
+    return {name: job[name] for name in _UNCHANGED_FIELDS} | {
+        "choices": choices,
+        "grids": [{"crossed": job["grids"][0]}] if is_product else [],
+        "tied": tied,
+        "sampled": sampled,
+        "key": job["key"],
+        "inputs": job["contents"],
+        "digests": [asdict(one) for one in _digests(job["evidence"])],
+        "command": job["command"],
+        "migrated": True,
+        "outdated": list(_corrections(job)),
+        "caveats": [_CAVEATS[name] for name in job.get("outdated", [])],
     }
-    return [name for name in possible if possible[name]]
 
 
-def _has_compiled_code(job: dict[str, Any]) -> bool:
-    """Of the user's own."""
+def _digests(evidence: dict[str, dict[str, str]]) -> Iterator[Digest]:
+    if "task" not in evidence:
+        for group in CHOICES:
+            yield Digest(group, Kind.UNRECORDED, "", "")
+    for group, entries in evidence.items():
+        for name, value in entries.items():
+            if group == "model":
+                yield Digest("task", Kind.PART, _RENAMED_PARTS.get(name, name), value)
+            else:
+                start = next(start for start in _KINDS_BY_START if name.startswith(start))
+                yield Digest(group, _KINDS_BY_START[start], name.removeprefix(start), value)
+
+
+def _corrections(job: Values) -> Iterator[str]:
+    """The corrections since format 2 that may concern a job. In doubt, one does."""
+    config = job["config"]
+    is_control = job["mode"] != "prediction"
+    if config["engine"] != "numpy" and _has_users_compiled_code(job):
+        yield (
+            "An earlier rlrun could compile your own exploration, target or simulator to other results than "
+            "Python gives."
+        )
+    if is_control and _may_be_stepped(job):
+        yield (
+            "An earlier rlrun evaluated on a separate copy of a Gymnasium environment that is stepped in Python, "
+            "read some of its spaces and rewards in another way, and did not record the files that its steps read."
+        )
+    if job["mode"] == "action_values" and "function" not in job["evidence"]["learner"]:
+        yield (
+            "An earlier rlrun gave your own control learners t.gamma = 0 after an action that the target policy "
+            "never takes."
+        )
+    if is_control and job["unit"] == "step" and not _NOT_OF_EPISODES.issuperset(job["metrics"]):
+        yield (
+            "On curves counted in steps, an earlier rlrun scored parts of episodes, and episodes that had not "
+            "ended yet."
+        )
+    if is_control and _may_end_before_an_update(job):
+        yield "An earlier rlrun gave a score to a run that ended before its first update."
+    if _may_pay_for_length(job):
+        yield "An earlier rlrun ranked shorter episodes first, even where the task pays for each step."
+
+
+def _has_users_compiled_code(job: Values) -> bool:
     for group in ("exploration", "target"):
         names = job["evidence"].get(group, {})
         if f"{group}.code" in job["contents"] or any(name.startswith("the ") for name in names):
             return True
-    is_simulator = "code" in job["evidence"].get("model", {}).values() and not _may_be_stepped(job)
-    return is_simulator or job["config"]["task"] == "simulation"
+    has_functions = CODE in job["evidence"].get("model", {}).values()
+    return job["config"]["task"] == "simulation" or (has_functions and not _may_be_stepped(job))
 
 
-def _may_be_stepped(job: dict[str, Any]) -> bool:
-    if "task" not in job["evidence"]:  # format 1 does not tell it from one with a table
+def _may_be_stepped(job: Values) -> bool:
+    if "task" not in job["evidence"]:  # format 1 does not tell it from an environment with a table
         return bool(job["config"]["task"] == "gym")
     return bool(job["evidence"].get("model", {}).get("world.holds_gil") == digest("True"))
 
 
-def _may_end_before_an_update(job: dict[str, Any]) -> bool:
+def _may_end_before_an_update(job: Values) -> bool:
     """An episode may have a single step."""
     config = job["config"]
+    length = config.get(f"{job['unit']}s")
+    if length is None:
+        return False
     period = config.get("agent.train_every") or 1
     if job["mode"] != "action_values":
         period *= config.get("agent.batch") or 1
-    length = config.get(f"{job['unit']}s")
-    return length is not None and bool(length < (config.get("agent.warmup") or 0) + period)
+    warmup = config.get("agent.warmup") or 0
+    return bool(length < warmup + period)
 
 
-def _job_from_format_1(job: dict[str, Any]) -> dict[str, Any]:
-    """Its evidence names only the learner, which marks the rest as unknown."""
-    identity = {key: value for key, value in (job["config"] | job["contents"]).items() if value is not None}
-    fingerprint = job["fingerprint"]
-    learner = {"function": _BUILT_IN[fingerprint]} if fingerprint in _BUILT_IN else {"arithmetic": fingerprint}
-    key = digest([identity, job["parameters"], fingerprint, list(job["metrics"])])
-    return job | {"key": key, "evidence": {"learner": learner}, "outdated": _possibly_outdated(job)}
-
-
-def _possibly_outdated(job: dict[str, Any]) -> list[str]:
-    reads_neither = _BUILT_IN.get(job["fingerprint"]) in ("td", "gtd", "tdrc", "actor_critic")
-    has_values = not {"greedy_value", "policy_value"}.isdisjoint(job["metrics"])
-    possible = {
-        PROBABILITIES: job["mode"] in ("action_values", "discrete_actor") and not reads_neither,
-        CAPPED_VALUES: has_values and job["config"].get("task.gamma") in (None, 1),
-    }
-    return [name for name in possible if possible[name]]
+def _may_pay_for_length(job: Values) -> bool:
+    metrics = list(job["metrics"])
+    if job["config"]["task"] == "cartpole":
+        return "length" in metrics
+    is_users_task = "model" in job["evidence"] or any(key.startswith("task.") for key in job["contents"])
+    return is_users_task and metrics[0] == "length"

@@ -10,7 +10,6 @@ from rlrun.results.across import Overall, methods_of
 from rlrun.results.columns import CHOICES
 from rlrun.results.dataset import Dataset
 from rlrun.results.labels import describe, key_name, listed, method_name, task_name
-from rlrun.results.migration import CORRECTIONS, NOTICE_ONLY
 from rlrun.results.store import NOTICES
 from rlrun.results.winners import Winner, edges, has_fresh_score, leaders
 from rlrun.values import Array
@@ -43,15 +42,22 @@ def unfinished_notes(data: Dataset) -> Iterator[Note]:
 
 
 def correction_notes(data: Dataset) -> Iterator[Note]:
-    firsts = [rows[0] for rows in data.by_job(data.rows)]
-    for name, text in CORRECTIONS.items():
-        rows = [row for row in firsts if name in data.job_of(row).outdated]
-        if rows and name not in NOTICE_ONLY:
-            advice = "Repeat the command with this folder as out, to compute again what may be wrong:"
-            yield Note(f"{text} {advice}", _by_task(data, rows))
-        elif rows and len(data.manifest.commands) > 1:  # only then can there be newer rows beside them
+    """A note for each correction to rlrun that may concern some of the rows."""
+    outdated = defaultdict(list)
+    doubted = defaultdict(list)
+    for rows in data.by_job(data.rows):
+        job = data.job_of(rows[0])
+        for reason in job.outdated:
+            outdated[reason].append(rows[0])
+        for caveat in job.caveats:
+            doubted[caveat].append(rows[0])
+    if len(data.manifest.commands) > 1:  # only then can there be newer rows beside them
+        for caveat, firsts in doubted.items():
             advice = "Its rows are kept, and may not compare with new ones. Use a new folder for:"
-            yield Note(f"{text} {advice}", _by_task(data, rows))
+            yield Note(f"{caveat} {advice}", _by_task(data, firsts))
+    for reason, firsts in outdated.items():
+        advice = "Repeat the command with this folder as out, to compute again what may be wrong:"
+        yield Note(f"{reason} {advice}", _by_task(data, firsts))
 
 
 def run_notes(data: Dataset) -> Iterator[Note]:

@@ -73,8 +73,10 @@ class Results:
     @cached_property
     def scorecard(self) -> pd.DataFrame:
         """Empty unless a study was run."""
-        study = self.manifest.study or {"checks": [], "changed": []}
-        return scorecard_table(self.dataset, [Check(**check) for check in study["checks"]], not study["changed"])
+        study = self.manifest.study
+        if study is None:
+            return scorecard_table(self.dataset, [], True)
+        return scorecard_table(self.dataset, [Check(**fields) for fields in study.checks], not study.changed)
 
     def curves_of(self, *setting_ids: str) -> pd.DataFrame:
         """Any settings' rows of `curves`, even where that table holds only the best."""

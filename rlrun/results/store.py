@@ -7,66 +7,71 @@ opened or imported files during its runs, `uses` lists them. `notices` has what 
 
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import reduce
-from operator import add
 from pathlib import Path
 
 import numpy as np
 
 from rlrun.errors import InputError
 from rlrun.files import atomic, digest
-from rlrun.results.manifest import Record
+from rlrun.grid import distinct, row_keys
+from rlrun.job import Job
 from rlrun.results.statistics import Estimate, Moments
-from rlrun.training.problem import Metric, Outcome
 from rlrun.values import Array
 
+STORE = "store"
+CHUNK_FILES = "[!.]*.npz"  # macOS leaves ._ files in copies
 USES = "uses"
 NOTICES = "notices"
 
 
 class Store:
-    """Named sets of arrays: in a folder, or with None in memory."""
+    """Named sets of arrays for each job's key. They are in a results folder, or with None in memory."""
 
     def __init__(self, results_folder: Path | None) -> None:
-        self.folder = results_folder and results_folder.absolute() / "store"
+        self._folder = results_folder.absolute() / STORE if results_folder else None
         self._memory: dict[str, dict[str, Mapping[str, Array]]] = defaultdict(dict)
 
-    def put(self, job: str, name: str, arrays: Mapping[str, Array]) -> None:
-        if self.folder is None:
-            self._memory[job][name] = arrays
+    def put(self, key: str, name: str, arrays: Mapping[str, Array]) -> None:
+        """Store a chunk, whole or not at all."""
+        if self._folder is None:
+            self._memory[key][name] = arrays
             return
-        with atomic(self.folder / job / f"{name}.npz") as file:
+        with atomic(self._folder / key / f"{name}.npz") as file:
             np.savez(file, **arrays)  # type: ignore[arg-type]
 
-    def get(self, job: str, name: str, members: Sequence[str] | None = None) -> dict[str, Array]:
-        with self._opened(job, name) as arrays:
+    def get(self, key: str, name: str, members: Sequence[str] | None = None) -> dict[str, Array]:
+        """Some of a chunk's arrays, or all of them."""
+        with self._opened(key, name) as arrays:
             return {member: arrays[member] for member in members or arrays}
 
-    def members(self, job: str, member: str) -> Iterator[Array]:
-        """One member, from each of a job's chunks that has it."""
-        for name in self.names(job):
-            with self._opened(job, name) as arrays:
-                found = [arrays[member]] if member in arrays else []
-            yield from found
+    def members(self, key: str, member: str) -> list[Array]:
+        """One array, from each of a job's chunks that has it."""
+        found = []
+        for name in self.names(key):
+            with self._opened(key, name) as arrays:
+                if member in arrays:
+                    found.append(arrays[member])
+        return found
+
+    def names(self, key: str) -> list[str]:
+        """The names of a job's chunks."""
+        if self._folder is None:
+            return sorted(self._memory[key])
+        return sorted(path.stem for path in (self._folder / key).glob(CHUNK_FILES))
 
     @contextmanager
-    def _opened(self, job: str, name: str) -> Iterator[Mapping[str, Array]]:
-        if self.folder is None:
-            yield self._memory[job][name]
+    def _opened(self, key: str, name: str) -> Iterator[Mapping[str, Array]]:
+        if self._folder is None:
+            yield self._memory[key][name]
             return
-        path = self.folder / job / f"{name}.npz"
+        path = self._folder / key / f"{name}.npz"
         try:
             with path.open("rb") as file, np.load(file) as archive:
                 yield archive
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise InputError(f"{path} is damaged. Delete it and repeat the command, which makes it anew.") from error
-
-    def names(self, job: str) -> list[str]:
-        if self.folder is None:
-            return sorted(self._memory[job])
-        return sorted(path.stem for path in (self.folder / job).glob("[!.]*.npz"))  # macOS leaves ._ files in copies
 
 
 def _block_name(block: range, fresh: bool) -> str:
@@ -74,58 +79,34 @@ def _block_name(block: range, fresh: bool) -> str:
 
 
 def chunk_name(block: range, fresh: bool, settings: Array) -> str:
+    """The name of the chunk that has these runs of these settings."""
     return f"{_block_name(block, fresh)}-{digest(settings.tobytes())}"
 
 
-def detail_name(record: Record, setting: Array) -> str:
-    return f"detail-{record.runs}-{digest(setting.tobytes())}"
-
-
-def chunk_of(settings: Array, metrics: Mapping[str, Metric], outcomes: Iterable[Outcome]) -> dict[str, Array]:
-    by_run, curves = defaultdict(list), dict[str, Moments]()
-    for outcome in outcomes:
-        by_run["diverged"].append(outcome.diverged)
-        for name, scores in outcome.scores.items():
-            by_run[f"{name}.auc"].append(scores.auc)
-            by_run[f"{name}.final"].append(scores.final)
-            if name in curves:
-                curves[name] += Moments(scores.curve, 0.0, 1)
-            else:
-                curves[name] = Moments(scores.curve, np.zeros_like(scores.curve), 1)
-    chunk = {"settings": settings} | {name: np.column_stack(columns) for name, columns in by_run.items()}
-    for name, sums in curves.items():
-        chunk |= {f"{name}.total": sums.total, f"{name}.squares": sums.squares, f"{name}.points": metrics[name].points}
-    return chunk
-
-
-def _keys(settings: Array) -> Array:
-    """Each row as one sortable value. The added column gives a learner with no parameters a key too."""
-    padded = np.column_stack([settings, np.ones(len(settings))])
-    return np.ascontiguousarray(padded).view(f"S{padded.shape[1] * 8}").ravel()
+def detail_name(runs: int, setting: Array) -> str:
+    """The name of the chunk that has a close look at one setting, with its weights."""
+    return f"detail-{runs}-{digest(setting.tobytes())}"
 
 
 class ChunkIndex:
     """One job's chunks. They may come from any grids; blocks always add up in order, so the sums never differ."""
 
-    def __init__(self, store: Store, record: Record, fresh: bool = False) -> None:
-        self.store, self.job, self.blocks = store, record.key, record.blocks(fresh)
-        self._width = len(record.parameters)
-        by_block = defaultdict(list)
-        for name in store.names(self.job):
-            by_block[name.rpartition("-")[0]].append(name)
-        self._chunks = {
-            block: {
-                name: store.get(self.job, name, ["settings"])["settings"]
-                for name in by_block[_block_name(block, fresh)]
-            }
-            for block in self.blocks
-        }
-
-    def _held(self, block: range) -> Array:
-        return np.concatenate([np.empty((0, self._width)), *self._chunks[block].values()])
+    def __init__(self, store: Store, job: Job, fresh: bool = False) -> None:
+        self.blocks = job.blocks(fresh)
+        self._store = store
+        self._key = job.key
+        self._width = len(job.parameters)
+        names_by_block = defaultdict(list)
+        for name in store.names(job.key):
+            names_by_block[name.rpartition("-")[0]].append(name)
+        self._chunks: dict[range, dict[str, Array]] = {}  # for each block, the settings in each of its chunks
+        for block in self.blocks:
+            names = names_by_block[_block_name(block, fresh)]
+            self._chunks[block] = {name: self._member(name, "settings") for name in names}
 
     def lacks(self, block: range, settings: Array) -> Array:
-        return ~np.isin(_keys(settings), _keys(self._held(block)))
+        """For each setting, whether one block of its runs is missing."""
+        return ~np.isin(row_keys(settings), row_keys(self._held(block)))
 
     def has(self, settings: Array) -> Array:
         """For each setting, whether all its runs are here."""
@@ -139,33 +120,43 @@ class ChunkIndex:
         held = distinct(self._held(self.blocks[0]))
         return held[self.has(held)]
 
-    def _gather(self, settings: Array, members: list[str]) -> Iterator[list[Array]]:
-        """For each block, the members' rows for these settings."""
-        wanted = _keys(settings)
-        order = np.argsort(wanted)
-        for block in self.blocks:
-            parts: list[Array] = []
-            for name, held in self._chunks[block].items():
-                keys = _keys(held)
-                rows = order[np.searchsorted(wanted, keys, sorter=order) % len(order)]
-                if (found := wanted[rows] == keys).any():
-                    arrays = self.store.get(self.job, name, members).values()
-                    parts = parts or [np.empty((len(settings), one.shape[1]), one.dtype) for one in arrays]
-                    for part, array in zip(parts, arrays, strict=True):
-                        part[rows[found]] = array[found]
-            yield parts
-
     def by_run(self, settings: Array, member: str) -> Array:
-        return np.hstack([part for (part,) in self._gather(settings, [member])])
+        """A member such as `rmsve.auc`, with a row for each setting and a column for each run."""
+        return np.hstack([self._gather(block, settings, [member])[0] for block in self.blocks])
 
     def curves(self, settings: Array, metric: str) -> tuple[Array, Estimate]:
-        sums = zip(self._gather(settings, [f"{metric}.total", f"{metric}.squares"]), self.blocks, strict=True)
-        moments = reduce(add, (Moments(total, squares, len(block)) for (total, squares), block in sums))
-        any_chunk, points = next(iter(self._chunks[self.blocks[0]])), f"{metric}.points"
-        return self.store.get(self.job, any_chunk, [points])[points], moments.estimate
+        """A metric's points, and each setting's mean curve over all runs."""
+        first, *others = self.blocks
+        moments = self._moments(first, settings, metric)
+        for block in others:
+            moments += self._moments(block, settings, metric)
+        any_chunk = next(iter(self._chunks[first]))
+        return self._member(any_chunk, f"{metric}.points"), moments.estimate
 
+    def _member(self, name: str, member: str) -> Array:
+        return self._store.get(self._key, name, [member])[member]
 
-def distinct(settings: Array) -> Array:
-    """Without repeats, in ascending order."""
-    kept = settings[np.unique(_keys(settings), return_index=True)[1]]
-    return kept[np.lexsort([np.zeros(len(kept)), *kept.T[::-1]])]
+    def _held(self, block: range) -> Array:
+        return np.concatenate([np.empty((0, self._width)), *self._chunks[block].values()])
+
+    def _moments(self, block: range, settings: Array, metric: str) -> Moments:
+        total, squares = self._gather(block, settings, [f"{metric}.total", f"{metric}.squares"])
+        return Moments(total, squares, len(block))
+
+    def _gather(self, block: range, settings: Array, members: list[str]) -> list[Array]:
+        """Each member's rows for these settings, from whichever of the block's chunks have them."""
+        wanted = row_keys(settings)
+        order = np.argsort(wanted)
+        gathered: list[Array] = []
+        for name, held in self._chunks[block].items():
+            keys = row_keys(held)
+            nearest_rows = order[np.searchsorted(wanted, keys, sorter=order) % len(order)]
+            is_wanted = wanted[nearest_rows] == keys
+            if not is_wanted.any():
+                continue
+            arrays = self._store.get(self._key, name, members).values()
+            if not gathered:
+                gathered = [np.empty((len(settings), array.shape[1]), array.dtype) for array in arrays]
+            for whole, array in zip(gathered, arrays, strict=True):
+                whole[nearest_rows[is_wanted]] = array[is_wanted]
+        return gathered

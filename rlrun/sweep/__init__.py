@@ -1,1 +1,5 @@
-"""Doing a command's jobs: a checked plan, chunks of work, and the workers that store them."""
+"""Doing a command's jobs.
+
+`plan` checks them, `resume` fits them to the results folder, and `runner` does the `chunks` that the store lacks.
+The work is done `local`ly, by Hydra's launchers (`launch`), or with a folder's `kept_code` in a `rerun`.
+"""

@@ -3,22 +3,24 @@
 import sys
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from rlrun.job import Job
+from rlrun.problems.factory import ProblemFactory
 from rlrun.provenance.sources import noting_imports
 from rlrun.results.labels import counted
 from rlrun.results.store import Store
-from rlrun.sweep.part import Part
+from rlrun.sweep.chunks import Chunk, missing_runs
 from rlrun.sweep.plan import Plan
+from rlrun.sweep.progress import Failure
 from rlrun.sweep.sample import Sample
-from rlrun.sweep.size import contest_leaders
-from rlrun.sweep.work import Chunk, describe_failure, missing_runs, usable_cores
-from rlrun.sweep.workers import can_fork, in_threads
+from rlrun.sweep.size import one_for_each_winner
+from rlrun.sweep.workers import can_fork, in_threads, usable_cores
 from rlrun.values import Array
 
 LONG_SECONDS = 10
@@ -47,8 +49,7 @@ def estimate_text(plan: Plan, chunks: Sequence[Chunk], has_launcher: bool) -> st
 
 
 def text_if_long(plan: Plan, chunks: Sequence[Chunk], has_launcher: bool) -> str | None:
-    steps = {part.record.key: _steps(part) for part in plan.parts}
-    if sum(chunk.size * steps[chunk.job] for chunk in chunks) < _MIN_LONG_STEPS:
+    if sum(chunk.size * _steps(chunk.job) for chunk in chunks) < _MIN_LONG_STEPS:
         return None
     try:
         with threadpool_limits(1):
@@ -60,20 +61,20 @@ def text_if_long(plan: Plan, chunks: Sequence[Chunk], has_launcher: bool) -> str
 
 class _Estimate:
     def __init__(self, plan: Plan, chunks: Sequence[Chunk], has_launcher: bool) -> None:
-        if any(part.job.values["engine"] == "numpy" for part in plan.parts):
+        if any(job.config["engine"] == "numpy" for job in plan.jobs):
             raise _NoEstimate("with engine=numpy, a sample would stop at your breakpoints.")
         self._plan, self._has_launcher = plan, has_launcher
-        self._cores = 1 if has_launcher else plan.handling.threads or usable_cores()
-        if any(chunk.holds_gil for chunk in chunks) and not can_fork():
+        self._cores = 1 if has_launcher else plan.output.threads or usable_cores()
+        if any(chunk.job.cost.holds_gil for chunk in chunks) and not can_fork():
             self._cores = 1
         self._held_before = _held_bytes()
         self._learning = self._taken(chunks, _CHUNKS)
         self._held = _held_bytes()
 
     def _taken(self, chunks: Sequence[Chunk], count: int) -> list[Sample]:
-        if all(chunk.holds_gil for chunk in chunks):  # even their smallest pieces are slow
+        if all(chunk.job.cost.holds_gil for chunk in chunks):  # even their smallest pieces are slow
             count //= 4
-        samples = _samples({part.record.key: part for part in self._plan.parts}, chunks, count)
+        samples = _samples(self._plan.factory, chunks, count)
         take = partial(Sample.take, share=_SHARE / self._cores, most_seconds=_MAX_SECONDS / len(samples))
         for sample in samples:
             _measured(sample, take)
@@ -93,19 +94,18 @@ class _Estimate:
 
     def _busy_cores(self, samples: Sequence[Sample]) -> int:
         """A chunk can be split by its settings, but not by its runs."""
-        splits = [max(1, len(one.chunk.settings) // max(1, one.part.settings_per_chunk // 10)) for one in samples]
-        pieces = sum(count * sample.stands_for for count, sample in zip(splits, samples, strict=True))
+        pieces = sum(sample.chunk.most_pieces * sample.stands_for for sample in samples)
         return max(1, min(self._cores, round(pieces)))
 
     def _working_bytes(self, sample: Sample) -> float:
-        if sample.chunk.holds_gil:  # tracing would be slow, and miss what an environment holds outside Python
+        if sample.chunk.job.cost.holds_gil:  # tracing would be slow, and miss what an environment holds outside Python
             return self._held - self._held_before
         return float(_measured(sample, Sample.working_bytes))
 
     def text(self) -> str:
         learning, size = self._learning, self._plan.size
         seconds = _duration(self.seconds)
-        largest = {one.chunk.job: one for one in sorted(learning, key=lambda one: len(one.chunk.settings))}
+        largest = {one.job.key: one for one in sorted(learning, key=lambda one: len(one.chunk.settings))}
         working = max(map(self._working_bytes, largest.values()))
         if self._has_launcher:
             text = (
@@ -125,36 +125,37 @@ class _Estimate:
 def _reruns(plan: Plan) -> list[Chunk]:
     """The winners are not known yet, so a setting from the middle stands for each. Inspecting one is about a chunk."""
     chunks = []
-    for part in contest_leaders(plan.parts):
-        setting = part.settings[len(part.settings) // 2][None]
-        chunks += missing_runs(part, setting, Store(None), fresh=True) + missing_runs(part, setting, Store(None))[:1]
+    for job in one_for_each_winner(plan.jobs):
+        setting = job.settings[len(job.settings) // 2][None]
+        chunks += missing_runs(job, setting, Store(None), fresh=True)
+        chunks += missing_runs(job, setting, Store(None))[:1]
     return chunks
 
 
-def _samples(parts: Mapping[str, Part], chunks: Sequence[Chunk], count: int) -> list[Sample]:
+def _samples(factory: ProblemFactory, chunks: Sequence[Chunk], count: int) -> list[Sample]:
     """Chunks from all over the work, and from each job if those are few. A larger one is likelier to be taken."""
     by_job: dict[str, list[Chunk]] = defaultdict(list)
     for chunk in chunks:
-        by_job[chunk.job].append(chunk)
+        by_job[chunk.job.key].append(chunk)
     groups = list(by_job.values()) if len(by_job) <= count else [list(chunks)]
     rng, samples = np.random.default_rng(0), []
     for group in groups:
-        sizes = np.array([_rough_size(parts[chunk.job], chunk) for chunk in group])
+        sizes = np.array([_rough_size(chunk) for chunk in group])
         draws = count // len(groups)
         spacing = sizes.sum() / draws
         picks = np.searchsorted(np.cumsum(sizes), (np.arange(draws) + rng.random(draws)) * spacing)
         for pick, times in Counter(picks.tolist()).items():
-            samples.append(Sample(parts[group[pick].job], group[pick], stands_for=times * spacing / sizes[pick]))
+            samples.append(Sample(factory, group[pick], stands_for=times * spacing / sizes[pick]))
     return samples
 
 
-def _steps(part: Part) -> int:
-    return part.length * (_EPISODE_STEPS if part.record.unit == "episode" else 1)
+def _steps(job: Job) -> int:
+    return job.cost.length * (_EPISODE_STEPS if job.unit == "episode" else 1)
 
 
-def _rough_size(part: Part, chunk: Chunk) -> float:
+def _rough_size(chunk: Chunk) -> float:
     """Where settings run side by side, one costs about as much as a few."""
-    return _steps(part) * len(chunk.runs) * max(0.1, len(chunk.settings) / part.settings_per_chunk)
+    return _steps(chunk.job) * len(chunk.runs) * max(0.1, len(chunk.settings) / chunk.job.cost.settings_per_chunk)
 
 
 def _measured(sample: Sample, measure: Callable[[Sample, Array], Any]) -> Any:
@@ -169,7 +170,7 @@ def _measured(sample: Sample, measure: Callable[[Sample, Array], Any]) -> Any:
         with noting_imports():
             in_threads(measure, [sample], 1, lambda _, result: results.append(result), is_late)
     except Exception as error:
-        raise _NoEstimate(f"a sample of {sample.part.job} failed: {describe_failure(error)}") from error
+        raise _NoEstimate(f"a sample of {sample.job} failed: {Failure.of(error).message}") from error
     if is_late():
         raise _NoEstimate(f"even a sample takes over {_PATIENCE_SECONDS} s.")
     return results[0]

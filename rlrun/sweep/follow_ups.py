@@ -1,52 +1,77 @@
-"""What a study wants after its grid: fresh runs for its figures and checks, and a look at the settings they show."""
+"""The work that comes after the grid: fresh runs of the winners, and a close look at the settings that figures show.
+
+The best of many looks better than it is, so winners run again on seeds that had no say in choosing them.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from rlrun.job import Job
 from rlrun.results.checks import Check
 from rlrun.results.dataset import Dataset
+from rlrun.results.study import Study
 from rlrun.results.views import View
 from rlrun.results.winners import leaders, winners
-from rlrun.sweep.part import Part
-from rlrun.sweep.work import Chunk, missing_details, missing_runs
+from rlrun.sweep.chunks import Chunk, missing_details, missing_runs
 from rlrun.values import Array
 
 
-def follow_ups(data: Dataset, parts: Mapping[str, Part]) -> list[Chunk]:
-    """The best of many looks better than it is, so winners run again on seeds that had no say in choosing them.
+@dataclass
+class _Wanted:
+    """Rows of the dataset, by what is to be done with them."""
 
-    `parts` are the jobs that can still run, by their keys.
-    """
-    inspected = {leader.row for leader in leaders(data)}
-    won = {winner.row for winner in winners(data)}
-    reruns: dict[int | None, set[int]] = defaultdict(set, {None: won})  # by count; None is the job's own
-    if study := data.manifest.study:
-        for view in (View(**fields) for fields in study["figures"].values()):
-            if view.fresh:
-                reruns[None].update(view.picks(data))
-            if view.levels or view.detail:
-                inspected.update(view.picks(data))
-        for check in (Check(**fields) for fields in study["checks"]):
-            rows = [row for pick in check.picks(data) for row in (pick.row, pick.rival) if row is not None]
-            if check.level:
-                inspected.update(rows)
-            elif check.fresh_runs and not study["changed"]:  # more runs cannot make a changed study comparable
-                reruns[check.fresh_runs].update(rows)
+    inspected: set[int]
+    rerun: set[int]  # as often as their job's fresh_runs says
+    rerun_for_checks: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))  # by how often
+
+
+def follow_ups(data: Dataset, jobs: Mapping[str, Job]) -> list[Chunk]:
+    """The chunks that the store still lacks. `jobs` are those that can run, by their keys."""
+    wanted = _Wanted({leader.row for leader in leaders(data)}, {winner.row for winner in winners(data)})
+    if data.manifest.study:
+        _add_study(wanted, data.manifest.study, data)
 
     chunks = []
-    for part, settings in _by_part(data, parts, inspected):
-        chunks += missing_details(part, settings, data.store)
-    for count, rerun in reruns.items():
-        for part, settings in _by_part(data, parts, rerun):
-            if count and part.problem.can_be_fresh:
-                part = replace(part, record=replace(part.record, fresh_runs=count))
-            chunks += missing_runs(part, settings, data.store, fresh=True)
-    return list({(chunk.job, chunk.name): chunk for chunk in chunks}.values())
+    for job, settings in _by_job(data, jobs, wanted.inspected):
+        chunks += missing_details(job, settings, data.store)
+    for job, settings in _by_job(data, jobs, wanted.rerun):
+        chunks += missing_runs(job, settings, data.store, fresh=True)
+    for count, rows in wanted.rerun_for_checks.items():
+        for job, settings in _by_job(data, jobs, rows):
+            if job.cost.can_be_fresh:
+                chunks += missing_runs(replace(job, fresh_runs=count), settings, data.store, fresh=True)
+    each_once = {(chunk.job.key, chunk.name): chunk for chunk in chunks}
+    return list(each_once.values())
 
 
-def _by_part(data: Dataset, parts: Mapping[str, Part], rows: set[int]) -> list[tuple[Part, Array]]:
-    by_job = {data.job_of(of_job[0]).key: of_job for of_job in data.by_job(np.array(sorted(rows), int))}
-    return [(parts[key], data.settings(of_job)) for key, of_job in by_job.items() if key in parts]
+def _add_study(wanted: _Wanted, study: Study, data: Dataset) -> None:
+    for fields in study.figures.values():
+        view = View(**fields)
+        if view.fresh:
+            wanted.rerun.update(view.picks(data))
+        if view.levels or view.detail:
+            wanted.inspected.update(view.picks(data))
+    for fields in study.checks:
+        check = Check(**fields)
+        rows = set()
+        for pick in check.picks(data):
+            rows.add(pick.row)
+            if pick.rival is not None:
+                rows.add(pick.rival)
+        if check.level:
+            wanted.inspected |= rows
+        elif check.fresh_runs and not study.changed:  # more runs cannot make a changed study comparable
+            wanted.rerun_for_checks[check.fresh_runs] |= rows
+
+
+def _by_job(data: Dataset, jobs: Mapping[str, Job], rows: set[int]) -> list[tuple[Job, Array]]:
+    """Each job that can run, with its settings among the rows."""
+    found = []
+    for of_one_job in data.by_job(np.array(sorted(rows), int)):
+        key = data.job_of(of_one_job[0]).key
+        if key in jobs:
+            found.append((jobs[key], data.settings(of_one_job)))
+    return found

@@ -5,7 +5,7 @@ import shutil
 import socket
 import time
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
@@ -19,17 +19,18 @@ from omegaconf import DictConfig, read_write
 from omegaconf.errors import ConfigKeyError
 
 from rlrun.config.files import quoted
-from rlrun.config.overrides import HYDRA_KEYS
+from rlrun.config.hydra_keys import READ_BY_RLRUN
 from rlrun.errors import InputError, nearest
 from rlrun.provenance.variables import variables_in_force
 from rlrun.results.folder import LAUNCHER
 from rlrun.results.store import Store
-from rlrun.sweep.part import Part
+from rlrun.sweep.chunks import Chunk, not_stored
 from rlrun.sweep.plan import Plan
-from rlrun.sweep.progress import Progress
-from rlrun.sweep.shards import Launch, Order, Shards
+from rlrun.sweep.progress import Failure, Progress
+from rlrun.sweep.runner import Workers
+from rlrun.sweep.shards import Launch, LaunchInfo, Shards
 from rlrun.sweep.supervise import Submission, Supervisor
-from rlrun.sweep.work import Chunk, describe_failure, missing_chunks, usable_cores
+from rlrun.sweep.workers import usable_cores
 
 _EXTRAS = {"joblib": "joblib", "slurm": "slurm", "submitit_slurm": "slurm", "submitit_local": "slurm"}
 _QUIET = ["hydra/job_logging=none", "hydra/hydra_logging=none", "hydra.output_subdir=null", "hydra.job.chdir=false"]
@@ -38,14 +39,43 @@ _FILE_DELAY_SECONDS = 60  # for which NFS may hide a file that another node wrot
 _RETURN_SECONDS = 3  # for a launcher to notice that its jobs are over
 
 
+def launcher_of(plan: Plan) -> "Launcher | None":
+    """The launcher that a plan asks for, once it is checked. None if the work is for this process."""
+    if not plan.request.launcher:
+        if plan.output.shards:
+            raise InputError("shards splits the work among a launcher's jobs. Add, for example, hydra/launcher=joblib.")
+        return None
+    for job in plan.jobs:
+        for group in ("exploration", "target"):
+            choice = job.choices[group]
+            if choice.function in plan.factory.code.objects and not Path(choice.users_file).is_file():
+                name = job.choice_name(group)
+                raise InputError(f"A launcher's jobs compile {name} from its source, so define it in a file.")
+    return Launcher(plan.request.launcher, plan)
+
+
+class _LaunchedWorkers:
+    """A launcher's jobs, as the runner's workers."""
+
+    def __init__(self, launcher: "Launcher", folder: Path, count: int) -> None:
+        self.count = count
+        self._launcher = launcher
+        self._folder = folder
+
+    def do(self, chunks: Sequence[Chunk], progress: Progress) -> None:
+        if not self._launcher.was_cancelled:
+            progress.say(f"{progress.activity}: {len(chunks):,} chunks go to the launcher.")
+            self._launcher.launch(chunks, self._folder, progress)
+
+
 class Launcher:
     def __init__(self, overrides: Sequence[str], plan: Plan) -> None:
-        self.plan, self.loader, self.overrides = plan, plan.catalog.loader, list(overrides)
+        self.plan, self.loader, self.overrides = plan, plan.request.catalog.loader, list(overrides)
         for override in overrides:
             key, _, name = override.lstrip("+~").partition("=")
             if key != "hydra/launcher" and not key.startswith("hydra.launcher."):
                 usable = ["hydra/launcher", "hydra.launcher.*", "hydra.job.env_set"]
-                usable += [name.rstrip(".") for name in HYDRA_KEYS]
+                usable += [name.rstrip(".") for name in READ_BY_RLRUN]
                 raise InputError(f"{key} has no effect here. {nearest(key, usable, cutoff=0.8)}")
             if key == "hydra/launcher":
                 self._refuse_missing(name)
@@ -104,20 +134,25 @@ class Launcher:
 
     def _sizes(self, chunks: int) -> tuple[int, int | None]:
         """How many jobs to launch, and each one's threads. Jobs on this machine share its cores."""
-        handling, cores, workers = self.plan.handling, usable_cores(), self._workers
-        shards = min(chunks, handling.shards or workers or (cores if self.is_local else CLUSTER_SHARDS))
+        output, cores, workers = self.plan.output, usable_cores(), self._workers
+        shards = min(chunks, output.shards or workers or (cores if self.is_local else CLUSTER_SHARDS))
         share = max(1, cores // min(shards, workers or shards)) if self.is_local else None
-        return shards, handling.threads or self.keys.get("cpus_per_task") or share
+        return shards, output.threads or self.keys.get("cpus_per_task") or share
 
-    def launch(self, chunks: Sequence[Chunk], parts: Mapping[str, Part], folder: Path, progress: Progress) -> None:
+    def workers(self, folder: Path) -> Workers:
+        """The launcher's jobs, for a runner. They store their chunks in this results folder."""
+        output = self.plan.output
+        return _LaunchedWorkers(self, folder, output.shards or output.threads or usable_cores())
+
+    def launch(self, chunks: Sequence[Chunk], folder: Path, progress: Progress) -> None:
         """Return when none of the launcher's jobs is left. `progress` then has a failure for each missing chunk."""
         count, threads = self._sizes(len(chunks))
         launch = Launch(folder.absolute() / LAUNCHER / uuid.uuid4().hex[:8])
         shards = Shards(
             launch=launch,
             chunks=[list(chunks[first::count]) for first in range(count)],
-            jobs={key: (part.job, part.record) for key, part in parts.items()},
-            config_folders=self.plan.catalog.user_folders,
+            objects=self.plan.factory.code.objects,
+            config_folders=self.plan.request.catalog.user_folders,
             working_folder=Path.cwd(),
             variables=variables_in_force(),
             results_folder=folder.absolute(),
@@ -125,17 +160,17 @@ class Launcher:
             command_process=(socket.gethostname(), os.getpid()) if self.is_local else None,
         )
         submission, slurm_name = self._submission(shards)
-        launch.begin(Order(shards=count, runs=sum(chunk.size for chunk in chunks), slurm_name=slurm_name))
+        launch.begin(LaunchInfo(shards=count, runs=sum(chunk.size for chunk in chunks), slurm_name=slurm_name))
         supervisor = Supervisor(launch, progress)
         supervisor.follow(submission)
         submission.join(_RETURN_SECONDS)
 
         deadline = time.monotonic() + (0 if self.is_local else _FILE_DELAY_SECONDS)
         for shard, own in enumerate(shards.chunks):
-            wanted = [chunk for chunk in own if chunk.job not in progress.failures]
+            wanted = [chunk for chunk in own if chunk.job.key not in progress.failures]
             missing = _wait_for(wanted, Store(folder), deadline if supervisor.has_finished(shard) else 0)
             for chunk in missing:
-                progress.failures.setdefault(chunk.job, _cause(shard, supervisor, submission, folder))
+                progress.failures.setdefault(chunk.job.key, Failure(_cause(shard, supervisor, submission, folder)))
         if progress.failures:
             self.was_cancelled = "CANCELLED" in supervisor.lost.values()
         else:
@@ -162,12 +197,12 @@ class Launcher:
 
 
 def _complaint(returned: JobReturn) -> str | None:
-    return None if returned.status is JobStatus.COMPLETED else describe_failure(returned._return_value)
+    return None if returned.status is JobStatus.COMPLETED else Failure.of(returned._return_value).message
 
 
 def _wait_for(chunks: Sequence[Chunk], store: Store, deadline: float) -> list[Chunk]:
     """The chunks that have not appeared by the deadline."""
-    while (missing := missing_chunks(chunks, store)) and time.monotonic() < deadline:
+    while (missing := not_stored(chunks, store)) and time.monotonic() < deadline:
         time.sleep(1)
     return missing
 

@@ -1,8 +1,7 @@
 """A close look at any setting, by playing its runs again: each run's curves, and every field of the learner's state."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -11,92 +10,116 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from rlrun.config.files import Catalog
 from rlrun.errors import InputError
-from rlrun.provenance.variables import read_variables, variables_set
-from rlrun.results.manifest import Record
+from rlrun.job import Job
+from rlrun.provenance.variables import variables_set
 from rlrun.results.results import Results
 from rlrun.seeds import Run
+from rlrun.sweep.kept_code import KeptCode
 from rlrun.sweep.mirror import Mirror
-from rlrun.sweep.part import Part
-from rlrun.sweep.rerun import TOLERANCE, Repetition
+from rlrun.sweep.plan import Plan
+from rlrun.sweep.repetition import Repetition
+from rlrun.sweep.rerun import TOLERANCE
 from rlrun.training.problem import Problem
 from rlrun.values import Array
 
 MAX_NUMBERS = 200_000_000  # in the states: 1.6 GB
 
-_parts_of: WeakKeyDictionary[Results, Sequence[Part]] = WeakKeyDictionary()
+_plans: WeakKeyDictionary[Results, Plan] = WeakKeyDictionary()
 
 
 class Replay(NamedTuple):
+    """What `rlrun.replay` returns."""
+
     curves: pd.DataFrame  # a row for each metric, run and point
     points: Array  # the steps or episodes of the states
-    states: dict[str, Array]  # each field, as runs × points × target policies or members × its own shape
+    states: dict[str, Array]  # each field, as runs × points × target policies or weight sets × its own shape
 
 
-def remember(results: Results, parts: Sequence[Part]) -> None:
+class _Wanted(NamedTuple):
+    """The runs to play, and the scores that they must come to."""
+
+    job: Job
+    setting: Array
+    runs: list[Run]
+    areas: dict[str, Array]  # for each metric, the stored `auc` of all the setting's runs
+    with_states: bool
+
+
+def remember(results: Results, plan: Plan) -> None:
     """Results that were made in this process need no folder to be replayed."""
-    _parts_of[results] = parts
+    _plans[results] = plan
 
 
 def replay(results: Results, setting_id: str, runs: Sequence[int] | None = None, states: bool = True) -> Replay:
-    """Play one setting's runs again, or those with the numbers in `runs`.
+    """Play one setting's runs again, or those with the numbers in `runs`. `states=False` keeps only the curves.
 
-    For results that were loaded, this runs the code that their folder keeps. It raises InputError unless each run
-    comes to its stored scores.
+    For results that were loaded, this runs the code that their folder keeps, in a process of its own.
+    It raises InputError unless each run comes to its stored scores.
     """
     data = results.dataset
     row = data.row_of(setting_id)
-    record, setting, halt = data.job_of(row), data.settings(row), np.zeros(1, bool)
-    numbers = list(range(record.runs)) if runs is None else np.ravel(runs).tolist()
-    if isinstance(runs, int) or not numbers or not set(numbers) <= set(range(record.runs)):
-        raise InputError(f"runs must be a list of numbers from 0 to {record.runs - 1}, not {runs!r}.")
-    played, tables = [Run(record.config["seed"], int(number)) for number in numbers], []
-    with threadpool_limits(1), _problem(results, record) as problem:
-        for run, outcome in zip(played, problem.run(setting[None], played, halt), strict=True):
-            for name, metric in problem.metrics.items():
-                curve, auc, _ = outcome.scores[name]
-                stored = data.runs_of(row, name, "auc")[run.number]
-                if not np.isclose(auc[0], stored, rtol=TOLERANCE, atol=1e-12, equal_nan=True):
-                    raise InputError(
-                        f"Run {run.number} has an area of {stored} under {name}, and now comes to {auc[0]}. "
-                        "So the code, the versions or the kind of CPU are not those that made it."
-                    )
-                columns = {"metric": name, "run": run.number, record.unit: metric.points, "value": curve[0]}
-                tables.append(pd.DataFrame(columns))
-        found = _states(problem, setting, played, halt) if states else {}
-        return Replay(pd.concat(tables, ignore_index=True), problem.points.copy(), found)
+    job = data.job_of(row)
+    numbers = list(range(job.runs)) if runs is None else np.ravel(runs).tolist()
+    if isinstance(runs, int) or not numbers or not set(numbers) <= set(range(job.runs)):
+        raise InputError(f"runs must be a list of numbers from 0 to {job.runs - 1}, not {runs!r}.")
+    played = [Run(job.config["seed"], int(number)) for number in numbers]
+    areas = {metric: data.runs_of(row, metric, "auc") for metric in job.metrics}
+    wanted = _Wanted(job, data.settings(row), played, areas, states)
 
-
-@contextmanager
-def _problem(results: Results, record: Record) -> Iterator[Problem]:
-    parts = {part.record.key: part for part in _parts_of.get(results, ())}
-    if record.key in parts:
-        with variables_set(read_variables(results.manifest.command_of(record).env_set, Catalog())):
-            yield parts[record.key].problem
-        return
+    plan = _plans.get(results)
+    if plan and job.command == results.manifest.commands[-1].id:
+        with threadpool_limits(1), variables_set(plan.request.variables):
+            return _play(plan.factory.problem(job), wanted)
     if results.folder is None:
         raise InputError("These results have no folder, so only the object that rlrun.run returned can be replayed.")
     with tempfile.TemporaryDirectory(prefix="rlrun-") as temporary:
-        mirror = Mirror(results.manifest.command_of(record), results.folder, Path(temporary).resolve() / "0")
-        part = Repetition(mirror, [record]).parts[record.key]
-        with mirror.entered():
-            yield part.problem
+        mirror = Mirror(results.manifest.command_of(job), results.folder.absolute(), Path(temporary).resolve())
+        mirror.lay_out()
+        with KeptCode(mirror, [job]) as kept_code:
+            return kept_code.call(_play_kept_code, wanted)
 
 
-def _states(problem: Problem, setting: Array, runs: Sequence[Run], halt: Array) -> dict[str, Array]:
+def _play_kept_code(repetition: Repetition, wanted: _Wanted) -> Replay:
+    return _play(repetition.factory.problem(repetition.jobs[wanted.job.key]), wanted)
+
+
+def _play(problem: Problem, wanted: _Wanted) -> Replay:
+    halt = np.zeros(1, bool)
+    outcomes = problem.run(wanted.setting[None], wanted.runs, halt)
+    tables = []
+    for run, outcome in zip(wanted.runs, outcomes, strict=True):
+        for name, metric in problem.metrics.items():
+            scores = outcome.scores[name]
+            stored = wanted.areas[name][run.number]
+            if not np.isclose(scores.auc[0], stored, rtol=TOLERANCE, atol=1e-12, equal_nan=True):
+                raise InputError(
+                    f"Run {run.number} has an area of {stored} under {name}, and now comes to {scores.auc[0]}. "
+                    "So the code, the versions or the kind of CPU are not those that made it."
+                )
+            columns = {"metric": name, "run": run.number, wanted.job.unit: metric.points, "value": scores.curve[0]}
+            tables.append(pd.DataFrame(columns))
+    states = _states(problem, wanted, halt) if wanted.with_states else {}
+    return Replay(pd.concat(tables, ignore_index=True), problem.points.copy(), states)
+
+
+def _states(problem: Problem, wanted: _Wanted, halt: Array) -> dict[str, Array]:
     """After an agent has diverged they are NaN."""
     found: dict[str, Array] = {}
-    shape = len(runs), len(problem.points)
-    for index, run in enumerate(runs):
-        for point, state in enumerate(problem.states(setting, run, halt)):
+    for index, run in enumerate(wanted.runs):
+        for point, state in enumerate(problem.states(wanted.setting, run, halt)):
             if not found:
-                if (count := shape[0] * shape[1] * sum(one.size for one in state.values())) > MAX_NUMBERS:
-                    raise InputError(
-                        f"These states would hold {count:,} numbers, and the limit is {MAX_NUMBERS:,}. "
-                        "Name fewer runs, as in runs=[0], or use states=False."
-                    )
-                found = {name: np.full((*shape, *one.shape), np.nan) for name, one in state.items()}
-            for name, one in state.items():
-                found[name][index, point] = one
+                found = _room_for(state, len(wanted.runs), len(problem.points))
+            for name, field in state.items():
+                found[name][index, point] = field
     return found
+
+
+def _room_for(state: dict[str, Array], runs: int, points: int) -> dict[str, Array]:
+    count = runs * points * sum(field.size for field in state.values())
+    if count > MAX_NUMBERS:
+        raise InputError(
+            f"These states would hold {count:,} numbers, and the limit is {MAX_NUMBERS:,}. "
+            "Name fewer runs, as in runs=[0], or use states=False."
+        )
+    return {name: np.full((runs, points, *field.shape), np.nan) for name, field in state.items()}

@@ -1,241 +1,165 @@
-"""Repeating a folder's work from what the folder holds. Of all that reads a folder, only this runs the code in it."""
+"""Repeating a folder's work from what the folder holds, and comparing the scores."""
 
-import runpy
-import sys
 import tempfile
-import warnings
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from rlrun.config.files import Catalog
-from rlrun.config.options import Options
-from rlrun.config.resolve import Resolver
 from rlrun.errors import InputError
-from rlrun.files import file_digest
-from rlrun.problems.factory import ProblemFactory, Problems
-from rlrun.provenance.definitions import CHOSEN
-from rlrun.provenance.keep import ENVIRONMENT, new_command, object_name
-from rlrun.provenance.uses import Use, as_evidence, differing_uses, stored_uses
-from rlrun.results.columns import CHOICES
-from rlrun.results.dataset import Dataset
-from rlrun.results.folder import claimed, earlier_manifest, refuse_within
+from rlrun.grid import Grid
+from rlrun.job import Job
+from rlrun.provenance.keep import new_command
+from rlrun.results.compare import compare
+from rlrun.results.folder import earlier_manifest, refuse_within
 from rlrun.results.history import Command, copy_sources
-from rlrun.results.manifest import Manifest, Record
-from rlrun.results.migration import CORRECTIONS, STEPPED
+from rlrun.results.manifest import Manifest
 from rlrun.results.results import Results
 from rlrun.results.store import ChunkIndex, Store
-from rlrun.sweep.changes import examine, is_format_1
-from rlrun.sweep.follow_ups import follow_ups
+from rlrun.results.uses import as_digests, stored_uses
+from rlrun.sweep.chunks import Chunk
+from rlrun.sweep.kept_code import KeptCode
 from rlrun.sweep.mirror import Mirror
-from rlrun.sweep.part import Part, planned_part
-from rlrun.sweep.progress import Progress
-from rlrun.sweep.resume import request_of
-from rlrun.sweep.work import Chunk, do_chunks, missing_runs, tapered, usable_cores
-from rlrun.tasks.arrays import load_mdp
-from rlrun.tasks.gym.make import import_gymnasium
+from rlrun.sweep.progress import Failure, Progress, Say
+from rlrun.sweep.repetition import Rebuilt, Repetition
+from rlrun.sweep.runner import Runner
 
-# A change in one of these comes from the installed packages or from writing a notebook's code out. The scores then
-# show whether it matters. Any other change means that the folder lacks something.
-_NOT_THE_FOLDERS = ("the version of", "the definition of", "revision", "arithmetic", "function", "step_sizes")
 TOLERANCE = 1e-9
 
 
-class Repetition:
-    """The finished jobs that one command left in a folder, built from the files that it kept."""
-
-    def __init__(self, mirror: Mirror, records: Sequence[Record]) -> None:
-        self.mirror, self._store = mirror, Store(mirror.folder)
-        self.remarks: list[str] = []  # what may explain other scores
-        with mirror.entered():
-            self._factory = ProblemFactory(
-                Options(Catalog([mirror.place(one) for one in mirror.command.config_folders]))
-            )
-            self._objects = {name: self._object(name) for name in mirror.command.objects}
-            self._install_objects()
-            self.parts = {record.key: self._part(record) for record in records}
-
-    def _object(self, name: str) -> Any:
-        path = self.mirror.kept(self.mirror.command.objects[name])
-        try:
-            return load_mdp(path) if path.suffix == ".npz" else runpy.run_path(str(path))[CHOSEN]
-        except Exception as error:
-            raise InputError(f"{name} does not run by itself, as {path} has it ({error!r})") from error
-
-    def _install_objects(self) -> None:
-        """Put back what configs find by name."""
-        for name, value in self._objects.items():
-            if name.startswith(ENVIRONMENT):
-                with warnings.catch_warnings(action="ignore"):  # another command may have registered it
-                    import_gymnasium().register(**value)
-            elif name.startswith("__main__"):
-                setattr(sys.modules["__main__"], name[len("__main__:") :], value)
-
-    def _part(self, record: Record) -> Part:
-        settings = ChunkIndex(self._store, record).complete()
-        config = {key: self.mirror.redirected(value) for key, value in record.config.items()}
-        for group in CHOICES:
-            name = object_name(group, record.config[group], record.contents.get(f"{group}.arrays"))
-            config[group] = self._objects.get(name, record.config[group])
-        config |= dict(zip(record.parameters, settings[0].tolist(), strict=True))
-        request = request_of(config | {"runs": record.runs, "metrics": record.asked_metrics})
-        part = planned_part(self._factory, list(Resolver(self._factory).grids(request)), record.fresh_runs)
-        self._refuse_if_changed(record, part)
-        self._refuse_if_not_kept(stored_uses(self._store, record.key))
-        now = part.record
-        record = replace(record, contents=now.contents, fingerprint=now.fingerprint, evidence=now.evidence)
-        record = replace(record, metrics=now.metrics, outdated=[], format=now.format)
-        return replace(part, record=record, settings=settings)
-
-    def _refuse_if_not_kept(self, uses: Sequence[Use]) -> None:
-        if not uses:
-            return
-        command = self.mirror.command
-        at_hand = {file_digest(self.mirror.place(path)) for path in (*command.files, *command.left_out)}
-        for use in uses:
-            if use.digest not in at_hand:
-                raise InputError(
-                    f"its runs used {use.label}, which it does not hold. If its command was killed, repeat that first"
-                )
-
-    def _refuse_if_changed(self, record: Record, part: Part) -> None:
-        findings = examine(record, part.job, self._factory, store=None, same_gymnasium=True)
-        if is_format_1(record) and "learner" in findings.unknown:
-            raise InputError(f"{part.job.learner} is not the one that made its results")
-        for group, names in findings.changed.items():
-            lacking = [name for name in names if not name.startswith(_NOT_THE_FOLDERS)]
-            if STEPPED in record.outdated:  # the task is built in another way now
-                lacking = [name for name in lacking if not name.startswith("its ")]
-            if lacking:
-                raise InputError(
-                    f"{group}={record.config[group]} does not come out as it was ({'; '.join(lacking)}), "
-                    "so it depends on something that the folder does not hold"
-                )
-            self.remarks.append(f"{group}={record.config[group]} is not as it was ({'; '.join(names)}).")
-        self.remarks += [CORRECTIONS[name] for name in record.outdated]
-
-    def do(self, chunks: Sequence[Chunk], store: Store, threads: int, progress: Progress) -> None:
-        problems = Problems(self._factory, {key: (part.job, part.record) for key, part in self.parts.items()})
-        own = [chunk for chunk in chunks if chunk.job in self.parts]
-        with self.mirror.entered():
-            self._install_objects()
-            do_chunks(tapered(own, problems, threads), problems, store, threads, progress.advance, progress.fail)
-
-
 class Rerun:
-    def __init__(self, original: Results, out: Path, threads: int | None, say: Callable[[str], object]) -> None:
-        """Checks the folders, and runs nothing yet."""
+    """The rerun of one results folder into another. It is the runner's workers too."""
+
+    def __init__(self, original: Results, out: Path, threads: int) -> None:
+        """Checks the two folders, and runs nothing yet."""
         assert original.folder is not None
-        self.original, self.folder, self.out, self.say = original, original.folder, out, say
-        self._threads, self._store = threads or usable_cores(), Store(out)
+        self.count = threads
+        self._original = original
+        self._folder = original.folder
+        self._out = out
         self._repeats = original.manifest.commands[-1].id
-        refuse_within(out, [self.folder])
-        if (earlier := earlier_manifest(out)) and earlier.commands[-1].repeats != self._repeats:
-            raise InputError(f"out={out} holds other results than a rerun of {self.folder}. Choose a new folder.")
+        refuse_within(out, [self._folder])
+        earlier = earlier_manifest(out)
+        if earlier and earlier.commands[-1].repeats != self._repeats:
+            raise InputError(f"out={out} holds other results than a rerun of {self._folder}. Choose a new folder.")
         self._history = (earlier or original.manifest).commands
-        self._repetitions: list[Repetition] = []
-        self._failures: dict[str, str] = {}
+        self._kept_code: list[KeptCode] = []  # for each command that ran some of the jobs
+        self._rebuilt = Rebuilt([], [], [])
 
-    def run(self, text: str, publish: Callable[[Results, Path], None]) -> Results:
-        command = new_command(text, repeats=self._repeats)
-        with tempfile.TemporaryDirectory(prefix="rlrun-") as temporary, threadpool_limits(1):
-            self._build(Path(temporary).resolve())  # all of it first, so that a refusal comes before any work
-            with claimed(self.out):
-                results = self._work(self._manifest(command))
-                if len(results.summary):
-                    publish(results, self.out)
-        return results
+    @contextmanager
+    def built(self) -> Iterator[None]:
+        """Build every job from the kept files, so that any refusal comes before the work. `run` goes inside this."""
+        by_command = defaultdict(list)
+        for job in self._original.dataset.jobs:
+            by_command[job.command].append(job)
+        with tempfile.TemporaryDirectory(prefix="rlrun-") as temporary, ExitStack() as stack:
+            for number, jobs in enumerate(by_command.values()):
+                command = self._original.manifest.command_of(jobs[0])
+                mirror = Mirror(command, self._folder.absolute(), Path(temporary).resolve() / str(number))
+                self._kept_code.append(stack.enter_context(KeptCode(mirror, jobs)))
+                self._build(self._kept_code[-1])
+            yield
 
-    def _build(self, root: Path) -> None:
-        manifest, by_command = self.original.manifest, defaultdict(list)
-        for record in self.original.dataset.jobs:
-            by_command[record.command].append(record)
-        for number, records in enumerate(by_command.values()):
-            command, place = manifest.command_of(records[0]), root / str(number)
-            try:
-                self._repetitions.append(Repetition(Mirror(command, self.folder, place), records))
-            except (InputError, OSError) as error:
-                cause = str(error).replace(str(place), "").removesuffix(".")
-                raise InputError(
-                    f"{self.folder} cannot be rerun: {cause}. {' '.join(_gaps(command))}".strip()
-                ) from error
+    def run(self, text: str, say: Say) -> tuple[Results, list[Failure]]:
+        """Repeat every finished setting. The first notice of the results says whether the scores are the same."""
+        manifest = self._manifest(new_command(text, repeats=self._repeats))
+        manifest.write(self._out)
+        copy_sources(manifest.commands, self._folder, self._out)
+        store = Store(self._out)
+        runner = Runner([self._with_finished_settings(job) for job in self._rebuilt.jobs], store, self, say)
+        runner.run(lambda: manifest)
 
-    @property
-    def _parts(self) -> dict[str, Part]:
-        return {key: part for repetition in self._repetitions for key, part in repetition.parts.items()}
+        finished = replace(manifest, finished=not runner.failures, failures=runner.failure_lines())
+        results = Results(finished, store, self._out)
+        finished.notices.insert(0, _verdict(self._original, results, [*self._rebuilt.remarks, *self._other_files()]))
+        finished.write(self._out)
+        return results, list(runner.failures.values())
+
+    def do(self, chunks: Sequence[Chunk], progress: Progress) -> None:
+        """Each chunk goes to the process of its job's command."""
+        for kept_code in self._kept_code:
+            own = [chunk for chunk in chunks if chunk.job.command == kept_code.mirror.command.id]
+            if own:
+                self._stop_all_but(kept_code)
+                kept_code.listener = progress
+                kept_code.call(Repetition.do, own, self._out.absolute(), self.count)
+
+    def _stop_all_but(self, wanted: KeptCode) -> None:
+        """A folder may have many commands, and each process takes memory."""
+        for kept_code in self._kept_code:
+            if kept_code is not wanted:
+                kept_code.stop()
+
+    def _build(self, kept_code: KeptCode) -> None:
+        mirror = kept_code.mirror
+        self._stop_all_but(kept_code)
+        try:
+            mirror.lay_out()
+            rebuilt = kept_code.call(Repetition.rebuilt)
+        except (InputError, OSError) as error:
+            cause = str(error).replace(str(mirror.root), "").removesuffix(".")
+            raise InputError(" ".join([f"{self._folder} cannot be rerun: {cause}.", *_gaps(mirror.command)])) from error
+        self._rebuilt.jobs.extend(rebuilt.jobs)
+        self._rebuilt.notices.extend(rebuilt.notices)
+        self._rebuilt.remarks.extend([*rebuilt.remarks, *_gaps(mirror.command)])
+
+    def _with_finished_settings(self, job: Job) -> Job:
+        held = ChunkIndex(Store(self._folder), job).complete()
+        return replace(job, grids=[Grid.listing(job.parameters, held)])
 
     def _manifest(self, command: Command) -> Manifest:
-        original, parts = self.original.manifest, self._parts
-        # A job with no finished setting stays listed, so that the rerun of an unfinished sweep is unfinished too.
-        jobs = [parts[record.key].record if record.key in parts else record for record in original.jobs]
+        original = self._original.manifest
+        rebuilt = {job.key: job for job in self._rebuilt.jobs}
         return replace(
             original,
             command=command.text,
-            config=original.config | {"out": str(self.out)},
+            config=original.config | {"out": str(self._out)},
             versions=command.versions,
-            jobs=jobs,
-            notices=list(dict.fromkeys(notice for part in parts.values() for notice in part.notices)),
+            # A job with no finished setting stays listed, so that the rerun of an unfinished sweep is unfinished too.
+            jobs=[rebuilt.get(job.key, job) for job in original.jobs],
+            notices=list(dict.fromkeys(self._rebuilt.notices)),
             failures=[],
             commands=[*self._history, command],
             finished=False,
         )
 
-    def _work(self, manifest: Manifest) -> Results:
-        manifest.write(self.out)
-        copy_sources(manifest.commands, self.folder, self.out)
-        parts = self._parts
-        self._do([one for part in parts.values() for one in missing_runs(part, part.settings, self._store)], "Learning")
-        data, chunks = Dataset(manifest, self._store), []
-        for repetition in self._repetitions:
-            with repetition.mirror.entered():
-                chunks += follow_ups(data, {key: parts[key] for key in repetition.parts if key not in self._failures})
-        self._do(chunks, "Rerunning the best")
-        manifest.failures += [f"{parts[key].job}: {complaint}" for key, complaint in self._failures.items()]
-        remarks = [one for done in self._repetitions for one in (*done.remarks, *_gaps(done.mirror.command))]
-        remarks += self._other_files()
-        manifest.finished = not self._failures
-        manifest.notices.insert(0, _comparison(self.original, Results(manifest, self._store, self.out), remarks))
-        manifest.write(self.out)
-        return Results(manifest, self._store, self.out)
-
     def _other_files(self) -> list[str]:
         """Code that names a file by its full path reads it where it was, and that shows only once it has run."""
         remarks = []
-        for key in self._parts:
-            then, now = (as_evidence(stored_uses(store, key)) for store in (Store(self.folder), self._store))
-            for group in CHOICES:
-                remarks += [f"It did not find {label} as it was." for label in differing_uses(then, now, group)]
+        for job in self._rebuilt.jobs:
+            then = as_digests(stored_uses(Store(self._folder), job.key))
+            now = as_digests(stored_uses(Store(self._out), job.key))
+            for differences in compare(job, job, then, now).changed.values():
+                remarks += [f"It did not find {difference} as it was." for difference in differences]
         return remarks
-
-    def _do(self, chunks: Sequence[Chunk], activity: str) -> None:
-        parts = self._parts
-        with Progress(activity, sum(one.size for one in chunks), self.say, lambda key: str(parts[key].job)) as progress:
-            for repetition in self._repetitions:
-                repetition.do(chunks, self._store, self._threads, progress)
-        self._failures |= progress.failures
 
 
 def _gaps(command: Command) -> list[str]:
+    """What a command did not keep."""
     if not command.time:
         return ["The rlrun that wrote it kept none of your code or files."]
     return [f"{name} was not kept: {reason}." for name, reason in command.left_out.items()]
 
 
-def _comparison(original: Results, repeated: Results, remarks: Sequence[str]) -> str:
+def _verdict(original: Results, repeated: Results, remarks: Sequence[str]) -> str:
+    """Whether the scores are the same. If they are not, the remarks and the packages' versions may say why."""
+    opening = f"This is a rerun of {original.folder}, and"
     if not len(repeated.dataset.rows):
-        return f"This is a rerun of {original.folder}, and none of it is finished."
-    keys, scores = ["setting_id", "metric"], ["auc", "final"]
-    then, now = (results.summary.drop_duplicates(keys).set_index(keys)[scores] for results in (original, repeated))
-    same = np.isclose(now.reindex(then.index), then, rtol=TOLERANCE, atol=1e-12, equal_nan=True).all(axis=1)
-    if same.all():
-        return f"This is a rerun of {original.folder}, and has the same scores, to {TOLERANCE:.0e}."
-    old, new = original.manifest.versions, repeated.manifest.versions
-    upgrades = [f"{name} was {old[name]} and is {new[name]}." for name in old if new.get(name, old[name]) != old[name]]
-    count = f"{(~same).sum():,} of the {len(same):,} rows of summary.csv"
-    verdict = f"This is a rerun of {original.folder}, and {count} DIFFER from those there."
-    return " ".join(dict.fromkeys([verdict, *remarks, *upgrades]))
+        return f"{opening} none of it is finished."
+    keys = ["setting_id", "metric"]
+    then = original.summary.drop_duplicates(keys).set_index(keys)[["auc", "final"]]
+    now = repeated.summary.drop_duplicates(keys).set_index(keys)[["auc", "final"]]
+    is_same = np.isclose(now.reindex(then.index), then, rtol=TOLERANCE, atol=1e-12, equal_nan=True).all(axis=1)
+    if is_same.all():
+        return f"{opening} has the same scores, to {TOLERANCE:.0e}."
+
+    sentences = [f"{opening} {(~is_same).sum():,} of the {len(is_same):,} rows of summary.csv DIFFER from those there."]
+    sentences += remarks
+    for package, old_version in original.manifest.versions.items():
+        new_version = repeated.manifest.versions.get(package, old_version)
+        if new_version != old_version:
+            sentences.append(f"{package} was {old_version} and is {new_version}.")
+    return " ".join(dict.fromkeys(sentences))

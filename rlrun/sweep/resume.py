@@ -1,299 +1,324 @@
-"""Joining a plan to what its folder already holds, so that finished work is reused if valid, and never lost."""
+"""Fits a plan to what its folder already holds, so that finished work is reused if it is valid, and never lost.
+
+Each stored job meets one of four ends:
+
+- The command has the same job, and nothing has changed: it is *continued*.
+- The command does not name it, and nothing has changed: it is *kept*.
+- Its learner, exploration or target has changed, or rlrun has been corrected: it is *superseded*, and moves aside.
+- Its task has changed, or it cannot be compared with the command's jobs: the command is refused.
+"""
 
 import shutil
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from importlib import metadata
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from rlrun.config.resolve import Resolver
+from rlrun.config.stored import as_it_is_today
 from rlrun.errors import InputError
-from rlrun.files import digest, file_digest
-from rlrun.problems.factory import Job
-from rlrun.provenance.uses import changed_uses, stored_uses
-from rlrun.results.columns import CHOICES, circumstances
-from rlrun.results.folder import earlier_manifest, misfit, refuse_misfits, set_aside
+from rlrun.files import MISSING, digest, file_digest
+from rlrun.grid import Grid
+from rlrun.job import Job, section
+from rlrun.provenance.uses import as_it_is_now
+from rlrun.results.columns import circumstances
+from rlrun.results.compare import Comparison, compare, listed, other_keys
+from rlrun.results.folder import earlier_manifest, set_aside
 from rlrun.results.history import Command
-from rlrun.results.manifest import Record
-from rlrun.results.migration import CORRECTIONS
-from rlrun.results.store import ChunkIndex, Store, distinct
-from rlrun.sweep.changes import changes, examine, is_format_1, outdated
-from rlrun.sweep.part import Part
+from rlrun.results.store import STORE, ChunkIndex, Store
+from rlrun.results.uses import as_digests, stored_uses
 from rlrun.sweep.plan import Plan
-from rlrun.values import Array, Sweep
+from rlrun.values import Array, Values
 
 
 class Resumption:
-    """Fits the plan's parts to the folder, or refuses them. It writes nothing until the work is done."""
+    """Works out which jobs to run and which to list, or refuses the command. Making one writes nothing."""
 
-    def __init__(self, plan: Plan, folder: Path | None, replays: bool = True) -> None:
-        self.plan, self.folder, self.store, self._replays = plan, folder, Store(folder), replays
+    def __init__(self, plan: Plan, folder: Path | None, store: Store) -> None:
+        self._plan = plan
+        self._factory = plan.factory
+        self._folder = folder
+        self._store = store
         self._earlier = earlier_manifest(folder)
-        self._kept: list[Record] = []  # the folder's jobs that this command leaves alone
-        self._superseded: list[Record] = []  # those that something has changed for, until they are set aside
-        self._successors: set[Part] = set()  # the parts that compute them anew
-        self._continued: dict[Part, Record] = {}  # the other parts that the folder has, as far as it has them
-        self._remarks: list[str] = []  # what is worth knowing later too
-        self._news: list[str] = []
-        if self._earlier is None:
-            return
-        old_jobs = [record for record in self._earlier.jobs if self.store.names(record.key)]
-        self._keep_the_folders_metrics(old_jobs)
-        refuse_misfits(folder, old_jobs, [part.record for part in plan.parts])
-        self._peers = {_question(part.record): part for part in plan.parts}
-        self._refuse_changed_tasks(old_jobs)
-        slots = {part.record.slot: index for index, part in enumerate(plan.parts)}
-        edited = []
-        for old in old_jobs:
-            if old.slot not in slots:
-                self._leave(old)
-            elif reasons := self._resume(old, slots[old.slot]):
-                edited.append((old, reasons))
-        for old, reasons in edited:
-            self._supersede(old, plan.parts[slots[old.slot]], reasons)
-        self._choose_free_keys({old.key for old in old_jobs})
-        known = {*slots, *(old.slot for old in old_jobs)}
-        for name in dict.fromkeys(_name(old) for old in self._earlier.jobs if old.slot not in known):
-            self._remarks.append(f"An earlier command finished no run of a job with {name}, so that job is left out.")
-        plan.size.refuse_if_too_large()
+        self._jobs = {job.slot: job for job in plan.jobs}
+        self._continued: dict[str, Job] = {}  # stored jobs, by their slots
+        self._kept: list[Job] = []
+        self._superseded: list[Job] = []  # until they are set aside
+        self._news: list[str] = []  # for this command's user
+        self._remarks: list[str] = []  # for the folder's later readers too
+        if self._earlier:
+            self._fit(self._earlier.jobs)
 
     @property
-    def commands(self) -> list[Command]:
+    def jobs(self) -> list[Job]:
+        """The plan's jobs, each with the key under which it is stored, and any stored settings that need work too."""
+        return list(self._jobs.values())
+
+    @property
+    def earlier_commands(self) -> list[Command]:
+        """The commands that have worked on the folder."""
         return self._earlier.commands if self._earlier else []
 
     @property
     def notices(self) -> list[str]:
+        """What to tell before the work begins."""
         return list(dict.fromkeys([*self._news, *self._remarks]))
 
-    def readable(self, after_learning: bool = False) -> tuple[list[Record], list[str]]:
+    def listed(self, after_learning: bool) -> tuple[list[Job], list[str]]:
         """The jobs for the manifest, with their notices. Superseded rows and new ones are never both among them."""
         notices = list(dict.fromkeys(self._remarks))
-        if self._is_only_replacing() and not (after_learning and any(map(self._is_done, self.plan.parts))):
-            names = dict.fromkeys(map(_name, self._superseded))
-            notices += [f"The rows of {name} are out of date, and the new ones are unfinished." for name in names]
+        done = {job.slot for job in self.jobs if after_learning and self._is_done(job)}
+        replaced = {old.slot for old in self._superseded} - self._continued.keys()
+        if not done and replaced.issuperset(self._jobs):  # the folder stays as it was until there is something new
+            for name in dict.fromkeys(map(str, self._superseded)):
+                notices.append(f"The rows of {name} are out of date, and the new ones are unfinished.")
             return [*self._kept, *self._superseded], notices
-        jobs = list(self._kept)
-        for part in self.plan.parts:
-            if after_learning and self._is_done(part):
-                jobs.append(part.record)
+        return self._kept + [self._as_listed(job, job.slot in done) for job in self.jobs], notices
+
+    def set_aside_superseded(self, listed_jobs: Sequence[Job]) -> str | None:
+        """Copy the jobs that leave the tables to a folder of their own, and return the notice of that."""
+        leaving = self._leaving(listed_jobs)
+        if not leaving or self._folder is None or self._earlier is None:
+            return None
+        place = set_aside(self._folder, self._earlier, leaving)
+        self._remarks.append(f"The results that are out of date are now in {place}.")
+        return self._remarks[-1]
+
+    def delete_superseded(self, listed_jobs: Sequence[Job]) -> None:
+        """Delete the chunks of the jobs that have left the tables."""
+        assert self._folder is not None
+        for old in self._leaving(listed_jobs):
+            shutil.rmtree(self._folder / STORE / old.key)
+            self._superseded.remove(old)
+
+    def _fit(self, stored: Sequence[Job]) -> None:
+        begun = [old for old in stored if self._store.names(old.key)]
+        self._keep_the_folders_metrics(begun)
+        self._refuse_other_circumstances(begun)
+        peers = {_question(job): job for job in self.jobs}  # for each question, one job that the command has
+        for old in begun:
+            peer = peers.get(_question(old))
+            if peer and not old.outdated:
+                self._refuse_changed_task(old, self._compare(old, peer))
+        for old in begun:
+            if old.slot in self._jobs:
+                self._continue_or_supersede(old)
             else:
-                jobs.append(self._continued.get(part, part.record))
-        return jobs, notices
+                self._keep_or_supersede(old, peers.get(_question(old)))
+        self._choose_free_keys({old.key for old in begun})
 
-    def _is_only_replacing(self) -> bool:
-        """Then the folder can stay as it was until there is something to take the old rows' place."""
-        return self._successors.issuperset(self.plan.parts)
+        listed_slots = {*self._jobs, *(old.slot for old in begun)}
+        for old in stored:
+            if old.slot not in listed_slots:
+                self._remarks.append(
+                    f"An earlier command finished no run of a job with {old}, so that job is left out."
+                )
+        replace(self._plan, jobs=self.jobs).size.refuse_if_too_large()
 
-    def _is_done(self, part: Part) -> bool:
-        return bool(ChunkIndex(self.store, part.record).has(part.settings).all())
-
-    def keep_superseded(self, jobs: Sequence[Record]) -> list[str]:
-        """Give the jobs that leave the tables a folder of their own. Returns the notice of that."""
-        if not (gone := self._leaving(jobs)) or self.folder is None or self._earlier is None:
-            return []
-        self._remarks.append(
-            f"The results that are out of date are now in {set_aside(self.folder, self._earlier, gone)}."
-        )
-        return self._remarks[-1:]
-
-    def drop_superseded(self, jobs: Sequence[Record]) -> None:
-        """Only after the manifest has stopped naming them."""
-        for record in self._leaving(jobs):
-            assert self.store.folder is not None
-            shutil.rmtree(self.store.folder / record.key)
-            self._superseded.remove(record)
-
-    def _leaving(self, jobs: Sequence[Record]) -> list[Record]:
-        keys = {record.key for record in jobs}
-        return [old for old in self._superseded if old.key not in keys]
-
-    def _choose_free_keys(self, taken: set[str]) -> None:
-        """A key does not cover the files that runs use, so chunks from other files may be stored under it."""
-        for part in self.plan.parts:
-            if part not in self._continued:
-                while part.record.key in taken or self._changed_uses(part.record, part.job):
-                    part.record.key = digest(part.record.key)
-
-    def _changed_uses(self, record: Record, job: Job) -> dict[str, list[str]]:
-        uses = stored_uses(self.store, record.key)
-        return changed_uses(uses, self.plan.factory.running_code(job, record)) if uses else {}
-
-    def _keep_the_folders_metrics(self, old_jobs: Sequence[Record]) -> None:
+    def _keep_the_folders_metrics(self, begun: Sequence[Job]) -> None:
         """A task's default metrics may have changed since the folder began."""
-        if "metrics" in self.plan.keys:
+        if "metrics" in self._plan.keys:
             return
-        held, asked = defaultdict(list), defaultdict(list)
-        for record in old_jobs:
-            held[_question(record, but="metrics")].append(record.config["metrics"])
-        for part in self.plan.parts:
-            asked[_question(part.record, but="metrics")].append(part.record.config["metrics"])
-        for index, part in enumerate(self.plan.parts):
-            question = _question(part.record, but="metrics")
+        held = _metrics_by_question(begun)
+        asked = _metrics_by_question(self.jobs)
+        jobs = []
+        for job in self.jobs:
+            question = _question(job, but="metrics")
             if held[question] and not any(metrics in held[question] for metrics in asked[question]):
-                self.plan.parts[index] = part.with_metrics(held[question][0])
-                self._news.append(f"{part.job.task} keeps the metrics that it has in {self.folder}.")
+                job = self._completed_again(job.with_keys({"metrics": held[question][0]}))
+                self._news.append(f"{job.choice_name('task')} keeps the metrics that it has in {self._folder}.")
+            jobs.append(job)
+        self._jobs = {job.slot: job for job in jobs}
 
-    def _refuse_changed_tasks(self, old_jobs: Sequence[Record]) -> None:
-        for old in old_jobs:
-            if (peer := self._peers.get(_question(old))) and not is_format_1(old) and not old.corrections:
-                self._refuse_changed_task(old, changes(old.evidence, peer.record.evidence))
-                self._refuse_changed_task(old, self._changed_uses(old, peer.job))
+    def _refuse_other_circumstances(self, begun: Sequence[Job]) -> None:
+        """On one task, a folder's results must all be comparable: the same seed, length and measures."""
+        asked = defaultdict(list)
+        for job in self.jobs:
+            asked[job.config["task"], job.mode].append(circumstances(job))
+        for old in begun:
+            on_its_task = asked[old.config["task"], old.mode]
+            if on_its_task and circumstances(old) not in on_its_task:
+                mismatches = [other_keys(circumstances(old), one, "there", "here") for one in on_its_task]
+                fewest = min(mismatches, key=len)
+                raise self._refusal("; ".join(fewest))
 
-    def _refuse_changed_task(self, old: Record, changed: dict[str, list[str]]) -> None:
-        if "task" in changed:
-            raise misfit(self.folder, [_change(old, "task", changed["task"])])
+    def _refuse_changed_task(self, old: Job, comparison: Comparison) -> None:
+        if "task" in comparison.changed:
+            raise self._refusal(_change(old, "task", comparison))
 
-    def _examine(self, old: Record, job: Job) -> dict[str, list[str]]:
-        """What has changed in each choice."""
-        assert self._earlier is not None
-        same_gymnasium = False
-        with suppress(metadata.PackageNotFoundError):
-            same_gymnasium = self._earlier.versions.get("gymnasium") == metadata.version("gymnasium")
-        findings = examine(old, job, self.plan.factory, self.store if self._replays else None, same_gymnasium)
-        changed = self._changed_uses(old, job) | findings.changed
-        if not changed:
-            for group in findings.unknown:
-                self._remarks.append(_doubt(old, group))
-        return changed
+    def _refusal(self, mismatch: str) -> InputError:
+        return InputError(
+            f"{self._folder} holds results that do not fit this command: {mismatch}. "
+            "Nothing was changed. Choose another out."
+        )
 
-    def _leave(self, old: Record) -> None:
-        """Keep a job that the command does not name, unless its rows are out of date."""
-        peer, changed = self._peers.get(_question(old)), {}
+    def _compare(self, old: Job, new: Job) -> Comparison:
+        """With the files that the stored runs used, as they were then and as they are now."""
+        uses = stored_uses(self._store, old.key)
+        running_code = self._factory.digests.running_code(new) if uses else {}
+        uses_now = [as_it_is_now(use, running_code) for use in uses]
+        return compare(old, new, as_digests(uses), as_digests(uses_now))
+
+    def _continue_or_supersede(self, old: Job) -> None:
+        """For a stored job that the command names."""
+        job = self._jobs[old.slot]
+        if list(old.metrics) != list(job.metrics):
+            with suppress(InputError):
+                job = self._completed_again(replace(job, pinned_metrics=old.metrics_as_typed))
+        reasons = _reasons(old, self._compare(old, job))
+        if reasons:
+            self._superseded.append(old)
+            self._news += [f"{reason}, so its results are computed anew." for reason in reasons]
+            self._jobs[old.slot] = self._with_old_settings(self._jobs[old.slot], old)
+            return
+
+        held = self._held(old)
+        if len(held) and job.runs < old.runs:
+            runs = f"runs is {old.runs} there and {job.runs} here"
+            raise self._refusal(f"{runs} (more runs can be added, but none taken away)")
+        if job.runs != old.runs:  # its other settings need the added runs too
+            job = _widened(job, held)
+        self._jobs[old.slot] = replace(job, key=old.key, runs_per_chunk=old.runs_per_chunk, caveats=old.caveats)
+        self._continued[old.slot] = old
+        self._note_unseen_causes(job)
+
+    def _with_old_settings(self, job: Job, old: Job) -> Job:
+        """A job that takes an old one's place computes all its settings anew, if the new code takes them."""
+        if sorted(old.parameters) != sorted(job.parameters):
+            return job
+        columns = [old.parameters.index(name) for name in job.parameters]
+        held = self._held(old)[:, columns]
         try:
-            job = self._job_of(old, peer)
-            old.outdated = outdated(old, job, self.plan.factory)
-            if not old.corrections:
-                changed = self._examine(old, job)
-        except Exception:  # whatever is wrong with its code is no reason to stop the work on the others
-            reasons = _corrected(old) or self._edited_files(old)
-            if not reasons:
-                doubt = "cannot be built from here, so rlrun cannot tell if its rows are up to date"
-                self._remarks.append(f"{_name(old)} {doubt}.")
-        else:
-            if peer:
-                self._refuse_changed_task(old, changed)
-            reasons = _corrected(old) or [_change(old, *change) for change in changed.items()]
-            if list(changed) == ["task"]:  # nothing that this command adds is on that task
-                self._remarks.append(f"{reasons[0]}. Its rows are from before that. This command leaves them alone.")
-                reasons = []
+            self._factory.problem(job).check(held)
+        except InputError:
+            return job
+        return _widened(job, held)
+
+    def _keep_or_supersede(self, old: Job, peer: Job | None) -> None:
+        """For a stored job that the command does not name. `peer` is one of the command's on the same task."""
+        reasons = _corrections(old) or self._reasons_to_drop(old, peer)
         if reasons:
             self._superseded.append(old)
             self._remarks += [f"{reason}, so its rows leave the tables." for reason in reasons]
         else:
             self._kept.append(old)
 
-    def _edited_files(self, old: Record) -> list[str]:
-        """For a job that cannot be built: its command's code, where that is still in its place."""
+    def _reasons_to_drop(self, old: Job, peer: Job | None) -> list[str]:
+        try:
+            today = as_it_is_today(old, self._held(old), self._task_keys(peer), self._plan.options, self._factory)
+            comparison = self._compare(old, today)
+        except Exception:  # whatever is wrong with its code is no reason to stop the work on the others
+            if edited := self._edited_files(old):
+                return [f"{old} cannot be built from here, and may have changed ({'; '.join(edited)})"]
+            self._remarks.append(f"{old} cannot be built from here, so rlrun cannot tell if its rows are up to date.")
+            return []
+        reasons = _reasons(old, comparison)
+        if not reasons:
+            self._note_unseen_causes(today)
+        elif peer is None and [*comparison.changed, *comparison.unknown] == ["task"]:
+            self._remarks.append(f"{reasons[0]}. Its rows are from before that. This command leaves them alone.")
+            return []
+        return reasons
+
+    def _task_keys(self, peer: Job | None) -> Values:
+        """The command's task may be a Python object, or a file that has moved."""
+        if peer is None:
+            return {}
+        keys = {f"task.{name}": value for name, value in section(peer.config, "task").items()}
+        reference = peer.choices["task"].function
+        if reference in self._factory.code.objects:
+            keys["task"] = self._factory.code.objects[reference]
+        return keys
+
+    def _edited_files(self, old: Job) -> list[str]:
+        """The code files of a job's command that are still in their places, and have been edited."""
         assert self._earlier is not None
-        command, edited = self._earlier.command_of(old), []
+        command = self._earlier.command_of(old)
+        edited = []
         for name, kept in command.files.items():
             path = Path(name)
-            is_code = name in command.modules.values() or any(map(path.is_relative_to, command.config_folders))
-            if is_code and path.suffix != ".yaml" and file_digest(path) not in ("missing", kept.partition("/")[0]):
+            is_in_a_config_folder = any(path.is_relative_to(folder) for folder in command.config_folders)
+            is_code = path.suffix != ".yaml" and (is_in_a_config_folder or name in command.modules.values())
+            if is_code and file_digest(path) not in (MISSING, Path(kept).parent.name):
                 edited.append(path.name)
-        return [f"{_name(old)} cannot be built from here, and may have changed ({'; '.join(edited)})"] if edited else []
+        return edited
 
-    def _job_of(self, old: Record, peer: Part | None) -> Job:
-        """What a record's config gives with today's files. A peer's task may be arrays, or a file that has moved."""
-        config = dict(old.config)
-        if peer:
-            config |= {key: value for key, value in peer.job.values.items() if key.startswith("task.")}
-            if not isinstance(peer.job.task.function, str):
-                config["task"] = peer.job.task.function
-        (grid,) = Resolver(self.plan.factory).grids(request_of(config) | {"runs": old.runs})
-        return replace(grid.job, values=grid.job.values | {"metrics": old.asked_metrics})
+    def _note_unseen_causes(self, job: Job) -> None:
+        """A task of arrays and a traced learner are known in full. Other code may depend on anything."""
+        groups = ["exploration", "target", "task"] if job.task_has_code else ["exploration", "target"]
+        for group in groups:
+            if self._factory.digests.sources(job, group).has_users_code:
+                self._remarks.append(
+                    f"{job.choice_name(group)} has the same code as before, and the files that it read are the same. "
+                    "rlrun cannot know if anything else that it depends on has changed."
+                )
 
-    def _resume(self, old: Record, index: int) -> list[str]:
-        """Have a part go on with a stored job. If it cannot, returns the reasons."""
-        part = planned = self.plan.parts[index]
-        if list(old.metrics) != list(part.record.metrics):
-            with suppress(InputError):
-                part = part.with_metrics(old.asked_metrics)
-        old.outdated = outdated(old, part.job, self.plan.factory)
-        if old.corrections:
-            return _corrected(old)
-        changed = self._examine(old, part.job)
-        self._refuse_changed_task(old, changed)
-        if changed:
-            return [_change(old, *change) for change in changed.items()]
-        if list(old.metrics) != list(part.record.metrics):
-            return [_change(old, "learner", ["its metrics"])]
-        held = ChunkIndex(self.store, old).complete()
-        if len(held) and part.record.runs < old.runs:
-            runs = f"runs is {old.runs} there and {part.record.runs} here"
-            raise misfit(self.folder, [f"{runs} (more runs can be added, but none taken away)"])
-        part.record = replace(
-            part.record,
-            config=planned.record.config,
-            key=old.key,
-            runs_per_chunk=old.runs_per_chunk,
-            outdated=old.outdated,
-            grid_sizes=old.grid_sizes | part.record.grid_sizes,
-            grids=[*(grid for grid in old.grids if grid not in part.record.grids), *part.record.grids],
-            tied=list(dict.fromkeys([*old.tied, *part.record.tied])),
-            sampled=old.sampled | part.record.sampled,
-        )
-        if part.record.runs != old.runs:  # its other settings need the added runs too
-            _widen(part, held)
-        self._continued[part] = part.record
-        if len(held):
-            so_far = replace(part.record, runs=old.runs, fresh_runs=old.fresh_runs, planned_runs=part.record.runs)
-            self._continued[part] = so_far
-        self.plan.parts[index] = part
-        return []
+    def _choose_free_keys(self, taken: set[str]) -> None:
+        """A key does not cover the files that runs use, so chunks from other files may be stored under it."""
+        for slot, job in self._jobs.items():
+            if slot in self._continued:
+                continue
+            while job.key in taken or self._compare(job, job).changed:
+                job = replace(job, key=digest(job.key))
+            self._jobs[slot] = job
 
-    def _supersede(self, old: Record, part: Part, reasons: Sequence[str]) -> None:
-        self._superseded.append(old)
-        if part not in self._continued:
-            self._successors.add(part)
-        self._news += [f"{reason}, so its results are computed anew." for reason in reasons]
-        if sorted(old.parameters) == sorted(part.record.parameters):
-            held = ChunkIndex(self.store, old).complete()[
-                :, [old.parameters.index(one) for one in part.record.parameters]
-            ]
-            with suppress(InputError):  # the new code may not take all of the old settings
-                part.problem.check(held)
-                _widen(part, held)
-                part.record.grids[:0] = [grid for grid in old.grids if grid not in part.record.grids]
-                part.record.grid_sizes = old.grid_sizes | part.record.grid_sizes
+    def _as_listed(self, job: Job, is_done: bool) -> Job:
+        old = self._continued.get(job.slot)
+        if old is None:
+            return job
+        job = job.with_grids_of(old)
+        if is_done or not len(self._held(old)):
+            return job
+        # Until all the added runs are there, the tables show the runs that the folder had.
+        return replace(job, runs=old.runs, fresh_runs=old.fresh_runs, planned_runs=job.runs)
+
+    def _leaving(self, listed_jobs: Sequence[Job]) -> list[Job]:
+        keys = {job.key for job in listed_jobs}
+        return [old for old in self._superseded if old.key not in keys]
+
+    def _completed_again(self, job: Job) -> Job:
+        return self._factory.completed(job, self._plan.output.fresh_runs)
+
+    def _held(self, old: Job) -> Array:
+        """The settings of a stored job that have all their runs."""
+        return ChunkIndex(self._store, old).complete()
+
+    def _is_done(self, job: Job) -> bool:
+        return bool(ChunkIndex(self._store, job).has(job.settings).all())
 
 
-def request_of(config: dict[str, Any]) -> dict[str, Any]:
-    """The keys that ask for just the job of this config: a value that is a list is no sweep."""
-    return {key: Sweep([value]) if isinstance(value, list) else value for key, value in config.items()}
-
-
-def _widen(part: Part, settings: Array) -> None:
-    part.settings = distinct(np.concatenate([part.settings, settings]))
-
-
-def _question(record: Record, but: str = "") -> str:
+def _question(job: Job, but: str = "") -> str:
     """Equal for the jobs whose results are compared with each other."""
-    return digest([record.mode, {key: value for key, value in circumstances(record).items() if key != but}])
+    keys = {key: value for key, value in circumstances(job).items() if key != but}
+    return digest([job.mode, keys])
 
 
-def _name(record: Record) -> str:
-    return " ".join(f"{group}={record.config[group]}" for group in CHOICES)
+def _metrics_by_question(jobs: Sequence[Job]) -> dict[str, list[list[str] | None]]:
+    found = defaultdict(list)
+    for job in jobs:
+        found[_question(job, but="metrics")].append(job.config["metrics"])
+    return found
 
 
-def _corrected(record: Record) -> list[str]:
-    return [f"{CORRECTIONS[name]} That may concern {_name(record)}" for name in record.corrections]
+def _widened(job: Job, settings: Array) -> Job:
+    if not len(settings):
+        return job
+    return replace(job, grids=[*job.grids, Grid.listing(job.parameters, settings)])
 
 
-def _change(record: Record, group: str, names: Sequence[str]) -> str:
-    return f"{group}={record.config[group]} has changed ({'; '.join(names)})"
+def _reasons(old: Job, comparison: Comparison) -> list[str]:
+    """Why a stored job's rows cannot stay."""
+    if old.outdated:
+        return _corrections(old)
+    reasons = [_change(old, group, comparison) for group in comparison.changed]
+    for group in comparison.unknown:
+        reasons.append(f"The folder does not record all that {old.choice_name(group)} was made from")
+    return reasons
 
 
-def _doubt(record: Record, group: str) -> str:
-    choice = f"{group}={record.config[group]}"
-    if is_format_1(record):
-        return f"An earlier rlrun did not record all that {choice} was made from, so this one cannot be sure of it."
-    return (
-        f"{choice} has the same code as before, and the files that it read are the same. "
-        "rlrun cannot know if anything else that it depends on has changed."
-    )
+def _corrections(old: Job) -> list[str]:
+    return [f"{reason} That may concern {old}" for reason in old.outdated]
+
+
+def _change(old: Job, group: str, comparison: Comparison) -> str:
+    return f"{old.choice_name(group)} has changed ({listed(comparison.changed[group])})"

@@ -1,155 +1,84 @@
-"""Carries out a plan: does what the store lacks, then reruns and inspects the winners."""
+"""The one driver of sweeps: it does what the store lacks, and then reruns and inspects the winners."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
-from functools import cached_property
-from pathlib import Path
+from typing import Protocol
 
-from rlrun.errors import InputError
-from rlrun.files import file_digest
-from rlrun.problems.factory import Problems
-from rlrun.provenance.keep import Belongings, new_command
-from rlrun.provenance.uses import Use, stored_uses
-from rlrun.results.columns import CHOICES, varying_keys
+from rlrun.job import CHOICES, Job
+from rlrun.problems.factory import ProblemFactory
+from rlrun.results.columns import varying_keys
 from rlrun.results.dataset import Dataset
 from rlrun.results.manifest import Manifest
-from rlrun.results.results import Results
 from rlrun.results.store import Store
-from rlrun.sweep.estimate import text_if_long
+from rlrun.sweep.chunks import Chunk, missing_work, split_last_chunks
 from rlrun.sweep.follow_ups import follow_ups
-from rlrun.sweep.launch import Launcher
-from rlrun.sweep.plan import Plan
-from rlrun.sweep.progress import Progress
-from rlrun.sweep.resume import Resumption
-from rlrun.sweep.supervise import rejoin
-from rlrun.sweep.work import (
-    Chunk,
-    do_chunks,
-    missing_runs,
-    tapered,
-    usable_cores,
-)
+from rlrun.sweep.local import LocalWork
+from rlrun.sweep.progress import Failure, Progress, Say
+
+
+class Workers(Protocol):
+    """Whoever does the chunks: this process, a launcher's jobs, or a process with a folder's kept code."""
+
+    count: int  # how many chunks they do at once
+
+    def do(self, chunks: Sequence[Chunk], progress: Progress) -> None:
+        """Return when each chunk is in the store, or `progress` has a failure for its job."""
+
+
+class Threads:
+    """The workers of this process."""
+
+    def __init__(self, factory: ProblemFactory, store: Store, count: int) -> None:
+        self.count = count
+        self._factory = factory
+        self._store = store
+
+    def do(self, chunks: Sequence[Chunk], progress: Progress) -> None:
+        keys = {chunk.job.key for chunk in chunks}
+        threads = 0 if may_stop_in_a_debugger(chunks) else self.count
+        LocalWork(self._factory, self._store, progress, keys).do(chunks, threads)
 
 
 class Runner:
-    def __init__(
-        self, plan: Plan, folder: Path | None, launcher: Launcher | None, say: Callable[[str], object]
-    ) -> None:
-        self.plan, self.folder, self.launcher, self.say = plan, folder, launcher, say
-        self.store, self.resumption = Store(folder), Resumption(plan, folder)
-        self.parts = {part.record.key: part for part in plan.parts}
-        self.failures: dict[str, str] = {}
-        self.only_input_errors = True
+    """Runs some completed jobs."""
 
-    def run(self, text: str) -> Results:
-        for notice in self.resumption.notices:
-            self.say(notice)
-        if self.folder:
-            rejoin(self.folder, self.say)
-        self._begin(text)
-        try:
-            data = self._work()
-        finally:
-            self._keep_uses()
-        manifest = self._manifest(after_learning=True)
-        manifest.finished = not self.failures
-        if not self.failures and (extra := len(data.rows) - self.plan.settings):
-            manifest.notices.append(f"The tables also hold {extra:,} settings from earlier commands in this folder.")
-        manifest.failures += [f"{self._name(job)}: {complaint}" for job, complaint in self.failures.items()]
-        self._write(manifest)
-        return Results(manifest, self.store, self.folder)
+    def __init__(self, jobs: Sequence[Job], store: Store, workers: Workers, say: Say) -> None:
+        self.missing = missing_work(jobs, store)
+        self.failures: dict[str, Failure] = {}  # by the jobs' keys
+        self._jobs = {job.key: job for job in jobs}
+        self._naming_keys = [*CHOICES, *varying_keys(jobs)]
+        self._store = store
+        self._workers = workers
+        self._say = say
 
-    def _work(self) -> Dataset:
-        chunks = [chunk for part in self.plan.parts for chunk in missing_runs(part, part.settings, self.store)]
-        wanted = sum(len(part.settings) * part.record.runs for part in self.plan.parts)
-        if done := wanted - sum(chunk.size for chunk in chunks):
-            self.say(f"Resuming: {done:,} of {wanted:,} runs are already in {self.folder}.")
-        if estimate := text_if_long(self.plan, chunks, has_launcher=bool(self.launcher)):
-            self.say(estimate)
-        self._do(chunks, "Learning")
-        data = Dataset(self._manifest(after_learning=True), self.store)
-        running = {key: part for key, part in self.parts.items() if key not in self.failures}
+    def run(self, current_manifest: Callable[[], Manifest]) -> None:
+        """The winners are chosen among all the jobs of the manifest, which may have those of earlier commands too."""
+        self._do(self.missing, "Learning")
+        data = Dataset(current_manifest(), self._store)
+        running = {key: job for key, job in self._jobs.items() if key not in self.failures}
         self._do(follow_ups(data, running), "Rerunning the best")
-        return data
 
-    def _begin(self, text: str) -> None:
-        """Record the command. The manifest comes first, since a folder that has anything else but none is refused."""
-        if self.folder is None:
-            self._command = new_command(text, env_set=self.plan.request.env_set)
-            return
-        self._belongings = Belongings(self.plan)
-        self._command = self._belongings.with_uses(self._belongings.command(text), self._used_files())
-        self._write(self._manifest())
-        self._belongings.copy_to(self.folder)
-
-    def _keep_uses(self) -> None:
-        if self.folder is None:
-            return
-        command = self._belongings.with_uses(self._command, self._used_files())
-        if command != self._command:
-            self._command = command
-            self._belongings.copy_to(self.folder)
-            self._write(self._manifest())
-
-    def _used_files(self) -> dict[Path, Use]:
-        """Those of the stored chunks, wherever they are now."""
-        used: dict[Path, Use] = {}
-        for key, part in self.parts.items():
-            uses = stored_uses(self.store, key)
-            code = self.plan.factory.running_code(part.job, part.record) if uses else {}
-            for use in uses:
-                used |= {path: use for path in use.places(code) if file_digest(path) == use.digest}
-        return used
-
-    def _manifest(self, after_learning: bool = False) -> Manifest:
-        jobs, notices = self.resumption.readable(after_learning)
-        jobs = [replace(record, command=record.command or self._command.id) for record in jobs]
-        seeds = sorted({record.config["seed"] for record in jobs})
-        config = self.plan.keys | asdict(replace(self.plan.handling, out=str(self.folder) if self.folder else None))
-        return Manifest(
-            command=self._command.text,
-            config=config,
-            seeds=seeds,
-            versions=self._command.versions,
-            jobs=jobs,
-            study=self.plan.study_record(),
-            notices=[*self.plan.notices, *notices],
-            commands=[*self.resumption.commands, self._command],
-            finished=False,
-        )
-
-    def _write(self, manifest: Manifest) -> None:
-        if self.folder is None:
-            return
-        for notice in self.resumption.keep_superseded(manifest.jobs):
-            self.say(notice)
-            manifest.notices.append(notice)
-        manifest.write(self.folder)
-        self.resumption.drop_superseded(manifest.jobs)
+    def failure_lines(self) -> list[str]:
+        """A line for each job that failed."""
+        return [f"{self._name(key)}: {failure.message}" for key, failure in self.failures.items()]
 
     def _do(self, chunks: Sequence[Chunk], activity: str) -> None:
-        problems = Problems(self.plan.factory, {key: (one.job, one.record) for key, one in self.parts.items()})
-        debugs = any(part.job.values["engine"] == "numpy" for part in self.plan.parts)
-        threads = 0 if debugs else self.plan.handling.threads or usable_cores()
-        chunks = tapered(chunks, problems, self.plan.handling.shards or threads)
-        if not chunks or (self.launcher and self.launcher.was_cancelled):
+        if not chunks:
             return
-        # Here, a sweep's only job ends the command by failing, and is told of then.
-        name_of = self._name if len(self.parts) > 1 or self.launcher else None
-        with Progress(activity, sum(chunk.size for chunk in chunks), self.say, name_of, has_bar=not debugs) as progress:
-            if self.launcher and self.folder:
-                self.say(f"{activity}: {len(chunks):,} chunks go to the launcher.")
-                self.launcher.launch(chunks, self.parts, self.folder, progress)
-                self.only_input_errors &= not progress.failures
-            else:
-                errors = do_chunks(chunks, problems, self.store, threads, progress.advance, progress.fail)
-                self.only_input_errors &= all(isinstance(error, InputError) for error in errors.values())
+        chunks = split_last_chunks(chunks, self._workers.count)
+        runs = sum(chunk.size for chunk in chunks)
+        # A command's only job ends it by failing, and is told of then.
+        is_told_at_once = len(self._jobs) > 1 or not isinstance(self._workers, Threads)
+        name_of = self._name if is_told_at_once else None
+        with Progress(activity, runs, self._say, name_of, has_bar=not may_stop_in_a_debugger(chunks)) as progress:
+            self._workers.do(chunks, progress)
         self.failures |= progress.failures
 
-    def _name(self, job: str) -> str:
-        config = self.parts[job].record.config
-        return " ".join(f"{key}={config[key]}" for key in self._naming_keys if key in config)
+    def _name(self, key: str) -> str:
+        """A job, by the keys that tell it from the others."""
+        config = self._jobs[key].config
+        return " ".join(f"{name}={config[name]}" for name in self._naming_keys if name in config)
 
-    @cached_property
-    def _naming_keys(self) -> list[str]:
-        return [*CHOICES, *varying_keys([part.record for part in self.parts.values()])]
+
+def may_stop_in_a_debugger(chunks: Sequence[Chunk]) -> bool:
+    """With engine=numpy the user may have set breakpoints, which need the main thread and a quiet terminal."""
+    return any(chunk.job.config["engine"] == "numpy" for chunk in chunks)

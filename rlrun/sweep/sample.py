@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from rlrun.modes import Mode
-from rlrun.sweep.part import Part
-from rlrun.sweep.work import Chunk
+from rlrun.problems.factory import ProblemFactory
+from rlrun.sweep.chunks import Chunk
 from rlrun.training.control.problem import EVALUATIONS
 from rlrun.training.problem import Problem
 from rlrun.values import Array
@@ -26,9 +26,12 @@ class Piece(NamedTuple):
 class Sample:
     """Times ever larger pieces of a chunk: one run of growing length, and then more runs."""
 
-    def __init__(self, part: Part, chunk: Chunk, stands_for: float) -> None:
+    def __init__(self, factory: ProblemFactory, chunk: Chunk, stands_for: float) -> None:
         """It stands for so many chunks."""
-        self.part, self.chunk, self.stands_for = part, chunk, stands_for
+        self.chunk = chunk
+        self.job = chunk.job
+        self.stands_for = stands_for
+        self._factory = factory
         self._seconds: dict[Piece, float] = {}
 
     def take(self, halt: Array, share: float, most_seconds: float) -> None:
@@ -46,7 +49,7 @@ class Sample:
 
     @property
     def guesses_episodes(self) -> bool:
-        return self.part.record.unit == "episode" and max(self._seconds).length < self.part.length
+        return self.job.unit == "episode" and max(self._seconds).length < self.job.cost.length
 
     @property
     def seconds(self) -> float:
@@ -54,12 +57,12 @@ class Sample:
         last, runs = max(self._seconds), len(self.chunk.runs)
         if last.runs > 1:
             return _extended({one.runs: t for one, t in self._seconds.items() if one.length == last.length}, runs)
-        return runs * _extended({one.length: t for one, t in self._seconds.items()}, self.part.length)
+        return runs * _extended({one.length: t for one, t in self._seconds.items()}, self.job.cost.length)
 
     def working_bytes(self, halt: Array) -> float:
         """The most that the chunk holds at once. Its runs come one after another."""
         lengths = sorted({piece.length for piece in self._seconds})
-        lengths = lengths[-1:] if lengths[-1] == self.part.length else lengths[-2:]
+        lengths = lengths[-1:] if lengths[-1] == self.job.cost.length else lengths[-2:]
         was_tracing, peaks = tracemalloc.is_tracing(), {}
         tracemalloc.start()
         try:
@@ -71,30 +74,34 @@ class Sample:
         finally:
             if not was_tracing:
                 tracemalloc.stop()
-        return _extended(peaks, self.part.length)
+        return _extended(peaks, self.job.cost.length)
 
     def _pieces(self) -> Iterator[Piece]:
-        length, runs = self.part.length, len(self.chunk.runs)
-        shortest = max(_SHORTEST[self.part.record.unit], self.part.job.values["measure_every"])
+        length, runs = self.job.cost.length, len(self.chunk.runs)
+        shortest = max(_SHORTEST[self.job.unit], self.job.config["measure_every"])
         yield from (Piece(one, 1) for one in _growing(shortest, length))
         yield from (Piece(length, one) for one in _growing(2, runs) if one > 1)
 
     def _time(self, piece: Piece, halt: Array) -> float:
         problem, chunk = self._problem(piece.length), self.chunk._replace(runs=self.chunk.runs[: piece.runs])
-        clock = time.perf_counter if chunk.holds_gil else time.thread_time  # an environment may wait for something
+        clock = (
+            time.perf_counter if self.job.cost.holds_gil else time.thread_time
+        )  # an environment may wait for something
         start = clock()
         chunk.compute(problem, halt)
         return clock() - start
 
     def _problem(self, length: int) -> Problem:
-        part, job = self.part, self.part.job
-        if length == part.length:
-            return part.problem
-        shorter = {f"{part.record.unit}s": length}
+        job = self.job
+        if length == job.cost.length:
+            return self._factory.problem(job)
+        shorter = {f"{job.unit}s": length}
         if job.mode is not Mode.PREDICTION:  # the warm-up and the evaluations keep their shares of the time
-            shorter["agent.warmup"] = job.values["agent.warmup"] * length // part.length
-            shorter["agent.evaluate_every"] = job.values["agent.evaluate_every"] or max(1, part.length // EVALUATIONS)
-        return part.factory.problem(replace(job, values=job.values | shorter))
+            shorter["agent.warmup"] = job.config["agent.warmup"] * length // job.cost.length
+            shorter["agent.evaluate_every"] = job.config["agent.evaluate_every"] or max(
+                1, job.cost.length // EVALUATIONS
+            )
+        return self._factory.problem(replace(job.with_keys(shorter), key=""))
 
 
 def _growing(least: int, last: int) -> list[int]:

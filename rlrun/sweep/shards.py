@@ -4,6 +4,7 @@ Each launch has a folder `launcher/NAME/`. Its jobs go on only while the file `w
 report of its progress and failures beside it.
 """
 
+import itertools
 import json
 import os
 import socket
@@ -17,17 +18,18 @@ from typing import Self
 
 from omegaconf import DictConfig
 
-from rlrun.config.files import Catalog
-from rlrun.config.options import Options
 from rlrun.errors import InputError
 from rlrun.files import atomic
-from rlrun.problems.factory import Job, ProblemFactory, Problems
+from rlrun.problems.factory import ProblemFactory
 from rlrun.processes import is_alive
+from rlrun.provenance.code import Code, PythonObject
 from rlrun.provenance.variables import variables_set
 from rlrun.results.folder import LAUNCHER
-from rlrun.results.manifest import Record
 from rlrun.results.store import Store
-from rlrun.sweep.work import Chunk, describe_failure, do_chunks, missing_chunks, usable_cores
+from rlrun.sweep.chunks import Chunk, not_stored
+from rlrun.sweep.local import LocalWork
+from rlrun.sweep.progress import Failure
+from rlrun.sweep.workers import usable_cores
 
 _LOOK_SECONDS = 0.5  # between a job's looks at whether it is still wanted
 _REPORT_SECONDS = 2
@@ -43,7 +45,7 @@ class Report:
 
 
 @dataclass(frozen=True)
-class Order:
+class LaunchInfo:
     """What a later command must know to follow a launch's jobs."""
 
     shards: int
@@ -66,14 +68,14 @@ class Launch:
         """The launches whose jobs may still be running."""
         return [cls(path.parent) for path in sorted((results_folder.absolute() / LAUNCHER).glob("*/launch.json"))]
 
-    def begin(self, order: Order) -> None:
-        self._write("launch.json", asdict(order))
+    def begin(self, info: LaunchInfo) -> None:
+        self._write("launch.json", asdict(info))
         (self.folder / "wanted").touch()
 
-    def order(self) -> Order:
+    def info(self) -> LaunchInfo:
         path = self.folder / "launch.json"
         try:
-            return Order(**json.loads(path.read_bytes()))
+            return LaunchInfo(**json.loads(path.read_bytes()))
         except (ValueError, TypeError) as error:
             raise InputError(
                 f"{path} is damaged, so rlrun cannot tell if an earlier command's jobs are still running. "
@@ -114,7 +116,7 @@ class Shards:
 
     launch: Launch
     chunks: list[list[Chunk]]
-    jobs: dict[str, tuple[Job, Record]]
+    objects: dict[str, PythonObject]  # the functions and tasks that were passed to rlrun.run
     config_folders: list[Path]
     working_folder: Path
     variables: dict[str, str]
@@ -132,17 +134,17 @@ class Shards:
             self._work(config.shard)
 
     def _work(self, shard: int) -> None:
-        factory, store = ProblemFactory(Options(Catalog(self.config_folders))), Store(self.results_folder)
+        factory, store = ProblemFactory(Code(self.config_folders, self.objects)), Store(self.results_folder)
         own = self.chunks[shard]
-        chunks = missing_chunks(own, store)  # a requeued job has done some already
+        chunks = not_stored(own, store)  # a requeued job has done some already
         done = sum(chunk.size for chunk in own) - sum(chunk.size for chunk in chunks)
         reporter = _Reporter(self.launch, shard, Report(runs=done))
-        problems, threads = Problems(factory, self.jobs), self.threads or usable_cores()
+        keys = {chunk.job.key for chunk in itertools.chain(*self.chunks)}
         try:
-            do_chunks(chunks, problems, store, threads, reporter.advance, reporter.fail, reporter.is_called_off)
+            LocalWork(factory, store, reporter, keys).do(chunks, self.threads or usable_cores(), reporter.is_called_off)
         except Exception as error:  # such as a full disk, or the last time limit
-            for job in {chunk.job for chunk in missing_chunks(chunks, store)}:
-                reporter.fail(job, describe_failure(error))
+            for key in {chunk.job.key for chunk in not_stored(chunks, store)}:
+                reporter.fail(key, Failure.of(error))
         reporter.finish()
 
 
@@ -159,8 +161,8 @@ class _Reporter:
         if time.monotonic() - self._sent > _REPORT_SECONDS:
             self._send()
 
-    def fail(self, job: str, complaint: str) -> None:
-        self._report.failures.setdefault(job, complaint)
+    def fail(self, key: str, failure: Failure) -> None:
+        self._report.failures.setdefault(key, failure.message)
         self._send()
 
     def finish(self) -> None:

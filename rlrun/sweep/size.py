@@ -1,70 +1,84 @@
-"""How much work a plan is, the reruns and weights of its winners included."""
+"""How much work some jobs are, the reruns and weights of their winners included."""
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from rlrun.config import limits
 from rlrun.config.limits import refuse_over
-from rlrun.results.columns import CHOICES, circumstances
+from rlrun.job import CHOICES, Job
+from rlrun.results.columns import circumstances
 from rlrun.results.results import MAX_LISTED_SETTINGS
-from rlrun.sweep.part import Part
+
+_NUMBER_BYTES = 8
 
 
-class Size(NamedTuple):
-    settings: int
-    runs: int
-    fresh_runs: int
-    scores: int
-    longest_curve: int
-    stored_bytes: int
-    csv_rows: int
+@dataclass
+class Size:
+    """Totals over the jobs of a plan."""
+
+    settings: int = 0
+    runs: int = 0
+    fresh_runs: int = 0
+    scores: int = 0  # one for each run and metric
+    longest_curve: int = 0
+    stored_bytes: int = 0
+    csv_rows: int = 0
 
     def refuse_if_too_large(self) -> None:
+        """Raise an InputError for the first limit that is exceeded."""
         fewer = "fewer settings, runs or fresh_runs."
+        coarser = f"Raise `every`, or use {fewer}"
         refuse_over(self.settings, limits.MAX_SETTINGS, "settings", "Use a coarser grid, or several folders.")
         refuse_over(self.longest_curve, limits.MAX_POINTS, "points in a curve", "Raise `every`.")
         refuse_over(self.scores, limits.MAX_SCORES, "scores (settings × runs × metrics)", f"Use {fewer}")
-        coarser = f"Raise `every`, or use {fewer}"
         refuse_over(self.stored_bytes / 1e9, limits.MAX_STORED_GIGABYTES, "GB to store", coarser)
         refuse_over(self.csv_rows, limits.MAX_CSV_ROWS, "rows of CSV", coarser)
 
 
-def size_of(parts: Sequence[Part], lists_all: bool, is_study: bool) -> Size:
-    """A study's figures may want the best setting of every job, and not only the winners."""
-    settings = sum(len(part.settings) for part in parts)
-    winners = parts if is_study else contest_leaders(parts)
-    listed = {part: len(part.settings) for part in parts}
-    if settings > MAX_LISTED_SETTINGS and not lists_all:
-        listed = dict.fromkeys(winners, 1)
-    return Size(
-        settings=settings,
-        runs=sum(len(part.settings) * part.record.runs for part in parts),
-        fresh_runs=sum(part.record.fresh_runs for part in winners),
-        scores=sum(len(part.settings) * part.record.runs * len(part.record.metrics) for part in parts)
-        + sum(part.record.fresh_runs * len(part.record.metrics) for part in winners),
-        longest_curve=max(max(part.curve_points) for part in parts),
-        stored_bytes=sum(len(part.settings) * _setting_bytes(part, part.record.runs) for part in parts)
-        + sum(map(_winner_bytes, winners)),
-        csv_rows=sum(len(part.settings) * len(part.record.metrics) for part in parts)
-        + sum(count * (part.points + part.record.runs * len(part.record.metrics)) for part, count in listed.items()),
-    )
+def size_of(jobs: Sequence[Job], lists_all: bool, is_study: bool) -> Size:
+    """`lists_all` says that curves.csv and runs.csv are to have every setting, however many there are."""
+    size = Size(settings=sum(len(job.settings) for job in jobs))
+    lists_all = lists_all or size.settings <= MAX_LISTED_SETTINGS
+    for job in jobs:
+        settings = len(job.settings)
+        size.runs += settings * job.runs
+        size.scores += settings * job.runs * len(job.metrics)
+        size.longest_curve = max(size.longest_curve, *job.cost.curve_points)
+        size.stored_bytes += settings * _setting_bytes(job, job.runs)
+        size.csv_rows += settings * len(job.metrics)
+        if lists_all:
+            size.csv_rows += settings * _listed_rows(job)
+    # A study's figures may want the best setting of every job, and not only the winners.
+    for job in jobs if is_study else one_for_each_winner(jobs):
+        size.fresh_runs += job.fresh_runs
+        size.scores += job.fresh_runs * len(job.metrics)
+        size.stored_bytes += _winner_bytes(job)
+        if not lists_all:
+            size.csv_rows += _listed_rows(job)
+    return size
 
 
-def contest_leaders(parts: Sequence[Part]) -> list[Part]:
-    """Jobs that differ only in a method's keys compete, and have one winner between them."""
+def one_for_each_winner(jobs: Sequence[Job]) -> list[Job]:
+    """Jobs that differ only in a method's keys compete, and have one winner. The largest stands for them all."""
     by_contest = {}
-    for part in sorted(parts, key=_winner_bytes):
-        record = part.record
-        by_contest[repr([circumstances(record), record.purpose, [record.config[key] for key in CHOICES]])] = part
+    for job in sorted(jobs, key=_winner_bytes):
+        contest = [circumstances(job), job.purpose, [job.config[group] for group in CHOICES]]
+        by_contest[repr(contest)] = job
     return list(by_contest.values())
 
 
-def _setting_bytes(part: Part, runs: int) -> int:
+def _listed_rows(job: Job) -> int:
+    """The rows of one setting in curves.csv and runs.csv."""
+    return sum(job.cost.curve_points) + job.runs * len(job.metrics)
+
+
+def _setting_bytes(job: Job, runs: int) -> int:
     """Two sums at each point for each block of runs, and for each run two scores of each metric and a flag."""
-    blocks = math.ceil(runs / part.record.runs_per_chunk)
-    return 16 * part.points * blocks + runs * (16 * len(part.record.metrics) + 1)
+    blocks = math.ceil(runs / job.runs_per_chunk)
+    numbers = 2 * sum(job.cost.curve_points) * blocks + 2 * len(job.metrics) * runs
+    return _NUMBER_BYTES * numbers + runs
 
 
-def _winner_bytes(part: Part) -> int:
-    return _setting_bytes(part, part.record.fresh_runs) + 8 * part.kept_weights
+def _winner_bytes(job: Job) -> int:
+    return _setting_bytes(job, job.fresh_runs) + _NUMBER_BYTES * job.cost.kept_weights

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rlrun.errors import InputError
 from rlrun.sweep import slurm
-from rlrun.sweep.progress import Progress
+from rlrun.sweep.progress import Failure, Progress
 from rlrun.sweep.shards import Launch, Report
 
 _LOCAL_POLL_SECONDS = 0.2
@@ -35,7 +35,7 @@ class Submission(threading.Thread):
 
 class Supervisor:
     def __init__(self, launch: Launch, progress: Progress) -> None:
-        self.launch, self.progress, self.order = launch, progress, launch.order()
+        self.launch, self.progress, self.info = launch, progress, launch.info()
         self.reports: dict[int, Report] = {}
         self.slurm_ids: list[str] = []  # for each shard, once Slurm has them
         self.lost: dict[int, str | None] = {}  # the Slurm jobs that ended with no final report, and their last states
@@ -46,8 +46,8 @@ class Supervisor:
         with self._ending_on_error(submission):
             if submission:
                 submission.start()
-            if self.order.slurm_name:
-                self._follow_slurm(self.order.slurm_name, submission)
+            if self.info.slurm_name:
+                self._follow_slurm(self.info.slurm_name, submission)
             else:
                 while submission and submission.is_alive():
                     submission.join(_LOCAL_POLL_SECONDS)
@@ -87,10 +87,10 @@ class Supervisor:
 
     def _note_ids(self, job: slurm.SlurmJob, is_new: bool) -> None:
         is_array = job.id != job.array
-        self.slurm_ids = [f"{job.array}_{shard}" for shard in range(self.order.shards)] if is_array else [job.id]
+        self.slurm_ids = [f"{job.array}_{shard}" for shard in range(self.info.shards)] if is_array else [job.id]
         if is_new:
             self.progress.say(
-                f"Slurm has them as job {job.array}, named {self.order.slurm_name}. Ctrl-C cancels it. "
+                f"Slurm has them as job {job.array}, named {self.info.slurm_name}. Ctrl-C cancels it. "
                 "If this command is cut off in another way, the job goes on, and repeating the command rejoins it."
             )
 
@@ -114,7 +114,7 @@ class Supervisor:
         self.progress.advance_to(sum(report.runs for report in self.reports.values()))
         for report in self.reports.values():
             for job, complaint in report.failures.items():
-                self.progress.fail(job, complaint)
+                self.progress.fail(job, Failure(complaint))
 
     @contextmanager
     def _ending_on_error(self, submission: Submission | None) -> Iterator[None]:
@@ -122,8 +122,8 @@ class Supervisor:
             yield
         except BaseException as error:
             self.launch.call_off()  # which also stops a job that is being submitted right now
-            if self.order.slurm_name:
-                error.add_note(_cancel(self.order.slurm_name))
+            if self.info.slurm_name:
+                error.add_note(_cancel(self.info.slurm_name))
             elif submission and submission.is_alive():
                 submission.join(_ENDING_SECONDS)
             raise
@@ -140,12 +140,12 @@ def _cancel(name: str) -> str:
 def rejoin(folder: Path, say: Callable[[str], object]) -> None:
     """Wait for the jobs that an earlier command left on a cluster, so that no work is submitted twice."""
     for launch in Launch.all_in(folder):
-        order = launch.order()
-        jobs = _earlier_jobs(launch, order.slurm_name, say) if order.slurm_name else []
+        info = launch.info()
+        jobs = _earlier_jobs(launch, info.slurm_name, say) if info.slurm_name else []
         if not all(job.is_over for job in jobs):
             state = "is still queued or running" if launch.is_wanted else "is still ending"
             say(f"Slurm job {jobs[0].array} of an earlier command {state}. Waiting for it.")
-            with Progress("Waiting", order.runs, say) as progress:
+            with Progress("Waiting", info.runs, say) as progress:
                 Supervisor(launch, progress).follow()
         launch.close()  # which stops the jobs of any other launcher
 

@@ -1,6 +1,7 @@
 """Doing many pieces of work at once: in threads, or in processes where the work holds the GIL."""
 
 import ctypes
+import math
 import multiprocessing
 import os
 import signal
@@ -10,7 +11,9 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from multiprocessing import connection
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -24,6 +27,19 @@ _POLL_SECONDS = 0.2  # a wait with no timeout would miss a Ctrl-C that the syste
 _THREAD_NAME = "rlrun-worker"
 _PR_SET_PDEATHSIG = 1
 _FORK_BREAKS = ("jax", "tensorflow")  # a forked process would wait for their threads, which it lacks
+
+
+def usable_cores() -> int:
+    """The cores of this process's affinity, Slurm allocation and container."""
+    counts = [os.cpu_count() or 1]
+    if hasattr(os, "sched_getaffinity"):
+        counts.append(len(os.sched_getaffinity(0)))
+    with suppress(KeyError, ValueError):
+        counts.append(int(os.environ["SLURM_CPUS_PER_TASK"]))
+    with suppress(OSError, ValueError):
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        counts.append(math.ceil(int(quota) / int(period)))
+    return max(1, min(counts))
 
 
 def in_threads(

@@ -14,6 +14,7 @@ from rlrun.approximators.network.options import Network
 from rlrun.approximators.shape import Shape
 from rlrun.compiler.graph.update import MAIN, Update
 from rlrun.config.files import Catalog
+from rlrun.config.layers import merge
 from rlrun.config.options import Options
 from rlrun.errors import InputError
 from rlrun.experience.transition import Mixture, Numbers, OneAction
@@ -32,8 +33,10 @@ UNLIFTABLE = {"lstd", "lsetd", "gemetd_compat", "true_online_td", "true_online_e
 def backend_of(learner, step_rule="constant", use_numpy=False, **parameters):
     option = OPTIONS.get("learner", learner)
     keys = option.keys | keys_of(STEP_RULES[step_rule], "")
-    setting = np.array([as_typed(parameters.get(name, key.default)) for name, key in keys.items()], float)
-    update = Update(OPTIONS.function(option.function), tuple(keys), option.step_sizes, step_rule, lengths=LENGTHS)
+    values = merge(option.layers).values | parameters
+    setting = np.array([as_typed(values.get(name, key.default)) for name, key in keys.items()], float)
+    function = OPTIONS.code.function(option.choice.function)
+    update = Update(function, tuple(keys), option.choice.step_sizes, step_rule, lengths=LENGTHS)
     return Backend(update, use_numpy), setting
 
 

@@ -3,7 +3,7 @@
 import sys
 
 from rlrun.compiler.machine import cpu, simd_width
-from rlrun.sweep.work import usable_cores
+from rlrun.sweep.workers import usable_cores
 from tests.benchmarks import commands, control, networks, prediction, shares
 from tests.benchmarks.peak import multiply_adds_per_second
 

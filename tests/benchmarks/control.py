@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rlrun.seeds import Run
-from rlrun.sweep.work import usable_cores
+from rlrun.sweep.workers import usable_cores
 from tests.benchmarks.one_core import OneCore
 from tests.benchmarks.timing import engine_run, medians
 from tests.helpers import part_of

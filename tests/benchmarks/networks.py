@@ -3,7 +3,7 @@
 from functools import partial
 from itertools import product
 
-from rlrun.sweep.work import usable_cores
+from rlrun.sweep.workers import usable_cores
 from tests.benchmarks.jax_networks import LAYOUTS
 from tests.benchmarks.one_core import OneCore
 from tests.benchmarks.timing import engine_run, medians

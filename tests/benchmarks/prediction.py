@@ -10,7 +10,7 @@ import numpy as np
 from rlrun.compiler.graph.symbols import walk
 from rlrun.compiler.graph.update import MAIN
 from rlrun.seeds import Run
-from rlrun.sweep.work import usable_cores
+from rlrun.sweep.workers import usable_cores
 from tests.benchmarks import baselines
 from tests.benchmarks.timing import engine_run, medians, timed
 from tests.helpers import part_of
@@ -80,7 +80,7 @@ def timed_part(case):
 
 def measure(case, peak):
     part = timed_part(case)
-    problem, settings, runs, cores = part.problem, part.settings, part.record.runs, usable_cores()
+    problem, settings, runs, cores = part.problem, part.settings, part.job.runs, usable_cores()
     steps, name = len(settings) * runs * problem.steps, case.keys["learner"]
 
     def ours(threads, early_stop):
@@ -114,6 +114,6 @@ def measure(case, peak):
 def jax_study_seconds():
     """GTD's grid of the Collision study, at its full 50 runs."""
     part = part_of(task="collision", learner="gtd", metrics=["rmsve"], **GRIDS["gtd"])
-    inputs = [list(baselines.streams(part.problem, Run(0, number))) for number in range(part.record.runs)]
+    inputs = [list(baselines.streams(part.problem, Run(0, number))) for number in range(part.job.runs)]
     with ThreadPoolExecutor(usable_cores()) as pool:
         return _fastest_jax("gtd", inputs, part.settings, pool)[0]

@@ -4,9 +4,10 @@ import time
 
 import numpy as np
 
-from rlrun.problems.factory import Problems
 from rlrun.results.store import ChunkIndex, Store
-from rlrun.sweep.work import do_chunks, missing_runs, tapered
+from rlrun.sweep.chunks import missing_work, split_last_chunks
+from rlrun.sweep.progress import Progress
+from rlrun.sweep.runner import Threads
 
 
 def timed(work):
@@ -23,8 +24,9 @@ def medians(*works, rounds=3):
 
 def engine_run(part, threads, metric):
     """The areas, as settings × runs. Sampling the trajectories is part of the work."""
-    store, problems = Store(None), Problems(part.factory, {part.record.key: (part.job, part.record)})
-    chunks = tapered(missing_runs(part, part.settings, store), problems, threads)
-    for error in do_chunks(chunks, problems, store, threads, lambda size: None).values():
-        raise error
-    return ChunkIndex(store, part.record).by_run(part.settings, f"{metric}.auc")
+    store = Store(None)
+    chunks = split_last_chunks(missing_work([part.job], store), threads)
+    with Progress("Learning", 0, print, has_bar=False) as progress:
+        Threads(part.factory, store, threads).do(chunks, progress)
+    assert not progress.failures, progress.failures
+    return ChunkIndex(store, part.job).by_run(part.settings, f"{metric}.auc")

@@ -8,6 +8,7 @@ import pytest
 
 from rlrun import InputError
 from rlrun.config.files import Catalog
+from rlrun.config.layers import Layer, Source
 from rlrun.config.options import Options
 from rlrun.config.resolve import Resolver
 from rlrun.modes import Mode
@@ -26,24 +27,25 @@ MEASURED = {
 }
 
 
-def curves(factory, mode, choices, engine):
+def curves(options, factory, mode, choices, engine):
     keys = MEASURED[mode] | dict(zip(GROUPS, choices, strict=True)) | {"engine": engine, "lmbda": 0}
-    (grid,) = Resolver(factory, only=mode).grids(keys)
-    problem = factory.problem(grid.job)
-    problem.check(grid.settings)
-    (outcome,) = problem.run(grid.settings, [Run(0, 0)], np.zeros(1, bool))
+    (job,) = Resolver([[Layer(keys, Source.COMMAND)]], options, factory.builder, only=mode).resolve().jobs
+    problem = factory.problem(job)
+    problem.check(job.settings)
+    (outcome,) = problem.run(job.settings, [Run(0, 0)], np.zeros(1, bool))
     return np.concatenate([scores.curve[0] for scores in outcome.scores.values()])
 
 
 @pytest.mark.parametrize("mode", Mode)
 def test_every_combination_runs_or_is_refused_with_advice(mode):
     """Enough of them to have each exploration and target are compiled too, and must give the same numbers."""
-    factory = ProblemFactory(options := Options(Catalog()))
+    options = Options(Catalog())
+    factory = ProblemFactory(options.code)
     names = [[one.name for one in options.all(group) if mode in one.modes] for group in GROUPS]
     found, learners_of = {}, defaultdict(list)
     for learner, *pair in itertools.product(*names):
         try:
-            found[learner, *pair] = curves(factory, mode, (learner, *pair), "numpy")
+            found[learner, *pair] = curves(options, factory, mode, (learner, *pair), "numpy")
         except InputError as error:
             assert " Use " in str(error), (learner, *pair)
             continue
@@ -56,4 +58,4 @@ def test_every_combination_runs_or_is_refused_with_advice(mode):
     for index in range(max(len(explorations), len(targets))):
         pair = explorations[index % len(explorations)], targets[index % len(targets)]
         choices = learners_of[pair][index % len(learners_of[pair])], *pair
-        assert curves(factory, mode, choices, "auto") == pytest.approx(found[choices], rel=1e-9), choices
+        assert curves(options, factory, mode, choices, "auto") == pytest.approx(found[choices], rel=1e-9), choices

@@ -8,9 +8,9 @@ import pytest
 
 import rlrun
 from rlrun.config.files import Catalog
-from rlrun.config.study import Study
+from rlrun.config.study import read_study
 from rlrun.results.checks import Check
-from rlrun.sweep.plan import Plan
+from tests.helpers import plan_of
 
 SMALLER = {
     "textbook_study": [],
@@ -29,7 +29,7 @@ figures:
 def test_a_reduced_study_draws_its_figures_and_is_not_comparable(cli, name):
     text = cli(f"experiment={name}", "runs=2", *SMALLER.get(name, ["steps=200"]), "out=out")
     assert "not comparable" in text
-    card, study = pd.read_csv("out/scorecard.csv"), Study.load(Catalog(), name)
+    card, study = pd.read_csv("out/scorecard.csv"), read_study(Catalog(), name)
     checks = [Check(**fields) for fields in study.checks]
     needs_its_length = {one.name for one in checks if one.at or {"steps", "episodes"} & set(one.keys)}
     assert set(card.verdict) - {"not run"} == {"not comparable"}
@@ -50,10 +50,9 @@ def test_the_collision_studys_numbers_for_etd_agree():
 
 
 def test_the_collision_study_has_the_papers_settings():
-    parts = Plan({"experiment": "collision_study"}, Catalog()).parts
-    assert (
-        sum(len(part.settings) for part in parts if part.job.learner.name not in ("gemetd", "lstd", "lsetd")) == 16_416
-    )
+    jobs = plan_of(experiment="collision_study").jobs
+    of_the_paper = [job for job in jobs if job.config["learner"] not in ("gemetd", "lstd", "lsetd")]
+    assert sum(len(job.settings) for job in of_the_paper) == 16_416
 
 
 def write_study(text):

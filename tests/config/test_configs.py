@@ -12,9 +12,9 @@ import yaml
 from omegaconf import OmegaConf
 
 import rlrun
-from rlrun.api import prepare
 from rlrun.config.files import Catalog
-from rlrun.config.request import Request
+from rlrun.config.request import read_request
+from rlrun.sweep.plan import make_plan
 from tests.helpers import assert_same_numbers, run
 
 SMALL = ("runs=2", "steps=100")
@@ -33,16 +33,16 @@ def write(**files):
 
 def plan_of(line, **options):
     catalog = Catalog(["mine"] if Path("mine").is_dir() else [])
-    return prepare(Request.read(catalog, line.split(), **options), catalog)[0]
+    return make_plan(read_request(catalog, line.split(), **options))
 
 
 def settings(line, *keys, **options):
     """The sorted values of some keys, in each setting of a command."""
     rows = []
-    for part in plan_of(line, **options).parts:
-        for setting in part.settings.tolist():
-            values = part.job.config | dict(zip(part.record.parameters, setting, strict=True))
-            rows.append(tuple((values | {"runs": part.record.runs})[key] for key in keys))
+    for job in plan_of(line, **options).jobs:
+        for setting in job.settings.tolist():
+            values = job.config | dict(zip(job.parameters, setting, strict=True))
+            rows.append(tuple((values | {"runs": job.runs})[key] for key in keys))
     return sorted(rows)
 
 
@@ -71,7 +71,7 @@ def test_a_tie_follows_each_value_within_one_job(line, expected):
         experiment__tying="shared: {alpha: 0.5, gem_alpha: '${experiment.shared.alpha}'}",
     )
     assert settings(line, "alpha", "gem_alpha") == expected
-    assert len(plan_of(line).parts) == 1
+    assert len(plan_of(line).jobs) == 1
 
 
 def test_a_tie_gives_the_numbers_and_ids_of_the_values_typed_out():
@@ -83,7 +83,7 @@ def test_a_tie_gives_the_numbers_and_ids_of_the_values_typed_out():
 def test_keys_follow_each_other_across_groups():
     line = "task=cliff alpha=0.1,0.2 lmbda=0,0.5 exploration.epsilon=${alpha}"
     assert settings(line, "alpha", "exploration.epsilon") == [(0.1, 0.1)] * 2 + [(0.2, 0.2)] * 2
-    assert len(plan_of(line).parts) == 2
+    assert len(plan_of(line).jobs) == 2
     assert settings("task=random_mdp seed=3,4 task.seed=${seed}", "seed", "task.seed") == [(3, 3), (4, 4)]
     line = "task=deep_sea task.size=4,8 episodes=${pow:2,${task.size}} alpha=${div:1,${task.size}}"
     assert settings(line, "task.size", "episodes", "alpha") == [(4, 16, 0.25), (8, 256, 0.125)]
@@ -96,10 +96,10 @@ def test_a_study_can_reuse_its_own_parts_and_a_label_follows():
         learner__named="update: rlrun.learners.td.td\nlabel: TD(${.lmbda})\nalpha: 0.1\nlmbda: 0",
     )
     assert settings("experiment=own", "lmbda", "alpha") == [(0, 0.1), (0, 0.2), (1, 0.1), (1, 0.2)]
-    assert plan_of("experiment=own").study.title == "On named"
+    assert plan_of("experiment=own").request.study.title == "On named"
     for line, label in {"learner=named lmbda=0.5": "TD(0.5)", "learner=named lmbda=0,1": "TD(lmbda)"}.items():
-        assert plan_of(line).parts[0].record.labels["learner"] == label
-    assert plan_of("experiment=own").parts[0].record.labels["learner"] == "named"
+        assert plan_of(line).jobs[0].choices["learner"].label == label
+    assert plan_of("experiment=own").jobs[0].choices["learner"].label == "named"
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def test_a_study_can_reuse_its_own_parts_and_a_label_follows():
 )
 def test_the_folder_can_be_named_as_in_hydra(monkeypatch, line, multirun, folder):
     monkeypatch.setenv("PLACE", "here")
-    assert plan_of(line, multirun=multirun).handling.out == folder
+    assert plan_of(line, multirun=multirun).output.out == folder
 
 
 EXPERIMENT = f"""{GLOBAL}
@@ -145,7 +145,7 @@ def test_an_experiment_file_lies_between_the_protocol_and_the_command(cli):
     assert "eta has no effect" in cli("-cd", "mine", "--dry-run", "experiment=mine", "learner=td")
     results = rlrun.run(experiment="mine", config_dir="mine", steps=50, out=None)
     assert_same_numbers(results, rlrun.run(task="baird", learner="gtd", eta=10 * 2**-8, runs=3, steps=50))
-    assert plan_of("experiment=mine").handling.out == "results/gtd"
+    assert plan_of("experiment=mine").output.out == "results/gtd"
 
 
 def test_sections_of_a_protocol_nest_and_follow_the_tasks_keys():
@@ -174,7 +174,7 @@ def test_an_experiment_file_can_sweep_and_launch():
     found = settings("experiment=wide lmbda=0,1 alpha=0.5", "learner", "lmbda", "alpha", multirun=False)
     assert found == [("etd", 0, 0.5), ("etd", 1, 0.5), ("td", 0, 0.5), ("td", 1, 0.5)]
     plan = plan_of("experiment=wide")
-    assert (plan.settings, plan.request.launcher) == (4, ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"])
+    assert (plan.size.settings, plan.request.launcher) == (4, ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"])
 
 
 def test_a_primary_config_is_the_weakest_file():
@@ -217,7 +217,7 @@ def test_a_random_search_is_joint_seeded_and_extends_itself():
     assert abs(np.corrcoef(shares)[0, 1]) < 4 / 2000**0.5
     assert set(settings(f"{SEARCH} samples=5", "alpha", "lmbda")) < set(drawn)
     assert not set(settings(f"{SEARCH} samples=5 seed=1", "alpha", "lmbda")) & set(drawn)
-    assert len(plan_of(f"{SEARCH} samples=5").parts) == 1
+    assert len(plan_of(f"{SEARCH} samples=5").jobs) == 1
 
 
 def test_samples_are_shared_by_learners_tasks_and_jobs():

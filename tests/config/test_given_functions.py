@@ -80,8 +80,8 @@ def scores(**keys):
 def test_a_learners_function_tells_what_its_file_does(name):
     options = Options(Catalog())
     filed = options.get("learner", name)
-    found = options.get("learner", options.function(filed.function))
-    assert found.keys.keys() <= filed.keys.keys() and found.step_sizes == filed.step_sizes
+    found = options.get("learner", options.code.function(filed.choice.function))
+    assert found.keys.keys() <= filed.keys.keys() and found.choice.step_sizes == filed.choice.step_sizes
 
 
 def test_a_learner_competes_with_others_in_prediction_and_control(notebook):

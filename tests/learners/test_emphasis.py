@@ -146,7 +146,7 @@ def test_a_task_file_gives_what_the_built_in_task_gives():
 
 @pytest.mark.parametrize(("task", "exploration"), [("random_mdp", "behavior"), ("cliff", "policy")])
 def test_an_off_policy_actor_follows_the_tasks_behaviour_if_it_has_one(task, exploration):
-    config = part_of(task=task, learner="ace").record.config
+    config = part_of(task=task, learner="ace").job.config
     assert (config["exploration"], config["target.n"]) == (exploration, 1)
 
 

@@ -70,7 +70,7 @@ def test_lsetd_with_beta_0_is_lstd():
 @pytest.mark.parametrize("step_rule", ["constant", "adagrad"])
 @pytest.mark.parametrize("name", STEPPED)
 def test_lanes_arrays_and_numpy_agree(name, step_rule):
-    rule = step_rule if LEARNERS[name].step_sizes else "constant"
+    rule = step_rule if LEARNERS[name].choice.step_sizes else "constant"
     keys = {"learner": name, "runs": 1, "steps": 200, "alpha": [0.003, 0.01], "step_rule": rule}
     keys |= {"lmbda": 0.7} if "lmbda" in LEARNERS[name].keys else {}
     metrics = ["rmsve", "rmspbe", "emphasis_error"]

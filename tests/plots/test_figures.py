@@ -105,7 +105,7 @@ def test_a_method_has_one_look_in_every_figure_and_a_users_learner_its_own_colou
     assert some == {label: everyone[label] for label in ("GTD", OWN_LABEL)}
     assert len({color for color, _ in everyone.values()}) == len({marker for _, marker in everyone.values()}) == 6
     assert everyone[OWN_LABEL][0] in SPARE
-    built_in = np.array([to_rgb(one.color) for one in LEARNERS.values() if one.color])
+    built_in = np.array([to_rgb(one.choice.color) for one in LEARNERS.values() if one.choice.color])
     assert np.linalg.norm(built_in - to_rgb(everyone[OWN_LABEL][0]), axis=1).min() > 0.15
 
 

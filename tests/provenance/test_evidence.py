@@ -3,17 +3,15 @@
 import json
 import shutil
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import rlrun
-from rlrun.problems import factory as jobs
+from rlrun.problems.build import Builder
+from rlrun.provenance.revisions import REVISIONS
 from rlrun.results.manifest import Manifest
 from rlrun.results.store import Store
-from rlrun.revisions import REVISIONS
-from rlrun.sweep import runner
 from tests.helpers import REFERENCE, assert_same_numbers, run
 
 TASK = """
@@ -158,7 +156,7 @@ def test_another_gymnasium_is_refused(monkeypatch):
     keys = {"task": "gym", "task.id": "MountainCar-v0", "runs": 1, "episodes": 1, "metrics": ["return"], "out": "out"}
     run(**keys)
     assert not run(**keys).notices
-    monkeypatch.setattr("rlrun.provenance.objects._version", lambda package: "99")
+    monkeypatch.setattr("rlrun.provenance.sources._version", lambda package: "99")
     with pytest.raises(rlrun.InputError, match="the version of gymnasium"):
         run(**keys)
 
@@ -229,21 +227,20 @@ def test_a_command_that_finished_nothing_does_not_bind_the_folder(monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(runner, "do_chunks", interrupt)
-        run(learner="td", runs=5000, steps=60, out="out")
+        patch.setattr(Store, "put", interrupt)
+        run(learner="td", runs=50, steps=60, out="out")
     assert run(learner="td", runs=2, steps=50, out="out").summary.runs.item() == 2
 
 
 def test_a_job_keeps_its_key_blocks_and_metrics_when_the_defaults_change(monkeypatch):
-    def with_other_defaults(factory, job, new_problem=jobs.ProblemFactory._new_problem):
-        metrics = job.values["metrics"] or ["rmsve", "rmspbe"]
-        problem = new_problem(factory, replace(job, values=job.values | {"metrics": metrics}))
+    def with_other_defaults(builder, job, new_problem=Builder.new_problem):
+        problem = new_problem(builder, job.with_keys({"metrics": job.config["metrics"] or ["rmsve", "rmspbe"]}))
         problem.fingerprint, problem.runs_per_chunk = "other", 1
         return problem
 
     shutil.copytree(REFERENCE / "format_1", "out")
     before, rows = stored(), rlrun.load("out").summary
-    monkeypatch.setattr(jobs.ProblemFactory, "_new_problem", with_other_defaults)
+    monkeypatch.setattr(Builder, "new_problem", with_other_defaults)
     keys = {"learner": ["td", "gemetd"], "steps": 200, "every": 50, "runs": 3, "plots": False, "out": "out"}
     assert (
         rlrun.run(alpha=[0.03125, 8], **keys).summary.query("task == 'collision'").auc.tolist() == rows.auc[:6].tolist()
@@ -263,36 +260,50 @@ def test_a_task_keeps_the_metrics_of_its_folder():
 
 
 def as_format_1(fingerprint=None):
-    """Rewrite the folder as rlrun wrote it before it kept evidence."""
+    """Rewrite a folder of one job as format 1 had it, which recorded no more of the code than a learner's hash."""
     manifest = json.loads(Path("out/manifest.json").read_bytes())
-    fields = json.loads((REFERENCE / "format_1" / "manifest.json").read_bytes())
+    example = json.loads((REFERENCE / "format_1" / "manifest.json").read_bytes())
     (job,) = manifest["jobs"]
-    old = {name: job[name] for name in fields["jobs"][0]} | {"fingerprint": fingerprint or job["fingerprint"]}
-    if job["config"]["learner"] == "td":  # format 1 knew a built-in learner by the hash that it had then
-        old["fingerprint"] = fields["jobs"][0]["fingerprint"]
-    write(
-        "out/manifest.json",
-        json.dumps({name: manifest[name] for name in fields} | {"format_version": 1, "jobs": [old]}),
-    )
+    hashes = [one["value"] for one in job["digests"] if one["kind"] == "arithmetic"]
+    tds_hash = example["jobs"][0]["fingerprint"]
+    job |= {
+        "contents": job["inputs"],
+        "fingerprint": fingerprint or (hashes[0] if hashes else tds_hash),
+        "labels": {group: choice["label"] for group, choice in job["choices"].items()},
+        "grids": [grid["crossed"] for grid in job["grids"]],
+    }
+    old = {name: job[name] for name in example["jobs"][0]}
+    manifest |= {"format_version": 1, "jobs": [old]}
+    write("out/manifest.json", json.dumps({name: manifest[name] for name in example}))
     Path("out/store", job["key"]).rename(Path("out/store", Manifest.read(Path("out")).jobs[0].key))
 
 
-@pytest.mark.parametrize("reward", [1, 2])
-def test_a_users_learner_of_format_1_whose_hash_differs_is_judged_by_a_stored_run(reward):
+@pytest.mark.parametrize(("fingerprint", "reward"), [(None, 1), (None, 2), ("another hash", 1), ("another hash", 2)])
+def test_a_users_learner_of_format_1_is_reused_only_with_the_same_hash(fingerprint, reward):
     run(learner="first", out="out", **OWN)
-    as_format_1("another hash")
+    as_format_1(fingerprint)
     before = stored()
     write("mine/payment.py", f"REWARD = {reward}\n")
     assert_same_numbers(run(learner="first", out="out", **OWN), run(learner="first", **OWN))
-    assert (stored() == before) == (reward == 1)
+    assert (stored() == before) == (fingerprint is None and reward == 1)
 
 
-def test_a_users_task_of_format_1_is_judged_by_a_stored_run():
+@pytest.mark.parametrize("learner", ["td", "tdrc"])
+def test_a_users_task_of_format_1_is_computed_anew(learner, capsys):
     write("mine/task/paid.py", TASK.format(top="", reward="float(Path('reward.txt').read_text())"))
     run(**PAID)
     as_format_1()
     write("reward.txt", "100")
-    with pytest.raises(rlrun.InputError, match="task=paid has changed"):
-        run(**PAID)
-    write("reward.txt", "1")
-    assert "cannot be sure" in run(**PAID).notices[0]
+    assert run(learner=learner, **PAID).summary.auc.tolist() == [100]
+    assert "does not record all that task=paid was made from" in capsys.readouterr().err
+    assert rlrun.load("out/superseded/1").summary.auc.item() == 1
+
+
+def test_a_part_of_a_task_that_is_no_longer_listed_cannot_vouch_for_its_rows():
+    write("mine/task/paid.py", TASK.format(top="", reward="1"))
+    run(**PAID)
+    before = stored()
+    text = Path("out/manifest.json").read_text()
+    write("out/manifest.json", text.replace('"name": "gamma"', '"name": "discount"'))
+    assert run(**PAID).summary.auc.item() == 1
+    assert not stored().keys() & before.keys()

@@ -15,8 +15,7 @@ import pytest
 import rlrun
 from rlrun.provenance import keep
 from rlrun.results.manifest import Manifest
-from rlrun.results.store import Store
-from rlrun.sweep import rerun
+from rlrun.sweep.progress import Progress
 from tests.helpers import REFERENCE, ROOT, assert_same_numbers, run, shell
 from tests.provenance.test_evidence import ENVIRONMENT, LEARNERS, OWN, PAID, TASK, write
 
@@ -374,21 +373,26 @@ def test_kept_code_that_was_edited_or_lost_is_refused(cli):
 
 
 def test_an_interrupted_rerun_goes_on(monkeypatch, cli):
-    def put_one(store, *arguments, put=Store.put):
-        put(store, *arguments)
+    def interrupt(*arguments):
         raise KeyboardInterrupt
 
     run(learner=["first", "second"], out="out", **OWN)
     with monkeypatch.context() as patch:
-        patch.setattr(Store, "put", put_one)
-        cli("rerun", "out", "out=again", "threads=1", "plots=false", status=130)
+        patch.setattr(Progress, "advance", interrupt)  # once the first chunk is stored
+        cli("rerun", "out", "out=again", "threads=1", status=130)
+    assert "unfinished" in rlrun.load("again").notices[0]
     assert SAME in cli("rerun", "out", "out=again", "plots=false")
 
 
-def test_a_job_that_fails_in_a_rerun_is_an_error(monkeypatch, cli):
-    run(learner="first", out="out", **OWN)
-    monkeypatch.setattr(rerun.Chunk, "compute", lambda *arguments: 1 / 0)
-    assert "ZeroDivisionError" in cli("rerun", "out", "out=again", "plots=false", status=1)
+@pytest.mark.parametrize(("code", "message"), [("1 / 0", "ZeroDivisionError"), ("os._exit(7)", "ended with status 7")])
+def test_a_job_that_fails_in_a_rerun_is_an_error(code, message, monkeypatch, cli):
+    write(
+        "mine/payment.py",
+        f"import os\ndef level(w):\n    print('Hi')\n    return {code} if 'FAIL' in os.environ else 1\n",
+    )
+    run(learner="td", metrics=["payment.level"], out="out", **OWN)
+    monkeypatch.setenv("FAIL", "1")
+    assert message in cli("rerun", "out", "out=again", status=1 if code != "1 / 0" else 2)
 
 
 @pytest.mark.parametrize(

@@ -39,56 +39,37 @@ def misreport():
         np.savez(path, **arrays)
 
 
-def test_a_learner_that_reads_the_probabilities_is_named_from_then_on(cli):
+def test_a_users_learner_that_may_read_the_probabilities_is_named_until_it_is_computed_anew(cli):
     shutil.rmtree("mine")
     observe.copy_files()
     shutil.copytree(observe.HERE / "folder", "out")
     assert not notes(rlrun.load("out"), PROBABILITIES)
     cli("merge", "out", "out", "out=merged", "plots=false")
-    observe.run(commands.FOLDER_CONTROL.replace("alpha=", "alpha=0.125,"), out="out", plots=False)
-    observe.run(commands.FOLDER_PREDICTION, out="out", plots=False)
-    for folder in ("out", "merged"):
-        (note,) = notes(rlrun.load(folder), PROBABILITIES)
-        assert note.endswith("for: Weighted TD + Q-learning on Maximization bias.")
+    (note,) = notes(rlrun.load("merged"), PROBABILITIES)
+    assert note.endswith("for: Weighted TD + Q-learning on Maximization bias.")
+    observe.run(commands.FOLDER_CONTROL, out="out", plots=False)
+    assert not notes(rlrun.load("out"), PROBABILITIES)
+    assert rlrun.load("out/superseded/1").summary.learner.unique().tolist() == ["weighted"]
 
 
-@pytest.mark.parametrize(("reads", "matters"), [("t.rho", False), ("t.mu", True)])
-def test_the_probabilities_matter_only_to_a_learner_that_reads_them(reads, matters):
-    write("mine/learner/own.py", Path("mine/learner/own.py").read_text().replace("t.rho", reads))
-    write("mine/learner/second.yaml", "update: own.py:second\nmodes: [action_values]\nalpha: 0.1\n")
-    keys = BRIEF | {"config_dir": "mine", "task": "max_bias", "learner": "second"}
+@pytest.mark.parametrize(("keys", "matters"), [({}, True), ({"task.gamma": 0.9}, False)])
+def test_the_cap_is_named_only_where_episodes_are_undiscounted(keys, matters):
+    keys = BRIEF | {"task": "cliff", "task.max_steps": 9} | keys
     run(**keys)
     as_format_1()
-    assert bool(notes(run(alpha=0.2, **keys), PROBABILITIES)) == matters
-
-
-@pytest.mark.parametrize(
-    ("keys", "matters"),
-    [
-        ({"task": "cliff", "task.max_steps": 9}, True),
-        ({"task": "cliff", "task.max_steps": 9, "task.gamma": 0.9}, False),
-        ({"task": "max_bias"}, False),
-        ({"task": "max_bias", "task.max_steps": 1}, True),
-    ],
-)
-def test_the_cap_matters_only_where_an_undiscounted_episode_can_outlast_it(keys, matters):
-    run(**BRIEF | keys)
-    as_format_1()
     before = stored()
-    assert bool(notes(run(**BRIEF | keys | {"alpha": 0.01}), CAPPED)) == matters
+    assert bool(notes(run(alpha=0.01, **keys), CAPPED)) == matters
     assert before.items() < stored().items()
 
 
-def test_rows_from_a_misread_file_are_refused():
+def test_rows_from_a_file_that_may_have_been_misread_are_computed_anew():
     shutil.copy(ROOT / "tests" / "release" / "files" / "task.yaml", ".")
-    keys = OWN | {"task": "file", "task.path": "task.yaml", "learner": "td"}
-    run(out="out", **keys)
+    keys = OWN | {"task": "file", "task.path": "task.yaml", "learner": "td", "out": "out"}
+    right = run(**keys).summary.auc.tolist()
     as_format_1()
-    shutil.copytree("out", "sound")
-    assert not [notice for notice in run(out="sound", **keys).notices if "earlier rlrun" in notice]
     misreport()
-    with pytest.raises(rlrun.InputError, match="a stored run does not come out the same"):
-        run(out="out", **keys)
+    assert run(**keys).summary.auc.tolist() == right
+    assert not [notice for notice in run(**keys).notices if "earlier rlrun" in notice]
 
 
 def test_rows_from_a_table_that_is_not_the_environment_are_computed_anew():
@@ -100,7 +81,7 @@ def test_rows_from_a_table_that_is_not_the_environment_are_computed_anew():
     assert run(**keys).summary.auc.item() == right
 
 
-def test_a_users_learner_with_engine_numpy_is_judged_by_a_stored_run():
+def test_a_users_learner_with_engine_numpy_is_computed_anew():
     keys = OWN | {"learner": "first", "engine": "numpy", "out": "out"}
     right = run(**keys).summary.auc.tolist()
     as_format_1()
@@ -113,6 +94,7 @@ OLD = REFERENCE / "before_corrections"  # format 2, with a job for each line of 
 OLD_COMMANDS = (OLD / "commands.txt").read_text().splitlines()
 OLD_KEYS = {"config_dir": OLD / "mine", "runs": 2, "threads": 1, "plots": False}
 REASONS = {
+    "no_trace": "t.gamma = 0",
     "with_trace": "t.gamma = 0",
     "exploration=warm": "compile your own exploration",
     "max_bias": "curves counted in steps",
@@ -144,7 +126,6 @@ def test_only_a_corrected_job_is_computed_again_and_no_other_stays_beside_it(com
     scores = results.summary.set_index("setting_id").auc
     as_before = results.summary[(scores == old_folder.reindex(scores.index)).to_numpy()]
     assert sorted(zip(as_before.task, as_before.learner, as_before.exploration, strict=True)) == [
-        ("cliff", "no_trace", "epsilon_greedy"),
         ("cliff", "td", "epsilon_greedy"),
         ("collision", "td", "behavior"),
     ]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from rlrun.sweep import sample
-from rlrun.sweep.work import Chunk
+from rlrun.sweep.chunks import Chunk
 from tests.helpers import run
 
 SWEEP = ["learner=td", "alpha=[0.01,0.02]", "runs=40", "threads=1"]

@@ -18,8 +18,8 @@ import pytest
 import rlrun
 from rlrun.results.store import Store
 from rlrun.sweep import slurm
-from rlrun.sweep.shards import Launch, Order
-from rlrun.sweep.work import Chunk
+from rlrun.sweep.chunks import Chunk
+from rlrun.sweep.shards import Launch, LaunchInfo
 from tests.helpers import COMMAND
 from tests.processes import is_running, wait_until
 
@@ -111,7 +111,7 @@ def earlier_launch(monkeypatch):
     """A folder whose command was killed while Slurm had its jobs. Its chunks are put aside."""
     rlrun.run(*SMALL)
     Path("out/store").rename("finished")
-    Launch(Path("out/launcher/1a2b")).begin(Order(shards=1, runs=2, slurm_name="rlrun-1a2b"))
+    Launch(Path("out/launcher/1a2b")).begin(LaunchInfo(shards=1, runs=2, slurm_name="rlrun-1a2b"))
     monkeypatch.setattr("shutil.which", lambda name: name)
     monkeypatch.setattr(time, "sleep", lambda seconds: None)
     monkeypatch.setattr(slurm, "last_state", lambda job_id: "COMPLETED")

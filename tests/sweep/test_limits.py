@@ -6,7 +6,7 @@ import pytest
 
 import rlrun
 from rlrun.problems import cache
-from rlrun.problems.factory import ProblemFactory
+from rlrun.problems.build import Builder
 from tests.helpers import assert_same_numbers, run
 
 # A matrix must dwarf the small objects that wait for the garbage collector, about 0.3 MB for each job.
@@ -34,7 +34,7 @@ def test_running_out_of_memory_in_planning_gives_a_message(cli, monkeypatch):
     def too_large(*arguments):
         raise MemoryError
 
-    monkeypatch.setattr(ProblemFactory, "_new_problem", too_large)
+    monkeypatch.setattr(Builder, "new_problem", too_large)
     assert "not enough memory" in cli("learner=td", status=2)
 
 

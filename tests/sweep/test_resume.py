@@ -11,7 +11,7 @@ import pytest
 import rlrun
 from rlrun.results.folder import claimed, new_folder
 from rlrun.results.store import Store
-from rlrun.sweep.work import usable_cores
+from rlrun.sweep.workers import usable_cores
 from rlrun.training.prediction.problem import Prediction
 from tests.helpers import COMMAND, assert_same_numbers, shell
 

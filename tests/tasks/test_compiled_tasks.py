@@ -92,10 +92,10 @@ def test_no_extra_is_needed(name, monkeypatch):
 
 
 def test_another_id_or_an_argument_steps_gymnasiums_environment():
-    assert "the version of gymnasium" not in part_of(task="cartpole").record.evidence["task"]
+    assert "gymnasium" not in [one.name for one in part_of(task="cartpole").job.digests]
     other = part_of(task="cartpole", task__id="CartPole-v0")
     assert other.problem.config.setup.max_steps == 200
-    assert "the version of gymnasium" in other.record.evidence["task"]
+    assert "gymnasium" in [one.name for one in other.job.digests]
     keys = {"runs": 1, "episodes": 3, "engine": "numpy", "metrics": ["return"]}
     assert run(task="cartpole", task__kwargs__sutton_barto_reward=True, **keys).summary.auc.item() == -1
 

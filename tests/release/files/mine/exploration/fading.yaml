@@ -1,4 +1,4 @@
-_target_: rlrun.exploration.rules.epsilon_greedy
+defaults: [epsilon_greedy, _self_]
 label: fading
 modes: [prediction, action_values]
 epsilon: 0.8

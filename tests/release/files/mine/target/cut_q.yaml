@@ -1,4 +1,4 @@
-_target_: rlrun.targets.rules.n_step_q
+defaults: [n_step_q, _self_]
 label: cut Q
 modes: [action_values]
 n: 3
