@@ -5,7 +5,8 @@ There are two front ends, and both write text for LLVM, a library that makes mac
 - `python/` compiles plain loops, such as the control loop with its exploration and its target. Start with `compiled`.
 - `graph/` compiles a learner's equations, by calling the learner once on symbols.
 
-`machine.py` hands the text to LLVM, and keeps the result on disk. `origin.py` tells users' code from libraries'.
+Both write with `builder.py`. `machine.py` hands the text to LLVM, and keeps the result on disk. `origin.py` tells
+users' code from that of rlrun and other libraries.
 """
 
 from rlrun.compiler.python.calling import check, compiled
