@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from rlrun.job import Job
+from rlrun.job import CHOICES, Job
 from rlrun.results import formatting
 from rlrun.results.checks import Verdict
-from rlrun.results.columns import CHOICES, varying_keys
+from rlrun.results.columns import varying_keys
 from rlrun.results.labels import counted
 from rlrun.results.results import Results
 from rlrun.sweep.plan import Plan

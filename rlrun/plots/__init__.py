@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 from rlrun.errors import InputError
 from rlrun.plots.figure import Drawing, PaperFigure, draw, draw_into
 from rlrun.plots.kinds import drawing_function
-from rlrun.results.dataset import Dataset, refuse_unknown
-from rlrun.results.fields import checked_fields
+from rlrun.results.dataset import Dataset
+from rlrun.results.fields import checked_fields, refuse_unknown
 from rlrun.results.kinds import KINDS
 from rlrun.results.results import Results
 from rlrun.results.views import View

@@ -3,12 +3,12 @@
 import re
 from typing import NamedTuple
 
-from rlrun.results.columns import CHOICES, METHOD_CHOICES, is_circumstance
+from rlrun.results.columns import CHOICES, METHOD_CHOICES, is_comparison_key
 from rlrun.results.coupling import free_keys, sampled_keys, tied_keys
 from rlrun.results.dataset import Dataset, Rows
 from rlrun.results.kinds import KINDS
 from rlrun.results.views import View
-from rlrun.results.winners import leaders, tuned_keys, winners
+from rlrun.results.winners import tuned_keys
 
 MAX_LINES = 8
 MIN_DOTS = 20  # in a waterfall
@@ -25,7 +25,7 @@ class _Grid(NamedTuple):
 
 def automatic_views(data: Dataset) -> dict[str, View]:
     """Return the views by the names of their files, with the main one first."""
-    rankings = leaders(data)
+    rankings = data.leaders
     takers: dict[str, list[int]] = {}  # for each swept key, a row of each method that it was swept for
     for leader in rankings:
         for key in free_keys(data, leader.rivals, tuned_keys(data, leader.rivals)):
@@ -33,13 +33,13 @@ def automatic_views(data: Dataset) -> dict[str, View]:
     lines = _line_keys(data, list(takers))
 
     views = _curves(data, lines)
-    if winners(data):  # the other figures are of scores
+    if data.winners:  # the other figures are of scores
         for key, rows in takers.items():
             views[f"sensitivity_{key}"] = _sensitivity(data, key, rows, lines)
         views |= _heatmaps(data)
         if takers and len(data.rows) >= MIN_DOTS:
             views["waterfall"] = View("waterfall")
-        if len(rankings) > len(data.groups(data.rows, data.circumstances)):  # some task has several methods
+        if len(rankings) > len(data.groups(data.rows, data.comparison_keys)):  # some task has several methods
             views["bars"] = View("bars")
         views |= {name: View(name) for name, kind in KINDS.items() if kind.automatic}
     return {re.sub(r"\W", "_", name): view for name, view in views.items()}
@@ -47,7 +47,7 @@ def automatic_views(data: Dataset) -> dict[str, View]:
 
 def _line_keys(data: Dataset, swept: list[str]) -> list[str]:
     """Return keys that give each setting a line if the settings are few, or else each method."""
-    panels = data.groups(data.rows, data.circumstances)
+    panels = data.groups(data.rows, data.comparison_keys)
     but_parameters = [key for key in swept if key not in data.parameters]
     for extra_keys in (swept, but_parameters):
         keys = [*METHOD_CHOICES, *extra_keys]
@@ -80,7 +80,7 @@ def _heatmaps(data: Dataset) -> dict[str, View]:
     for grid in _largest_grids(data):
         x, y, *others = grid.keys
         others = [key for key in others if key not in sampled_keys(data, grid.rows)]
-        panels = [*data.circumstances, "exploration", "target"]
+        panels = [*data.comparison_keys, "exploration", "target"]
         if others and len(data.groups(grid.rows, [*panels, others[0]])) <= MAX_HEATMAP_PANELS:
             panels.append(others[0])
         learner = data.job_of(grid.rows[0]).config["learner"]
@@ -90,7 +90,7 @@ def _heatmaps(data: Dataset) -> dict[str, View]:
 
 def _largest_grids(data: Dataset) -> list[_Grid]:
     """Return the grids that have two keys or more, from the largest on."""
-    other_method_keys = [key for key in data.varying if not is_circumstance(key)]
+    other_method_keys = [key for key in data.varying if not is_comparison_key(key)]
     grids = []
     for rows in data.groups(data.rows, ["learner"]):
         swept = data.differing(rows, [*data.job_of(rows[0]).parameters, *other_method_keys])

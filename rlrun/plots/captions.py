@@ -6,8 +6,9 @@ import numpy as np
 
 from rlrun.plots.panel import Panel
 from rlrun.results.across import methods_of
-from rlrun.results.columns import is_circumstance
-from rlrun.results.dataset import Dataset, Rows, filter_keys
+from rlrun.results.columns import is_comparison_key
+from rlrun.results.dataset import Dataset, Rows
+from rlrun.results.fields import filter_keys
 from rlrun.results.labels import describe, key_name, listed, method_keys, method_name
 from rlrun.results.views import View
 
@@ -75,7 +76,7 @@ def _unfiltered(data: Dataset, view: View) -> list[str]:
     rows = np.setdiff1d(view.rows(data), data.matching(view.where))
     sentences = []
     for key in dict.fromkeys(filter_keys(view.where)):
-        if is_circumstance(key):
+        if is_comparison_key(key):
             continue
         names = _method_names(data, rows[data.codes(key)[rows] < 0])
         if names:

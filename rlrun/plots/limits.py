@@ -113,7 +113,7 @@ def _highest_error_to_show(panel: Panel) -> float:
     """Return a little over the error before learning, or over the worst line's best score if that is higher."""
     data = panel.data
     heights = []
-    for rows in data.groups(panel.line_rows, data.circumstances):
+    for rows in data.groups(panel.line_rows, data.comparison_keys):
         bests = panel.bests(data.groups(rows, panel.view.line_keys))
         heights.append(value_before_learning(panel, bests[0]))
         heights += list(panel.scores(bests).value)

@@ -7,7 +7,7 @@ from matplotlib.typing import ColorType
 from rlrun.plots.panel import Panel
 from rlrun.plots.rc import ink
 from rlrun.plots.style import Look, Style
-from rlrun.results.dataset import filter_keys
+from rlrun.results.fields import filter_keys
 from rlrun.results.labels import describe
 from rlrun.values import Array
 
@@ -56,7 +56,7 @@ def references(panel: Panel, row: int) -> list[int]:
     rows = data.having(panel.metric, data.matching(view.reference, keep_lacking=True))
     rows = data.comparable(rows, row, ignoring=filter_keys(view.reference))
     for key in view.panels or ():
-        if key not in ("learner", view.x, *data.circumstances):
+        if key not in ("learner", view.x, *data.comparison_keys):
             rows = data.agreeing(rows, row, key)
     return [data.best(group, panel.metric, panel.score) for group in data.groups(rows, ["learner"])]
 
@@ -65,10 +65,10 @@ def draw_references(panel: Panel) -> None:
     """Draw the final score of each of the view's references as a level line."""
     data = panel.data
     rows = []
-    for first in data.first_rows(panel.rows, data.circumstances):
+    for first in data.first_rows(panel.rows, data.comparison_keys):
         rows += references(panel, first)
     rows = list(dict.fromkeys(rows))
-    keys = ["learner", *data.differing(np.array(rows, int), data.circumstances, missing_counts=True)]
+    keys = ["learner", *data.differing(np.array(rows, int), data.comparison_keys, missing_counts=True)]
     for index, row in enumerate(rows):
         height = data.scores(panel.metric, "final")[0, row]
         label = f"{describe(data, row, keys)}, final"

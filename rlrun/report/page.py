@@ -15,7 +15,6 @@ from rlrun.results.answer import across_answers, task_answers
 from rlrun.results.labels import counted, listed, method_name
 from rlrun.results.notes import Note
 from rlrun.results.results import Results
-from rlrun.results.winners import leaders
 
 MAX_LEADING_ANSWERS = 3  # above the main figure
 MAX_NAMED = 3  # methods or tasks in the title
@@ -42,7 +41,7 @@ def _title(results: Results) -> str:
     if study:
         return str(study.title)
     data = results.dataset
-    rows = [leader.row for leader in leaders(data)]
+    rows = [leader.row for leader in data.leaders]
     methods = _named_or_counted([method_name(data, row) for row in rows], "method")
     tasks = _named_or_counted([data.label(row, "task") for row in rows], "task")
     return f"{methods} on {tasks}"

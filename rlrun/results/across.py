@@ -42,12 +42,12 @@ class Overall(NamedTuple):
 
 
 def task_keys(data: Dataset) -> list[str]:
-    return [key for key in data.circumstances if key.startswith("task")]
+    return [key for key in data.comparison_keys if key.startswith("task")]
 
 
-def comparison_keys(data: Dataset) -> list[str]:
+def across_keys(data: Dataset) -> list[str]:
     """Circumstances, such as the step rule, that were swept on a task. Each value has a comparison of its own."""
-    others = [key for key in data.circumstances if key not in (*task_keys(data), *NEUTRAL_KEYS, "mode")]
+    others = [key for key in data.comparison_keys if key not in (*task_keys(data), *NEUTRAL_KEYS, "mode")]
     return ["mode", *_swept_on_a_task(data, data.rows, others)]
 
 
@@ -109,7 +109,7 @@ def overall(
 
 
 def comparisons(data: Dataset) -> Iterator[tuple[Array, list[Overall]]]:
-    for rows in data.groups(data.rows, comparison_keys(data)):
+    for rows in data.groups(data.rows, across_keys(data)):
         if len(data.groups(rows, task_keys(data))) > 1:
             yield rows, overall(data, rows, data.select)
 

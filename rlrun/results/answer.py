@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rlrun.results import aggregates
-from rlrun.results.across import Overall, comparison_keys
+from rlrun.results.across import Overall, across_keys
 from rlrun.results.dataset import Dataset
 from rlrun.results.labels import counted, describe, direction, listed, method_name, task_name
 from rlrun.results.rounding import half_width, plus_minus, rounded, span
@@ -24,7 +24,7 @@ class Standing(NamedTuple):
 def standings(data: Dataset, found: Sequence[Winner]) -> list[list[Standing]]:
     """For each task and metric, its methods from the best on. Fresh runs decide where all have them."""
     by_row, tables = {winner.row: winner for winner in found}, []
-    for on_task in data.groups(np.array(list(by_row), int), data.circumstances):
+    for on_task in data.groups(np.array(list(by_row), int), data.comparison_keys):
         for metric in dict.fromkeys(by_row[row].metric for row in on_task):
             rows = [row for row in on_task if by_row[row].metric == metric]
             fresh = all(has_fresh_score(data, row, metric) for row in rows)
@@ -78,7 +78,7 @@ def _progress(data: Dataset, standing: Standing) -> str:
 
 
 def across_answers(data: Dataset, comparisons: Sequence[tuple[Array, list[Overall]]]) -> Iterator[str]:
-    circumstances = data.differing(np.array([rows[0] for rows, _ in comparisons], int), comparison_keys(data))
+    circumstances = data.differing(np.array([rows[0] for rows, _ in comparisons], int), across_keys(data))
     for rows, found in comparisons:
         if len(found) < 2:
             continue

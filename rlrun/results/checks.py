@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 import numpy as np
 
 from rlrun.errors import InputError
-from rlrun.results.dataset import Dataset, filter_keys
+from rlrun.results.dataset import Dataset
+from rlrun.results.fields import filter_keys
 from rlrun.results.statistics import Estimate, share_of
 from rlrun.results.views import Score
 from rlrun.values import Array, Count, NonNegative, Range, Whole
@@ -95,7 +96,7 @@ class Check:
     def picks(self, data: Dataset) -> list[Pick]:
         """One for each task and other circumstance that `where` leaves, since scores across those do not compete."""
         picks = []
-        for rows in data.groups(self._rows(data, self.where), data.circumstances):
+        for rows in data.groups(self._rows(data, self.where), data.comparison_keys):
             metric = self.metric or data.first_metric(rows)
             row = data.best(data.having(metric, rows), metric, self.score)
             picks.append(Pick(row, rows, metric, self._rival(data, row, metric)))

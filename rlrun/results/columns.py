@@ -43,7 +43,7 @@ def method_differences(jobs: Sequence[Job], varying: Sequence[str]) -> list[str]
 
     Nobody need have swept these: a task's defaults can give one exploration a schedule, and another none.
     """
-    swept_circumstances = [key for key in varying if is_circumstance(key)]
+    swept_circumstances = [key for key in varying if is_comparison_key(key)]
     compared: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for job in jobs:
         question = [job.config["task"], job.purpose, *map(job.config.get, swept_circumstances)]
@@ -77,13 +77,13 @@ def _peer_group(job: Job, group: str) -> tuple[str, ...]:
     return job.config["task"], job.purpose, *owner
 
 
-def is_circumstance(key: str) -> bool:
+def is_comparison_key(key: str) -> bool:
     """Whether a key changes the question, and not the method. Settings compete only where these are equal."""
     return key.startswith("task") or key in RUN_KEYS or key in ("mode", "network")
 
 
-def circumstances(job: Job) -> dict[str, Any]:
-    return {key: value for key, value in job.identity.items() if is_circumstance(key)}
+def comparison_keys(job: Job) -> dict[str, Any]:
+    return {key: value for key, value in job.identity.items() if is_comparison_key(key)}
 
 
 def setting_ids(job: Job, settings: Array, varying: Sequence[str]) -> list[str]:

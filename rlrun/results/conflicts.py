@@ -12,7 +12,7 @@ import numpy as np
 from rlrun.errors import InputError
 from rlrun.files import digest
 from rlrun.job import Digest, Job, Kind
-from rlrun.results.columns import RUN_KEYS, is_circumstance
+from rlrun.results.columns import RUN_KEYS, is_comparison_key
 from rlrun.results.compare import Comparison, Difference, compare, listed, other_keys
 from rlrun.results.history import Command
 from rlrun.results.store import ChunkIndex
@@ -121,7 +121,7 @@ def _task_keys(job: Job) -> object:
     """Tasks may differ in these, which become columns. But the same keys must stand for the same task."""
     keys = {}
     for key, value in job.config.items():
-        if is_circumstance(key) and key not in RUN_KEYS and value is not None:
+        if is_comparison_key(key) and key not in RUN_KEYS and value is not None:
             keys[key] = value
     return [job.mode, keys]
 

@@ -6,14 +6,15 @@ from copy import copy
 from dataclasses import replace
 from functools import cached_property, reduce
 from pathlib import PurePath
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from rlrun.errors import InputError, nearest
 from rlrun.job import Job
-from rlrun.results.columns import CHOICES, is_circumstance, method_differences, setting_ids, varying_keys
+from rlrun.results.columns import CHOICES, is_comparison_key, method_differences, setting_ids, varying_keys
+from rlrun.results.fields import Where
 from rlrun.results.manifest import Manifest
 from rlrun.results.progress import what_is_missing
 from rlrun.results.statistics import Estimate, mean_of
@@ -21,32 +22,10 @@ from rlrun.results.store import ChunkIndex, Store, detail_name
 from rlrun.values import Array, as_typed, swept_values
 
 Rows = Array  # the numbers of some settings' rows
-Where = Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
 # These tasks stand for any file or environment, and a key says which.
 NAMING_KEYS = {"file": "task.path", "gym": "task.id"}
 NEUTRAL_KEYS = ("metrics", "engine")  # circumstances that leave a score as it is
-
-
-def filter_keys(*filters: Where | None) -> list[str]:
-    listed = [one for where in filters for one in (where if isinstance(where, list | tuple) else [where or {}])]
-    if not all(isinstance(one, Mapping) for one in listed):
-        raise InputError("a filter must be keys and their values, or a list of those.")
-    return [str(key) for one in listed for key in one]
-
-
-def refuse_unknown(records: Sequence[Job], keys: Sequence[str], metrics: Sequence[str]) -> None:
-    known = [
-        "setting_id",
-        "mode",
-        "network",
-        *(key for record in records for key in (*record.parameters, *record.config)),
-    ]
-    parts = [part.removeprefix("learner.") for key in keys for part in key.split("|")]
-    for names, choices in ((parts, known), (metrics, [name for record in records for name in record.metrics])):
-        for name in names:
-            if name not in choices:
-                raise InputError(f"no setting has {name}. {nearest(name, choices)}")
 
 
 def _labels(records: Sequence[Job], group: str) -> list[str]:
@@ -60,6 +39,12 @@ def _labels(records: Sequence[Job], group: str) -> list[str]:
             pairs.append((label, f"{label} ({name})"))
     uses = Counter(short for short, _ in set(pairs))
     return [short if uses[short] == 1 else long for short, long in pairs]
+
+
+class Winner(NamedTuple):
+    row: int
+    rivals: Array
+    metric: str
 
 
 class Dataset:
@@ -80,7 +65,7 @@ class Dataset:
         self.parameters = list(dict.fromkeys(name for record in self.jobs for name in record.parameters))
         self.varying = varying_keys(self.jobs)
         self.metrics = {name: facts for record in self.jobs for name, facts in record.metrics.items()}
-        self.circumstances = ["task", "mode", *filter(is_circumstance, self.varying)]
+        self.comparison_keys = ["task", "mode", *filter(is_comparison_key, self.varying)]
         # The keys that tell settings apart, beside the four choices and the learners' parameters.
         self.other_keys = list(dict.fromkeys([*self.varying, *method_differences(self.jobs, self.varying)]))
         self._cache: dict[tuple[Any, ...], Any] = {}
@@ -204,14 +189,14 @@ class Dataset:
             values = [as_typed(value) for value in swept_values(key, wanted, Any)]
             column = self.column(key)
             passes = column.isin(values)
-            if None in values or (keep_lacking and not is_circumstance(key)):
+            if None in values or (keep_lacking and not is_comparison_key(key)):
                 passes |= column.isna()
             kept &= passes.to_numpy()
         return self.rows[kept]
 
     def comparable(self, rows: Array, row: int, ignoring: Sequence[str] = ()) -> Array:
         """Those of the rows that share a row's task, and its other circumstances but for the ignored ones."""
-        for key in self.circumstances:
+        for key in self.comparison_keys:
             if key in ("task", "mode") or key not in (*ignoring, *NEUTRAL_KEYS):
                 rows = rows[self.codes(key)[rows] == self.codes(key)[row]]
         return rows
@@ -310,6 +295,21 @@ class Dataset:
             metric = self.first_metric(rows)
         losses = np.nan_to_num(self.sign(metric, rows[0]) * self.scores(metric, score)[0][rows], nan=np.inf)
         return int(rows[np.lexsort([losses, self.diverged[rows]])[0]])
+
+    @cached_property
+    def leaders(self) -> list[Winner]:
+        """The first in each ranking, even where no setting has a score."""
+        found = []
+        for rows in self.groups(self.rows, [*self.comparison_keys, *CHOICES[1:]]):
+            metric = self.first_metric(rows)
+            rows = self.having(metric, rows)
+            found.append(Winner(self.best(rows, metric, self.select), rows, metric))
+        return found
+
+    @cached_property
+    def winners(self) -> list[Winner]:
+        """The leaders that have a score."""
+        return [leader for leader in self.leaders if not self.lack_scores(leader.row, leader.metric)]
 
     def curves(self, rows: Array, metric: str, fresh: bool = False) -> tuple[Array, Estimate]:
         """For rows of one job."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from rlrun.results.across import comparison_keys
+from rlrun.results.across import across_keys
 from rlrun.results.checks import MAX_TOLERANCE_SHARE, ORIGINS, STANDARD_ERRORS, Verdict
 from rlrun.results.columns import CHOICES
 from rlrun.results.dataset import Dataset
@@ -104,7 +104,7 @@ def best_rows(results: Results, labelled: bool = False) -> pd.DataFrame:
 def across_rows(results: Results, labelled: bool = False) -> pd.DataFrame:
     data, across = results.dataset, results.across
     if labelled:
-        circumstances = data.differing(np.array([one.rows[0] for one in results._overall]), comparison_keys(data))
+        circumstances = data.differing(np.array([one.rows[0] for one in results._overall]), across_keys(data))
         methods, settings = [], []
         for one in results._overall:
             shared = [key for key in method_parameters(data) if not data.differing(one.rows, [key], True)]

@@ -69,7 +69,7 @@ def method_name(data: Dataset, row: int) -> str:
 def task_name(data: Dataset, row: int) -> str:
     """With the circumstances that were swept on it."""
     on_task = data.rows[data.codes("task") == data.codes("task")[row]]
-    return describe(data, row, ["task", *data.differing(on_task, data.circumstances, missing_counts=True)])
+    return describe(data, row, ["task", *data.differing(on_task, data.comparison_keys, missing_counts=True)])
 
 
 def direction(data: Dataset, metric: str, row: int) -> str:

@@ -11,7 +11,7 @@ from rlrun.results.columns import CHOICES
 from rlrun.results.dataset import Dataset
 from rlrun.results.labels import describe, key_name, listed, method_name, task_name
 from rlrun.results.store import NOTICES
-from rlrun.results.winners import Winner, edges, has_fresh_score, leaders
+from rlrun.results.winners import Winner, edges, has_fresh_score
 from rlrun.values import Array
 
 MAX_ITEMS = 8  # in a note's one-line form
@@ -83,7 +83,7 @@ def missing_score_notes(data: Dataset) -> Iterator[Note]:
     for cause, count in counts.items():
         if count:
             yield Note(f"A score is missing for {count:,} of {len(data.rows):,} settings: {cause}")
-    if unranked := [one.row for one in leaders(data) if data.lack_scores(one.row, one.metric)]:
+    if unranked := [one.row for one in data.leaders if data.lack_scores(one.row, one.metric)]:
         yield Note("There is no score to name a winner by, for:", _by_task(data, unranked))
 
 
@@ -113,9 +113,9 @@ def winner_notes(data: Dataset, found: Sequence[Winner]) -> Iterator[Note]:
 
 def _by_task(data: Dataset, rows: Sequence[int]) -> list[str]:
     """Such as `TD and ETD on Collision`, for each task."""
-    several = len(data.groups(data.rows, data.circumstances)) > 1
+    several = len(data.groups(data.rows, data.comparison_keys)) > 1
     texts = []
-    for on_task in data.groups(np.array(rows), data.circumstances):
+    for on_task in data.groups(np.array(rows), data.comparison_keys):
         names = listed([method_name(data, row) for row in on_task])
         texts.append(f"{names} on {task_name(data, on_task[0])}" if several else names)
     return texts

@@ -27,7 +27,7 @@ from rlrun.results.notes import (
 from rlrun.results.scorecard import scorecard_table
 from rlrun.results.store import Store
 from rlrun.results.tables import curve_tables, run_tables, summary_table, write_csv
-from rlrun.results.winners import Winner, best_table, comparisons_table, leaders, winners
+from rlrun.results.winners import Winner, best_table, comparisons_table
 from rlrun.values import Array
 
 MAX_LISTED_SETTINGS = 1_000
@@ -125,7 +125,7 @@ class Results:
 
     @cached_property
     def _winners(self) -> list[Winner]:
-        return winners(self.dataset)
+        return self.dataset.winners
 
     @cached_property
     def _comparisons_across(self) -> list[tuple[Array, list[Overall]]]:
@@ -139,7 +139,7 @@ class Results:
     def _listed(self) -> Array:
         if len(self.dataset.rows) <= MAX_LISTED_SETTINGS or self.manifest.config["curves"] == "all":
             return self.dataset.rows
-        return np.array([leader.row for leader in leaders(self.dataset)], int)
+        return np.array([leader.row for leader in self.dataset.leaders], int)
 
     def _files(self) -> Iterator[tuple[str, Any]]:
         yield from (("summary", [self.summary]), ("best", [self.best]), ("comparisons", [self.comparisons]))

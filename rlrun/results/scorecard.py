@@ -46,9 +46,9 @@ def _lines(data: Dataset, check: Check, comparable: bool) -> Iterator[Line]:
     picks = check.picks(data)
     if not picks:
         yield blank
-    circumstances = data.differing(np.array([pick.row for pick in picks], int), data.circumstances, missing_counts=True)
+    swept = data.differing(np.array([pick.row for pick in picks], int), data.comparison_keys, missing_counts=True)
     for pick in picks:
-        name = ", ".join(filter(None, [check.name, _keys_text(data, pick.row, circumstances)]))
+        name = ", ".join(filter(None, [check.name, _keys_text(data, pick.row, swept)]))
         note = " ".join(filter(None, [check.note, *_remarks(data, check, pick)])) or None
         line = _measured(replace(blank, check=name, note=note), data, check, pick)
         if line.verdict != Verdict.NOT_RUN and not comparable:

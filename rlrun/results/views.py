@@ -7,9 +7,10 @@ from typing import Annotated, Literal, Self, get_args
 import numpy as np
 
 from rlrun.errors import InputError, nearest
-from rlrun.results.across import comparison_keys, overall
+from rlrun.results.across import across_keys, overall
 from rlrun.results.columns import CHOICES
-from rlrun.results.dataset import NEUTRAL_KEYS, Dataset, Where, filter_keys
+from rlrun.results.dataset import NEUTRAL_KEYS, Dataset
+from rlrun.results.fields import Where, filter_keys
 from rlrun.results.kinds import KINDS
 from rlrun.results.labels import listed
 from rlrun.values import Array, Count, Range
@@ -163,9 +164,9 @@ class View:
     def arranged(self, data: Dataset) -> Self:
         """With every circumstance that differs as a panel, a line or an axis, so that no two ever compete."""
         if self.spans_tasks:
-            return replace(self, panels=list(dict.fromkeys([*comparison_keys(data), *(self.panels or ())])))
+            return replace(self, panels=list(dict.fromkeys([*across_keys(data), *(self.panels or ())])))
         lines = [] if self.of_one_method else list(self.line_keys)
-        unplaced = [key for key in data.circumstances if key not in (*(self.panels or ()), *self.axes, *lines)]
+        unplaced = [key for key in data.comparison_keys if key not in (*(self.panels or ()), *self.axes, *lines)]
         if self.panels is None:
             methods = [key for key in CHOICES[1:] if self.of_one_method and key not in self.axes]
             return replace(self, panels=[*unplaced, *methods])
@@ -213,5 +214,5 @@ class View:
     def picks(self, data: Dataset) -> Array:
         """The best setting of each line of each panel, in each of its circumstances."""
         view = self.arranged(data)
-        lines = data.groups(self.rows(data), [*(view.panels or ()), *view.line_keys, *data.circumstances])
+        lines = data.groups(self.rows(data), [*(view.panels or ()), *view.line_keys, *data.comparison_keys])
         return np.array([self.best(data, rows) for rows in lines], int)

@@ -1,47 +1,26 @@
 """The best setting of each combination of the four choices, and how far to trust it."""
 
 import itertools
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from rlrun.results.columns import CHOICES, is_circumstance
-from rlrun.results.dataset import Dataset
+from rlrun.results.columns import CHOICES, is_comparison_key
+from rlrun.results.dataset import Dataset, Winner
 from rlrun.results.labels import direction
 from rlrun.results.statistics import Estimate, mean_of, paired_difference, win_share
 from rlrun.results.tables import summary_table
 from rlrun.values import Array
 
 
-class Winner(NamedTuple):
-    row: int
-    rivals: Array
-    metric: str
-
-
-def leaders(data: Dataset) -> list[Winner]:
-    """The first in each ranking, even where no setting has a score."""
-    found = []
-    for rows in data.groups(data.rows, [*data.circumstances, *CHOICES[1:]]):
-        metric = data.first_metric(rows)
-        rows = data.having(metric, rows)
-        found.append(Winner(data.best(rows, metric, data.select), rows, metric))
-    return found
-
-
-def winners(data: Dataset) -> list[Winner]:
-    return [leader for leader in leaders(data) if not data.lack_scores(leader.row, leader.metric)]
-
-
 def method_parameters(data: Dataset) -> list[str]:
     """The learners' parameters, and the other keys that are part of a method and differ."""
-    return [*data.parameters, *(key for key in data.other_keys if not is_circumstance(key))]
+    return [*data.parameters, *(key for key in data.other_keys if not is_comparison_key(key))]
 
 
 def tuned_keys(data: Dataset, rows: Array) -> list[str]:
     """The keys of the method that were swept among these rows."""
-    swept = [key for key in data.varying if not is_circumstance(key)]
+    swept = [key for key in data.varying if not is_comparison_key(key)]
     return data.differing(rows, [*data.parameters, *swept])
 
 
@@ -95,7 +74,7 @@ def best_table(data: Dataset, found: list[Winner]) -> pd.DataFrame:
 def comparisons_table(data: Dataset, found: list[Winner]) -> pd.DataFrame:
     """Each winner's score minus another's: on fresh runs if both have them, as those played no part in choosing."""
     metrics, rows, extras = {winner.row: winner.metric for winner in found}, [], []
-    for together in data.groups(np.array(list(metrics), int), data.circumstances):
+    for together in data.groups(np.array(list(metrics), int), data.comparison_keys):
         for first, second in itertools.combinations(together, 2):
             if (metric := metrics[first]) == metrics[second]:
                 fresh = has_fresh_score(data, first, metric) and has_fresh_score(data, second, metric)

@@ -14,7 +14,6 @@ from rlrun.results.checks import Check
 from rlrun.results.dataset import Dataset
 from rlrun.results.study import Study
 from rlrun.results.views import View
-from rlrun.results.winners import leaders, winners
 from rlrun.sweep.chunks import Chunk, missing_details, missing_runs
 from rlrun.values import Array
 
@@ -30,7 +29,7 @@ class _Wanted:
 
 def follow_ups(data: Dataset, jobs: Mapping[str, Job]) -> list[Chunk]:
     """The chunks that the store still lacks. `jobs` are those that can run, by their keys."""
-    wanted = _Wanted({leader.row for leader in leaders(data)}, {winner.row for winner in winners(data)})
+    wanted = _Wanted({leader.row for leader in data.leaders}, {winner.row for winner in data.winners})
     if data.manifest.study:
         _add_study(wanted, data.manifest.study, data)
 

@@ -14,7 +14,7 @@ from rlrun.errors import Conflict, InputError
 from rlrun.job import Job
 from rlrun.problems.factory import ProblemFactory
 from rlrun.results.checks import Check
-from rlrun.results.dataset import refuse_unknown
+from rlrun.results.fields import refuse_unknown
 from rlrun.results.views import View
 from rlrun.sweep.size import Size, size_of
 from rlrun.values import Values, checked

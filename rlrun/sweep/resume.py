@@ -21,7 +21,7 @@ from rlrun.files import MISSING, digest, file_digest
 from rlrun.grid import Grid
 from rlrun.job import Job, section
 from rlrun.provenance.uses import as_it_is_now
-from rlrun.results.columns import circumstances
+from rlrun.results.columns import comparison_keys
 from rlrun.results.compare import Comparison, compare, listed, other_keys
 from rlrun.results.folder import earlier_manifest, set_aside
 from rlrun.results.history import Command
@@ -94,7 +94,7 @@ class Resumption:
     def _fit(self, stored: Sequence[Job]) -> None:
         begun = [old for old in stored if self._store.names(old.key)]
         self._keep_the_folders_metrics(begun)
-        self._refuse_other_circumstances(begun)
+        self._refuse_other_comparison_keys(begun)
         peers = {_question(job): job for job in self.jobs}  # for each question, one job that the command has
         for old in begun:
             peer = peers.get(_question(old))
@@ -130,15 +130,15 @@ class Resumption:
             jobs.append(job)
         self._jobs = {job.slot: job for job in jobs}
 
-    def _refuse_other_circumstances(self, begun: Sequence[Job]) -> None:
+    def _refuse_other_comparison_keys(self, begun: Sequence[Job]) -> None:
         """On one task, a folder's results must all be comparable: the same seed, length and measures."""
         asked = defaultdict(list)
         for job in self.jobs:
-            asked[job.config["task"], job.mode].append(circumstances(job))
+            asked[job.config["task"], job.mode].append(comparison_keys(job))
         for old in begun:
             on_its_task = asked[old.config["task"], old.mode]
-            if on_its_task and circumstances(old) not in on_its_task:
-                mismatches = [other_keys(circumstances(old), one, "there", "here") for one in on_its_task]
+            if on_its_task and comparison_keys(old) not in on_its_task:
+                mismatches = [other_keys(comparison_keys(old), one, "there", "here") for one in on_its_task]
                 fewest = min(mismatches, key=len)
                 raise self._refusal("; ".join(fewest))
 
@@ -289,7 +289,7 @@ class Resumption:
 
 def _question(job: Job, but: str = "") -> str:
     """Equal for the jobs whose results are compared with each other."""
-    keys = {key: value for key, value in circumstances(job).items() if key != but}
+    keys = {key: value for key, value in comparison_keys(job).items() if key != but}
     return digest([job.mode, keys])
 
 

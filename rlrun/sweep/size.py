@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rlrun.config import limits
 from rlrun.config.limits import refuse_over
 from rlrun.job import CHOICES, Job
-from rlrun.results.columns import circumstances
+from rlrun.results.columns import comparison_keys
 from rlrun.results.results import MAX_LISTED_SETTINGS
 
 _NUMBER_BYTES = 8
@@ -63,7 +63,7 @@ def one_for_each_winner(jobs: Sequence[Job]) -> list[Job]:
     """Jobs that differ only in a method's keys compete, and have one winner. The largest stands for them all."""
     by_contest = {}
     for job in sorted(jobs, key=_winner_bytes):
-        contest = [circumstances(job), job.purpose, [job.config[group] for group in CHOICES]]
+        contest = [comparison_keys(job), job.purpose, [job.config[group] for group in CHOICES]]
         by_contest[repr(contest)] = job
     return list(by_contest.values())
 

@@ -52,7 +52,7 @@ def draw(panel: Panel) -> None:
 
     ax.plot(x[diverged], y[diverged], "x", color="#404040", markersize=3, markeredgewidth=0.6)
     scored = rows[np.isfinite(scores) & ~diverged]
-    starred = np.isin(rows, panel.bests(data.groups(scored, data.circumstances)))
+    starred = np.isin(rows, panel.bests(data.groups(scored, data.comparison_keys)))
     ax.plot(x[starred], y[starred], "*", color="white", **STAR)
     ax.set_xlabel(panel.escaped(panel.view.xlabel or key_name(x_key)))
     ax.set_ylabel(panel.escaped(key_name(y_key)))

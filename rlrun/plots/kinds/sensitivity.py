@@ -52,7 +52,7 @@ def _settings_along_x(panel: Panel, rows: Rows) -> Rows:
     data = panel.data
     x = panel.view.x
     # Where x changes the problem, as a task's size does, each of its values has a best setting of its own.
-    if x not in data.circumstances:
+    if x not in data.comparison_keys:
         held = set(METHOD_CHOICES)
         tied = tied_keys(data, rows)
         if x not in tied:
