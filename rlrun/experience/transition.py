@@ -1,4 +1,8 @@
-"""A transition on its way to a learner: its numbers, and its vectors as states with weights on their actions."""
+"""A transition on its way to a learner: its numbers, and its vectors as states with weights on their actions.
+
+A vector such as x is not written out here. It is a sum of *terms*, each a weight times the features φ(state, action) of
+one action, and the approximator looks those features up.
+"""
 
 from typing import NamedTuple
 
@@ -8,7 +12,7 @@ from rlrun.values import Array
 
 
 class Numbers(NamedTuple):
-    """Those of `rlrun.learners.Transition`."""
+    """The numbers of a transition. `rlrun.learners.Transition` says what each one means."""
 
     reward: float
     gamma: float
@@ -25,8 +29,10 @@ class Numbers(NamedTuple):
     xi_max: float = 1.0
 
     def only(self, names: tuple[str, ...]) -> Array:
-        """The ones that a learner reads, in its kernel's order. Compiled code never works out the others."""
-        return np.array([float(getattr(self, name)) for name in names] or [0.0])
+        """Return the ones that a learner reads, in its kernel's order. Compiled code never works out the others."""
+        if len(names) == 0:
+            return np.array([0.0])  # the kernel still takes an address
+        return np.array([float(getattr(self, name)) for name in names])
 
 
 class OneAction(NamedTuple):
@@ -38,12 +44,15 @@ class OneAction(NamedTuple):
 
     @property
     def terms(self) -> int:
+        """The number of terms, which is one."""
         return 1
 
     def action(self, term: int) -> int:
+        """Return the action of a term."""
         return self.chosen
 
     def weight(self, term: int) -> float:
+        """Return the weight of a term."""
         return self.scale
 
 
@@ -55,12 +64,15 @@ class Mixture(NamedTuple):
 
     @property
     def terms(self) -> int:
+        """The number of terms, which is one for each action."""
         return len(self.weights)
 
     def action(self, term: int) -> int:
+        """Return the action of a term."""
         return term
 
     def weight(self, term: int) -> float:
+        """Return the weight of a term."""
         return self.weights[term]
 
 
@@ -68,7 +80,7 @@ Vector = OneAction | Mixture
 
 
 def plus_value(total: float, factor: float, vector: Vector, values: Array) -> float:
-    """`total` plus `factor` times the vector's value, given its state's action values."""
+    """Return `total` plus `factor` times the vector's value, given its state's action values."""
     for term in range(vector.terms):
         if vector.weight(term) != 0:
             total += factor * vector.weight(term) * values[vector.action(term)]

@@ -1,16 +1,14 @@
 """The recent steps: those that still await their returns, and behind them those that replay draws from."""
 
-from typing import Any
-
 import numpy as np
 
 from rlrun.compiler import Constant
-from rlrun.experience.step import Step
+from rlrun.experience.step import RandomSource, Step
 from rlrun.values import Array
 
 
 def ring_length(kept: int) -> int:
-    """A power of two, with room for one step more."""
+    """Return the length of a ring that keeps so many steps: a power of two, with room for one step more."""
     return 1 << kept.bit_length()
 
 
@@ -22,12 +20,15 @@ class Window:
 
     room: Constant[int]  # for a column. It is coarse, so that a sweep over n needs little compiling
 
-    def __init__(self, n: int, sliding: bool, step_type: np.dtype[Any], remembered: int = 0) -> None:
-        self.n, self.sliding, self.is_one_step = n, sliding, n == 1
+    def __init__(self, n: int, sliding: bool, step_type: np.dtype[np.record], remembered: int = 0) -> None:
+        self.n = n
+        self.sliding = sliding
+        self.is_one_step = n == 1
         self.room = 1 if n == 1 else max(2**14, ring_length(n))
         self.steps = np.zeros(ring_length(n + remembered), step_type)
         self.wrap = len(self.steps) - 1
-        self.count = self.closed = 0
+        self.count = 0  # of the steps so far
+        self.closed = 0  # and of those that are closed
 
     def __getitem__(self, time: int) -> Step:
         return self.steps[time & self.wrap]
@@ -39,7 +40,8 @@ class Window:
 
     def add(self) -> range:
         """Count the coming step as done, and return the times of the steps that this closes."""
-        first, ended = self.closed, self.coming.ended
+        first = self.closed
+        ended = self.coming.ended
         self.count += 1
         if self.is_one_step or ended:
             self.closed = self.count
@@ -52,16 +54,16 @@ class Window:
         return range(first, self.closed)
 
     def length(self, time: int) -> int:
-        """How many steps a closed step's return can use, itself included."""
+        """Return how many steps a closed step's return can use, itself included."""
         return 1 if self.is_one_step else self[time].window_end - time + 1
 
     def column(self, name: str, time: int, kind: type = float) -> Array:
-        """One field of those steps."""
+        """Return one field of the steps that a closed step's return can use."""
         values: Array = np.empty(self.room, kind)[: self.length(time)]
         for k in range(len(values)):
             values[k] = self[time + k][name]
         return values
 
-    def sample(self, capacity: int, rng: np.random.Generator) -> int:
-        """The time of one of the latest closed steps, for replay."""
+    def sample(self, capacity: int, rng: RandomSource) -> int:
+        """Return the time of one of the latest closed steps, drawn uniformly for replay."""
         return self.closed - 1 - int(rng.random() * min(self.closed, capacity))

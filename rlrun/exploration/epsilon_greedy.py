@@ -7,23 +7,24 @@ from rlrun.values import Array, NonNegative, Probability
 
 
 def epsilon_greedy(greedy: Array, allowed: Array, epsilon: Probability = 0.1) -> Array:
-    """With probability ε, a uniform action."""
+    """Take a uniform action with probability ε, and otherwise a greedy one."""
     return epsilon / allowed.sum() * allowed + (1 - epsilon) / greedy.sum() * greedy
 
 
 def on_action_values(q: Array, allowed: Array, epsilon: Probability = 0.0) -> Array:
-    """The same, for explorations that have no meaning in prediction."""
+    """Act ε-greedily on `q`. Reading `q` keeps an exploration out of prediction, where it would have no meaning."""
     return epsilon_greedy(q == q.max(), allowed, epsilon)
 
 
 def noisy_mean(
     mean: Array, scale: Array, rng: np.random.Generator, epsilon: Probability = 0.1, noise: NonNegative = 0.5
 ) -> Action:
-    """With probability ε, Gaussian noise on every dimension."""
+    """Add Gaussian noise to every dimension with probability ε, and otherwise take the actor's mean."""
     if rng.random() < epsilon:
         return gaussian(mean, scale, rng, noise)
     return Action(value=mean, sd=0 * scale)
 
 
 def gaussian(mean: Array, scale: Array, rng: np.random.Generator, noise: NonNegative = 0.5) -> Action:
+    """Add Gaussian noise to the actor's mean. Its sd is `noise` times half the width of the allowed range."""
     return Action(value=rng.normal(mean, noise * scale), sd=noise * scale)

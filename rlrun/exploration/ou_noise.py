@@ -8,10 +8,13 @@ from rlrun.values import Array, NonNegative, Probability
 
 
 class Drift:
+    """The noise x that has built up in this episode, and its variance."""
+
     x: Constant[Array]
 
     def __init__(self, actions: int) -> None:
-        self.x, self.variance = np.zeros(actions), 0.0
+        self.x = np.zeros(actions)
+        self.variance = 0.0
 
 
 def ou_noise(
@@ -23,7 +26,7 @@ def ou_noise(
     noise: NonNegative = 0.2,
     theta: Probability = 0.15,
 ) -> Action:
-    """x ← (1 − θ)x + noise · N(0, 1), from 0 at each episode's start."""
+    """Add noise that drifts to the actor's mean: x ← (1 − θ)x + noise · N(0, 1), from 0 at each episode's start."""
     kept = 0.0 if first else 1 - theta
     memory.x[:] = kept * memory.x + noise * rng.standard_normal(len(mean))
     memory.variance = kept**2 * memory.variance + noise**2

@@ -11,19 +11,32 @@ ABSENT = -1e300
 
 
 class Action(NamedTuple):
-    """What an exploration of continuous actions returns. An actor learns only where `sd` is above 0."""
+    """What an exploration of continuous actions returns, as in `Action(rng.normal(mean, scale), sd=scale)`.
 
-    value: Array  # it is clipped to the task's limits afterwards
-    sd: Array  # of the noise around the actor's mean, in each dimension
+    Attributes:
+        value: The action, with a number for each dimension. rlrun clips it to the task's limits afterwards.
+        sd: The standard deviation of the noise around the actor's mean, in each dimension. The actor learns only in
+            dimensions where it is above 0.
+    """
+
+    value: Array
+    sd: Array
 
 
 def greedy_policy(values: Array) -> Array:
-    """Tied actions share the probability, which breaks ties at random."""
+    """Return a probability for each action, with all of it on the greatest of the values.
+
+    Tied actions share it equally, which breaks ties at random. So the values [1, 3, 3] give [0, 0.5, 0.5].
+    """
     best = values == values.max()
     return best / best.sum()
 
 
 def softmax_policy(values: Array, temperature: float = 1.0) -> Array:
+    """Return a probability for each action, in proportion to exp(value / temperature).
+
+    A high temperature makes all actions about equally likely, and a temperature of 0 gives `greedy_policy`.
+    """
     if temperature == 0:
         return greedy_policy(values)
     weights = np.exp((values - values.max()) / temperature)

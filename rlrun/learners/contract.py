@@ -11,7 +11,7 @@ from rlrun.errors import nearest
 
 
 class Role(Enum):
-    """What a field of a learner's state holds."""
+    """What a field of a learner's state holds. Each role has an annotation of the same name, below."""
 
     WEIGHTS = "Weights"
     TRACE = "Trace"
@@ -22,51 +22,97 @@ class Role(Enum):
 
     @property
     def rank(self) -> int:
-        return {Role.WEIGHTS: 1, Role.TRACE: 1, Role.MATRIX: 2}.get(self, 0)
+        """The number of axes that such a field has: 0 for a number, 1 for a vector and 2 for a matrix."""
+        if self is Role.MATRIX:
+            return 2
+        if self in (Role.WEIGHTS, Role.TRACE):
+            return 1
+        return 0
 
     @property
     def is_learned(self) -> bool:
-        """Learned fields sum up all experience. The others describe the last few steps."""
+        """Whether such a field sums up all experience. The others describe the last few steps."""
         return self in (Role.WEIGHTS, Role.MATRIX)
 
 
-# At run time these are NumPy values, or the engine's stand-ins for them.
+# At run time these are NumPy values, or the engine's stand-ins for them. `help` shows an annotation's `__doc__`.
 Weights = Annotated[Any, Role.WEIGHTS]
-Trace = Annotated[Any, Role.TRACE]
-Scalar = Annotated[Any, Role.SCALAR]
-Scalars = Annotated[Any, Role.SCALARS]  # a list, as in Annotated[Scalars, "the key that gives its length"]
-Emphasis = Annotated[Any, Role.EMPHASIS]
-Matrix = Annotated[Any, Role.MATRIX]
-Vector = Annotated[Any, "a vector of a transition"]
+Weights.__doc__ = """Marks a field of a learner's state as a learned vector, with an entry for each feature.
 
+A state needs `w: Weights`, whose values w·x are the ones that are measured. Weights start at 0, unless the task starts
+them elsewhere. `Annotated[Weights, "emphasis"]` puts them on task.emphasis_features, and "critic" on the critic's.
+"""
+
+Trace = Annotated[Any, Role.TRACE]
+Trace.__doc__ = """Marks a field as a vector about the last few steps, such as an eligibility trace. It starts at 0.
+
+A trace needs every step once and in order, so a learner that uses one is refused with n-step targets and replay.
+"""
+
+Scalar = Annotated[Any, Role.SCALAR]
+Scalar.__doc__ = """Marks a field as one number about the last few steps. It starts at 0, and its name is a metric."""
+
+Scalars = Annotated[Any, Role.SCALARS]
+Scalars.__doc__ = """Marks a field as a list of numbers.
+
+Write `Annotated[Scalars, "n"]`, where the parameter n gives the list's length. "target.n" can give it too.
+"""
+
+Emphasis = Annotated[Any, Role.EMPHASIS]
+Emphasis.__doc__ = """Marks a field as a `Scalar` that estimates the emphasis: how much this state's update counts.
+
+The learner then has the metric emphasis_error, and a plot of its emphasis beside the true one.
+"""
+
+Matrix = Annotated[Any, Role.MATRIX]
+Matrix.__doc__ = """Marks a field as a learned matrix, with a row and a column for each feature. It starts at 0.
+
+A state with a `solve` method that returns the weights needs no `w`, as in LSTD.
+"""
+
+Vector = Annotated[Any, "a vector of a transition"]
 
 FEATURE_SETS = ("emphasis", "critic")  # beside the main one. Each has a key, such as task.emphasis_features
 
 
 @dataclass(frozen=True, kw_only=True)
 class Transition:
-    """One step of a continuing stream. An episode's end is a transition with `gamma_next` 0."""
+    """One step of experience, which a learner gets as `t`. An episode's end is a transition with `gamma_next` 0.
+
+    Attributes:
+        x, x_next: The features of this state and the next. With action values, x is φ(s, a), and x_next has the
+            features that the target bootstraps from.
+        reward: The reward r. With an n-step target, it is the discounted sum of n rewards.
+        gamma: The discount into this state, which is 0 at an episode's first step. A trace decays by it.
+        gamma_next: The discount on the next state's value, which is 0 at termination.
+        rho: The weight of this step's update: π/μ for state values, and 1 for action values.
+        pi, mu: The action's probability under the target policy and under the behaviour.
+        rho_in, pi_in: π/μ and π of the action that led to x. That is the one before for state values, and this one
+            for action values.
+        interest, interest_next: How much the errors in this state and the next matter.
+        exact_emphasis: This state's true emphasis m, from the task's model.
+        xi_zero, xi_max: ABTD's constants: 1 over the task's largest max(π, μ), and 1 over its smallest.
+    """
 
     x: Vector
     x_next: Vector
     reward: Scalar
-    gamma: Scalar  # the discount into this state, which is 0 at an episode's first step
+    gamma: Scalar
     gamma_next: Scalar
-    rho: Scalar  # the weight of this step's update: π/μ for state values, and 1 for action values
+    rho: Scalar
     pi: Scalar
     mu: Scalar
-    # Those of the action that led to x: the one before for state values, and this one for action values.
     rho_in: Scalar = 1.0
     pi_in: Scalar = 1.0
     interest: Scalar
     interest_next: Scalar
-    exact_emphasis: Scalar  # m of this state, from the model
-    xi_zero: Scalar  # 1 over the task's largest max(π, μ)
-    xi_max: Scalar  # 1 over its smallest
+    exact_emphasis: Scalar
+    xi_zero: Scalar
+    xi_max: Scalar
     _vectors_by_set: Mapping[str, Mapping[str, Vector]] = field(default_factory=dict, repr=False)
 
     def with_features(self, name: str) -> Self:
-        """The same step as it looks to weights that are annotated with this set, as in `Annotated[Weights, name]`."""
+        """Return the same step on the "emphasis" or "critic" features, for a field of `Annotated[Weights, name]`."""
         if name not in FEATURE_SETS:
             raise ValueError(f"there is no set of features called {name}. {nearest(name, FEATURE_SETS)}")
         return replace(self, **self._vectors_by_set.get(name, {}))
@@ -74,23 +120,33 @@ class Transition:
 
 @dataclass(frozen=True, kw_only=True)
 class ActorTransition(Transition):
-    """A transition with the directions in which an actor's weights can move."""
+    """A `Transition` with the directions in which an actor's weights `theta` can move.
 
-    score: Vector  # ∇ log π(a|s)
+    Attributes:
+        score: ∇ log π(a|s), the direction that makes this action more likely.
+        entropy_gradient: The direction that spreads the policy more evenly over discrete actions.
+        toward_action: (a − mean action) x, the direction that moves the mean toward a continuous action.
+        y, y_next: φ(s, a) and Σ π(a'|s') φ(s', a'), for a critic of the values of discrete actions.
+    """
+
+    score: Vector
     entropy_gradient: Vector
-    toward_action: Vector  # (a − mean action) x, for continuous actions
-    # For a critic of action values, with discrete actions: φ(s, a) and Σ π(a'|s') φ(s', a').
+    toward_action: Vector
     y: Vector = None
     y_next: Vector = None
 
 
 class Parameters:
-    """The parameters of the learner's YAML file, as attributes."""
+    """The values of a learner's parameters in one setting, which it gets as `p`.
 
-    def __init__(self, /, **values: Any) -> None:
+    Each parameter of the learner's YAML file is an attribute, such as `p.alpha` or `p.lmbda`. To call a learner by
+    hand, make one with `Parameters(alpha=0.1, lmbda=0.9)`.
+    """
+
+    def __init__(self, /, **values: Scalar) -> None:
         vars(self).update(values)
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> Scalar:
         raise AttributeError(f"the learner's YAML file has no parameter {name}. {nearest(name, vars(self))}")
 
     def __repr__(self) -> str:
@@ -98,5 +154,6 @@ class Parameters:
 
 
 def td_error(w: Weights, t: Transition) -> Scalar:
-    """δ = r + γ' w·x' − w·x, arranged so that all settings share the work on the features."""
+    """Return the TD error δ = r + γ' w·x' − w·x of the weights `w` on the transition `t`."""
+    # Arranged so that all settings share the work on the features.
     return t.reward + dot(w, t.gamma_next * t.x_next - t.x)

@@ -10,6 +10,8 @@ from rlrun.learners.td import TDState
 
 
 class ABTDState(NamedTuple):
+    """The weights w, their trace z, and the cut c that the next step applies to it."""
+
     w: Weights
     z: Trace
     c: Scalar  # how much of the trace the previous action lets through

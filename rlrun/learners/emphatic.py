@@ -1,4 +1,7 @@
-"""Emphatic TD, which weights each update by the follow-on trace F."""
+"""Emphatic TD, which weights each update by the follow-on trace F.
+
+F sums the interest i of the states that have bootstrapped from this one. A subscript ₋ marks the step before.
+"""
 
 from typing import Annotated, NamedTuple
 
@@ -7,37 +10,45 @@ from rlrun.learners.td import TD0State, importance_trace, weighted_td0
 
 
 class EmphaticState(NamedTuple):
+    """The weights w, their trace z, and the follow-on trace F."""
+
     w: Weights
     z: Trace
     F: Emphasis
 
 
 class TruncatedState(NamedTuple):
+    """The weights w, the follow-on traces that look back fewer than n steps, and the emphasis M."""
+
     w: Weights
     F: Annotated[Scalars, "truncation"]  # F⁰ to Fⁿ⁻¹
     M: Emphasis
 
 
 class NETDState(NamedTuple):
+    """The weights w, what recent transitions pass on to the states that they end in, and the follow-on trace F."""
+
     w: Weights
     passed: Annotated[Scalars, "target.n"]  # γ'ρF of the last n transitions, the oldest first
     F: Emphasis
 
 
 def follow_on(F: Scalar, t: Transition, b: Scalar) -> Scalar:
-    """F ← bρ₋F + i. It starts afresh with each episode, whatever b is."""
+    """Return the next follow-on trace, bρ₋F + i. It starts afresh with each episode, whatever the decay b is."""
     return where(t.gamma > 0, b, 0) * t.rho_in * F + t.interest
 
 
 def truncated_follow_ons(F: Scalars, t: Transition) -> Scalars:
-    """F⁰ = i and Fʲ = i + γρ₋Fʲ⁻¹₋, up to Fⁿ."""
-    return [t.interest, *(t.interest + t.gamma * t.rho_in * earlier for earlier in F)]
+    """Return the follow-on traces that look back 0 to n steps: F⁰ = i, and Fʲ = i + γρ₋Fʲ⁻¹₋."""
+    longer = [t.interest + t.gamma * t.rho_in * earlier for earlier in F]
+    return [t.interest, *longer]
 
 
 def emphatic_traces(z: Trace, F: Scalar, t: Transition, lmbda: Scalar, b: Scalar) -> tuple[Trace, Scalar]:
-    """z ← ρ(γλz + (λi + (1−λ)F)x), and the new F."""
+    """Return the next trace ρ(γλz + Mx), with the emphasis M = λi + (1−λ)F, and the next F."""
     F = follow_on(F, t, b)
-    return importance_trace(z, t, lmbda, emphasis=lmbda * t.interest + (1 - lmbda) * F), F
+    M = lmbda * t.interest + (1 - lmbda) * F
+    return importance_trace(z, t, lmbda, emphasis=M), F
 
 
 def _emphatic_step(s: EmphaticState, t: Transition, p: Parameters, b: Scalar) -> EmphaticState:
@@ -63,9 +74,10 @@ def truncated_etd(s: TruncatedState, t: Transition, p: Parameters) -> TruncatedS
 
 def netd(s: NETDState, t: Transition, p: Parameters) -> NETDState:
     """Emphatic TD for n-step targets: F comes from the transition that ends here. Jiang et al., arXiv 2106.11779."""
-    arriving, *later = [where(t.gamma > 0, passed, 0) for passed in s.passed]
-    F = t.interest + arriving
-    return NETDState(w=weighted_td0(s.w, t, p.alpha, F * t.rho), passed=[*later, t.gamma_next * t.rho * F], F=F)
+    passed = [where(t.gamma > 0, earlier, 0) for earlier in s.passed]  # nothing passes into a new episode
+    F = t.interest + passed[0]
+    w = weighted_td0(s.w, t, p.alpha, F * t.rho)
+    return NETDState(w=w, passed=[*passed[1:], t.gamma_next * t.rho * F], F=F)
 
 
 def etd_exact(s: TD0State, t: Transition, p: Parameters) -> TD0State:

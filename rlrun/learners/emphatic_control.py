@@ -7,7 +7,7 @@ from rlrun.learners.gem import GemState
 
 
 def capped(step_size: Scalar, t: Transition, p: Parameters) -> Scalar:
-    """At most cap / (x·x). With cap = 1, no step takes w·x past its target. 0 is no cap."""
+    """Return the step size, but at most cap / (x·x). With cap = 1, no step takes w·x past its target. 0 is no cap."""
     return where(p.cap > 0, minimum(step_size, p.cap / dot(t.x, t.x)), step_size)
 
 
@@ -24,7 +24,7 @@ def etd(s: EmphaticState, t: Transition, p: Parameters) -> EmphaticState:
 
 
 def etdlb(s: EmphaticState, t: Transition, p: Parameters) -> EmphaticState:
-    """The same, with an F that decays by β in place of γ."""
+    """Emphatic Expected Sarsa with an F that decays by β in place of γ."""
     return _emphatic_step(s, t, p, b=p.beta)
 
 

@@ -8,6 +8,8 @@ from rlrun.learners.td import importance_trace, weighted_td0
 
 
 class GemState(NamedTuple):
+    """The weights w, the emphasis weights u, GEM's second weights k, and this state's emphasis m = u·x."""
+
     w: Weights
     u: Annotated[Weights, "emphasis"]
     k: Annotated[Weights, "emphasis"]
@@ -15,6 +17,8 @@ class GemState(NamedTuple):
 
 
 class GemLambdaState(NamedTuple):
+    """The fields of `GemState`, and an eligibility trace z."""
+
     w: Weights
     z: Trace
     u: Annotated[Weights, "emphasis"]
@@ -23,6 +27,8 @@ class GemLambdaState(NamedTuple):
 
 
 class XETDState(NamedTuple):
+    """The weights w, the emphasis weights u, and this state's emphasis m = u·x."""
+
     w: Weights
     u: Annotated[Weights, "emphasis"]
     m: Emphasis
@@ -42,7 +48,7 @@ def _u_step(u: Weights, k: Weights, t: Transition, p: Parameters) -> Weights:
 
 
 def gem_step(u: Weights, k: Weights, t: Transition, p: Parameters) -> tuple[Weights, Weights]:
-    """The new u and k, for a transition on their features."""
+    """Return GEM's next u and k, given a transition on their features."""
     return _u_step(u, k, t, p), _k_step(u, k, t, p)
 
 

@@ -8,12 +8,16 @@ from rlrun.learners.td import TD0State, importance_trace
 
 
 class GradientState(NamedTuple):
+    """The weights w, the second weights v, and the eligibility trace z."""
+
     w: Weights
     v: Weights
     z: Trace
 
 
 class HybridState(NamedTuple):
+    """The fields of `GradientState`, and a trace z_b with no importance ratios."""
+
     w: Weights
     v: Weights
     z: Trace

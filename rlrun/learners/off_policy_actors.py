@@ -9,12 +9,16 @@ from rlrun.learners.td import weighted_td0
 
 
 class AceState(NamedTuple):
+    """The critic's weights w, the actor's weights θ, and the follow-on trace F."""
+
     w: Annotated[Weights, "critic"]
     theta: Weights
     F: Emphasis
 
 
 class CofpacState(NamedTuple):
+    """The critic's weights w and second weights h, GEM's u and k, and the actor's weights θ."""
+
     w: Annotated[Weights, "critic"]
     h: Annotated[Weights, "critic"]
     u: Annotated[Weights, "emphasis"]
@@ -40,7 +44,8 @@ def ace(s: AceState, t: ActorTransition, p: Parameters) -> AceState:
 
 def cofpac(s: CofpacState, t: ActorTransition, p: Parameters) -> CofpacState:
     """COF-PAC: GEM learns the emphasis, and GQ2 the action values. Zhang, Liu, Yao and Whiteson, arXiv 1911.04384."""
-    e, c = t.with_features("emphasis"), t.with_features("critic")
+    e = t.with_features("emphasis")
+    c = t.with_features("critic")
     u, k = gem_step(s.u, s.k, e, p)
     difference = c.y - t.gamma_next * c.y_next
     delta = t.reward - dot(s.w, difference)

@@ -6,24 +6,29 @@ from rlrun.learners import Parameters, Scalar, Trace, Transition, Weights, minim
 
 
 class TDState(NamedTuple):
+    """The weights w, and their eligibility trace z."""
+
     w: Weights
     z: Trace
 
 
 class TD0State(NamedTuple):
+    """The weights w alone, for a learner with no trace."""
+
     w: Weights
 
 
 def importance_trace(z: Trace, t: Transition, lmbda: Scalar, emphasis: Scalar = 1.0) -> Trace:
-    """z ← ρ(γλz + Mx), with Watkins's cut: no trace passes an action that π never takes.
+    """Return the next eligibility trace, ρ(γλz + Mx), where M is the emphasis.
 
-    For state values ρ = 0 makes that cut already. For action values ρ is always 1.
+    The factor (π > 0) is Watkins's cut: no trace passes an action that π never takes. For state values ρ = 0 makes that
+    cut already, but for action values ρ is always 1.
     """
     return t.rho * t.gamma * (t.pi > 0) * lmbda * z + t.rho * emphasis * t.x
 
 
 def weighted_td0(w: Weights, t: Transition, alpha: Scalar, weight: Scalar) -> Weights:
-    """w += α · weight · δx."""
+    """Return the weights after one weighted TD(0) step: w + α · weight · δx."""
     return w + alpha * weight * td_error(w, t) * t.x
 
 

@@ -1,6 +1,7 @@
 """Targets that mix returns of all lengths: G = r + γ'(V̄' + c'(G' − Q(s', a'))), and r + γ'V̄' at the window's end.
 
-Each gives the learner γ'V̄' to bootstrap from, and the rest as the reward.
+A prime marks the next step, V̄ is the mean of Q under the target policy, and c says how much of the later steps'
+errors gets through. Each target gives the learner γ'V̄' to bootstrap from, and the rest as the reward.
 """
 
 import numpy as np
@@ -10,7 +11,7 @@ from rlrun.values import Array, Probability
 
 
 def lambda_return(rewards: Array, discounts: Array, q_next: Array, lmbda: Probability = 0.9) -> ActionReturn:
-    """c = λ, with the greatest Q for both V̄' and Q(s', a'). Peng and Williams, Machine Learning 22, 1996."""
+    """Peng's Q(λ): c = λ, with the greatest Q for V̄' and Q(s', a'). Peng and Williams, Machine Learning 22, 1996."""
     correction = 0.0
     for t in reversed(range(1, len(rewards))):
         G = rewards[t] + discounts[t] * (q_next[t].max() + correction)
@@ -21,7 +22,7 @@ def lambda_return(rewards: Array, discounts: Array, q_next: Array, lmbda: Probab
 def tree_backup(
     rewards: Array, discounts: Array, actions: Array, pi: Array, q_next: Array, pi_next: Array, lmbda: Probability = 0.9
 ) -> ActionReturn:
-    """c = λπ. Precup, Sutton and Singh, ICML 2000."""
+    """Tree Backup(λ): c = λπ. Precup, Sutton and Singh, ICML 2000."""
     return _corrected(rewards, discounts, actions, q_next, pi_next, c=lmbda * pi)
 
 
@@ -35,7 +36,7 @@ def retrace(
     pi_next: Array,
     lmbda: Probability = 0.9,
 ) -> ActionReturn:
-    """c = λ min(1, π/μ). Munos et al., NeurIPS 2016."""
+    """Retrace(λ): c = λ min(1, π/μ). Munos et al., NeurIPS 2016."""
     return _corrected(rewards, discounts, actions, q_next, pi_next, c=lmbda * np.minimum(1, pi / mu))
 
 

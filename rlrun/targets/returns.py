@@ -1,6 +1,6 @@
 """What a target returns: the rewards, and where to bootstrap. The learner adds the value there itself."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,17 @@ from rlrun.values import Array
 
 
 class Return(NamedTuple):
-    """G = reward + discount · V(the state after so many steps), with the weight `rho`."""
+    """The return G = reward + discount · V(s), where s is the state after `steps` steps.
+
+    A target for prediction, or for an actor's critic, returns this. The learner adds the value of s itself.
+
+    Attributes:
+        reward: The part of G that needs no estimate, such as the discounted sum of the window's rewards.
+        discount: The factor on V(s). It is 0 after termination.
+        steps: How many steps of the window lead to s.
+        rho: The weight of the update. If the target reads none of `rho`, `pi` and `mu`, rlrun multiplies this by the
+            importance ratios of those steps.
+    """
 
     reward: float
     discount: float
@@ -18,42 +28,63 @@ class Return(NamedTuple):
 
 
 class Greedy(NamedTuple):
-    """An action with the greatest of these values. A tie is broken at random."""
+    """The action with the greatest of some values, as in `ActionReturn(..., action=Greedy(q_next[0]))`.
+
+    Attributes:
+        values: A value for each action. A tie is broken at random, where `argmax` would always take the first.
+    """
 
     values: Array
 
 
 class ActionReturn(NamedTuple):
-    """G = reward + discount · Q(the state after so many steps, action)."""
+    """The return G = reward + discount · Q(s, action), where s is the state after `steps` steps.
+
+    A target for action values returns this. The learner adds the value Q itself.
+
+    Attributes:
+        reward: The part of G that needs no estimate, such as the discounted sum of the window's rewards.
+        discount: The factor on Q. It is 0 after termination.
+        action: An action's number, `Greedy(values)`, or a probability for each action, which gives the expected Q.
+        steps: How many steps of the window lead to s.
+        values: The action values of s to take Q from. By default they are the learner's, or its target network's.
+    """
 
     reward: float
     discount: float
-    action: Any  # a number, `Greedy`, or a probability for each action
+    action: int | Greedy | Array
     steps: int = 1
-    values: Array | None = None  # to take Q from, in place of the learner's own
+    values: Array | None = None
 
     def bootstrap(self, state: int, scale: float, uniform: float) -> Vector:
-        """The features to bootstrap from. `uniform` is the random number that breaks a tie."""
+        """Return the features to bootstrap from, times `scale`. `uniform` is the random number that breaks a tie."""
         if isinstance(self.action, Greedy):
-            return OneAction(state, _among_ties(self.action.values, uniform), scale)
+            return OneAction(state, _greedy_action(self.action.values, uniform), scale)
         if isinstance(self.action, np.ndarray):
             return Mixture(state, scale * self.action)
         return OneAction(state, self.action, scale)
 
 
-def _among_ties(values: Array, uniform: float) -> int:
-    best = values == values.max()
-    to_skip = int(uniform * best.sum()) if best.sum() > 1 else 0
+def _greedy_action(values: Array, uniform: float) -> int:
+    is_best = values == values.max()
+    ties = is_best.sum()
+    to_skip = int(uniform * ties) if ties > 1 else 0
     for action in range(len(values) - 1):
-        if best[action] and to_skip == 0:
+        if is_best[action] and to_skip == 0:
             return action
-        to_skip -= int(best[action])
+        to_skip -= int(is_best[action])
     return len(values) - 1
 
 
 def discounted(rewards: Array, discounts: Array) -> tuple[float, float]:
-    """The discounted sum of some steps' rewards, and the discount of whatever follows them."""
-    reward, discount = rewards[-1], discounts[-1]
+    """Return the discounted sum of some steps' rewards, and the discount of whatever follows them.
+
+    These are the first two fields of an n-step `Return`. With rewards [1, 2] and discounts [0.9, 0.9], they are
+    1 + 0.9 · 2 and 0.9 · 0.9.
+    """
+    reward = rewards[-1]
+    discount = discounts[-1]
     for t in reversed(range(len(rewards) - 1)):
-        reward, discount = rewards[t] + discounts[t] * reward, discounts[t] * discount
+        reward = rewards[t] + discounts[t] * reward
+        discount = discounts[t] * discount
     return reward, discount
