@@ -50,7 +50,7 @@ def part_of(**keys):
 def transitions(problem, run=0):
     """What a prediction problem gives a learner that reads every number, with a field for each."""
     setup = problem.setup
-    trajectory = setup.trajectory(Run(0, run), problem.schedule, Numbers._fields)
+    trajectory = setup.trajectory(Run(0, run), problem.config.schedule, Numbers._fields)
     (found,) = trajectory.transitions()
     columns = [found["state"], found["next_state"], *found["numbers"].T]
     return np.rec.fromarrays(columns, names=["state", "next_state", *Numbers._fields])

@@ -22,8 +22,8 @@ experience
 compiler
 learners
 job
-grid
-values choice
+grid choice
+values
 errors files modes notices processes seeds
 """
 DEPTH = {part: depth for depth, line in enumerate(LAYERS.splitlines()) for part in line.split()}

@@ -94,7 +94,7 @@ def _why_td_diverges(analysis: Analysis, name: str, verdict: Verdict) -> str:
     # TD is stable with any features unless some state is bootstrapped from more than it is updated.
     leaned_on = chain.d @ chain.P
     worst = int((leaned_on - chain.d).argmax())
-    state = task.model.states[chain.answer.states[worst]]
+    state = task.model.states[chain.exact.states[worst]]
     case = f" for {task.target_policies[question].name}" if len(task.target_policies) > 1 else ""
     case += f" with the features of run {feature_set}" if len(eigenvalues) > 1 else ""
     return (

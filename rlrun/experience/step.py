@@ -48,7 +48,7 @@ _NUMBER_TYPES = {int: np.int64, float: np.float64, bool: np.bool_}
 
 
 @cache
-def step_type(dimensions: int = 0, masked_heads: int = 0) -> np.dtype[np.record]:
+def step_type(dimensions: int = 0, masked_heads: int = 0) -> np.dtype[np.void]:
     """Return the NumPy type of a `Step`. `dimensions` counts those of a continuous action."""
     fields: list[tuple[str, type, tuple[int, ...]]] = []  # each with its name, its type and its shape
     for name, kind in inspect.get_annotations(Step).items():

@@ -20,7 +20,7 @@ class Window:
 
     room: Constant[int]  # for a column. It is coarse, so that a sweep over n needs little compiling
 
-    def __init__(self, n: int, sliding: bool, step_type: np.dtype[np.record], remembered: int = 0) -> None:
+    def __init__(self, n: int, sliding: bool, step_type: np.dtype[np.void], remembered: int = 0) -> None:
         self.n = n
         self.sliding = sliding
         self.is_one_step = n == 1

@@ -1,41 +1,104 @@
-"""What prediction and control have in common: the sweeps, the store and the plots see only this."""
+"""What prediction and control have in common: the sweeps, the store and the plots see only this.
+
+A *setting* is a row of values for the learner's parameters. A *run* is one seed's experience, for any setting.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from rlrun.compiler.graph.program import Program
 from rlrun.compiler.graph.update import Update
-from rlrun.errors import Conflict, InputError, nearest
+from rlrun.errors import Conflict, InputError
 from rlrun.job import RunOptions
 from rlrun.seeds import Run
 from rlrun.training.measures.scores import Scores
 from rlrun.values import Array
 
 
-def chosen_metrics(
-    options: RunOptions, default: Sequence[str], known: Sequence[str], absent: Mapping[str, str]
-) -> "Chosen":
-    """`absent` gives the reasons why some exist elsewhere but not here."""
-    if options.metrics == []:
-        raise InputError(f"metrics is empty. Choose from: {', '.join(known)}.")
-    asked = list(dict.fromkeys(options.metrics or default))
-    names = [name for name in asked if name in known and name not in absent]
-    unknown = {
-        name: f"This task and learner have no metric {name}. {nearest(name, known)}"
-        for name in asked
-        if name not in known and name not in absent
-    }
-    if not names:
-        raise InputError(unknown.get(asked[0]) or f"There is no {asked[0]} here: {absent[asked[0]]}.")
-    notices = [f"There is no {name}: {why}." for name, why in absent.items() if name in (options.metrics or ())]
-    return Chosen(names, notices, unknown)
+class Metric(NamedTuple):
+    """What tables and plots need to know of a metric."""
+
+    label: str
+    points: Array  # the steps or episodes of its curve
+    higher_is_better: bool | None = False  # None where neither way is better
 
 
-class Chosen(NamedTuple):
-    names: list[str]
+class Outcome(NamedTuple):
+    """The result of one run for some settings."""
+
+    scores: dict[str, Scores]  # by metric
+    diverged: Array  # for each setting
+
+
+class Problem(Protocol):
+    """A task, an exploration, a target and a learner, ready to run at any setting of the learner's parameters.
+
+    Setting `halt[0]` from another thread ends any of its work early, with a useless result.
+    """
+
+    metrics: dict[str, Metric]
+    unit: str  # what a run's length counts: "step" or "episode"
     notices: list[str]
-    unknown: dict[str, str]  # with the complaint, which holds unless another job of the sweep has that metric
+    unknown_metrics: dict[str, str]  # each with its complaint, which holds unless another job of the sweep has it
+    points: Array  # the steps or episodes at which `states` looks
+    fields: list[str]  # of the learner's state
+    fingerprint: str  # changes when the learner's code does
+    settings_per_chunk: int
+    runs_per_chunk: int  # must not depend on the grid, since the order of summing over runs follows it
+    can_be_fresh: bool  # whether new seeds give new experience, which they do not with a log
+    holds_gil: bool  # so that threads cannot share its work
+
+    def check(self, settings: Array) -> None:
+        """Refuse settings that have no sound meaning here."""
+
+    def run(self, settings: Array, runs: Sequence[Run], halt: Array) -> Iterator[Outcome]:
+        """Yield each run's outcome, in order."""
+
+    def states(self, setting: Array, run: Run, halt: Array) -> Iterator[dict[str, Array]]:
+        """Yield the learner's fields at each point, with a row for each target policy or weight set.
+
+        An agent that diverges ends it early.
+        """
+
+    def kept_weights(self, runs: int) -> int:
+        """Return at most how many weights `inspect` keeps."""
+
+    def inspect(self, setting: Array, runs: int, halt: Array) -> dict[str, Array]:
+        """Replay a setting's first runs, and return the weights and whatever else the plots show."""
+
+
+class ProblemWrapper:
+    """A `Problem` that is the same as another one, except where a subclass overrides it."""
+
+    def __init__(self, inner: Problem) -> None:
+        self.inner = inner
+        self.metrics = inner.metrics
+        self.unit = inner.unit
+        self.notices = inner.notices
+        self.unknown_metrics = inner.unknown_metrics
+        self.points = inner.points
+        self.fields = inner.fields
+        self.fingerprint = inner.fingerprint
+        self.settings_per_chunk = inner.settings_per_chunk
+        self.runs_per_chunk = inner.runs_per_chunk
+        self.can_be_fresh = inner.can_be_fresh
+        self.holds_gil = inner.holds_gil
+
+    def check(self, settings: Array) -> None:
+        self.inner.check(settings)
+
+    def run(self, settings: Array, runs: Sequence[Run], halt: Array) -> Iterator[Outcome]:
+        return self.inner.run(settings, runs, halt)
+
+    def states(self, setting: Array, run: Run, halt: Array) -> Iterator[dict[str, Array]]:
+        return self.inner.states(setting, run, halt)
+
+    def kept_weights(self, runs: int) -> int:
+        return self.inner.kept_weights(runs)
+
+    def inspect(self, setting: Array, runs: int, halt: Array) -> dict[str, Array]:
+        return self.inner.inspect(setting, runs, halt)
 
 
 class Obstacle(NamedTuple):
@@ -48,14 +111,17 @@ class Obstacle(NamedTuple):
 
 @dataclass(frozen=True)
 class Learner:
+    """A learner's function, with what its YAML file says about it."""
+
     name: str
-    function: Callable[..., Any]
-    parameters: tuple[str, ...]
-    step_sizes: Mapping[str, tuple[str, ...]]
-    refuses: tuple[str, ...] = ()
-    lengths: Mapping[str, int] = field(default_factory=dict)
+    function: Callable[..., object]
+    parameters: tuple[str, ...]  # the columns of a setting
+    step_sizes: Mapping[str, tuple[str, ...]]  # for each field, the parameters whose product is its step size
+    refuses: tuple[str, ...] = ()  # what it is not defined for, such as "n_step"
+    lengths: Mapping[str, int] = field(default_factory=dict)  # the values of the keys that size its `Scalars`
 
     def update(self, options: RunOptions, separate_sets: Iterable[str]) -> Update:
+        """Return the function in the form that the engine runs, with the step rule around it."""
         if options.step_rule != "constant" and not self.step_sizes:
             raise InputError(
                 f"learner={self.name} has no step size for step_rule={options.step_rule} to adapt. Use "
@@ -70,74 +136,38 @@ class Learner:
             lengths=self.lengths,
         )
 
-    def unused_features(self, update: Update) -> list[str]:
-        plain = [name for name, role in update.own_roles.items() if role.is_learned and name not in update.adapted]
-        unadapted = (
-            f"step_rule={update.step_rule} leaves the steps of {', '.join(plain)} as they are, since the `step_sizes` "
-            f"of learner={self.name} do not name them."
-        )
-        return [unadapted] * bool(update.adapted and plain) + [
-            f"learner={self.name} has no weights on task.{name}_features."
-            for name in update.separate_sets
-            if name not in update.feature_sets
-        ]
+    def notices(self, update: Update) -> list[str]:
+        """Return a notice for weights that the step rule leaves alone, and for each set of features that is unused."""
+        notices = []
+        learned = [name for name, role in update.own_roles.items() if role.is_learned]
+        unadapted = [name for name in learned if name not in update.adapted]
+        if update.adapted and unadapted:
+            notices.append(
+                f"step_rule={update.step_rule} leaves the steps of {', '.join(unadapted)} as they are, since the "
+                f"`step_sizes` of learner={self.name} do not name them."
+            )
+        for name in update.separate_sets:
+            if name not in update.feature_sets:
+                notices.append(f"learner={self.name} has no weights on task.{name}_features.")
+        return notices
 
     def refuse_traces(self, program: Program, settings: Array, obstacles: Sequence[Obstacle]) -> None:
+        """If there are obstacles, refuse any setting at which the learner carries a trace."""
         if not obstacles:
             return
+        # Whether there is a trace depends only on which parameters are 0.
+        for zeros in {program.update.zeros(setting) for setting in settings}:
+            if program.given_zero(zeros).carries_trace:
+                lmbda_cures = "lmbda" in self.parameters and not program.given_zero({*zeros, "p.lmbda"}).carries_trace
+                raise self._trace_conflict(obstacles, lmbda_cures)
+
+    def _trace_conflict(self, obstacles: Sequence[Obstacle], lmbda_cures: bool) -> Conflict:
         culprits = " or ".join(obstacle.name for obstacle in obstacles)
+        reason = f"learner={self.name} carries a trace from step to step, which has no meaning with {culprits}."
         cure = " and ".join(obstacle.cure for obstacle in obstacles)
-        sides = [[key for obstacle in obstacles for key in obstacle.keys]]
-        for zeros in set(map(program.update.zeros, settings)):
-            if not program.given_zero(zeros).carries_trace:
-                continue
-            if "lmbda" in self.parameters and not program.given_zero({*zeros, "p.lmbda"}).carries_trace:
-                cure = f"lmbda=0, or {cure}"
-                sides.insert(0, ["lmbda"])
-            reason = f"learner={self.name} carries a trace from step to step, which has no meaning with {culprits}."
-            raise Conflict(reason, cure, sides)
-
-
-class Metric(NamedTuple):
-    label: str
-    points: Array  # the steps or episodes of its curve
-    higher_is_better: bool | None = False  # None where neither way is better
-
-
-class Outcome(NamedTuple):
-    scores: dict[str, Scores]
-    diverged: Array
-
-
-class Problem(Protocol):
-    """A task, an exploration, a target and a learner, ready to run at any setting of the learner's parameters."""
-
-    metrics: dict[str, Metric]
-    unit: str  # "step" or "episode"
-    notices: list[str]
-    unknown_metrics: dict[str, str]
-    points: Array  # the steps or episodes at which `states` looks
-    fields: list[str]  # of the learner's state
-    settings_per_chunk: int
-    runs_per_chunk: int  # must not depend on the grid, since the order of summing over runs follows it
-    can_be_fresh: bool
-    holds_gil: bool  # so that threads cannot share its work
-
-    @property
-    def fingerprint(self) -> str:
-        """Changes when the learner's code does."""
-
-    def check(self, settings: Array) -> None:
-        """Refuse settings that have no sound meaning here."""
-
-    def run(self, settings: Array, runs: Sequence[Run], halt: Array) -> Iterator[Outcome]:
-        """Each run's outcome, in order. Setting `halt[0]` from another thread ends it early, with a useless result."""
-
-    def states(self, setting: Array, run: Run, halt: Array) -> Iterator[dict[str, Array]]:
-        """Every field at each point, with a row for each target policy or member. An agent that diverges ends it."""
-
-    def kept_weights(self, runs: int) -> int:
-        """At most how many weights `inspect` keeps."""
-
-    def inspect(self, setting: Array, runs: int, halt: Array) -> dict[str, Array]:
-        """Replay a setting's first runs, and keep the weights and whatever else the plots show."""
+        keys = []
+        for obstacle in obstacles:
+            keys += obstacle.keys
+        if lmbda_cures:
+            return Conflict(reason, f"lmbda=0, or {cure}", [["lmbda"], keys])
+        return Conflict(reason, cure, [keys])

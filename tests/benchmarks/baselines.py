@@ -51,10 +51,10 @@ class Stream(NamedTuple):
 
 
 def streams(problem, run):
-    setup, schedule, numbers = problem.setup, problem.schedule, ("reward", "gamma", "gamma_next", "rho")
+    setup, schedule, numbers = problem.setup, problem.config.schedule, ("reward", "gamma", "gamma_next", "rho")
     count = schedule.checkpoints[-1]
     found = setup.trajectory(run, schedule, numbers).transitions()
-    for transitions, tables in zip(found, problem.tables(setup, run, problem.drops_unseen), strict=True):
+    for transitions, tables in zip(found, problem.config.tables(run, problem.config.drops_unseen), strict=True):
         rows = transitions.reshape(-1, schedule.stride)
         measurements = rows["measurement"][:, 0]
         held = np.diff(measurements, prepend=0, append=count) / count

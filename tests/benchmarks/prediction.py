@@ -58,9 +58,9 @@ def _fastest_jax(name, inputs, settings, pool):
 
 def _multiply_adds(problem):
     """The least work in a setting's step: a multiply-add for each vector product, and the triangle of the error."""
-    run, program, total = Run(0, 0), problem.backend.program, 0
-    streams = problem.setup.trajectory(run, problem.schedule, problem.backend.numbers).transitions()
-    tables = problem.tables(problem.setup, run, problem.drops_unseen)
+    run, program, total = Run(0, 0), problem.config.backend.program, 0
+    streams = problem.setup.trajectory(run, problem.config.schedule, problem.config.backend.numbers).transitions()
+    tables = problem.config.tables(run, problem.config.drops_unseen)
     sizes = np.concatenate([np.full(len(one), len(own.kept[MAIN])) for one, own in zip(streams, tables, strict=True)])
     rho_is_zero = np.concatenate([stream["rho_is_zero"] for stream in streams])
     for case, chosen in ((program, ~rho_is_zero), (program.given_zero(["t.rho"]), rho_is_zero)):
@@ -70,7 +70,7 @@ def _multiply_adds(problem):
                 varies.add(node.key)
                 products += node.op == "dot" or (node.op == "multiply" and node.ndim == 1)
         n = sizes[chosen]
-        total += (products * n + ("s.w" in case.changes) * n * (n + 3) / 2 / problem.schedule.stride).sum()
+        total += (products * n + ("s.w" in case.changes) * n * (n + 3) / 2 / problem.config.schedule.stride).sum()
     return total / problem.steps
 
 

@@ -1,6 +1,6 @@
 """Acting on action values, and learning them: x is φ(s, a), and x' the features that the target bootstraps from."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,88 +10,126 @@ from rlrun.experience.window import Window
 from rlrun.exploration.behavior import Behavior
 from rlrun.exploration.probabilities import greedy_policy, softmax_policy
 from rlrun.targets.inputs import Steps
+from rlrun.targets.returns import ActionReturn
 from rlrun.training.control.config import AgentConfig
 from rlrun.training.control.estimates import Estimates
+from rlrun.training.control.setup import AnyWorld
 from rlrun.training.control.situation import Situation
 from rlrun.values import END, Array
 
 
 class ActionValues:
+    """Chooses actions by their values, and makes steps into the learner's transitions."""
+
     def __init__(
-        self, config: AgentConfig, world: Any, estimates: Estimates, behavior: Behavior, window: Window
+        self, config: AgentConfig, world: AnyWorld, estimates: Estimates, behavior: Behavior, window: Window
     ) -> None:
-        self.world, self.estimates, self.behavior, self.window = world, estimates, behavior, window
-        self.target, self.rng, self.is_masked = config.target, behavior.rng, config.masked_heads > 0
-        self.has_target_network, self.frozen = config.options.target_period > 0, config.members
+        self.world = world
+        self.estimates = estimates
+        self.behavior = behavior
+        self.window = window
+        self.target = config.target
+        self.rng = behavior.rng
+        self.is_masked = config.masked_heads > 0
+        self.has_target_network = config.has_target_network
+        self.weight_sets = config.weight_sets
         self.keeps_x_next = config.keeps_x_next
 
     def training_policy(self, values: Array, state: int) -> Array:
-        return self.behavior.probabilities(Situation(state, values, self.estimates.allowed(state), self.world))
+        """Return the probabilities μ that the exploration makes of a state's values."""
+        situation = Situation(state, values, self.estimates.allowed(state), self.world)
+        return self.behavior.probabilities(situation)
 
     def target_policy(self, values: Array, state: int) -> Array:
+        """Return the probabilities π of the policy that the values are about."""
         if self.target.policy == "behavior":
             return self.training_policy(values, state)
         if self.target.policy == "task":
+            assert self.world.target_policy is not None
             return self.world.target_policy[state]
-        return (
-            softmax_policy(values, self.target.temperature)
-            if self.target.policy == "softmax"
-            else greedy_policy(values)
-        )
+        if self.target.policy == "softmax":
+            return softmax_policy(values, self.target.temperature)
+        return greedy_policy(values)
 
     def choose(self, step: Step, head: int) -> None:
+        """Draw an action by one head's values of the step's state, and write it into the step with π and μ."""
         values = self.estimates.of_head(head, step.state)
         mu = self.training_policy(values, step.state)
+        # An exploration must not be asked twice, since that may change its memory.
         pi = mu if self.target.policy == "behavior" else self.target_policy(values, step.state)
-        step.action = action = draw(mu, self.rng)
-        step.pi, step.mu = pi[action], mu[action]
+        action = draw(mu, self.rng)
+        step.action = action
+        step.pi = pi[action]
+        step.mu = mu[action]
 
     def learn(self, time: int) -> None:
-        for head in range(self.estimates.heads):
-            if not self.is_masked or self.window[time].mask[head]:
-                member, other = self.members(head)
-                numbers, vectors = self.transition(time, member, other)
-                self.estimates.approximator.update(member, numbers.only(self.estimates.approximator.numbers), vectors)
-
-    def learn_batch(self, times: Array) -> None:
+        """Update each head from one closed step."""
         approximator = self.estimates.approximator
         for head in range(self.estimates.heads):
-            member, other = self.members(head)
-            approximator.start_batch(member)
+            if self._learns_from(head, time):
+                rows = self._rows_of(head)
+                numbers, vectors = self._transition(time, rows)
+                approximator.update(rows.weight_set, numbers.only(approximator.numbers), vectors)
+
+    def learn_batch(self, times: Array) -> None:
+        """Update each head once, from several closed steps."""
+        networks = self.estimates.networks
+        for head in range(self.estimates.heads):
+            rows = self._rows_of(head)
+            networks.start_batch(rows.weight_set)
             for time in times:
-                numbers, vectors = self.transition(time, member, other)
-                counts = not self.is_masked or self.window[time].mask[head]
-                approximator.add(numbers.only(approximator.numbers), vectors, counts)
-            approximator.finish_batch()
+                numbers, vectors = self._transition(time, rows)
+                networks.add(numbers.only(networks.numbers), vectors, self._learns_from(head, time))
+            networks.finish_batch()
 
-    def members(self, head: int) -> tuple[int, int]:
-        """The one that learns, and the other of Double Q's two."""
+    def frozen(self, weight_set: int) -> int:
+        """Return the number of a weight set's copy in the target network, or its own if there is none."""
+        if self.has_target_network:
+            return weight_set + self.weight_sets
+        return weight_set
+
+    def _learns_from(self, head: int, time: int) -> bool:
+        return not self.is_masked or self.window[time].mask[head]
+
+    def _rows_of(self, head: int) -> "ValueRows":
+        """The values of the head's weight set that learns next. A coin picks one of Double Q's two."""
         if self.estimates.estimators == 1:
-            return head, head
+            return ValueRows(self, weight_set=head, other=head)
         coin = int(self.rng.random() < 0.5)
-        return 2 * head + coin, 2 * head + 1 - coin
+        return ValueRows(self, weight_set=2 * head + coin, other=2 * head + 1 - coin)
 
-    def transition(self, time: int, member: int, other: int) -> tuple[Numbers, dict[str, Vector]]:
-        step, rows = self.window[time], ValueRows(self, member, other)
+    def _transition(self, time: int, rows: "ValueRows") -> tuple[Numbers, dict[str, Vector]]:
+        step = self.window[time]
         result = self.target(Steps(self.window, time, rows))
+        assert isinstance(result, ActionReturn)
         last = time + result.steps - 1
         bootstraps = result.discount > 0 and self.window[last].next_state != END
         next_state = self.window[last].next_state if bootstraps else step.state
-        x_next = result.bootstrap(next_state, 1.0 * bootstraps, self.rng.random() if bootstraps else 0.0)
-        reward, discount = result.reward, result.discount * bootstraps
-        vectors = {"x": OneAction(step.state, step.action), "x_next": x_next}
-        if result.values is not None or self.has_target_network:
-            # A learner has only its own weights, so a value that other weights give has to be part of the reward.
-            reward = plus_value(reward, discount, x_next, rows.q_next(last) if result.values is None else result.values)
-            if self.keeps_x_next:
-                reward = plus_value(reward, -discount, x_next, self.estimates.of_member(member, next_state))
-            else:
-                discount, vectors = 0.0, {"x": vectors["x"]}
-        numbers = Numbers(
+        discount = result.discount if bootstraps else 0.0
+        tie_draw = self.rng.random() if bootstraps else 0.0
+        x = OneAction(step.state, step.action)
+        x_next = result.bootstrap(next_state, scale=float(bootstraps), uniform=tie_draw)
+
+        if result.values is None and not self.has_target_network:
+            return self._numbers(step, result.reward, discount, next_state), {"x": x, "x_next": x_next}
+
+        # A learner has only its own weights, so a value that other weights give has to be part of the reward.
+        borrowed = rows.q_next(last) if result.values is None else result.values
+        reward = plus_value(result.reward, discount, x_next, borrowed)
+        if not self.keeps_x_next:
+            return self._numbers(step, reward, 0.0, next_state), {"x": x}
+
+        # This learner needs x', and so will add its own value of x'. Take that out in advance.
+        own = self.estimates.of_weight_set(rows.weight_set, next_state)
+        reward = plus_value(reward, -discount, x_next, own)
+        return self._numbers(step, reward, discount, next_state), {"x": x, "x_next": x_next}
+
+    def _numbers(self, step: Step, reward: float, discount: float, next_state: int) -> Numbers:
+        return Numbers(
             reward=reward,
             gamma=step.gamma,
             gamma_next=discount,
-            rho=1.0,
+            rho=1.0,  # Q(s, a) is about the action that was taken, so it needs no correction
             pi=step.pi,
             mu=step.mu,
             rho_in=step.pi / step.mu,
@@ -99,45 +137,54 @@ class ActionValues:
             interest=self.world.interest_in(step.state),
             interest_next=self.world.interest_in(next_state),
         )
-        return numbers, vectors
 
 
 class ValueRows(NamedTuple):
-    """What a target reads of one member's values, by the time of a step. After a termination they are 0."""
+    """What a target reads of one weight set's values, by the time of a step. After a termination they are 0."""
 
     method: ActionValues
-    member: int
-    other: int
+    weight_set: int  # the one that learns
+    other: int  # the other of Double Q's two
 
     @property
     def actions(self) -> int:
+        """The number of actions."""
         return self.method.estimates.actions
 
-    def _after(self, time: int, member: int, frozen: bool) -> Array:
-        state = self.method.window[time].next_state
-        if state == END:
-            return np.zeros(self.actions)
-        return self.method.estimates.of_member(member + self.method.frozen if frozen else member, state)
-
     def q(self, time: int) -> Array:
-        return self.method.estimates.of_member(self.member, self.method.window[time].state)
+        """Return the values of a step's state."""
+        return self._in_state(time, self.weight_set)
 
     def q_frozen(self, time: int) -> Array:
-        member = self.member + self.method.frozen if self.method.has_target_network else self.member
-        return self.method.estimates.of_member(member, self.method.window[time].state)
+        """Return the target network's values of a step's state."""
+        return self._in_state(time, self.method.frozen(self.weight_set))
 
     def q_next_online(self, time: int) -> Array:
-        return self._after(time, self.member, frozen=False)
+        """Return the values of a step's next state, from the weights that learn."""
+        return self._in_next_state(time, self.weight_set)
 
     def q_next(self, time: int) -> Array:
-        """Double Q picks its action by the weights that learn."""
-        return self._after(time, self.member, self.method.has_target_network and self.method.estimates.estimators == 1)
+        """Return the target network's values of a step's next state. But Double Q picks by the weights that learn."""
+        if self.method.estimates.estimators > 1:
+            return self.q_next_online(time)
+        return self._in_next_state(time, self.method.frozen(self.weight_set))
 
     def q_other(self, time: int) -> Array:
-        return self._after(time, self.other, self.method.has_target_network)
+        """Return the other estimator's values of a step's next state."""
+        return self._in_next_state(time, self.method.frozen(self.other))
 
     def pi_next(self, time: int) -> Array:
+        """Return the target policy's probabilities in a step's next state."""
         state = self.method.window[time].next_state
         if state == END:
             return np.zeros(self.actions)
         return self.method.target_policy(self.q_next(time), state)
+
+    def _in_state(self, time: int, weight_set: int) -> Array:
+        return self.method.estimates.of_weight_set(weight_set, self.method.window[time].state)
+
+    def _in_next_state(self, time: int, weight_set: int) -> Array:
+        state = self.method.window[time].next_state
+        if state == END:
+            return np.zeros(self.actions)
+        return self.method.estimates.of_weight_set(weight_set, state)

@@ -1,88 +1,123 @@
 """An agent in one run: it acts, and learns from each step once its window has closed."""
 
-from typing import Any
-
 import numpy as np
 
 from rlrun.compiler import Constant
 from rlrun.experience.step import Step
 from rlrun.experience.window import Window
 from rlrun.exploration.behavior import Behavior
+from rlrun.training.control.action_values import ActionValues
+from rlrun.training.control.actor import GaussianActor, SoftmaxActor
 from rlrun.training.control.config import AgentConfig
 from rlrun.training.control.estimates import Estimates
 from rlrun.values import END, Array
 
+# What differs between action values and actors. Each has `choose`, `learn` and `learn_batch`.
+Method = ActionValues | SoftmaxActor | GaussianActor
+
 
 class Agent:
-    """`method` is what differs between action values and actors: `choose`, `learn` and `learn_batch`."""
+    """Decides when to act, to learn, to replay and to copy to the target network. Its `method` says how."""
 
     masked_heads: Constant[int]
-    times: Constant[Array]  # of a batch's steps
+    batch_times: Constant[Array]
 
     def __init__(
-        self, config: AgentConfig, estimates: Estimates, behavior: Behavior, window: Window, method: Any
+        self, config: AgentConfig, estimates: Estimates, behavior: Behavior, window: Window, method: Method
     ) -> None:
-        self.estimates, self.behavior, self.window, self.method = estimates, behavior, window, method
-        self.rng, self.head = behavior.rng, 0
-        self.masked_heads, self.mask_probability = config.masked_heads, float(config.exploration.mask_probability)
-        self.chooses_ahead = "next_action" in config.target.reads
+        self.estimates = estimates
+        self.behavior = behavior
+        self.window = window
+        self.method = method
+        self.rng = behavior.rng
+
+        # Each flag, and each None, is fixed in the compiled code, so what is turned off costs nothing.
         options = config.options
-        self.warmup, self.capacity = options.warmup, options.replay_capacity
-        self.replay, self.target_period = options.replay or None, options.target_period or None
-        self.train_every, self.only_replays = options.train_every, bool(options.replay and options.batch)
-        self.is_batched, self.times, self.gathered = config.batch > 1, np.zeros(config.batch, int), 0
+        self.warmup = options.warmup
+        self.chooses_ahead = "next_action" in config.target.reads  # as Sarsa must
+        self.masked_heads = config.masked_heads
+        self.mask_probability = float(config.exploration.mask_probability)
+        self.replays = options.replay > 0
+        self.only_replays = config.only_replays
+        self.replay_updates = options.replay
+        self.replay_capacity = options.replay_capacity
+        self.train_every = options.train_every
+        self.has_target_network = config.has_target_network
+        self.target_period = options.target_period
+        self.is_batched = config.batch > 1
+
+        self.head = 0  # the one that acts in this episode
+        self.batch_times = np.zeros(config.batch, int)  # of the steps in the next batch
+        self.batch_count = 0  # how many of those are filled in
         self.has_learned = False
 
     def start_episode(self) -> None:
+        """Draw the head that acts in the coming episode."""
         if self.estimates.heads > 1:
             self.head = int(self.rng.random() * self.estimates.heads)
 
     def act(self, state: int) -> Step:
-        if self.behavior.first or not self.chooses_ahead:
+        """Return the coming step, with its state and its action filled in."""
+        is_chosen = self.chooses_ahead and not self.behavior.first
+        if not is_chosen:
             self._choose(state)
         return self.window.coming
+
+    def learn_from(self, step: Step) -> None:
+        """Take in a step that the environment has completed, and learn whatever is due."""
+        if self.masked_heads > 0:
+            self._draw_mask(step)
+        closed = self.window.add()
+        self.behavior.observe(step)
+        steps_after_warmup = max(0, self.window.count - self.warmup)
+        self.behavior.steps = steps_after_warmup
+        if self.chooses_ahead and step.next_state != END:
+            self._choose(step.next_state)
+            step.next_action = self.window.coming.action
+        if steps_after_warmup == 0:
+            return
+
+        if not self.only_replays:
+            for time in closed:
+                self._learn(time)
+        if self.replays and self.window.closed > 0 and self._replays_at(steps_after_warmup):
+            for _ in range(self.replay_updates * len(self.batch_times)):
+                self._learn(self.window.sample(self.replay_capacity, self.rng))
+        if self.has_target_network and steps_after_warmup % self.target_period == 0:
+            self.estimates.approximator.copy_to_targets()
+
+    def end_episode(self) -> None:
+        """Tell the exploration that an episode has ended."""
+        self.behavior.end_episode(counts=self.behavior.steps > 0)
 
     def _choose(self, state: int) -> None:
         self.window.coming.state = state
         self.method.choose(self.window.coming, self.head)
 
-    def learn_from(self, step: Step) -> None:
-        for head in range(self.masked_heads) if self.masked_heads else ():
+    def _draw_mask(self, step: Step) -> None:
+        for head in range(self.masked_heads):
             step.mask[head] = self.rng.random() < self.mask_probability
-        closed = self.window.add()
-        self.behavior.observe(step)
-        self.behavior.steps = trained = max(0, self.window.count - self.warmup)
-        if self.chooses_ahead and step.next_state != END:
-            self._choose(step.next_state)
-            step.next_action = self.window.coming.action
-        if trained == 0:
-            return
-        for time in () if self.only_replays else closed:
-            self._learn(time)
-        if self.replay is not None and self.window.closed and self._replays_at(trained):
-            for _ in range(self.replay * len(self.times)):
-                self._learn(self.window.sample(self.capacity, self.rng))
-        if self.target_period is not None and trained % self.target_period == 0:
-            self.estimates.approximator.copy_to_targets()
 
     def _replays_at(self, steps: int) -> bool:
         return self.train_every is None or steps % self.train_every == 0
 
     def _learn(self, time: int) -> None:
-        """At once, or when its batch is full."""
+        """Learn from a closed step at once, or when its batch is full."""
         if not self.is_batched:
             self.method.learn(time)
             self.has_learned = True
             return
-        step, last = self.window[time], self.window[time + self.window.length(time) - 1]
-        next_state = step.state if last.next_state == END else last.next_state
-        self.estimates.approximator.expect(self.gathered, step.state, next_state)
-        self.times[self.gathered] = time
-        self.gathered += 1
-        if self.gathered == len(self.times):
-            self.method.learn_batch(self.times)
+        self._add_to_batch(time)
+        if self.batch_count == len(self.batch_times):
+            self.method.learn_batch(self.batch_times)
             self.has_learned = True
-            self.gathered = 0
+            self.batch_count = 0
 
-    def end_episode(self) -> None:
-        self.behavior.end_episode(counts=self.behavior.steps > 0)
+    def _add_to_batch(self, time: int) -> None:
+        """The networks are told which states to expect, so that they can work out all their values together."""
+        step = self.window[time]
+        last = self.window[time + self.window.length(time) - 1]
+        next_state = step.state if last.next_state == END else last.next_state
+        self.estimates.networks.expect(self.batch_count, step.state, next_state)
+        self.batch_times[self.batch_count] = time
+        self.batch_count += 1

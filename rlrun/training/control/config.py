@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from rlrun.approximators.backend import Backend
 from rlrun.approximators.network.backend import NetworkBackend
 from rlrun.approximators.network.options import Network
 from rlrun.approximators.shape import Shape
+from rlrun.experience.step import step_type
 from rlrun.exploration.contract import Exploration
 from rlrun.modes import Mode
 from rlrun.targets.contract import Target
@@ -14,9 +17,13 @@ from rlrun.training.control.options import AgentOptions
 from rlrun.training.control.setup import Setup
 from rlrun.training.problem import Learner
 
+_ACTORS_MIXTURES = ("score", "entropy_gradient", "toward_action", "y_next")
+
 
 @dataclass(frozen=True, eq=False)
 class AgentConfig:
+    """The parts of a control problem, and what follows from them."""
+
     setup: Setup
     exploration: Exploration
     target: Target
@@ -30,58 +37,96 @@ class AgentConfig:
 
     @property
     def is_actor(self) -> bool:
+        """Whether the agent acts by a learned policy, and not by action values."""
         return self.mode is not Mode.ACTION_VALUES
 
     @property
-    def members(self) -> int:
+    def weight_sets(self) -> int:
+        """The number of weight sets that learn: one for each estimator of each head."""
         return self.exploration.heads * self.target.estimators
 
     @property
     def masked_heads(self) -> int:
+        """The length of a step's mask, which says which heads learn from it. It is 0 if all always do."""
         return self.exploration.heads if self.exploration.mask_probability < 1 else 0
 
     @property
+    def has_target_network(self) -> bool:
+        """Whether a frozen copy of the weights gives the values to bootstrap from."""
+        return self.options.target_period > 0
+
+    @property
+    def only_replays(self) -> bool:
+        """Whether it learns from replayed batches alone, and not from each step as that closes."""
+        return self.options.replay > 0 and self.options.batch is not None
+
+    @property
     def batch(self) -> int:
-        """The transitions in one update. An actor's are its latest, since it cannot replay."""
-        return (self.options.batch or 1) if self.options.replay or self.is_actor else 1
+        """The number of transitions in one update. An actor's are its latest, since it cannot replay."""
+        if self.options.batch is not None and (self.options.replay or self.is_actor):
+            return self.options.batch
+        return 1
+
+    @property
+    def most_steps(self) -> int:
+        """The most steps that a run can take."""
+        return self.length if self.by_step else self.length * self.setup.max_steps
 
     @property
     def remembered_steps(self) -> int:
-        """Beside those of the open window."""
+        """The number of closed steps that are kept, for replay or for an actor's batch."""
         if self.is_actor and self.batch > 1:
             return self.batch + 1
-        most_steps = self.length if self.by_step else self.length * self.setup.max_steps
-        return min(self.options.replay_capacity, most_steps) if self.options.replay else 0
+        if self.options.replay:
+            return min(self.options.replay_capacity, self.most_steps)
+        return 0
 
     @property
     def evaluation_steps(self) -> int:
+        """The most steps of an evaluation episode."""
         return self.options.evaluation_steps or self.setup.max_steps
+
+    @cached_property
+    def step_type(self) -> np.dtype[np.void]:
+        """The NumPy type of this agent's steps."""
+        return step_type(self.setup.first.dimensions, self.masked_heads)
 
     @property
     def borrows_values(self) -> bool:
         """Whether other weights than the learner's own give the value that it bootstraps from."""
-        return self.target.estimators > 1 or self.options.target_period > 0
+        return self.target.estimators > 1 or self.has_target_network
 
     @cached_property
     def keeps_x_next(self) -> bool:
-        """Whether it needs x' even so. With w = 0 the bootstrap value is gone, so any use that is left is another."""
-        return self.borrows_values and self.backend.program.given_zero({"s.w"}).reads("t.x_next")
+        """Whether the learner borrows its bootstrap value, and still needs x' for something else."""
+        if not self.borrows_values:
+            return False
+        # With w = 0 the bootstrap value is gone, so any use of x' that is left is another one.
+        return self.backend.program.given_zero({"s.w"}).reads("t.x_next")
 
     @cached_property
     def has_action_critic(self) -> bool:
+        """Whether an actor's critic may learn action values, and not state values."""
         return self.backend.may_read("t.y") or self.backend.may_read("t.y_next")
 
     @cached_property
     def shape(self) -> Shape:
+        """What the agent asks of its approximator."""
         actions = len(self.setup.first.actions)
         if self.is_actor:
-            return Shape(actions, acting="theta", mixtures=("score", "entropy_gradient", "toward_action", "y_next"))
-        mixtures = ("x_next",) if "pi_next" in self.target.reads or self.target.is_users else ()
-        has_targets, has_x_next = self.options.target_period > 0, self.keeps_x_next or not self.borrows_values
-        return Shape(actions, self.members, has_targets=has_targets, has_x_next=has_x_next, mixtures=mixtures)
+            return Shape(actions, acting="theta", mixtures=_ACTORS_MIXTURES)
+        may_mix_actions = "pi_next" in self.target.reads or self.target.is_users
+        return Shape(
+            actions,
+            self.weight_sets,
+            has_targets=self.has_target_network,
+            has_x_next=self.keeps_x_next or not self.borrows_values,
+            mixtures=("x_next",) if may_mix_actions else (),
+        )
 
     @cached_property
     def networks(self) -> NetworkBackend | None:
+        """The learner on its networks, or None if the values are linear."""
         if self.network is None:
             return None
         return NetworkBackend(self.backend, self.network, self.shape, self.batch, self.exploration.prior_scale)

@@ -1,64 +1,87 @@
-"""An agent's action values, or its actor's outputs: those of each head, and what the heads say together."""
+"""An agent's action values, or its actor's outputs: those of each head, and what the heads say together.
 
-from typing import Any
+Most agents have one *head*. Bootstrapped exploration has several, and one of them acts in each episode. A head has one
+*estimator*, or two with Double Q. Each estimator of each head is one *weight set* of the approximator.
+"""
 
 import numpy as np
 
+from rlrun.approximators.linear.sparse import Linear
+from rlrun.approximators.network.approximator import Networks
 from rlrun.compiler import Constant
 from rlrun.exploration.probabilities import ABSENT, greedy_policy
 from rlrun.values import Array
 
 
 class Estimates:
-    """`available` says which actions each state has, or is None if all have all."""
+    """Reads an approximator's values, and notes in `diverged` when one of them has passed the `limit`."""
 
     actions: Constant[int]
     heads: Constant[int]
     estimators: Constant[int]
 
-    def __init__(self, approximator: Any, heads: int, estimators: int, available: Array | None, limit: float) -> None:
-        self.approximator, self.actions = approximator, approximator.shape.actions
-        self.heads, self.estimators, self.available = heads, estimators, available
-        self.limit, self.diverged = limit, False
+    def __init__(
+        self, approximator: Linear | Networks, heads: int, estimators: int, available: Array | None, limit: float
+    ) -> None:
+        self.approximator = approximator
+        self.actions = approximator.shape.actions
+        self.heads = heads
+        self.estimators = estimators
+        self.available = available  # which actions each state has, or None if all have all
+        self.limit = limit
+        self.diverged = False
+
+    @property
+    def networks(self) -> Networks:
+        """The approximator, for code that learns in batches, as only networks do."""
+        assert isinstance(self.approximator, Networks)
+        return self.approximator
 
     def allowed(self, state: int) -> Array:
-        return np.ones(self.actions, bool) if self.available is None else self.available[state].copy()
+        """Return which actions a state has."""
+        if self.available is None:
+            return np.ones(self.actions, bool)
+        return self.available[state].copy()
 
-    def _checked(self, member: int, state: int) -> Array:
-        """A value past the limit ends the run, and reads as 0 until then, so that no exploration ever meets a NaN."""
-        values: Array = self.approximator.values(member, state)
-        if not (np.abs(values) < self.limit).all():
-            self.diverged = True
-            values[:] = np.where(np.abs(values) < self.limit, values, 0.0)
-        return values
-
-    def _masked(self, values: Array, state: int) -> Array:
-        return values if self.available is None else np.where(self.available[state], values, ABSENT)
-
-    def of_member(self, member: int, state: int) -> Array:
-        return self._masked(self._checked(member, state), state)
+    def of_weight_set(self, weight_set: int, state: int) -> Array:
+        """Return one weight set's values in a state, with ABSENT for the actions that the state lacks."""
+        return self._masked(self._checked(weight_set, state), state)
 
     def of_head(self, head: int, state: int) -> Array:
-        """Double Q acts on the sum of its two estimators."""
+        """Return the values that a head acts on. With Double Q they are the sum of its two estimators."""
         if self.estimators == 1:
-            return self.of_member(head, state)
-        return self._masked(self._checked(2 * head, state) + self._checked(2 * head + 1, state), state)
+            return self.of_weight_set(head, state)
+        both = self._checked(2 * head, state) + self._checked(2 * head + 1, state)
+        return self._masked(both, state)
 
     def mean(self, state: int) -> Array:
-        """Over the heads and their estimators."""
+        """Return a state's values, averaged over the heads and their estimators."""
         total = np.zeros(self.actions)
         for head in range(self.heads):
             total += self.of_head(head, state) / (self.heads * self.estimators)
         return total
 
     def plurality(self, state: int) -> Array:
-        """Whether each action has the most votes of the heads. A head splits its vote on a tie."""
+        """Return whether each action has the most votes of the heads. A head splits its vote on a tie."""
         votes = np.zeros(self.actions)
         for head in range(self.heads):
             votes += greedy_policy(self.of_head(head, state))
         return votes == votes.max()
 
     def check_weights(self) -> None:
-        """The loop sees only the values that it acts on. A critic's, or the very last update's, show up here."""
+        """Note a divergence that no value has shown, such as a critic's or that of the very last update."""
         if not self.approximator.largest_weight() < self.limit:
             self.diverged = True
+
+    def _checked(self, weight_set: int, state: int) -> Array:
+        """A value past the limit ends the run, and reads as 0 until then, so that no exploration ever meets a NaN."""
+        values = self.approximator.values(weight_set, state)
+        if not (np.abs(values) < self.limit).all():
+            self.diverged = True
+            values[:] = np.where(np.abs(values) < self.limit, values, 0.0)
+        return values
+
+    def _masked(self, values: Array, state: int) -> Array:
+        if self.available is None:
+            return values
+        return np.where(self.available[state], values, ABSENT)

@@ -1,95 +1,116 @@
 """The evaluation episodes. They learn nothing, and have their own environment and random numbers."""
 
 from contextlib import ExitStack
-from typing import Any
 
 import numpy as np
 
 from rlrun.compiler import in_python
 from rlrun.experience.step import Step, draw
 from rlrun.exploration.epsilon_greedy import epsilon_greedy, noisy_mean
-from rlrun.modes import Mode
 from rlrun.tasks.environment import Environment
-from rlrun.tasks.simulator import Simulator
+from rlrun.tasks.simulator import Dynamics, Simulator
+from rlrun.training.control.actor import GaussianActor
 from rlrun.training.control.agent import Agent
 from rlrun.training.control.config import AgentConfig
 from rlrun.values import Array
 
 
-class Interlude:
-    """Keeps evaluation apart from training, where the simulator runs in Python and so can reach anything."""
+class Isolation:
+    """Keeps evaluation apart from training, where the simulator runs in Python and so can reach anything.
 
-    def __init__(self, simulator: Simulator, twin: Any, training: Any, rng: np.random.Generator) -> None:
-        self._simulator, self._twin, self._training, self._rng = simulator, twin, training, rng
-        self._global_state, self._undo = simulator.global_state(), ExitStack()
+    `training` are the dynamics that training steps, and `twin` is the second instance that evaluation steps.
+    """
+
+    def __init__(self, simulator: Simulator, twin: Dynamics, training: Dynamics, rng: np.random.Generator) -> None:
+        self._simulator = simulator
+        self._twin = twin
+        self._training = training
+        self._rng = rng
+        self._global_state = simulator.global_state()
+        self._undo = ExitStack()
         self.changes_twin = simulator.holds_gil
 
     @in_python
     def begin(self) -> None:
+        """Set the global generators aside, and give the twin what training's instance keeps between episodes."""
         self._undo.enter_context(self._global_state.set_aside(self._rng))
         self._simulator.catch_up(self._twin, self._training, self._rng)
 
     @in_python
     def end(self) -> None:
+        """Put the global generators back as training left them."""
         self._undo.close()
 
 
 class Evaluation:
-    """The mean return. `actions` and `values` keep the first steps of the last episode."""
+    """A probe that plays some episodes, and gives their mean return.
+
+    `actions` and `values` keep the first `recorded_steps` of the last episode, with action −1 for steps not taken.
+    """
 
     def __init__(
         self,
         config: AgentConfig,
         environment: Environment,
         rng: np.random.Generator,
-        step_type: np.dtype[Any],
         episodes: int,
         recorded_steps: int,
-        interlude: Interlude | None,
+        isolation: Isolation | None,
     ) -> None:
-        self.interlude = interlude
-        self.environment, self.rng, self.episodes, self.step = environment, rng, episodes, np.zeros(1, step_type)
-        self.samples, self.epsilon = (
-            config.exploration.evaluation == "sample",
-            float(config.exploration.evaluation_epsilon),
-        )
-        self.is_continuous, self.has_noise = config.mode is Mode.CONTINUOUS_ACTOR, "noise" in config.exploration.values
+        self.environment = environment
+        self.rng = rng
+        self.episodes = episodes
+        self.isolation = isolation
+        self.step = np.zeros(1, config.step_type)
+        self.samples = config.exploration.evaluation == "sample"  # from the training policy, in place of being greedy
+        self.epsilon = float(config.exploration.evaluation_epsilon)
+        self.has_noise = "noise" in config.exploration.values
         self.records = recorded_steps > 0
         self.actions = np.full(recorded_steps, -1)
         self.values = np.zeros((recorded_steps, len(config.setup.first.actions)))
 
     def __call__(self, agent: Agent, halt: Array) -> float:
-        if self.interlude is None:
+        if self.isolation is None:
             return self._mean_return(agent, halt)
-        self.interlude.begin()
-        if self.interlude.changes_twin:
+        self.isolation.begin()
+        if self.isolation.changes_twin:
             self.environment.abandon_episode()
         mean_return = self._mean_return(agent, halt)
-        self.interlude.end()
+        self.isolation.end()
         return mean_return
 
     def _mean_return(self, agent: Agent, halt: Array) -> float:
-        total, ended, step = 0.0, 0, self.step[0]
-        while ended < self.episodes and not halt[0]:
+        step: Step = self.step[0]
+        total = 0.0
+        finished = 0
+        while finished < self.episodes and not halt[0]:
             step.state = self.environment.state
             self._choose(agent, step)
-            if self.records and self.environment.length < len(self.actions):
-                self.actions[self.environment.length] = step.action
-                self.values[self.environment.length] = agent.estimates.mean(step.state)
+            if self.records:
+                self._record(agent, step)
             self.environment.step(step)
             total += self.environment.own_reward(step)
-            ended += step.ended
+            if step.ended:
+                finished += 1
         return total / self.episodes
 
     def _choose(self, agent: Agent, step: Step) -> None:
-        estimates, world = agent.estimates, agent.method.world
-        if self.is_continuous:
+        method = agent.method
+        estimates = agent.estimates
+        if isinstance(method, GaussianActor):
             noise = agent.behavior.value("noise") if self.has_noise else 0.0
-            mean = agent.method.mean(step.state)
-            action = noisy_mean(mean, world.scale, self.rng, 1.0 if self.samples else self.epsilon, noise)
-            step.taken = world.clipped(action.value)
+            chance_of_noise = 1.0 if self.samples else self.epsilon
+            action = noisy_mean(method.mean(step.state), method.world.scale, self.rng, chance_of_noise, noise)
+            step.taken = method.world.clipped(action.value)
         elif self.samples:
-            step.action = draw(agent.method.training_policy(estimates.of_head(0, step.state), step.state), self.rng)
+            policy = method.training_policy(estimates.of_head(0, step.state), step.state)
+            step.action = draw(policy, self.rng)
         else:
             policy = epsilon_greedy(estimates.plurality(step.state), estimates.allowed(step.state), self.epsilon)
             step.action = draw(policy, self.rng)
+
+    def _record(self, agent: Agent, step: Step) -> None:
+        time = self.environment.length
+        if time < len(self.actions):
+            self.actions[time] = step.action
+            self.values[time] = agent.estimates.mean(step.state)

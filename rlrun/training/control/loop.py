@@ -7,7 +7,8 @@ from rlrun.training.control.agent import Agent
 from rlrun.training.control.log import EpisodeLog
 from rlrun.values import Array
 
-Probe = Callable[[Agent, Array], float]
+Probe = Callable[[Agent, Array], float]  # it measures an agent between its steps, and also takes `halt`
+Probes = tuple[tuple[Probe, Array], ...]  # each with the curve that it fills in
 
 
 def train(agent: Agent, environment: Environment, log: EpisodeLog, until: int, halt: Array) -> None:
@@ -26,14 +27,7 @@ def train(agent: Agent, environment: Environment, log: EpisodeLog, until: int, h
             log.end_episode()
 
 
-def run(
-    agent: Agent,
-    environment: Environment,
-    log: EpisodeLog,
-    points: Array,
-    probes: tuple[tuple[Probe, Array], ...],
-    halt: Array,
-) -> None:
+def run(agent: Agent, environment: Environment, log: EpisodeLog, points: Array, probes: Probes, halt: Array) -> None:
     """Train up to each point, and there fill in each probe's curve, unless that is empty."""
     for index in range(len(points)):
         train(agent, environment, log, points[index], halt)

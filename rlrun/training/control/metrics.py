@@ -1,46 +1,135 @@
-"""The metrics of control, and which of them an agent has."""
+"""The metrics of control. To add one, give it an entry in `known_metrics`.
 
-from collections.abc import Callable, Collection
+An `EpisodeMetric` is a function of the training episodes' records, whose fields log.py lists:
+
+    "reward_per_step": EpisodeMetric("Reward per step", lambda e: e["reward"] / e["length"], higher_is_better=True)
+
+A `ProbedMetric` looks at the agent between its steps. It has a function that makes a *probe*, which is called as
+`probe(agent, halt)` and returns a number. A probe is compiled into the loop, so it keeps to docs/compiled-python.md.
+probes.py has examples.
+
+A metric that only some agents have lists its `needs`, such as `_finite_model`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from operator import itemgetter
 
 from rlrun.compiler.graph.update import TD_ERROR
 from rlrun.errors import InputError
 from rlrun.exploration.given import task_behavior
 from rlrun.modes import Mode
 from rlrun.tasks.exact import policy_action_values
+from rlrun.tasks.task import Measure
+from rlrun.training.chosen_metrics import ChosenMetrics, choose_metrics
 from rlrun.training.control.config import AgentConfig
 from rlrun.training.control.length import longer_is_better
+from rlrun.training.control.log import key_field
 from rlrun.training.control.loop import Probe
+from rlrun.training.control.metric_kinds import ControlMetric, EpisodeMetric, ProbedMetric, WatchedMetric
 from rlrun.training.control.probes import ActionValueError, ActorValue, GreedyValue, MeanOverUpdates, TrainingValue
 from rlrun.training.control.setup import ModelWorld, SimulatedWorld
 from rlrun.training.control.trial import Trial
-from rlrun.training.measures.episodes import EpisodeMetric
 from rlrun.training.measures.policy_value import PolicyValue
 from rlrun.values import Array
 
-VALUE_STATISTICS = ("q_mean", "q_min", "q_max")
-_USUAL_KEYS = {"epsilon": "ε", "temperature": "Temperature", "noise": "Noise"}
-_LENGTH = EpisodeMetric("Steps per episode", "length", higher_is_better=None)
+_KEY_LABELS = {"epsilon": "ε", "temperature": "Temperature", "noise": "Noise"}
 
 
-class ProbedMetric(NamedTuple):
-    """A metric that is taken every `agent.evaluate_every` episodes or steps."""
+def known_metrics(config: AgentConfig) -> dict[str, ControlMetric]:
+    """Return every metric by its name, whether or not this agent has what the metric needs."""
+    true_values = "q_π" if config.target.policy == "task" else "q*"
+    return {
+        **_learners_metrics(config),
+        "return": EpisodeMetric("Return", itemgetter("reward"), higher_is_better=True),
+        "length": EpisodeMetric("Steps per episode", itemgetter("length"), higher_is_better=None),
+        **_explorations_metrics(config),
+        "head": EpisodeMetric("Head in use", itemgetter("head")),
+        "q_mean": _value_statistic("Mean action value", "q_mean"),
+        "q_min": _value_statistic("Least action value", "q_min"),
+        "q_max": _value_statistic("Greatest action value", "q_max"),
+        "evaluation_return": ProbedMetric("Evaluation return", _evaluation_return, needs=(_second_environment,)),
+        "rmsve": ProbedMetric(
+            f"RMSVE against {true_values}", _value_error, higher_is_better=False, needs=(_finite_model, _action_values)
+        ),
+        "greedy_value": ProbedMetric("Value of the greedy policy", _greedy_value, needs=(_finite_model,)),
+        "policy_value": ProbedMetric(
+            "Value of the training policy", _training_value, needs=(_finite_model, _pure_exploration)
+        ),
+        "objective": ProbedMetric("Objective J", _objective, needs=(_behavior_policy,)),
+        **{name: _tasks_metric(measure) for name, measure in config.setup.task.measures.items()},
+    }
 
-    label: str
-    probe: Callable[[Trial], Probe]
-    higher_is_better: bool = True
+
+def _learners_metrics(config: AgentConfig) -> dict[str, WatchedMetric]:
+    """|δ|, and each scalar of the learner's state."""
+    metrics = {}
+    for name, label in config.backend.update.watchable.items():
+        needs = (_state_critic,) if name == TD_ERROR else ()
+        metrics[name] = WatchedMetric(label, partial(_mean_over_updates, name), higher_is_better=False, needs=needs)
+    return metrics
 
 
-class WatchedMetric(ProbedMetric):
-    """The mean of one of the learner's numbers, over the updates since the point before."""
+def _explorations_metrics(config: AgentConfig) -> dict[str, EpisodeMetric]:
+    """The value of each scheduled key."""
+    labels = {key: key for key in config.exploration.scheduled} | _KEY_LABELS
+    metrics = {}
+    for key, label in labels.items():
+        metrics[key] = EpisodeMetric(label, itemgetter(key_field(key)), needs=(partial(_scheduled_key, key),))
+    return metrics
+
+
+def _value_statistic(label: str, field: str) -> EpisodeMetric:
+    return EpisodeMetric(label, itemgetter(field), higher_is_better=True, needs=(_action_values,))
+
+
+def _tasks_metric(measure: Measure) -> EpisodeMetric:
+    def values(episodes: Array) -> Array:
+        return measure.from_marked(episodes["marked"])
+
+    return EpisodeMetric(measure.label, values, cumulative=measure.cumulative)
+
+
+# Each of these makes a metric's probe for one trial.
 
 
 def _mean_over_updates(name: str, trial: Trial) -> Probe:
-    return MeanOverUpdates(name, trial.agent.estimates.approximator)
+    return MeanOverUpdates(name, trial.agent.estimates)
 
 
-def true_action_values(config: AgentConfig, world: ModelWorld) -> Array:
+def _evaluation_return(trial: Trial) -> Probe:
+    return trial.evaluation(trial.config.options.evaluation_episodes)
+
+
+def _value_error(trial: Trial) -> Probe:
+    return ActionValueError(trial.world.reached, _true_action_values(trial.config, trial.model_world))
+
+
+def _greedy_value(trial: Trial) -> Probe:
+    return GreedyValue(trial.world.reached, _value_from_start(trial, trial.config.evaluation_steps))
+
+
+def _training_value(trial: Trial) -> Probe:
+    return TrainingValue(trial.world.reached, _value_from_start(trial, trial.config.setup.max_steps))
+
+
+def _objective(trial: Trial) -> Probe:
+    """J = Σ d(s) i(s) v_π(s), where π is the actor's policy, or else the greedy one."""
+    config = trial.config
+    world = trial.model_world
+    value = PolicyValue(world.model, world.objective_weights, config.setup.task.gamma, config.evaluation_steps)
+    if config.is_actor:
+        return ActorValue(world.reached, value)
+    return GreedyValue(world.reached, value)
+
+
+def _value_from_start(trial: Trial, max_steps: int) -> PolicyValue:
+    model = trial.model_world.model
+    return PolicyValue(model, model.start, trial.config.setup.task.gamma, max_steps)
+
+
+def _true_action_values(config: AgentConfig, world: ModelWorld) -> Array:
     if config.target.policy == "task":
         assert world.target_policy is not None
         true = policy_action_values(world.model, config.setup.task.gamma, world.target_policy)
@@ -51,93 +140,91 @@ def true_action_values(config: AgentConfig, world: ModelWorld) -> Array:
     return true
 
 
-def _value_error(trial: Trial) -> Probe:
-    assert isinstance(trial.world, ModelWorld)
-    return ActionValueError(trial.world.reached, true_action_values(trial.config, trial.world))
+# Each of these is a need: it returns the reason why an agent lacks something, or None if the agent has it.
 
 
-def _from_start(trial: Trial, max_steps: int) -> PolicyValue:
-    assert isinstance(trial.world, ModelWorld)
-    return PolicyValue(trial.world.model, trial.world.model.start, trial.config.setup.task.gamma, max_steps)
+def _finite_model(config: AgentConfig) -> str | None:
+    return None if isinstance(config.setup.first, ModelWorld) else "this task has no finite model"
 
 
-def _objective(trial: Trial) -> Probe:
-    """J = Σ d(s) i(s) v_π(s), where π is the actor's policy, or else the greedy one."""
-    config, world = trial.config, trial.world
-    assert isinstance(world, ModelWorld)
-    value = PolicyValue(world.model, world.objective_weights, config.setup.task.gamma, config.evaluation_steps)
-    return (ActorValue if config.is_actor else GreedyValue)(world.reached, value)
+def _action_values(config: AgentConfig) -> str | None:
+    return "an actor has no action values" if config.is_actor else None
 
 
-def length_metric(world: ModelWorld | SimulatedWorld, is_asked: bool) -> EpisodeMetric:
-    """Among the default metrics it does not rank, so no environment is stepped just to find its direction."""
-    if isinstance(world, SimulatedWorld) and not is_asked:
-        return _LENGTH
-    return _LENGTH._replace(higher_is_better=longer_is_better(world))
-
-
-def default_metrics(config: AgentConfig) -> list[str]:
-    if config.exploration.function is task_behavior:  # then the return says nothing of what was learned
-        return ["rmsve"] if config.target.policy == "task" else ["objective", "evaluation_return"]
-    return ["return", "length", *config.setup.task.measures, "evaluation_return"]
-
-
-def known_metrics(config: AgentConfig) -> dict[str, EpisodeMetric | ProbedMetric]:
-    keys = {name: name for name in config.exploration.scheduled} | _USUAL_KEYS
-    own = {
-        name: EpisodeMetric(measure.label, "marked", transform=measure.from_marked, cumulative=measure.cumulative)
-        for name, measure in config.setup.task.measures.items()
-    }
-    watched = {
-        name: WatchedMetric(label, partial(_mean_over_updates, name), higher_is_better=False)
-        for name, label in config.backend.update.watchable.items()
-    }
-    return {
-        **watched,
-        "return": EpisodeMetric("Return", "reward", higher_is_better=True),
-        "length": _LENGTH,
-        **{name: EpisodeMetric(label, f"key {name}") for name, label in keys.items()},
-        "head": EpisodeMetric("Head in use", "head"),
-        "q_mean": EpisodeMetric("Mean action value", "q_mean", higher_is_better=True),
-        "q_min": EpisodeMetric("Least action value", "q_min", higher_is_better=True),
-        "q_max": EpisodeMetric("Greatest action value", "q_max", higher_is_better=True),
-        "evaluation_return": ProbedMetric(
-            "Evaluation return", lambda trial: trial.evaluation(config.options.evaluation_episodes)
-        ),
-        "rmsve": ProbedMetric(
-            "RMSVE against q_π" if config.target.policy == "task" else "RMSVE against q*",
-            _value_error,
-            higher_is_better=False,
-        ),
-        "greedy_value": ProbedMetric(
-            "Value of the greedy policy",
-            lambda trial: GreedyValue(trial.world.reached, _from_start(trial, config.evaluation_steps)),
-        ),
-        "policy_value": ProbedMetric(
-            "Value of the training policy",
-            lambda trial: TrainingValue(trial.world.reached, _from_start(trial, config.setup.max_steps)),
-        ),
-        "objective": ProbedMetric("Objective J", _objective),
-        **own,
-    }
-
-
-def absent_metrics(config: AgentConfig, asked: Collection[str]) -> dict[str, str]:
-    """Each with the reason."""
-    absent = {name: "this exploration has none" for name in _USUAL_KEYS if name not in config.exploration.scheduled}
-    if config.mode is not Mode.CONTINUOUS_ACTOR and "noise" in absent:
-        absent["noise"] = "the actions are discrete"
-    if config.is_actor:
-        absent |= dict.fromkeys((*VALUE_STATISTICS, "rmsve"), "an actor has no action values")
-    if config.is_actor and TD_ERROR in asked and config.backend.program.reads("t.y"):
-        absent[TD_ERROR] = f"the critic of learner={config.learner.name} has action values"
-    if not config.exploration.is_pure:
-        absent["policy_value"] = "this exploration's probabilities depend on more than the state and its memory"
+def _behavior_policy(config: AgentConfig) -> str | None:
     if config.setup.first.behavior is None:
-        absent["objective"] = "this task has no behaviour policy to weight the states by"
-    if not isinstance(config.setup.first, ModelWorld):
-        absent |= dict.fromkeys(("rmsve", "greedy_value", "policy_value"), "this task has no finite model")
-        is_evaluated = "evaluation_return" in (asked or default_metrics(config))
-        if is_evaluated and not config.setup.first.simulator.can_be_evaluated():
-            absent["evaluation_return"] = "two instances of this environment share their state"
-    return absent
+        return "this task has no behaviour policy to weight the states by"
+    return None
+
+
+def _pure_exploration(config: AgentConfig) -> str | None:
+    if not config.exploration.is_pure:
+        return "this exploration's probabilities depend on more than the state and its memory"
+    return None
+
+
+def _second_environment(config: AgentConfig) -> str | None:
+    world = config.setup.first
+    if isinstance(world, SimulatedWorld) and not world.simulator.can_be_evaluated():
+        return "two instances of this environment share their state"
+    return None
+
+
+def _state_critic(config: AgentConfig) -> str | None:
+    if config.is_actor and config.backend.program.reads("t.y"):
+        return f"the critic of learner={config.learner.name} has action values"
+    return None
+
+
+def _scheduled_key(key: str, config: AgentConfig) -> str | None:
+    if key in config.exploration.scheduled:
+        return None
+    if key == "noise" and config.mode is not Mode.CONTINUOUS_ACTOR:
+        return "the actions are discrete"
+    return "this exploration has none"
+
+
+# Choosing among the metrics.
+
+
+def choose_control_metrics(
+    config: AgentConfig, asked: Sequence[str] | None
+) -> tuple[dict[str, ControlMetric], ChosenMetrics]:
+    """Return the metrics that this agent has of those that are asked for, and what to say about the others."""
+    known = known_metrics(config)
+    default = _default_metrics(config)
+    absent = {}
+    for name in dict.fromkeys(asked or default):
+        reason = _why_absent(known[name], config) if name in known else None
+        if reason is not None:
+            absent[name] = reason
+    chosen = choose_metrics(asked, default, list(known), absent)
+    metrics = {name: known[name] for name in chosen.names}
+
+    world = config.setup.first
+    if isinstance(world, ModelWorld):  # these two can fail, which should happen before any work
+        if "rmsve" in metrics:
+            _true_action_values(config, world)
+        if "objective" in metrics:
+            _ = world.objective_weights
+    # Among the default metrics, the length does not rank settings. So no simulator is stepped to find its direction.
+    if "length" in metrics and (isinstance(world, ModelWorld) or asked is not None):
+        metrics["length"] = replace(metrics["length"], higher_is_better=longer_is_better(world))
+    return metrics, chosen
+
+
+def _default_metrics(config: AgentConfig) -> list[str]:
+    if config.exploration.function is not task_behavior:
+        return ["return", "length", *config.setup.task.measures, "evaluation_return"]
+    # The task's own behaviour earns the return, which then says nothing of what was learned.
+    if config.target.policy == "task":
+        return ["rmsve"]
+    return ["objective", "evaluation_return"]
+
+
+def _why_absent(metric: ControlMetric, config: AgentConfig) -> str | None:
+    for need in metric.needs:
+        reason = need(config)
+        if reason is not None:
+            return reason
+    return None

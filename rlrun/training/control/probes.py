@@ -1,76 +1,101 @@
-"""What is measured of an agent between its steps: its updates, and with a finite model its values and policies."""
+"""What is measured of an agent between its steps: its updates, and with a finite model its values and policies.
 
-from typing import Any
+Each class is a probe: the loop calls it with the agent, and puts the number that it returns on a metric's curve.
+"""
 
 import numpy as np
 
 from rlrun.compiler.graph.update import UPDATES, total_of
+from rlrun.training.control.actor import GaussianActor, SoftmaxActor
 from rlrun.training.control.agent import Agent
+from rlrun.training.control.estimates import Estimates
 from rlrun.training.measures.policy_value import PolicyValue
 from rlrun.values import Array
 
 
 class MeanOverUpdates:
-    """Over those of all members since it was last asked."""
+    """The mean of one of the learner's numbers, over the updates of all weight sets since it was last called."""
 
-    def __init__(self, name: str, approximator: Any) -> None:
-        self.total, self.updates = (approximator.layout.offset(total_of(one)) for one in (name, UPDATES))
-        self.members, self.counted = approximator.shape.weight_sets, 0.0
+    def __init__(self, name: str, estimates: Estimates) -> None:
+        approximator = estimates.approximator
+        self.total_offset = approximator.layout.offset(total_of(name))
+        self.updates_offset = approximator.layout.offset(total_of(UPDATES))
+        self.weight_sets = approximator.shape.weight_sets
+        self.updates_before = 0.0  # all such probes share the count, so none of them may reset it
 
     def __call__(self, agent: Agent, halt: Array) -> float:
-        total, updates = 0.0, 0.0
-        for member in range(self.members):
-            state = agent.estimates.approximator.state(member)
-            total, updates = total + state[self.total], updates + state[self.updates]
-            state[self.total] = 0.0
-        new, self.counted = updates - self.counted, updates
-        return total / new if new > 0 else np.nan
+        total = 0.0
+        updates = 0.0
+        for weight_set in range(self.weight_sets):
+            state = agent.estimates.approximator.state(weight_set)
+            total += state[self.total_offset]
+            updates += state[self.updates_offset]
+            state[self.total_offset] = 0.0
+        new_updates = updates - self.updates_before
+        self.updates_before = updates
+        return total / new_updates if new_updates > 0 else np.nan
 
 
 class ActionValueError:
-    """The root of the mean square, over all the actions of some states."""
+    """The root of the mean squared error of the action values, over all the actions of some states."""
 
     def __init__(self, states: Array, true: Array) -> None:
-        self.states, self.true = states, true
+        self.states = states
+        self.true = true
 
     def __call__(self, agent: Agent, halt: Array) -> float:
-        total, count = 0.0, 0
+        squares = 0.0
+        count = 0
         for state in self.states:
             allowed = agent.estimates.allowed(state)
-            total += (np.where(allowed, agent.estimates.mean(state) - self.true[state], 0.0) ** 2).sum()
+            errors = np.where(allowed, agent.estimates.mean(state) - self.true[state], 0.0)
+            squares += (errors**2).sum()
             count += allowed.sum()
-        return np.sqrt(total / count)
+        return np.sqrt(squares / count)
 
 
-class GreedyValue:
+class _ValueOfPolicy:
+    """A probe that writes one of the agent's policies into `value`, for the `states` that can be reached."""
+
     def __init__(self, states: Array, value: PolicyValue) -> None:
-        self.states, self.value = states, value
+        self.states = states
+        self.value = value
+
+
+class GreedyValue(_ValueOfPolicy):
+    """The exact value of the greedy policy."""
 
     def __call__(self, agent: Agent, halt: Array) -> float:
         fill_greedy(agent, self.states, self.value.policy)
         return self.value(halt)
 
 
-class TrainingValue(GreedyValue):
-    """The mean over the heads."""
+class TrainingValue(_ValueOfPolicy):
+    """The exact value of the policy that the agent trains with, as a mean over its heads."""
 
     def __call__(self, agent: Agent, halt: Array) -> float:
+        assert not isinstance(agent.method, GaussianActor)
         total = 0.0
         for head in range(agent.estimates.heads):
             for state in self.states:
-                self.value.policy[state] = agent.method.training_policy(agent.estimates.of_head(head, state), state)
+                outputs = agent.estimates.of_head(head, state)
+                self.value.policy[state] = agent.method.training_policy(outputs, state)
             total += self.value(halt)
         return total / agent.estimates.heads
 
 
-class ActorValue(GreedyValue):
+class ActorValue(_ValueOfPolicy):
+    """The exact value of the policy that an actor has learned."""
+
     def __call__(self, agent: Agent, halt: Array) -> float:
+        assert isinstance(agent.method, SoftmaxActor)
         for state in self.states:
             self.value.policy[state] = agent.method.policy(state)
         return self.value(halt)
 
 
 def fill_greedy(agent: Agent, states: Array, policy: Array) -> None:
+    """Write the greedy policy's probabilities into the rows of some states. Tied actions share them."""
     for state in states:
-        best = agent.estimates.plurality(state)
-        policy[state] = best / best.sum()
+        is_best = agent.estimates.plurality(state)
+        policy[state] = is_best / is_best.sum()

@@ -2,23 +2,27 @@
 
 from rlrun.compiler.graph.update import MAIN
 from rlrun.errors import Conflict, InputError
-from rlrun.experience.step import step_type
 from rlrun.exploration.given import actors_policy
 from rlrun.job import RunOptions
 from rlrun.learners.contract import ActorTransition, Role
 from rlrun.modes import Mode
 from rlrun.targets.action_values import double_dqn
 from rlrun.training.control.config import AgentConfig
-from rlrun.training.control.setup import ModelWorld
+from rlrun.training.control.setup import AnyWorld, ModelWorld, SimulatedWorld
+from rlrun.training.crosscheck import check_exploration, check_learner, check_simulator, check_target
 from rlrun.training.problem import Obstacle
 from rlrun.values import Array
 
 MAX_NUMBERS = 200_000_000  # in one agent's weights, and in its memory: 1.6 GB
 _REPLAY_KEYS = ["agent.replay", "agent.batch", "agent.train_every"]
+_DOUBLE_Q = Obstacle("Double Q", "target=one_step_q", ["target"])
+_TARGET_NETWORK = Obstacle("a target network", "agent.target_period=0", ["agent.target_period"])
 
 
 def length_of(options: RunOptions) -> int:
-    if (length := options.episodes or options.steps) is None:
+    """Return a run's length in episodes or steps, and refuse the run options that only prediction has."""
+    length = options.steps if options.episodes is None else options.episodes
+    if length is None:
         raise InputError("Give steps or episodes.")
     if options.measure_every != 1:
         raise InputError("measure_every is for prediction. In control, use agent.evaluate_every.")
@@ -28,6 +32,7 @@ def length_of(options: RunOptions) -> int:
 
 
 def check_config(config: AgentConfig) -> None:
+    """Refuse an agent that cannot run at any setting."""
     _check_learner(config)
     _check_exploration(config)
     if config.is_actor:
@@ -40,31 +45,40 @@ def check_config(config: AgentConfig) -> None:
     _check_time_to_learn(config)
 
 
-def idle_keys(config: AgentConfig) -> list[str]:
-    """A task's defaults for replay stay when a command turns replay off, so these are notices."""
+def idle_key_notices(config: AgentConfig) -> list[str]:
+    """Return a notice for each key that has no effect.
+
+    These are no refusals, since a task's defaults for replay stay when a command turns replay off.
+    """
     options = config.options
-    idle = {"batch": not config.is_actor and (options.batch or 1) > 1, "train_every": (options.train_every or 1) > 1}
-    notices = [f"agent.{key} has no effect with agent.replay=0." for key in idle if idle[key] and not options.replay]
-    if config.target.function is double_dqn and not options.target_period:
+    notices = []
+    if not options.replay:
+        if options.batch not in (None, 1) and not config.is_actor:
+            notices.append("agent.batch has no effect with agent.replay=0.")
+        if options.train_every not in (None, 1):
+            notices.append("agent.train_every has no effect with agent.replay=0.")
+    if config.target.function is double_dqn and not config.has_target_network:
         notices.append("With no target network, target=double_dqn is Q-learning. Set agent.target_period.")
     return notices
 
 
 def _check_learner(config: AgentConfig) -> None:
-    update, name = config.backend.update, config.learner.name
+    update = config.backend.update
+    name = config.learner.name
     if update.solves or Role.MATRIX in update.roles.values():
         raise InputError(f"learner={name} keeps a matrix, which is for prediction. Use td, gtd or tdrc.")
     if "n_step" in config.learner.refuses and config.target.n > 1:
         raise Conflict(f"learner={name} is defined for one-step targets.", "target.n=1", [["target.n"]])
-    acts = update.transition_type is ActorTransition and update.roles.get("theta") is Role.WEIGHTS
-    if config.is_actor and not acts:
+    can_be_actor = update.transition_type is ActorTransition and update.roles.get("theta") is Role.WEIGHTS
+    if config.is_actor and not can_be_actor:
         raise InputError(f"As an actor, learner={name} needs `t: ActorTransition`, and `theta: Weights` in its state.")
     if not config.is_actor and update.transition_type is ActorTransition:
         raise InputError(f"learner={name} takes an ActorTransition. Give it the modes of an actor in its YAML file.")
 
 
 def _check_exploration(config: AgentConfig) -> None:
-    exploration, world = config.exploration, config.setup.first
+    exploration = config.exploration
+    world = config.setup.first
     if exploration.needs_states and not isinstance(world, ModelWorld):
         raise InputError(f"exploration={exploration.name} reads the state's number, so it needs a finite task.")
     if "behavior" in exploration.reads and world.behavior is None:
@@ -72,11 +86,7 @@ def _check_exploration(config: AgentConfig) -> None:
             f"exploration={exploration.name} reads the task's behaviour policy, and this task has none. "
             "Use exploration=epsilon_greedy, or a task with a behavior_policy."
         )
-    asker = None
-    if exploration.evaluation == "sample":
-        asker = "evaluation=sample"
-    if "pi_next" in config.target.reads and config.target.policy == "behavior":
-        asker = f"target={config.target.name}"
+    asker = _who_asks_about_other_states(config)
     if asker and config.mode is not Mode.CONTINUOUS_ACTOR and not exploration.is_pure:
         raise InputError(
             f"exploration={exploration.name} reads `rng` or `first`, or may change its memory, so it cannot be asked "
@@ -85,8 +95,19 @@ def _check_exploration(config: AgentConfig) -> None:
         )
 
 
+def _who_asks_about_other_states(config: AgentConfig) -> str | None:
+    """The key, if there is one, that needs the exploration's probabilities away from the agent's own steps."""
+    if "pi_next" in config.target.reads and config.target.policy == "behavior":
+        return f"target={config.target.name}"
+    if config.exploration.evaluation == "sample":
+        return "evaluation=sample"
+    return None
+
+
 def _check_actor(config: AgentConfig) -> None:
-    options, world, name = config.options, config.setup.first, config.learner.name
+    options = config.options
+    world = config.setup.first
+    name = config.learner.name
     if options.replay or options.target_period:
         raise Conflict(
             "An actor learns from its current policy's own steps and its current critic.",
@@ -103,8 +124,11 @@ def _check_actor(config: AgentConfig) -> None:
         )
     if world.dimensions and not config.backend.use_numpy and config.has_action_critic:
         raise InputError(f"learner={name} has a critic of action values, so it needs discrete actions.")
-    if (policy := options.initial_policy) is None:
-        return
+    if options.initial_policy is not None:
+        _check_initial_policy(options.initial_policy, world)
+
+
+def _check_initial_policy(policy: list[float], world: AnyWorld) -> None:
     if world.dimensions:
         raise InputError("agent.initial_policy is for discrete actions. Leave it out.")
     if len(policy) != len(world.actions) or min(policy) == 0 or abs(sum(policy) - 1) > 1e-6:
@@ -112,7 +136,8 @@ def _check_actor(config: AgentConfig) -> None:
 
 
 def _check_action_values(config: AgentConfig) -> None:
-    options, target = config.options, config.target
+    options = config.options
+    target = config.target
     if options.initial_policy is not None:
         raise InputError("agent.initial_policy is for an actor. For action values use agent.initial_value.")
     if target.policy == "task" and config.setup.first.target_policy is None:
@@ -125,14 +150,12 @@ def _check_action_values(config: AgentConfig) -> None:
             [_REPLAY_KEYS, ["target"]],
         )
     if config.keeps_x_next and config.backend.program.moves_along("w", "t.x_next"):
-        culprit, cure, key = "Double Q", "target=one_step_q", "target"
-        if target.estimators == 1:
-            culprit, cure, key = "a target network", "agent.target_period=0", "agent.target_period"
+        culprit = _DOUBLE_Q if target.estimators > 1 else _TARGET_NETWORK
         raise Conflict(
-            f"learner={config.learner.name} corrects for the gradient of its own bootstrap value, and with {culprit} "
-            "other weights give that value.",
-            f"learner=td, or {cure}",
-            [[key]],
+            f"learner={config.learner.name} corrects for the gradient of its own bootstrap value, and with "
+            f"{culprit.name} other weights give that value.",
+            f"learner=td, or {culprit.cure}",
+            [[*culprit.keys]],
         )
 
 
@@ -142,59 +165,76 @@ def _check_time_to_learn(config: AgentConfig) -> None:
     waits = {"agent.warmup": options.warmup}
     if config.is_actor:
         waits["agent.batch"] = config.batch
-    elif options.replay and options.batch:  # it learns from replay alone
+    elif config.only_replays:
         waits["agent.train_every"] = options.train_every or 1
     first_update = max(sum(waits.values()), options.warmup + 1)
-    most_steps = config.length if config.by_step else config.length * config.setup.max_steps
-    if first_update > most_steps:
-        keys = [key for key, steps in waits.items() if steps > 1] or ["agent.warmup"]
-        raise Conflict(
-            f"Nothing would be learned: the first update comes at step {first_update:,}, "
-            f"and a run has at most {most_steps:,}.",
-            f"a longer run, or a lower {' or '.join(keys)}",
-            [keys],
-        )
+    if first_update <= config.most_steps:
+        return
+    keys = [key for key, steps in waits.items() if steps > 1]
+    if not keys:
+        keys = ["agent.warmup"]
+    raise Conflict(
+        f"Nothing would be learned: the first update comes at step {first_update:,}, "
+        f"and a run has at most {config.most_steps:,}.",
+        f"a longer run, or a lower {' or '.join(keys)}",
+        [keys],
+    )
 
 
 def _check_size(config: AgentConfig) -> None:
-    world, shape = config.setup.first, config.shape
+    world = config.setup.first
+    shape = config.shape
     features = world.features(slots=0)
     sizes = {name: features[name].size * shape.actions for name in config.backend.update.feature_sets}
-    weights = shape.weight_sets * (2 if shape.has_targets else 1) * config.backend.layout(sizes).state_size
+    copies = 2 if shape.has_targets else 1
+    weights = copies * shape.weight_sets * config.backend.layout(sizes).state_size
     if weights > MAX_NUMBERS and config.network is None:
         raise InputError(
             f"This agent would hold {weights:,} numbers, and the limit is {MAX_NUMBERS:,}. "
             "Use fewer features, tiles or heads."
         )
     tiles = 0 if isinstance(world, ModelWorld) else features[MAIN].width
-    per_step = step_type(world.dimensions, config.masked_heads).itemsize // 8 + tiles
-    if (config.target.n + config.remembered_steps) * per_step > MAX_NUMBERS:
+    numbers_per_step = config.step_type.itemsize // 8 + tiles
+    if (config.target.n + config.remembered_steps) * numbers_per_step > MAX_NUMBERS:
         raise InputError(f"The replay memory would pass {MAX_NUMBERS:,} numbers. Lower agent.replay_capacity.")
 
 
 def check_settings(config: AgentConfig, settings: Array) -> None:
+    """Refuse settings that have no sound meaning, and users' code that does something else when it is compiled."""
     learner = config.learner
     if config.networks:
         config.networks.check(config.setup.first.features(slots=0), settings)
     learner.refuse_traces(config.backend.program, settings, _obstacles_to_traces(config))
-    entropies = settings[:, [name == "entropy" for name in learner.parameters]]
-    if config.mode is Mode.CONTINUOUS_ACTOR and entropies.any():
-        raise InputError("A Gaussian actor's entropy is set by exploration.noise, not learned. Use entropy=0.")
+    if config.mode is Mode.CONTINUOUS_ACTOR and "entropy" in learner.parameters:
+        entropies = settings[:, learner.parameters.index("entropy")]
+        if entropies.any():
+            raise InputError("A Gaussian actor's entropy is set by exploration.noise, not learned. Use entropy=0.")
+    check_learner(config.backend, settings)
+    if not config.backend.use_numpy:
+        _check_users_choices(config)
+
+
+def _check_users_choices(config: AgentConfig) -> None:
+    world = config.setup.first
+    check_exploration(config.exploration, config.mode, world.states, len(world.actions), world.available)
+    check_target(config.target, len(world.actions))
+    if isinstance(world, SimulatedWorld):
+        check_simulator(world.simulator)
 
 
 def _obstacles_to_traces(config: AgentConfig) -> list[Obstacle]:
-    target, options = config.target, config.options
+    target = config.target
     found = []
-    if options.replay:
+    if config.options.replay:
         found.append(Obstacle("replay", "agent.replay=0", _REPLAY_KEYS))
-    if options.target_period:
-        found.append(Obstacle("a target network", "agent.target_period=0", ["agent.target_period"]))
+    if config.has_target_network:
+        found.append(_TARGET_NETWORK)
     if config.is_actor and config.batch > 1:
         found.append(Obstacle("batches", "agent.batch=1", ["agent.batch"]))
     if target.n > 1:
         found.append(Obstacle(f"target.n={target.n}", "target.n=1", ["target.n"]))
     if target.estimators > 1:
-        found.append(Obstacle("Double Q", "target=one_step_q", ["target"]))
+        found.append(_DOUBLE_Q)
     if config.exploration.heads > 1:
         found.append(Obstacle("several heads", "exploration.heads=1", ["exploration"]))
     if config.masked_heads:

@@ -1,9 +1,12 @@
-"""The part of a control problem that no learner affects: each run's world, features and exact answers."""
+"""The part of a control problem that no learner affects: each run's world, features and exact values.
 
-from collections.abc import Iterator
+A *world* is what an agent acts in: a finite model or a simulator, with its features. A simulator has no numbered
+states, so each observation is stored in a *slot* of its features, whose number then stands for the state.
+"""
+
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -13,10 +16,14 @@ from rlrun.errors import InputError
 from rlrun.seeds import Purpose, Run
 from rlrun.tasks.environment import EncodedSimulator, SampledModel
 from rlrun.tasks.exact import optimal_action_values, stationary_distribution
-from rlrun.tasks.features.tiles import TileFeatures
+from rlrun.tasks.features.observations import Observations
+from rlrun.tasks.features.tables import OneHot, SparseTable
+from rlrun.tasks.features.tiles import TileFeatures, Tiles
 from rlrun.tasks.simulator import Simulator
 from rlrun.tasks.task import ControlTask, TaskOptions, World
 from rlrun.values import Array
+
+Features = OneHot | SparseTable | TileFeatures | Observations
 
 
 class ModelWorld:
@@ -25,102 +32,146 @@ class ModelWorld:
     dimensions = 0  # of a continuous action
     holds_gil = False
 
-    def __init__(self, task: ControlTask, world: World, features: dict[str, Any]) -> None:
-        self.model, self.actions, self._features, self._gamma = world.model, world.model.actions, features, task.gamma
+    def __init__(self, task: ControlTask, world: World, features: Mapping[str, Features]) -> None:
+        model = world.model
+        self.model = model
+        self.states = len(model.states)
+        self.actions = model.actions
         self.marked = None if world.marked is None else np.ascontiguousarray(world.marked, bool)
-        self.behavior, self.target_policy, self.interest = task.behavior, task.target_policy, task.interest
-        allowed = self.model.allowed
-        self.available = None if allowed[allowed.any(axis=1)].all() else allowed
-        self.reward_scale = float(np.max(np.abs(self.model.reward) + self.model.reward_sd))
-        self.states, self._source = len(self.model.states), task.source
+        self.behavior = task.behavior
+        self.target_policy = task.target_policy
+        self.interest = task.interest
+        self.reward_scale = float(np.max(np.abs(model.reward) + model.reward_sd))
+        has_actions = model.allowed.any(axis=1)
+        # Which actions each state has. It is None if each has all or none, which spares the loop a mask.
+        self.available = None if model.allowed[has_actions].all() else model.allowed
+        self._features = features
+        self._task = task
 
     @cached_property
     def reached(self) -> Array:
+        """The states that some policy can reach."""
         return np.flatnonzero(self.model.reachable(self.model.start > 0, self.model.uniform_policy))
 
     @cached_property
     def optimum(self) -> Array | None:
-        return optimal_action_values(self.model, self._gamma)
+        """The optimal action values q*, or None if they are not finite."""
+        return optimal_action_values(self.model, self._task.gamma)
 
     @cached_property
     def objective_weights(self) -> Array:
-        """d·i, where d is the state distribution of the task's behaviour."""
+        """Each state's weight d·i in the objective J, where d is the state distribution of the task's behaviour."""
         assert self.behavior is not None
-        d = stationary_distribution(self.model, self.behavior, self._source)
+        d = stationary_distribution(self.model, self.behavior, self._task.source)
         return d if self.interest is None else d * self.interest
 
-    def features(self, slots: int) -> dict[str, Any]:
+    def features(self, slots: int) -> Mapping[str, Features]:
+        """Return each set of features by its name. A finite model needs no slots."""
         return self._features
 
-    def open(self, features: Any, slots: range, rng: np.random.Generator) -> AbstractContextManager[SampledModel]:
+    def open(self, features: Features, slots: range, rng: np.random.Generator) -> AbstractContextManager[SampledModel]:
+        """Return a context with a source of steps that draws from `rng`."""
         return nullcontext(SampledModel(self.model.table, rng))
 
     def interest_in(self, state: int) -> float:
+        """Return a state's interest."""
         return 1.0 if self.interest is None else self.interest[state]
 
 
 class SimulatedWorld:
     """A simulator with its tiles, or for a network with its observations."""
 
+    # The box that a continuous action must lie in.
     low: Constant[Array]
     high: Constant[Array]
-    middle: Constant[Array]  # of the box of actions
+    middle: Constant[Array]
     scale: Constant[Array]  # half its width
-    reward_scale, states = 1.0, 0
+
+    # What only a finite model knows.
+    states = 0
     reached = np.zeros(0, int)
-    marked = available = behavior = target_policy = None
+    reward_scale = 1.0
+    marked = None
+    available = None
+    behavior = None
+    target_policy = None
 
     def __init__(self, simulator: Simulator, is_tiled: bool) -> None:
+        self.simulator = simulator
+        self.actions = simulator.actions
+        self.holds_gil = simulator.holds_gil
         self._is_tiled = is_tiled
-        self.simulator, self.actions, self.holds_gil = simulator, simulator.actions, simulator.holds_gil
-        self.dimensions = 0 if simulator.limits is None else len(self.actions)
+        self.dimensions = 0  # of a continuous action
         if simulator.limits is not None:
+            self.dimensions = len(self.actions)
             self.low, self.high = np.array(simulator.limits, float, order="C")
-            self.middle, self.scale = (self.low + self.high) / 2, (self.high - self.low) / 2
+            self.middle = (self.low + self.high) / 2
+            self.scale = (self.high - self.low) / 2
 
     @cached_property
-    def _tiles(self) -> Any:
+    def _tiles(self) -> Tiles:
         return self.simulator.tiles()
 
-    def features(self, slots: int) -> dict[str, Any]:
-        return {MAIN: TileFeatures(self._tiles, slots) if self._is_tiled else self.simulator.network_inputs(slots)}
+    def features(self, slots: int) -> Mapping[str, Features]:
+        """Return new features with so many slots, as the one set that a simulator has."""
+        if self._is_tiled:
+            return {MAIN: TileFeatures(self._tiles, slots)}
+        return {MAIN: self.simulator.network_inputs(slots)}
 
     @contextmanager
-    def open(self, features: Any, slots: range, rng: np.random.Generator) -> Iterator[EncodedSimulator]:
+    def open(self, features: Features, slots: range, rng: np.random.Generator) -> Iterator[EncodedSimulator]:
+        """Return a context with a new instance of the simulator, which stores its observations in some slots."""
+        assert isinstance(features, TileFeatures | Observations)
         with self.simulator.open(rng) as dynamics:
             yield EncodedSimulator(dynamics, features, slots, is_continuous=self.dimensions > 0)
 
     def interest_in(self, state: int) -> float:
+        """Return a state's interest, which is always 1."""
         return 1.0
 
     def clipped(self, action: Array) -> Array:
+        """Return the nearest continuous action that is allowed."""
         return np.clip(action, self.low, self.high)
 
 
+AnyWorld = ModelWorld | SimulatedWorld
+
+
 class Setup:
+    """A control task, which gives each run its world. `first` is run 0's, and stands for all in checks and sizes."""
+
     def __init__(self, task: ControlTask, options: TaskOptions, is_tiled: bool = True) -> None:
         if options.log is not None:
             raise InputError("task.log is for prediction: an agent chooses its own actions. Leave it out.")
         if options.weighting != "visits":
             raise InputError("task.weighting is for prediction. In control, rmsve weights all actions alike.")
-        self.task, self.max_steps = task, options.max_steps or task.max_steps
-        self.first: ModelWorld | SimulatedWorld
+        self.task = task
+        self.max_steps = options.max_steps or task.max_steps
+        self.first: AnyWorld
         if isinstance(task.world, Simulator):
             options.refuse_tables()
-            self.first, self._varies = SimulatedWorld(task.world, is_tiled), False
+            self.first = SimulatedWorld(task.world, is_tiled)
+            self._varies = False
         else:
-            world = self._world(Run(0, 0))
+            world = self._tasks_world(Run(0, 0))
             self._choices = options.feature_choices(task.feature_sets, world.model)
-            self.first = self._model_world(world, Run(0, 0))
-            self._varies = any(one.vary for one in self._choices.values()) or not isinstance(task.world, World)
+            self.first = self._with_features(world, Run(0, 0))
+            features_vary = any(choice.vary for choice in self._choices.values())
+            self._varies = features_vary or not isinstance(task.world, World)
 
-    def world(self, run: Run) -> ModelWorld | SimulatedWorld:
-        return self._model_world(self._world(run), run) if self._varies else self.first
+    def world(self, run: Run) -> AnyWorld:
+        """Return a run's world. All runs share one, unless each draws its own model or features."""
+        if not self._varies:
+            return self.first
+        return self._with_features(self._tasks_world(run), run)
 
-    def _model_world(self, world: World, run: Run) -> ModelWorld:
-        return ModelWorld(self.task, world, {name: choice.sparse(run) for name, choice in self._choices.items()})
-
-    def _world(self, run: Run) -> World:
+    def _tasks_world(self, run: Run) -> World:
         world = self.task.world
         assert not isinstance(world, Simulator)
-        return world if isinstance(world, World) else world(run.generator(Purpose.MODEL))
+        if isinstance(world, World):
+            return world
+        return world(run.generator(Purpose.MODEL))
+
+    def _with_features(self, world: World, run: Run) -> ModelWorld:
+        features = {name: choice.sparse(run) for name, choice in self._choices.items()}
+        return ModelWorld(self.task, world, features)

@@ -1,39 +1,48 @@
 """What an exploration can read in control."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rlrun.exploration.probabilities import softmax_policy
+from rlrun.training.control.setup import AnyWorld, SimulatedWorld
 from rlrun.values import Array
 
 
 class Situation(NamedTuple):
-    """`outputs` are the state's action values, or the actor's preferences, or its mean action."""
+    """The inputs of an exploration in one state. Each property returns a new vector, which it is free to change."""
 
     state: int
-    outputs: Array
+    outputs: Array  # the state's action values, or the actor's preferences, or its mean action
     allowed: Array
-    world: Any  # the run's `ModelWorld` or `SimulatedWorld`
+    world: AnyWorld
 
     @property
     def q(self) -> Array:
-        return self.outputs.copy()
-
-    @property
-    def mean(self) -> Array:
+        """The action values."""
         return self.outputs.copy()
 
     @property
     def greedy(self) -> Array:
+        """Which actions have the greatest value."""
         return self.outputs == self.outputs.max()
 
     @property
     def actor(self) -> Array:
+        """A discrete actor's probabilities."""
         return softmax_policy(self.outputs)
 
     @property
     def behavior(self) -> Array:
+        """The probabilities of the task's own behaviour policy."""
+        assert self.world.behavior is not None
         return self.world.behavior[self.state].copy()
 
     @property
+    def mean(self) -> Array:
+        """A continuous actor's mean action."""
+        return self.outputs.copy()
+
+    @property
     def scale(self) -> Array:
+        """Half the width of a continuous action's allowed range, in each dimension."""
+        assert isinstance(self.world, SimulatedWorld)
         return self.world.scale.copy()

@@ -1,8 +1,6 @@
 """One setting in one run: builds what the closed loop takes."""
 
-from collections.abc import Mapping
 from contextlib import AbstractContextManager, ExitStack
-from typing import Any
 
 import numpy as np
 
@@ -11,107 +9,159 @@ from rlrun.approximators.network.approximator import Networks
 from rlrun.compiler import compiled
 from rlrun.compiler.graph.update import MAIN
 from rlrun.compiler.python.uniforms import Uniforms
-from rlrun.experience.step import step_type
+from rlrun.experience.step import RandomSource
 from rlrun.experience.window import Window
 from rlrun.exploration.behavior import Behavior
 from rlrun.modes import Mode
 from rlrun.seeds import Purpose, Run
-from rlrun.tasks.environment import Environment
+from rlrun.tasks.environment import EncodedSimulator, Environment, SampledModel
 from rlrun.tasks.global_state import GlobalState
+from rlrun.tasks.simulator import Dynamics, Simulator
 from rlrun.training.control import loop
 from rlrun.training.control.action_values import ActionValues
 from rlrun.training.control.actor import GaussianActor, SoftmaxActor
-from rlrun.training.control.agent import Agent
+from rlrun.training.control.agent import Agent, Method
 from rlrun.training.control.config import AgentConfig
 from rlrun.training.control.estimates import Estimates
-from rlrun.training.control.evaluation import Evaluation, Interlude
+from rlrun.training.control.evaluation import Evaluation, Isolation
 from rlrun.training.control.log import EpisodeLog
-from rlrun.training.control.setup import ModelWorld, SimulatedWorld
+from rlrun.training.control.setup import AnyWorld, Features, ModelWorld, SimulatedWorld
 from rlrun.training.measures.scores import VALUE_LIMIT
 from rlrun.values import Array
 
-_METHODS = {Mode.ACTION_VALUES: ActionValues, Mode.DISCRETE_ACTOR: SoftmaxActor, Mode.CONTINUOUS_ACTOR: GaussianActor}
+_METHODS: dict[Mode, type[Method]] = {
+    Mode.ACTION_VALUES: ActionValues,
+    Mode.DISCRETE_ACTOR: SoftmaxActor,
+    Mode.CONTINUOUS_ACTOR: GaussianActor,
+}
 
 
 class Trial(ExitStack):
-    """Use it in a `with`, which closes its environments."""
+    """A new `agent`, with its `environment` and its `log`. Use it in a `with`, which closes its environments."""
 
-    def __init__(
-        self, config: AgentConfig, world: ModelWorld | SimulatedWorld, setting: Array, run: Run, watches_values: bool
-    ) -> None:
+    def __init__(self, config: AgentConfig, world: AnyWorld, setting: Array, run: Run, watches_values: bool) -> None:
         super().__init__()
-        self.config, self.world, self.run = config, world, run
-        exploration, target, options = config.exploration, config.target, config.options
-        self._steps = step_type(world.dimensions, config.masked_heads)
-        window = Window(target.n, target.sliding, self._steps, config.remembered_steps)
-        self._slots = 2 * (target.n + config.remembered_steps) + 3  # a step that ends an episode can fill two
-        self._features = world.features(self._slots + 1)
-        limit = VALUE_LIMIT * max(1.0, world.reward_scale, abs(options.initial_value), exploration.prior_scale)
-        estimates = Estimates(self._approximator(setting), exploration.heads, target.estimators, world.available, limit)
-        rng: Any = run.generator(Purpose.AGENT)
-        if not config.backend.use_numpy and "rng" not in exploration.reads:
-            rng = Uniforms(rng)
-        behavior = Behavior(exploration, world.states, len(world.actions), rng)
-        method = _METHODS[config.mode](config, world, estimates, behavior, window)
-        self.agent = Agent(config, estimates, behavior, window, method)
-        self.log = EpisodeLog(config.length, config.by_step, tuple(exploration.scheduled), world.marked, watches_values)
-        self._python_simulator = None
-        if isinstance(world, SimulatedWorld) and (world.holds_gil or config.backend.use_numpy):
-            self._python_simulator = world.simulator
-        self.environment = self._environment(
-            run.generator(Purpose.TRAJECTORY), range(self._slots), config.setup.max_steps
-        )
-        if self._python_simulator is not None and not world.holds_gil:  # a Gymnasium environment has seeded them
+        self.config = config
+        self.world = world
+        self.run = run
+
+        # A simulator's observations need a slot for as long as their steps are kept. An episode's last step fills two.
+        slots = 2 * (config.target.n + config.remembered_steps) + 3
+        self._evaluation_slots = range(slots, slots + 1)
+        self._features = world.features(self._evaluation_slots.stop)
+
+        self.agent = self._new_agent(setting)
+        scheduled = tuple(config.exploration.scheduled)
+        self.log = EpisodeLog(config.length, config.by_step, scheduled, world.marked, watches_values)
+        self.environment = self._open(run.generator(Purpose.TRAJECTORY), range(slots), config.setup.max_steps)
+        if self._python_simulator() is not None and not world.holds_gil:  # a Gymnasium environment has seeded them
             self.enter_context(GlobalState().seeded(run.generator(Purpose.GLOBALS)))
 
-    def _environment(self, rng: np.random.Generator, slots: range, max_steps: int) -> Environment:
-        opened: AbstractContextManager[Any] = self.world.open(self._features[MAIN], slots, rng)
-        source = self.enter_context(opened)
-        return Environment(source, self.config.setup.task.gamma, max_steps)
+    @property
+    def model_world(self) -> ModelWorld:
+        """The world, for code that only a finite task reaches."""
+        assert isinstance(self.world, ModelWorld)
+        return self.world
+
+    def train(self, points: Array, probes: loop.Probes, halt: Array) -> None:
+        """Go on training up to each point in turn, and there fill in the probes' curves."""
+        compiled(loop.run, self.config.backend.use_numpy)(self.agent, self.environment, self.log, points, probes, halt)
 
     def evaluation(self, episodes: int, recorded_steps: int = 0) -> Evaluation:
-        config, rng = self.config, self.run.generator(Purpose.EVALUATION)
-        slots, simulator = range(self._slots, self._slots + 1), self._python_simulator
+        """Return a probe that plays so many episodes in a second environment, which this opens."""
+        config = self.config
+        rng = self.run.generator(Purpose.EVALUATION)
+        simulator = self._python_simulator()
         if simulator is None:
-            environment = self._environment(rng, slots, config.evaluation_steps)
-            return Evaluation(config, environment, rng, self._steps, episodes, recorded_steps, interlude=None)
-        own_rng = rng.spawn(1)[0]
-        with simulator.global_state().set_aside(own_rng):  # even making an environment may draw random numbers
-            environment = self._environment(rng, slots, config.evaluation_steps)
-        twin: Any = environment.world
-        training: Any = self.environment.world
-        interlude = Interlude(simulator, twin.dynamics, training.dynamics, own_rng)
-        self.callback(interlude.end)  # in case an error cuts an evaluation short
-        return Evaluation(config, environment, rng, self._steps, episodes, recorded_steps, interlude)
+            environment = self._open(rng, self._evaluation_slots, config.evaluation_steps)
+            return Evaluation(config, environment, rng, episodes, recorded_steps, isolation=None)
 
-    def _approximator(self, setting: Array) -> Linear | Networks:
+        global_rng = rng.spawn(1)[0]
+        with simulator.global_state().set_aside(global_rng):  # even making an environment may draw random numbers
+            environment = self._open(rng, self._evaluation_slots, config.evaluation_steps)
+        isolation = Isolation(simulator, _dynamics_of(environment), _dynamics_of(self.environment), global_rng)
+        self.callback(isolation.end)  # in case an error cuts an evaluation short
+        return Evaluation(config, environment, rng, episodes, recorded_steps, isolation)
+
+    def _python_simulator(self) -> Simulator | None:
+        """The simulator, if it runs as Python and so can draw from the global generators."""
+        if isinstance(self.world, SimulatedWorld) and (self.world.holds_gil or self.config.backend.use_numpy):
+            return self.world.simulator
+        return None
+
+    def _open(self, rng: np.random.Generator, slots: range, max_steps: int) -> Environment:
+        features = self._features[MAIN]
+        opened: AbstractContextManager[SampledModel | EncodedSimulator] = self.world.open(features, slots, rng)
+        return Environment(self.enter_context(opened), self.config.setup.task.gamma, max_steps)
+
+    def _new_agent(self, setting: Array) -> Agent:
+        config = self.config
+        world = self.world
+        exploration = config.exploration
+        target = config.target
+        scale = max(1.0, world.reward_scale, abs(config.options.initial_value), exploration.prior_scale)
+        approximator = self._new_approximator(setting)
+        estimates = Estimates(approximator, exploration.heads, target.estimators, world.available, VALUE_LIMIT * scale)
+        behavior = Behavior(exploration, world.states, len(world.actions), self._agents_rng())
+        window = Window(target.n, target.sliding, config.step_type, config.remembered_steps)
+        method = _METHODS[config.mode](config, world, estimates, behavior, window)
+        return Agent(config, estimates, behavior, window, method)
+
+    def _agents_rng(self) -> RandomSource:
+        generator = self.run.generator(Purpose.AGENT)
+        if self.config.backend.use_numpy or "rng" in self.config.exploration.reads:
+            return generator
+        return Uniforms(generator)  # the same numbers, but faster
+
+    def _new_approximator(self, setting: Array) -> Linear | Networks:
         config = self.config
         if config.networks is None:
             return Linear(config.backend, self._features, config.shape, setting, self._initial_weights())
         initial = self._initial_outputs() if config.networks.network.hidden else self._initial_weights()
         return Networks(config.networks, self._features, setting, self.run.generator(Purpose.WEIGHTS), initial)
 
-    def _initial_outputs(self) -> Mapping[str, Array]:
+    def _initial_outputs(self) -> dict[str, Array]:
+        """What is added to the outputs of networks with a hidden layer."""
         options = self.config.options
-        return {"w": np.array(options.initial_value), "theta": np.log(options.initial_policy or 1)}
+        preferences = np.log(options.initial_policy) if options.initial_policy else np.array(0.0)
+        return {"w": np.array(options.initial_value), "theta": preferences}
 
-    def _initial_weights(self) -> Mapping[str, Array]:
-        config, update, initial = self.config, self.config.backend.update, dict[str, Any]()
-        options, actions = config.options, len(self.world.actions)
-        w, theta = (self._features[update.features_of(name)] for name in ("w", "theta"))
-        if start := config.setup.task.initial:
-            own = start(w.size * actions, self.run.generator(Purpose.WEIGHTS))
-            initial = {name: weights.reshape(-1, actions) for name, weights in own.items() if name in update.roles}
+    def _initial_weights(self) -> dict[str, Array]:
+        """The linear weights that do not start at 0, by field."""
+        options = self.config.options
+        initial = self._tasks_initial_weights()
         if options.initial_value:
-            initial["w"] = initial.get("w", 0) + options.initial_value * w.unit_weights(self.world.reached)[:, None]
+            initial["w"] = initial.get("w", 0) + options.initial_value * self._unit_weights("w")[:, None]
         if options.initial_policy:
-            initial["theta"] = np.outer(theta.unit_weights(self.world.reached), np.log(options.initial_policy))
-        if config.exploration.prior_scale:
+            initial["theta"] = np.outer(self._unit_weights("theta"), np.log(options.initial_policy))
+        if self.config.exploration.prior_scale:
             # A fixed linear prior added to weights that start at 0 is the same function as weights that start at it.
-            sd = config.exploration.prior_scale / np.sqrt(w.tilings)
-            priors = self.run.generator(Purpose.WEIGHTS).normal(0, sd, (config.members, w.size, actions))
-            initial["w"] = initial.get("w", 0) + priors
+            initial["w"] = initial.get("w", 0) + self._priors()
         return initial
 
-    def train(self, points: Array, probes: tuple[tuple[loop.Probe, Array], ...], halt: Array) -> None:
-        compiled(loop.run, self.config.backend.use_numpy)(self.agent, self.environment, self.log, points, probes, halt)
+    def _tasks_initial_weights(self) -> dict[str, Array]:
+        make_weights = self.config.setup.task.initial
+        if make_weights is None:
+            return {}
+        actions = len(self.world.actions)
+        by_field = make_weights(self._features_of("w").size * actions, self.run.generator(Purpose.WEIGHTS))
+        fields = self.config.backend.update.roles
+        return {name: weights.reshape(-1, actions) for name, weights in by_field.items() if name in fields}
+
+    def _unit_weights(self, field: str) -> Array:
+        """The weights that come closest to a value of 1 in every state."""
+        return self._features_of(field).unit_weights(self.world.reached)
+
+    def _priors(self) -> Array:
+        features = self._features_of("w")
+        sd = self.config.exploration.prior_scale / np.sqrt(features.tilings)
+        shape = (self.config.weight_sets, features.size, len(self.world.actions))
+        return self.run.generator(Purpose.WEIGHTS).normal(0, sd, shape)
+
+    def _features_of(self, field: str) -> Features:
+        return self._features[self.config.backend.update.features_of(field)]
+
+
+def _dynamics_of(environment: Environment) -> Dynamics:
+    assert isinstance(environment.world, EncodedSimulator)
+    return environment.world.dynamics

@@ -4,6 +4,7 @@ import copy
 import inspect
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -16,18 +17,21 @@ from rlrun.values import Array
 SAMPLES = 32
 MAX_NUMBERS = 3_000_000  # compared for one function, so that one with a huge memory gets fewer samples
 TOLERANCE = 1e-5  # wide enough for a user's float32 arrays
-NUDGE, NUDGES = 1e-12, 20  # far more than rounding can change an input, and how many times that is tried
+NUDGE = 1e-12  # far more than rounding can change an input
+NUDGES = 20  # how many times that is tried
 
-Arguments = tuple[Any, ...]
+UsersFunction = Callable[..., object]
+Call = Callable[..., None]  # it calls a user's function, and writes the result into its own arguments
+Arguments = tuple[object, ...]  # of a call
 Outcome = Array | Exception  # all the numbers in the arguments after a call, or what it raised
 
 
-def compare_compiled(function: Any, call: Callable[..., None], samples: Iterable[Arguments]) -> None:
-    """`call` is plain Python that calls the user's function, and writes the result into its first argument."""
+def compare_compiled(function: UsersFunction, call: Call, samples: Iterable[Arguments]) -> None:
+    """Refuse the user's `function` if `call`, which is plain Python, does something else once it is compiled."""
     compare(function, call, compiled(call), _if_it_compiles(call, samples))
 
 
-def _if_it_compiles(call: Callable[..., None], samples: Iterable[Arguments]) -> Iterator[Arguments]:
+def _if_it_compiles(call: Call, samples: Iterable[Arguments]) -> Iterator[Arguments]:
     """The compiler's refusal says more than a difference would, and so comes first."""
     for index, arguments in enumerate(samples):
         if index == 0 and not _runs_compiled(call, arguments):
@@ -35,7 +39,7 @@ def _if_it_compiles(call: Callable[..., None], samples: Iterable[Arguments]) -> 
         yield arguments
 
 
-def _runs_compiled(call: Callable[..., None], arguments: Arguments) -> bool:
+def _runs_compiled(call: Call, arguments: Arguments) -> bool:
     try:
         compiled(call)(*copy.deepcopy(arguments))
     except Exception:
@@ -43,7 +47,7 @@ def _runs_compiled(call: Callable[..., None], arguments: Arguments) -> bool:
     return True
 
 
-def compare(function: Any, python: Callable[..., None], machine: Callable[..., None], samples: Iterable[Any]) -> None:
+def compare(function: UsersFunction, python: Call, machine: Call, samples: Iterable[Arguments]) -> None:
     """Refuse the user's `function` if its two forms leave different numbers in some sample of arguments.
 
     Python works on the sample itself, so the next sample can go on from there. The machine code starts from a copy each
@@ -60,28 +64,31 @@ def compare(function: Any, python: Callable[..., None], machine: Callable[..., N
             expected = _outcome(python, arguments)
             if not _agree(expected, found) and not _hinges_on_rounding(python, before, expected):
                 raise mistake(function, _complaint(expected, found))
-            compared += np.size(expected)  # type: ignore[arg-type]
+            if isinstance(expected, np.ndarray):
+                compared += expected.size
             if compared > MAX_NUMBERS:
                 return
 
 
-def _outcome(call: Callable[..., None], arguments: Arguments) -> Outcome:
+def _outcome(call: Call, arguments: Arguments) -> Outcome:
     try:
         call(*arguments)
     except Exception as error:
         return error
-    return np.concatenate([np.asarray(part, float).ravel() for part in _numbers_in(arguments, set())])
+    parts = [np.asarray(part, float).ravel() for part in _numbers_in(arguments, seen=set())]
+    return np.concatenate(parts)
 
 
-def _numbers_in(value: Any, seen: set[int]) -> Iterator[Any]:
-    """The numbers and arrays that a call can change."""
+def _numbers_in(value: object, seen: set[int]) -> Iterator[float | np.generic | Array]:
+    """The numbers and arrays that a call can change. `seen` has the ids of the objects that were searched already."""
     if isinstance(value, int | float | np.number | np.bool_):
         yield value
     elif isinstance(value, np.ndarray):
-        if value.dtype.kind in "biuf":
+        if value.dtype.kind in "biuf":  # truth values, whole numbers or floats
             yield value
-        for field in value.dtype.names or ():
-            yield value[field]
+        elif value.dtype.names is not None:  # records, such as steps
+            for field in value.dtype.names:
+                yield value[field]
     elif isinstance(value, np.random.Generator):
         yield copy.deepcopy(value).random()  # differs if one form drew more numbers
     elif id(value) not in seen:
@@ -90,7 +97,7 @@ def _numbers_in(value: Any, seen: set[int]) -> Iterator[Any]:
             yield from _numbers_in(part, seen)
 
 
-def _parts_of(value: Any) -> Iterable[Any]:
+def _parts_of(value: object) -> Iterable[object]:
     if isinstance(value, tuple | list):
         return value
     if isinstance(value, dict):
@@ -112,14 +119,14 @@ def _are_close(expected: Array, found: Array) -> Array:
     return np.isclose(found, expected, rtol=TOLERANCE, atol=TOLERANCE, equal_nan=True)
 
 
-def _hinges_on_rounding(python: Callable[..., None], arguments: Arguments, expected: Outcome) -> bool:
+def _hinges_on_rounding(python: Call, arguments: Arguments, expected: Outcome) -> bool:
     """Whether Python itself gives another result once the inputs' last digits change, as at a tie or in chaos."""
     if _sorts_ties(python, copy.deepcopy(arguments)):
         return True
     rng = np.random.default_rng(0)
     for _ in range(NUDGES):
         nudged = copy.deepcopy(arguments)
-        for part in _numbers_in(nudged, set()):
+        for part in _numbers_in(nudged, seen=set()):
             if isinstance(part, np.ndarray) and part.dtype == float:
                 part *= 1 + NUDGE * rng.uniform(-1, 1, part.shape)
         if not _agree(expected, _outcome(python, nudged)):
@@ -127,11 +134,11 @@ def _hinges_on_rounding(python: Callable[..., None], arguments: Arguments, expec
     return False
 
 
-def _sorts_ties(python: Callable[..., None], arguments: Arguments) -> bool:
-    """NumPy's argsort orders ties as the CPU pleases, and no nudge can part zeros or whole numbers."""
+def _sorts_ties(python: Call, arguments: Arguments) -> bool:
+    """Whether `argsort` meets ties, which it orders as the CPU pleases. No nudge can part zeros or whole numbers."""
     has_ties: list[bool] = []
 
-    def watch(frame: Any, event: str, callee: Any) -> None:
+    def watch(frame: FrameType, event: str, callee: Any) -> None:
         if event == "c_call" and callee.__name__ == "argsort":
             values = callee.__self__
             has_ties.append(len(np.unique(values)) < values.size)
@@ -148,9 +155,11 @@ def _sorts_ties(python: Callable[..., None], arguments: Arguments) -> bool:
 def _complaint(expected: Outcome, found: Outcome) -> str:
     if isinstance(expected, np.ndarray) and isinstance(found, np.ndarray) and len(expected) == len(found):
         first = np.argmin(_are_close(expected, found))
-        in_python, when_compiled = f"gives {expected[first]:.8g}", f"gives {found[first]:.8g}"
+        in_python = f"gives {expected[first]:.8g}"
+        when_compiled = f"gives {found[first]:.8g}"
     else:
-        in_python, when_compiled = _described(expected), _described(found)
+        in_python = _described(expected)
+        when_compiled = _described(found)
     return (
         f"does not do the same when it is compiled. On a sample input, Python {in_python} where the compiled code "
         f"{when_compiled}. Nothing was run. Write it in another way, or use engine=numpy, which runs it as Python."

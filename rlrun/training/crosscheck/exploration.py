@@ -18,6 +18,8 @@ VISITED_STATES = 3  # so few that a memory sees each of them many times
 
 
 class Situation(NamedTuple):
+    """Made-up values for all the inputs that any exploration can read of a state."""
+
     state: int
     q: Array
     greedy: Array
@@ -29,16 +31,21 @@ class Situation(NamedTuple):
 
 
 class Sample:
-    """A step for the memory to observe, and then the inputs of the state that it leads to."""
+    """A step for the memory to observe, and then the inputs of the state that it leads to. The first has no step."""
 
     vectors: Constant[dict[str, Array]]
 
     def __init__(self, steps: Array, state: int, vectors: dict[str, Array]) -> None:
-        self.steps, self.state, self.vectors = steps, state, vectors
+        self.steps = steps
+        self.state = state
+        self.vectors = vectors
 
 
 def check_exploration(exploration: Exploration, mode: Mode, states: int, actions: int, allowed: Array | None) -> None:
-    """`states` is 0 on a simulator. `allowed` says which actions each state has, or is None if all have all."""
+    """Refuse a user's exploration that does something else when it is compiled.
+
+    `states` is 0 on a simulator. `allowed` says which actions each state has, or is None if all have all.
+    """
     if exploration.is_users:
         call = _continuous if mode is Mode.CONTINUOUS_ACTOR else _discrete
         compare_compiled(exploration.function, call, _samples(exploration, mode, states, actions, allowed))
@@ -55,12 +62,10 @@ def _continuous(out: Array, behavior: Behavior, sample: Sample) -> None:
 
 
 def _after_step(behavior: Behavior, sample: Sample) -> Situation:
-    if len(sample.steps):
-        behavior.observe(sample.steps[0])
-        behavior.steps += 1
-        if sample.steps[0].ended:
-            behavior.end_episode()
-    return Situation(sample.state, **{name: vector.copy() for name, vector in sample.vectors.items()})
+    if len(sample.steps) > 0:
+        behavior.advance(sample.steps[0])
+    copies = {name: vector.copy() for name, vector in sample.vectors.items()}
+    return Situation(sample.state, **copies)
 
 
 def _samples(
@@ -69,9 +74,11 @@ def _samples(
     rng = np.random.default_rng(0)
     behavior = Behavior(exploration, states, actions, np.random.default_rng(1))
     if allowed is None:
-        allowed = np.ones((states or VISITED_STATES, actions), bool)
+        rows = states if states > 0 else VISITED_STATES
+        allowed = np.ones((rows, actions), bool)
     visited = rng.choice(np.flatnonzero(allowed.any(axis=1)), VISITED_STATES)
-    steps = np.zeros(0, step_type(actions if mode is Mode.CONTINUOUS_ACTOR else 0))
+    dimensions = actions if mode is Mode.CONTINUOUS_ACTOR else 0
+    steps = np.zeros(0, step_type(dimensions))
     state = int(visited[0])
     for _ in range(SAMPLES):
         yield np.zeros((2, actions)), behavior, Sample(steps, state, _vectors(mode, allowed[state], rng))
@@ -98,9 +105,13 @@ def _vectors(mode: Mode, allowed: Array, rng: np.random.Generator) -> dict[str, 
 
 
 def _fill_step(step: Step, state: int, next_state: int, allowed: Array, rng: np.random.Generator) -> None:
-    step.state, step.action = state, rng.choice(np.flatnonzero(allowed))
-    step.pi, step.mu = rng.uniform(0.1, 1, 2)
+    step.state = state
+    step.action = rng.choice(np.flatnonzero(allowed))
+    step.pi = rng.uniform(0.1, 1)
+    step.mu = rng.uniform(0.1, 1)
     step.reward = rng.normal()
     step.ended = rng.random() < 0.15
-    step.next_state, step.restart = END if step.ended else next_state, next_state
-    step.gamma, step.gamma_next = 0.9, 0.0 if step.ended else 0.9
+    step.next_state = END if step.ended else next_state
+    step.restart = next_state
+    step.gamma = 0.9
+    step.gamma_next = 0.0 if step.ended else 0.9

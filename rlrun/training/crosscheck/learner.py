@@ -18,16 +18,18 @@ FEATURES = WIDTH + 3  # a whole SIMD vector, and a rest
 
 
 def check_learner(backend: Backend, settings: Array) -> None:
-    """A learner must be pure in every engine. Only a compiled one has two forms to compare."""
+    """Refuse a user's learner that is not pure, or that does something else when it is compiled."""
     update = backend.update
     if not is_users(update.function):
         return
-    refuse_hidden_state(update, None if backend.use_numpy else backend.program)
-    if not backend.use_numpy:
-        layout = Layout(update, dict.fromkeys(update.feature_sets, FEATURES), NUMBERS)
-        python = NumpyKernel(layout)
-        machine = CalledKernel(array_kernel(backend.program, layout))
-        compare(update.function, python, machine, _samples(layout, settings, python))
+    if backend.use_numpy:  # then it has no second form to compare with
+        refuse_hidden_state(update, None)
+        return
+    refuse_hidden_state(update, backend.program)
+    layout = Layout(update, dict.fromkeys(update.feature_sets, FEATURES), NUMBERS)
+    python = NumpyKernel(layout)
+    machine = CalledKernel(array_kernel(backend.program, layout))
+    compare(update.function, python, machine, _samples(layout, settings, python))
 
 
 def _samples(layout: Layout, settings: Array, python: NumpyKernel) -> Iterator[Arguments]:
@@ -36,12 +38,13 @@ def _samples(layout: Layout, settings: Array, python: NumpyKernel) -> Iterator[A
     for index in range(SAMPLES):
         lowest = -1 if index % 2 else 0  # a field that sums squares must not be negative
         state = rng.uniform(lowest, 1, layout.state_size)
-        row, next_row = (rng.uniform(lowest, 1, size) for size in (layout.row_size, layout.next_row_size))
+        row = rng.uniform(lowest, 1, layout.row_size)
+        next_row = rng.uniform(lowest, 1, layout.next_row_size)
         numbers = np.array([_number(name, rng) for name in layout.numbers])
         others = (rng.choice(settings), numbers, row, next_row, *extents)
-        trial = state.copy()
-        python(trial, *others)
-        if np.isfinite(trial).all():  # otherwise no run could be in this state and go on
+        after_step = state.copy()
+        python(after_step, *others)
+        if np.isfinite(after_step).all():  # otherwise no run could be in this state and go on
             yield state, *others
 
 
@@ -50,4 +53,5 @@ def _number(name: str, rng: np.random.Generator) -> float:
         return rng.normal()
     if name in ("gamma", "gamma_next", "rho", "pi", "rho_in", "pi_in") and rng.random() < 0.2:
         return 0.0
-    return rng.uniform(0.1, 2 if name in ("rho", "rho_in") else 1)
+    highest = 2 if name in ("rho", "rho_in") else 1
+    return rng.uniform(0.1, highest)

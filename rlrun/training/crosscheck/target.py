@@ -15,16 +15,19 @@ from rlrun.training.crosscheck.compare import SAMPLES, Arguments, compare_compil
 from rlrun.values import END, Array
 
 LONGEST_WINDOW = 10
-Q, Q_FROZEN, Q_NEXT, Q_NEXT_ONLINE, Q_OTHER, PI_NEXT = range(6)
+# The kinds of row. Those of the next state come last.
+KINDS = 6
+Q, Q_FROZEN, Q_NEXT, Q_NEXT_ONLINE, Q_OTHER, PI_NEXT = range(KINDS)
 
 
-class Estimates:
-    """`rows` is steps × the six kinds of row × actions."""
+class _MadeUpValues:
+    """Every kind of value that a target can read. `rows` is steps × kinds × actions."""
 
     actions: Constant[int]
 
     def __init__(self, rows: Array) -> None:
-        self.rows, self.actions = rows, rows.shape[2]
+        self.rows = rows
+        self.actions = rows.shape[2]
 
     def q(self, time: int) -> Array:
         return self.rows[time, Q].copy()
@@ -49,13 +52,17 @@ class Estimates:
 
 
 def check_target(target: Target, actions: int) -> None:
+    """Refuse a user's target that does something else when it is compiled."""
     if target.is_users:
         compare_compiled(target.function, _call, _samples(target, actions))
 
 
-def _call(numbers: Array, rows: Array, target: Target, window: Window, estimates: Estimates) -> None:
-    result = target(Steps(window, 0, estimates))
-    numbers[0], numbers[1], numbers[2] = result.reward, result.discount, result.steps
+def _call(numbers: Array, rows: Array, target: Target, window: Window, values: _MadeUpValues) -> None:
+    """Call the target, and write all of its result into `numbers` and `rows`."""
+    result = target(Steps(window, 0, values))
+    numbers[0] = result.reward
+    numbers[1] = result.discount
+    numbers[2] = result.steps
     if isinstance(result, Return):
         numbers[3] = result.rho
         return
@@ -77,13 +84,15 @@ def _samples(target: Target, actions: int) -> Iterator[Arguments]:
         window = _window(n, length, actions, rng)
         if terminates:
             last = window[length - 1]
-            last.ended, last.next_state, last.gamma_next = True, END, 0.0
+            last.ended = True
+            last.next_state = END
+            last.gamma_next = 0.0
             rows[-1, Q_NEXT:] = 0
-        yield np.zeros(4), np.zeros((2, actions)), target, window, Estimates(rows)
+        yield np.zeros(4), np.zeros((2, actions)), target, window, _MadeUpValues(rows)
 
 
 def _rows(length: int, actions: int, rng: np.random.Generator) -> Array:
-    rows = rng.normal(0, 2, (length, PI_NEXT + 1, actions))
+    rows = rng.normal(0, 2, (length, KINDS, actions))
     if rng.random() < 0.3:
         rows = rows.round()  # with ties
     for row in rows:
@@ -92,10 +101,11 @@ def _rows(length: int, actions: int, rng: np.random.Generator) -> Array:
 
 
 def _window(n: int, length: int, actions: int, rng: np.random.Generator) -> Window:
-    window = Window(n, True, step_type())
+    window = Window(n, sliding=True, step_type=step_type())
     steps = window.steps[:length]
     steps["action"], steps["next_action"] = rng.integers(0, actions, (2, length))
-    steps["pi"] = rng.random(length) * (rng.random(length) < 0.8)
+    steps["pi"] = rng.random(length)
+    steps["pi"][rng.random(length) >= 0.8] = 0.0  # the target policy never takes some actions
     steps["mu"] = rng.uniform(0.1, 1, length)
     steps["reward"] = rng.normal(0, 1, length)
     steps["gamma_next"] = 0.9

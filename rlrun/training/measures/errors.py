@@ -1,48 +1,34 @@
-"""RMSVE and RMSPBE. For linear values each is a norm ‖R(w, −1)‖."""
+"""Measuring an error in prediction, from linear weights or from values. Each measures many snapshots at once."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from rlrun.tasks.exact import ExactValues
 from rlrun.values import Array
 
-RANK_TOLERANCE = 1e-10
-_BAND = 128
-
-
-def _rmsve_rows(X: Array, answer: ExactValues, weights: Array) -> Array:
-    return np.sqrt(weights)[:, None] * np.column_stack([X, answer.v])
-
-
-def _rmspbe_rows(X: Array, answer: ExactValues, weights: Array) -> Array:
-    """The weighted Bellman errors, projected onto what the features can express."""
-    root = np.sqrt(weights)[:, None]
-    basis, singular, _ = np.linalg.svd(root * X, full_matrices=False)
-    basis = basis[:, singular > RANK_TOLERANCE * singular[0]]
-    return basis.T @ (root * np.column_stack([X - answer.P @ X, answer.r]))
-
-
-ERRORS = {"rmsve": ("RMSVE", _rmsve_rows), "rmspbe": ("RMSPBE", _rmspbe_rows)}
+RANK_TOLERANCE = 1e-10  # a singular value that is this small beside the largest counts as 0
+_BAND = 128  # rows of R
 
 
 @dataclass(frozen=True)
 class ErrorOfWeights:
+    """An error of linear values, as the norm ‖R(w, −1)‖, where (w, −1) is the weights with −1 appended."""
+
     R: Array  # upper-triangular, with no more rows than columns
 
     @classmethod
-    def of(cls, name: str, features: Array, answer: ExactValues, d: Array) -> "ErrorOfWeights":
-        return cls(
-            np.asarray(np.linalg.qr(ERRORS[name][1](features[answer.states], answer, answer.weights(d)), mode="r"))
-        )
+    def of(cls, rows: Array) -> "ErrorOfWeights":
+        """Return the error ‖rows (w, −1)‖. A QR factorisation gives the same norm from far fewer numbers."""
+        return cls(np.asarray(np.linalg.qr(rows, mode="r")))
 
     @property
     def square(self) -> Array:
+        """R, with rows of zeros to make it square."""
         side = self.R.shape[1]
         return np.vstack([self.R, np.zeros((side - len(self.R), side))])
 
     def __call__(self, w: Array) -> Array:
-        """For each row of weights."""
+        """Return the error of each row of weights."""
         squares = np.zeros(w.shape[:-1])
         for first in range(0, len(self.R), _BAND):  # band by band, to skip most of the zeros
             band = self.R[first : first + _BAND, first:]
@@ -53,11 +39,16 @@ class ErrorOfWeights:
 
 @dataclass(frozen=True)
 class ErrorOfValues:
-    """RMSVE, from the values of some states."""
+    """The RMSVE over some states, given their true values and how much each one counts."""
 
     states: Array
     true: Array
     weights: Array
 
     def __call__(self, values: Array) -> Array:
+        """Return the error of each row, which has the values of just those states."""
         return np.sqrt(np.square(values - self.true) @ self.weights)
+
+    def of_all_states(self, values: Array) -> Array:
+        """Return the error of each row, which has the values of all the task's states."""
+        return self(values[:, self.states])

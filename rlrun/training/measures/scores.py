@@ -13,31 +13,52 @@ ERROR_LIMIT = 1e6  # in prediction, on the RMSVE: times the larger of 1 and its 
 VALUE_LIMIT = 1e9  # in control, on any value: times the largest of 1, a reward and an initial value
 
 
+class SettingScores(NamedTuple):
+    """One metric's curve and scores, for one setting in one run."""
+
+    curve: Array
+    auc: float  # the area under the curve, as the metric's mean over the whole run
+    final: float  # its mean over the last `final_share` of the run
+
+
 class Scores(NamedTuple):
-    """One metric, with a row for each setting in one run."""
+    """One metric's curves and scores in one run. Each field is that of `SettingScores`, with a row for each setting."""
 
     curve: Array
     auc: Array
     final: Array
 
-    def with_divergence(self, points: Array, last_sound: Array, higher_is_better: bool = False) -> "Scores":
-        """A run that was sound only up to some time gets the worst score, and so do its curve's later points."""
-        if (diverged := last_sound < np.inf).any():
-            worst = -np.inf if higher_is_better else np.inf
-            self.curve[points > last_sound[:, None]] = self.auc[diverged] = self.final[diverged] = worst
-        return self
+    @classmethod
+    def blank(cls, settings: int, points: int) -> "Scores":
+        """Return zeros, to be filled in."""
+        return cls(np.zeros((settings, points)), np.zeros(settings), np.zeros(settings))
+
+    def mark_diverged(self, points: Array, last_sound: Array, higher_is_better: bool = False) -> None:
+        """Give the worst scores to each setting that diverged, and to its curve's points from then on.
+
+        `last_sound` has, for each setting, the last time before it diverged, or inf if it never did.
+        """
+        diverged = last_sound < np.inf
+        if not diverged.any():
+            return
+        worst = -np.inf if higher_is_better else np.inf
+        self.curve[points > last_sound[:, None]] = worst
+        self.auc[diverged] = worst
+        self.final[diverged] = worst
 
 
 def points_every(every: int, length: int) -> Array:
+    """Return the multiples of `every` that are below `length`, and then `length` itself."""
     return np.append(np.arange(every, length, every), length)
 
 
 def thinned(points: int, size: int, limit: int) -> Array:
-    """The indices of evenly spaced points, with the last, at which `size` numbers each come to about the limit."""
+    """Return the indices of evenly spaced points, so few that keeping `size` numbers at each comes to about `limit`."""
     stride = math.ceil(points * size / limit)
-    return np.arange((points - 1) % stride, points, stride)
+    first = (points - 1) % stride  # so that the last point is kept
+    return np.arange(first, points, stride)
 
 
 def final_count(count: int, share: float) -> int:
-    """How many of a run's last measurements `final` averages."""
+    """Return how many of a run's last measurements `final` averages."""
     return max(1, int(count * share + 1e-9))

@@ -1,1 +1,5 @@
-"""Prediction: the loop of a shared trajectory, from which every setting of a grid learns."""
+"""Prediction: the loop of a shared trajectory, from which every setting of a grid learns.
+
+Start with problem.py. A run's steps come from trajectory.py, and stream.py makes them into transitions. The settings
+then learn from those side by side in lanes.py, or one at a time in snapshots.py.
+"""

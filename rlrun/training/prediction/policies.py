@@ -1,6 +1,6 @@
 """A prediction task's policies: what an exploration can read of them, and what each target policy makes of a step."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,32 +14,53 @@ from rlrun.tasks.task import PredictionTask, SimulatedPrediction
 from rlrun.values import END, Array
 
 
+class Policies(Protocol):
+    """A task's policies. Each method returns a new vector, which an exploration is free to change."""
+
+    def target(self, state: int) -> Array:
+        """Return the target policy's probabilities in a state."""
+
+    def behavior(self, state: int) -> Array:
+        """Return the probabilities of the task's own behaviour policy in a state."""
+
+    def allowed(self, state: int) -> Array:
+        """Return which actions a state has."""
+
+
 class Situation(NamedTuple):
-    policies: Any
+    """What an exploration can read of one state in prediction."""
+
+    policies: Policies
     state: int
 
     @property
     def greedy(self) -> Array:
-        """The target policy stands in for the greedy one."""
+        """The target policy's probabilities, which stand in for the greedy policy."""
         return self.policies.target(self.state)
 
     @property
     def behavior(self) -> Array:
+        """The probabilities of the task's own behaviour policy."""
         return self.policies.behavior(self.state)
 
     @property
     def allowed(self) -> Array:
+        """Which actions the state has."""
         return self.policies.allowed(self.state)
 
 
 class TabulatedPolicies:
-    """With several target policies, the target is the mean of those that are active in a state."""
+    """A finite task's `Policies`. With several target policies, the target is the mean of those that have the state."""
 
     def __init__(self, task: PredictionTask) -> None:
-        members = np.array([question.members() for question in task.target_policies])
-        total = sum(question.policy * question.members()[:, None] for question in task.target_policies)
-        self._target = np.ascontiguousarray(total / np.maximum(members.sum(axis=0), 1)[:, None])
-        self._behavior, self._allowed = np.ascontiguousarray(task.behavior, float), task.model.allowed
+        total = np.zeros(task.model.shape)
+        count = np.zeros(len(total))
+        for policy in task.target_policies:
+            total += policy.policy * policy.members()[:, None]
+            count += policy.members()
+        self._target = total / np.maximum(count, 1)[:, None]
+        self._behavior = np.ascontiguousarray(task.behavior, float)
+        self._allowed = task.model.allowed
 
     def target(self, state: int) -> Array:
         return self._target[state].copy()
@@ -52,50 +73,75 @@ class TabulatedPolicies:
 
 
 class ObservingPolicies:
-    """A simulator's policies. They are asked only about its current state."""
+    """A simulator's `Policies`. They are asked only about its current state, so they ignore `state`."""
 
     def __init__(self, task: SimulatedPrediction, dynamics: Dynamics) -> None:
-        self.dynamics, self.epsilon = dynamics, float(task.behavior_epsilon)
-        self._target, self._behavior = task.target_policy, task.behavior_policy or task.target_policy
+        self.dynamics = dynamics
+        self.epsilon = float(task.behavior_epsilon)
+        self._target = task.target_policy
+        self._behavior = task.behavior_policy or task.target_policy
 
     def target(self, state: int) -> Array:
         return _checked(self._target(self.dynamics.observation))
 
     def behavior(self, state: int) -> Array:
-        return epsilon_greedy(_checked(self._behavior(self.dynamics.observation)), self.allowed(state), self.epsilon)
+        probabilities = _checked(self._behavior(self.dynamics.observation))
+        return epsilon_greedy(probabilities, self.allowed(state), self.epsilon)
 
     def allowed(self, state: int) -> Array:
         return np.ones(len(self.target(state)), bool)
 
 
-def _checked(probabilities: Array) -> Array:
-    found = 1.0 * probabilities
-    if not (found.min() >= 0 and abs(found.sum() - 1) <= SUM_TOLERANCE):
+def _checked(given: Array) -> Array:
+    probabilities = 1.0 * given  # a new vector of floats
+    if not (probabilities.min() >= 0 and abs(probabilities.sum() - 1) <= SUM_TOLERANCE):
         raise InputError("A simulator's policy must give probabilities of at least 0 that sum to 1, in every state.")
-    return found
+    return probabilities
 
 
-class TabulatedQuestion:
-    """One target policy of a finite task. Each table has an entry for each state, and a last one for no state."""
+class StreamPolicy(Protocol):
+    """One target policy, as its stream of transitions sees it."""
 
-    def __init__(self, task: PredictionTask, question: TargetPolicy, emphasis: Array) -> None:
-        self.members, self.bonuses = question.states, question.arrival_reward
-        self.policy, self.no_state = np.ascontiguousarray(question.policy, float), len(question.policy)
-        self.interest = np.append(np.ones(self.no_state) if task.interest is None else task.interest, 0.0)
-        self.emphasis = emphasis
+    no_state: int  # the number of a next state whose features are all 0
 
     def contains(self, state: int) -> bool:
-        return self.members is None or self.members[state]
+        """Return whether this is one of the policy's states."""
 
     def pi(self, step: Step) -> float:
-        return self.policy[step.state, step.action]
+        """Return the probability that the policy gives to a step's action."""
 
     def reward(self, step: Step) -> float:
-        return (
-            step.reward
-            if self.bonuses is None or step.next_state == END
-            else step.reward + self.bonuses[step.next_state]
-        )
+        """Return a step's reward, with whatever this policy adds for arriving in the next state."""
+
+    def interest_in(self, state: int) -> float:
+        """Return a state's interest."""
+
+    def emphasis_in(self, state: int) -> float:
+        """Return a state's exact emphasis, or 0 where that is not known."""
+
+
+class TabulatedTargetPolicy:
+    """A finite task's `StreamPolicy`."""
+
+    def __init__(self, task: PredictionTask, policy: TargetPolicy, emphasis: Array) -> None:
+        self.states = policy.states
+        self.arrival_reward = policy.arrival_reward
+        self.probabilities = np.ascontiguousarray(policy.policy, float)
+        self.emphasis = emphasis
+        self.no_state = len(policy.policy)
+        interest = np.ones(self.no_state) if task.interest is None else task.interest
+        self.interest = np.append(interest, 0.0)  # the last entry is for `no_state`
+
+    def contains(self, state: int) -> bool:
+        return self.states is None or self.states[state]
+
+    def pi(self, step: Step) -> float:
+        return self.probabilities[step.state, step.action]
+
+    def reward(self, step: Step) -> float:
+        if self.arrival_reward is None or step.next_state == END:
+            return step.reward
+        return step.reward + self.arrival_reward[step.next_state]
 
     def interest_in(self, state: int) -> float:
         return self.interest[state]
@@ -104,7 +150,9 @@ class TabulatedQuestion:
         return self.emphasis[state]
 
 
-class SimulatedQuestion:
+class SimulatedTargetPolicy:
+    """A simulator's one `StreamPolicy`, which takes each step as it comes."""
+
     no_state = END
 
     def contains(self, state: int) -> bool:

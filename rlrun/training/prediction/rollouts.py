@@ -1,6 +1,6 @@
-"""What stands in for exact answers on a simulator: a sample of the behaviour's states, and returns from them."""
+"""What stands in for exact values on a simulator: a sample of the behaviour's states, and returns from them."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from rlrun.errors import InputError
 from rlrun.experience.step import draw
 from rlrun.notices import notify
 from rlrun.seeds import Purpose, Run
+from rlrun.tasks.simulator import Equations
 from rlrun.tasks.task import SimulatedPrediction
 from rlrun.training.measures.errors import ErrorOfValues
 from rlrun.training.prediction.policies import ObservingPolicies
@@ -24,66 +25,99 @@ _ENDLESS = (
 
 
 class Sample(NamedTuple):
+    """The observations of the states that are measured, and the error against their true values."""
+
     observations: Array
     error: ErrorOfValues
 
 
 def measured_sample(task: SimulatedPrediction, max_steps: int, use_numpy: bool) -> Sample:
-    """It depends on no seed, so that all runs are measured alike."""
-    count, rng = task.measured_states, Run(0, 0).generator(Purpose.MODEL)
-    with task.simulator.open(rng) as opened:
-        dynamics: Any = opened
+    """Pick the states to measure, and find their true values. No seed plays a part, so all runs are measured alike."""
+    count = task.measured_states
+    rng = Run(0, 0).generator(Purpose.MODEL)
+    with task.simulator.open(rng) as dynamics:
+        assert isinstance(dynamics, Equations)  # only these can be put back into a state
         rollouts = Rollouts(task, dynamics, rng, max_steps)
-        states, observations = np.zeros((count, len(dynamics.state))), np.zeros((count, len(dynamics.observation)))
-        compiled(Rollouts.visit, use_numpy)(rollouts, states, observations)
+        states = np.zeros((count, len(dynamics.state)))
+        observations = np.zeros((count, len(dynamics.observation)))
+        compiled(Rollouts.pick_states, use_numpy)(rollouts, states, observations)
+        values = _true_values(rollouts, states, task.rollouts, use_numpy)
+    error = ErrorOfValues(states=np.arange(count), true=values, weights=np.full(count, 1 / count))
+    return Sample(observations, error)
 
-        def returns() -> Array:
-            compiled(Rollouts.follow_target, use_numpy)(rollouts, states, found := np.zeros(count))
-            return found
 
-        values = returns()
-        if (gaps := returns() - values).any():
-            values += (gaps + sum(returns() - values for _ in range(task.rollouts - 2))) / task.rollouts
-            notify(
-                f"Returns are random here, so each true value is the mean of {task.rollouts:,}. Even perfect weights "
-                f"would show an RMSVE of about {np.sqrt(np.mean(gaps**2) / 2 / task.rollouts):.2g}. "
-                "More rollouts lower that."
-            )
-    return Sample(observations, ErrorOfValues(np.arange(count), values, np.full(count, 1 / count)))
+def _true_values(rollouts: "Rollouts", states: Array, count: int, use_numpy: bool) -> Array:
+    """Each state's mean return over `count` rollouts, or its only return if the first two rollouts agree everywhere."""
+
+    def roll_out() -> Array:
+        returns = np.zeros(len(states))
+        compiled(Rollouts.fill_returns, use_numpy)(rollouts, states, returns)
+        return returns
+
+    first = roll_out()
+    gaps = roll_out() - first
+    if not gaps.any():
+        return first
+    later_gaps = sum(roll_out() - first for _ in range(count - 2))
+    noise = np.sqrt(np.mean(gaps**2) / 2 / count)
+    notify(
+        f"Returns are random here, so each true value is the mean of {count:,}. Even perfect weights "
+        f"would show an RMSVE of about {noise:.2g}. More rollouts lower that."
+    )
+    return first + (gaps + later_gaps) / count
 
 
 class Rollouts:
-    def __init__(self, task: SimulatedPrediction, dynamics: Any, rng: np.random.Generator, max_steps: int) -> None:
-        self.dynamics, self.policies, self.rng = dynamics, ObservingPolicies(task, dynamics), rng
-        self.gamma, self.max_steps = float(task.gamma), max_steps
+    """Follows a simulator's policies, with no learning."""
 
-    def visit(self, states: Array, observations: Array) -> None:
+    def __init__(
+        self, task: SimulatedPrediction, dynamics: Equations, rng: np.random.Generator, max_steps: int
+    ) -> None:
+        self.dynamics = dynamics
+        self.policies = ObservingPolicies(task, dynamics)
+        self.rng = rng
+        self.gamma = float(task.gamma)
+        self.max_steps = max_steps
+
+    def pick_states(self, states: Array, observations: Array) -> None:
+        """Follow the behaviour, and at random gaps fill in the next row of `states` and of `observations`."""
         self.dynamics.reset()
-        length = 0
+        episode_length = 0
         for index in range(len(states)):
-            for _ in range(1 + int(self.rng.random() * SAMPLE_GAP)):
-                pi, mu = self.policies.target(0), self.policies.behavior(0)
-                if ((pi > 0) & (mu == 0)).any():
-                    raise InputError(
-                        "The target policy takes an action that the behaviour never does, so its value cannot be "
-                        "learned. Give it a probability above 0 there, as behavior_epsilon does."
-                    )
-                length += 1
-                if self.dynamics.step(draw(mu, self.rng))[1] or length == self.max_steps:
+            gap = 1 + int(self.rng.random() * SAMPLE_GAP)
+            for _ in range(gap):
+                _reward, terminated, _truncated = self.dynamics.step(self._behavior_action())
+                episode_length += 1
+                if terminated or episode_length == self.max_steps:
                     self.dynamics.reset()
-                    length = 0
-            states[index], observations[index] = self.dynamics.state, self.dynamics.observation
+                    episode_length = 0
+            states[index] = self.dynamics.state
+            observations[index] = self.dynamics.observation
 
-    def follow_target(self, states: Array, returns: Array) -> None:
+    def fill_returns(self, states: Array, returns: Array) -> None:
+        """Follow the target policy once from each of the states, and fill in its return."""
         for index in range(len(states)):
             self.dynamics.state[:] = states[index]
             returns[index] = self._return()
 
+    def _behavior_action(self) -> int:
+        pi = self.policies.target(0)
+        mu = self.policies.behavior(0)
+        if ((pi > 0) & (mu == 0)).any():
+            raise InputError(
+                "The target policy takes an action that the behaviour never does, so its value cannot be "
+                "learned. Give it a probability above 0 there, as behavior_epsilon does."
+            )
+        return draw(mu, self.rng)
+
     def _return(self) -> float:
-        total, discount = 0.0, 1.0
+        total = 0.0
+        discount = 1.0
         for _ in range(MAX_RETURN_STEPS):
-            reward, terminated, _truncated = self.dynamics.step(draw(self.policies.target(0), self.rng))
-            total, discount = total + discount * reward, discount * self.gamma
+            action = draw(self.policies.target(0), self.rng)
+            reward, terminated, _truncated = self.dynamics.step(action)
+            total += discount * reward
+            discount *= self.gamma
             if terminated or discount < NEGLIGIBLE_DISCOUNT:
                 return total
         raise InputError(_ENDLESS)

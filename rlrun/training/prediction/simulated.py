@@ -1,7 +1,6 @@
 """Prediction without a finite model: a simulator's trajectories, and true values from rollouts."""
 
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from rlrun.tasks.features.tiles import TileFeatures
 from rlrun.tasks.global_state import GlobalState
 from rlrun.tasks.task import SimulatedPrediction, TaskOptions
 from rlrun.training.measures.schedule import MeasurementSchedule
-from rlrun.training.prediction.policies import ObservingPolicies, SimulatedQuestion
+from rlrun.training.prediction.policies import ObservingPolicies, SimulatedTargetPolicy
 from rlrun.training.prediction.rollouts import measured_sample
 from rlrun.training.prediction.stream import Stream
 from rlrun.training.prediction.trajectory import Sampler, Trajectory
@@ -26,9 +25,13 @@ from rlrun.values import Array
 
 
 class SimulatedSetup:
-    """Errors are measured on one sample of the states that the task's own behaviour visits, the same in all runs."""
+    """A simulator with its exploration and its target, as `Setup` is for a finite task.
 
-    log = d = None
+    Errors are measured on one `sample` of the states that the task's own behaviour visits, the same in all runs.
+    """
+
+    log = None
+    d = None
     runs_differ = True
 
     def __init__(
@@ -44,46 +47,60 @@ class SimulatedSetup:
             raise InputError("task.log and task.weighting need a task with a finite model.")
         if exploration.needs_states:
             raise InputError(f"exploration={exploration.name} reads the state's number, so it needs a finite task.")
-        self.task, self.exploration, self.target, self.n, self.use_numpy = (
-            task,
-            exploration,
-            target,
-            target.n,
-            use_numpy,
-        )
-        self.max_steps, self.separate_sets = options.max_steps or task.max_steps, options.separate_sets
+        self.task = task
+        self.exploration = exploration
+        self.target = target
+        self.n = target.n
+        self.use_numpy = use_numpy
+        self.max_steps = options.max_steps or task.max_steps
+        self.separate_sets = options.separate_sets
         with self.seeded_globals(Run(0, 0).generator(Purpose.MODEL)):
-            self.sample = measured_sample(task, self.max_steps, use_numpy)  # its observations fill a run's first slots
+            self.sample = measured_sample(task, self.max_steps, use_numpy)
 
     def seeded_globals(self, rng: np.random.Generator) -> AbstractContextManager[None]:
-        """In plain Python, a simulator may call a library that draws from `np.random`."""
-        return GlobalState().seeded(rng) if self.use_numpy else nullcontext()
+        """Return a context that seeds `np.random`, from which a simulator may draw when it runs as plain Python."""
+        if self.use_numpy:
+            return GlobalState().seeded(rng)
+        return nullcontext()
 
     def length(self, options: RunOptions) -> int:
+        """Return how many steps a run has."""
         if options.steps is None:
             raise InputError("Prediction on a simulator is counted in steps, not episodes. Give steps=N.")
         return options.steps
 
     def expected_steps(self, schedule: MeasurementSchedule) -> float:
+        """Return how many steps a run takes."""
         return schedule.length
 
     def trajectory(
         self, run: Run, schedule: MeasurementSchedule, numbers: tuple[str, ...], is_tiled: bool = True
     ) -> tuple[Trajectory, TileFeatures | Observations]:
-        task, rng, observations = self.task, run.generator(Purpose.TRAJECTORY), self.sample.observations
-        slots = range(len(observations), len(observations) + 2 * (schedule.length + self.n) + 1)
-        size = task.simulator.observation_size
-        features = TileFeatures(task.simulator.tiles(), slots.stop) if is_tiled else Observations(size, slots.stop)
-        compiled(_store_all)(features, observations)
+        """Return a run's trajectory, not yet followed, and the features that it will fill in.
+
+        Each observation gets a *slot* there, whose number then stands for its state. The sample's come first.
+        """
+        task = self.task
+        first_slot = len(self.sample.observations)
+        slots = range(first_slot, first_slot + 2 * (schedule.length + self.n) + 1)  # an episode's last step fills two
+        features: TileFeatures | Observations
+        if is_tiled:
+            features = TileFeatures(task.simulator.tiles(), slots.stop)
+        else:
+            features = Observations(task.simulator.observation_size, slots.stop)
+        compiled(_store_all)(features, self.sample.observations)
+
+        rng = run.generator(Purpose.TRAJECTORY)
         with task.simulator.open(rng) as dynamics:
             environment = Environment(EncodedSimulator(dynamics, features, slots), task.gamma, self.max_steps)
-        behavior = Behavior(self.exploration, 0, len(task.simulator.actions), rng)
-        stream = Stream(SimulatedQuestion(), self.target, task.gamma, (1.0, 1.0), numbers, room=schedule.length + 1)
-        return Trajectory(
-            Sampler(environment, behavior, ObservingPolicies(task, dynamics)), (stream,), schedule
-        ), features
+        states, actions = task.shape
+        behavior = Behavior(self.exploration, states, actions, rng)
+        sampler = Sampler(environment, behavior, ObservingPolicies(task, dynamics))
+        room = schedule.length + 1
+        stream = Stream(SimulatedTargetPolicy(), self.target, task.gamma, xi=(1.0, 1.0), numbers=numbers, room=room)
+        return Trajectory(sampler, [stream], schedule), features
 
 
-def _store_all(features: Any, observations: Array) -> None:
+def _store_all(features: TileFeatures | Observations, observations: Array) -> None:
     for slot in range(len(observations)):
         features.store(slot, observations[slot])

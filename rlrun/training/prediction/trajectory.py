@@ -1,7 +1,5 @@
 """The loop of a shared trajectory: the behaviour's steps, sampled or logged, go to each target policy's stream."""
 
-from typing import Any
-
 import numpy as np
 
 from rlrun.compiler import compiled
@@ -11,7 +9,7 @@ from rlrun.exploration.behavior import Behavior
 from rlrun.job import MAX_STEPS
 from rlrun.tasks.environment import Environment
 from rlrun.training.measures.schedule import MeasurementSchedule
-from rlrun.training.prediction.policies import Situation
+from rlrun.training.prediction.policies import Policies, Situation
 from rlrun.training.prediction.stream import Stream
 from rlrun.values import Array
 
@@ -21,12 +19,17 @@ _TOO_LONG = f"These episodes take more than the limit of {MAX_STEPS:,} steps."
 
 
 class Sampler:
+    """A source of new steps, which the behaviour takes in an environment."""
+
     has_more = True
 
-    def __init__(self, environment: Environment, behavior: Behavior, policies: Any) -> None:
-        self.environment, self.behavior, self.policies = environment, behavior, policies
+    def __init__(self, environment: Environment, behavior: Behavior, policies: Policies) -> None:
+        self.environment = environment
+        self.behavior = behavior
+        self.policies = policies
 
     def fill(self, step: Step) -> None:
+        """Take the next step, and write it into `step`."""
         step.state = self.environment.state
         situation = Situation(self.policies, step.state)
         mu = self.behavior.probabilities(situation)
@@ -35,67 +38,85 @@ class Sampler:
                 f"exploration={self.behavior.name} gave no probability to an action that the target policy takes, "
                 "so that policy's value cannot be learned."
             )
-        step.action = draw(mu, self.behavior.rng)
-        step.pi, step.mu = situation.greedy[step.action], mu[step.action]
+        action = draw(mu, self.behavior.rng)
+        step.action = action
+        step.pi = situation.greedy[action]
+        step.mu = mu[action]
         self.environment.step(step)
-        _advance(self.behavior, step)
+        self.behavior.advance(step)
 
 
 class LogReader:
+    """A source of logged steps."""
+
     def __init__(self, steps: Array) -> None:
-        self.steps, self.position = steps, 0
+        self.steps = steps
+        self.position = 0
 
     @property
     def has_more(self) -> bool:
+        """Whether any steps are left."""
         return self.position < len(self.steps)
 
     def fill(self, step: Step) -> None:
+        """Copy the next step into `step`."""
         for name in ("state", "action", "mu", "reward", "next_state", "ended"):
             step[name] = self.steps[self.position][name]
         self.position += 1
 
 
-def fill_logged_probabilities(steps: Array, behavior: Behavior, policies: Any) -> None:
+def fill_logged_probabilities(steps: Array, behavior: Behavior, policies: Policies) -> None:
+    """Give each logged step its μ, by asking the behaviour as if it had taken those steps itself."""
     for step in steps:
-        step.mu = behavior.probabilities(Situation(policies, step.state))[step.action]
-        _advance(behavior, step)
-
-
-def _advance(behavior: Behavior, step: Step) -> None:
-    behavior.observe(step)
-    behavior.steps += 1
-    if step.ended:
-        behavior.end_episode()
+        mu = behavior.probabilities(Situation(policies, step.state))
+        step.mu = mu[step.action]
+        behavior.advance(step)
 
 
 class Trajectory:
-    def __init__(self, source: Sampler | LogReader, streams: tuple[Stream, ...], schedule: MeasurementSchedule) -> None:
-        self.source, self.streams, self.step = source, streams, np.zeros(1, step_type())
-        self.length, self.by_episode = schedule.length, schedule.by_episode
-        self.stride = schedule.stride if schedule.stride > 1 else None
-        self.time = self.steps = 0  # the time counts steps or episodes, as the run does
+    """One run's steps, on their way from a source to the streams."""
+
+    def __init__(self, source: Sampler | LogReader, streams: list[Stream], schedule: MeasurementSchedule) -> None:
+        self.source = source
+        self.streams = tuple(streams)
+        self.length = schedule.length
+        self.by_episode = schedule.by_episode
+        self.stride = schedule.stride
+        self.has_stride = schedule.stride > 1  # a flag is fixed in the compiled code, which then need not divide by 1
+        self.step = np.zeros(1, step_type())
+        self.steps = 0
+        self.time = 0  # in steps or episodes, as the run counts
 
     def transitions(self, use_numpy: bool = False) -> list[Array]:
         """Follow the trajectory to its end, and return each target policy's transitions."""
-        while not compiled(Trajectory.follow, use_numpy)(self):
+        follow = compiled(Trajectory._follow, use_numpy)
+        while not follow(self):
             for stream in self.streams:
                 stream.grow()
         return [stream.transitions for stream in self.streams]
 
-    def follow(self) -> bool:
-        """Returns False if a stream needs more room first."""
+    def _follow(self) -> bool:
+        """Go on to the run's end and return True, or return False as soon as a stream needs more room."""
         step = self.step[0]
         while self.time < self.length:
             if any(stream.is_full for stream in self.streams):
                 return False
-            self.source.fill(step)
-            measurement = 1 + (self.time if self.stride is None else self.time // self.stride)
-            for stream in self.streams:
-                stream.add(step, self.steps, measurement)
-            self.time += step.ended if self.by_episode else 1
-            self.steps += 1
-            if self.by_episode and self.steps > MAX_STEPS:
-                raise InputError(_TOO_LONG)
+            self._take_step(step)
+        self._find_last_restarts(step)
+        return True
+
+    def _take_step(self, step: Step) -> None:
+        self.source.fill(step)
+        last_measurement = self.time // self.stride if self.has_stride else self.time
+        for stream in self.streams:
+            stream.add(step, self.steps, last_measurement + 1)
+        self.steps += 1
+        if not self.by_episode or step.ended:
+            self.time += 1
+        if self.by_episode and self.steps > MAX_STEPS:
+            raise InputError(_TOO_LONG)
+
+    def _find_last_restarts(self, step: Step) -> None:
         for _ in range(MAX_LOOKAHEAD):
             if not self.source.has_more or not any(stream.awaits_restart for stream in self.streams):
                 break
@@ -104,4 +125,3 @@ class Trajectory:
                 stream.look_ahead(step)
         for stream in self.streams:
             stream.finish()
-        return True

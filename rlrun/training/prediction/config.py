@@ -1,0 +1,130 @@
+"""Everything about a prediction problem but the learner's setting and the run, and the form that it runs in."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from rlrun.approximators.backend import Backend
+from rlrun.approximators.network.backend import NetworkBackend
+from rlrun.compiler.graph.lanes import MAX_FEATURES
+from rlrun.compiler.graph.update import MAIN
+from rlrun.job import RunOptions
+from rlrun.learners.contract import Role
+from rlrun.seeds import Run
+from rlrun.tasks.features.observations import Observations
+from rlrun.tasks.features.tables import OneHot, SparseTable
+from rlrun.training.measures.schedule import MeasurementSchedule
+from rlrun.training.prediction.setup import Setup
+from rlrun.training.prediction.simulated import SimulatedSetup
+from rlrun.training.prediction.tables import Tables, make_tables, seen_features
+from rlrun.training.problem import Learner
+from rlrun.values import Array
+
+_SPARSE_SHARE = 1 / 8  # with more of its features active, a state is faster as a dense row
+
+
+@dataclass(frozen=True, eq=False)
+class PredictionConfig:
+    """The parts of a prediction problem, and what follows from them."""
+
+    setup: Setup | SimulatedSetup
+    learner: Learner
+    options: RunOptions
+    backend: Backend
+    networks: NetworkBackend | None
+    schedule: MeasurementSchedule
+    errors: tuple[str, ...]  # the names of those that are measured
+    _tables: dict[bool, list[Tables]] = field(default_factory=dict)  # by `drops_unseen`, if all runs have the same
+
+    @property
+    def finite_setup(self) -> Setup:
+        """The set-up, for code that only a finite task reaches."""
+        assert isinstance(self.setup, Setup)
+        return self.setup
+
+    @cached_property
+    def has_matrix(self) -> bool:
+        """Whether the learner keeps a matrix, as least squares does."""
+        update = self.backend.update
+        return Role.MATRIX in update.roles.values() or update.solves
+
+    @cached_property
+    def _has_fast_forms(self) -> bool:
+        """Lanes and sparse updates are for compiled, linear learners with no matrix, on a finite task."""
+        if self.has_matrix or self.backend.use_numpy or self.networks:
+            return False
+        return isinstance(self.setup, Setup)
+
+    @cached_property
+    def in_lanes(self) -> bool:
+        """Whether the settings learn side by side, each in one lane of the CPU's SIMD vectors."""
+        if not self._has_fast_forms or self.options.engine == "arrays":
+            return False
+        return self._most_features_in_lanes() <= MAX_FEATURES
+
+    @cached_property
+    def is_sparse(self) -> bool:
+        """Whether a setting that learns by itself visits only each state's active features."""
+        if not self._has_fast_forms:
+            return False
+        features = self.finite_setup.features
+        return features.sparse(Run(0, 0)).width <= _SPARSE_SHARE * features.count
+
+    @cached_property
+    def drops_unseen(self) -> bool:
+        """Whether, in lanes, each target policy keeps only the features of its own states."""
+        if not self._has_fast_forms:
+            return False
+        setup = self.finite_setup
+        if setup.log is not None:
+            return False  # a log can end on a state outside a target policy's, whose features that policy then does see
+        if any(setup.feature_choices[name].vary for name in self.backend.update.feature_sets):
+            return False
+        return len(setup.task.target_policies) > 1 and self.backend.program.ignores_unseen_features
+
+    def _most_features_in_lanes(self) -> int:
+        setup = self.finite_setup
+        counts = []
+        for name in self.backend.update.feature_sets:
+            choice = setup.feature_choices[name]
+            if self.drops_unseen:
+                table = choice.of(Run(0, 0))
+                counts += [len(seen_features(table, policy.members())) for policy in setup.task.target_policies]
+            else:
+                counts.append(choice.count)
+        return max(counts)
+
+    def streams(self, run: Run) -> list[Array]:
+        """Return each target policy's transitions in one run of a finite task."""
+        trajectory = self.finite_setup.trajectory(run, self.schedule, self.backend.numbers)
+        return trajectory.transitions(self.backend.use_numpy)
+
+    def tables(self, run: Run, drops_unseen: bool) -> list[Tables]:
+        """Return each target policy's features and errors in one run of a finite task."""
+        setup = self.finite_setup
+        if setup.features_vary:
+            return make_tables(setup, run, self.backend, self.errors, drops_unseen)
+        if drops_unseen not in self._tables:
+            self._tables[drops_unseen] = make_tables(setup, run, self.backend, self.errors, drops_unseen)
+        return self._tables[drops_unseen]
+
+    def initial_weights(self, run: Run) -> dict[str, Array]:
+        """Return the starting weights that a finite task gives to some of the learner's vectors."""
+        setup = self.finite_setup
+        update = self.backend.update
+        by_set = {name: setup.initial_weights(setup.feature_choices[name].count, run) for name in update.feature_sets}
+        initial = {}
+        for name in by_set[MAIN]:
+            if name in update.roles and update.roles[name].rank == 1:
+                initial[name] = by_set[update.features_of(name)][name]
+        return initial
+
+    def sparse_features(self, run: Run) -> dict[str, OneHot | SparseTable]:
+        """Return each set of a finite task's features in one run, as the active features of each state."""
+        choices = self.finite_setup.feature_choices
+        return {name: choices[name].sparse(run) for name in self.backend.update.feature_sets}
+
+    def sample_network_inputs(self) -> dict[str, OneHot | SparseTable | Observations]:
+        """Return inputs like those of any run, from which a network's size follows."""
+        if isinstance(self.setup, SimulatedSetup):
+            return {MAIN: Observations(self.setup.task.simulator.observation_size, slots=0)}
+        return {**self.sparse_features(Run(0, 0))}

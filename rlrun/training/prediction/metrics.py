@@ -1,0 +1,104 @@
+"""The metrics of prediction. To add an error, write the function that gives its rows, and list it in `ERRORS`.
+
+An *error* is the length of a vector that is linear in the weights: ‖Aw − b‖. That form is what lets the kernels measure
+it at every step. Its function returns the *rows* [A | b], from these arguments:
+
+    X        the features, with a row for each of the target policy's states
+    exact    the `ExactValues` of those states: the true values v, and the P and r of v = r + Pv
+    weights  how much each of those states counts. They sum to 1
+
+The other metrics are *means* of a number that each update gives, such as |δ| or one of the learner's scalars.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rlrun.compiler.graph.update import TD_ERROR, Update
+from rlrun.tasks.exact import ExactValues
+from rlrun.training.chosen_metrics import ChosenMetrics, choose_metrics
+from rlrun.training.measures.errors import RANK_TOLERANCE
+from rlrun.training.prediction.setup import Setup
+from rlrun.training.prediction.simulated import SimulatedSetup
+from rlrun.values import Array
+
+
+class ErrorMetric(NamedTuple):
+    """One of the errors."""
+
+    label: str  # for the plots
+    rows: Callable[[Array, ExactValues, Array], Array]
+    why_not_networks: str = "it is for linear values"
+
+
+def _rmsve_rows(X: Array, exact: ExactValues, weights: Array) -> Array:
+    """The weighted errors of the values, Xw − v."""
+    root = np.sqrt(weights)[:, None]
+    return root * np.column_stack([X, exact.v])
+
+
+def _rmspbe_rows(X: Array, exact: ExactValues, weights: Array) -> Array:
+    """The weighted Bellman errors, (X − PX)w − r, projected onto what the features can express."""
+    root = np.sqrt(weights)[:, None]
+    basis, singular, _ = np.linalg.svd(root * X, full_matrices=False)
+    basis = basis[:, singular > RANK_TOLERANCE * singular[0]]
+    return basis.T @ (root * np.column_stack([X - exact.P @ X, exact.r]))
+
+
+# RMSVE is always measured, and comes first, since it decides what counts as diverged. It alone can also be measured
+# from values, as networks and simulators need.
+RMSVE = "rmsve"
+ERRORS = {
+    RMSVE: ErrorMetric("RMSVE", _rmsve_rows),
+    "rmspbe": ErrorMetric("RMSPBE", _rmspbe_rows, why_not_networks="its projection is for linear values"),
+}
+
+EMPHASIS = "emphasis_error"
+NO_EXACT_EMPHASIS = (
+    "the exact emphasis needs a finite task, a built-in target, and a behaviour with one state distribution, "
+    "such as a constant ε above 0"
+)
+
+
+def choose_prediction_metrics(
+    asked: Sequence[str] | None, setup: Setup | SimulatedSetup, learner: str, update: Update, is_linear: bool
+) -> ChosenMetrics:
+    """Return which of the metrics that are asked for this problem has. By default it is asked for two."""
+    known = [*ERRORS, EMPHASIS, *update.watchable]
+    return choose_metrics(asked, [RMSVE, EMPHASIS], known, _absent_metrics(setup, learner, update, is_linear))
+
+
+def measured_errors(names: Sequence[str]) -> tuple[str, ...]:
+    """Return the errors to measure for the chosen metrics, in the order of the readings."""
+    return tuple(name for name in ERRORS if name == RMSVE or name in names)
+
+
+def mean_labels(names: Sequence[str], update: Update) -> dict[str, str]:
+    """Return the labels of the chosen metrics that are means, in the order of the update's totals."""
+    labels = {}
+    if EMPHASIS in names:
+        labels[EMPHASIS] = "Emphasis error"
+    for name in names:
+        if name not in ERRORS and name != EMPHASIS:
+            labels[name] = update.watchable[name]
+    return labels
+
+
+def _absent_metrics(setup: Setup | SimulatedSetup, learner: str, update: Update, is_linear: bool) -> dict[str, str]:
+    """The metrics that this problem lacks, each with the reason."""
+    absent = {}
+    if not update.emphasis_field:
+        absent[EMPHASIS] = f"learner={learner} does not estimate the emphasis"
+    elif setup.d is None:
+        absent[EMPHASIS] = NO_EXACT_EMPHASIS
+    for name, error in ERRORS.items():
+        if name == RMSVE:
+            continue
+        if isinstance(setup, SimulatedSetup):
+            absent[name] = "this task has no finite model"
+        elif not is_linear:
+            absent[name] = error.why_not_networks
+    if TD_ERROR not in update.watchable:
+        absent[TD_ERROR] = f"learner={learner} has weights only when it solves for them"
+    return absent

@@ -1,0 +1,113 @@
+"""Builds what one run needs when its settings learn one at a time: its transitions, and each setting's predictors."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from rlrun.approximators.linear.dense import Dense
+from rlrun.approximators.linear.sparse import Linear
+from rlrun.approximators.network.approximator import Networks
+from rlrun.approximators.shape import Shape
+from rlrun.compiler.graph.update import MAIN
+from rlrun.seeds import Purpose, Run
+from rlrun.training.control.setup import Features
+from rlrun.training.measures.errors import ErrorOfValues
+from rlrun.training.prediction.config import PredictionConfig
+from rlrun.training.prediction.metrics import RMSVE
+from rlrun.training.prediction.simulated import SimulatedSetup
+from rlrun.training.prediction.snapshots import Predictor
+from rlrun.values import END, Array
+
+
+class FiniteRun:
+    """One run of a finite task. With `all_values`, a network's snapshots have every state's value."""
+
+    def __init__(self, config: PredictionConfig, run: Run, all_values: bool) -> None:
+        self._config = config
+        self._setup = config.finite_setup
+        self._run = run
+        self._all_values = all_values
+        self.streams = config.streams(run)  # each target policy's transitions
+        self._initial = config.initial_weights(run)
+
+        # A table's weights are its values, so its RMSVE needs no large matrix of features.
+        weights_are_values = config.is_sparse and self._setup.features.is_tabular and config.errors == (RMSVE,)
+        self._measures_values = config.networks is not None or weights_are_values
+        self._tables = [] if self._measures_values else config.tables(run, drops_unseen=False)
+        self._is_dense = config.networks is None and not config.is_sparse
+        self._features = {} if self._is_dense else config.sparse_features(run)
+
+    def predictors(self, setting: Array) -> list[Predictor]:
+        """Return a new predictor for each target policy."""
+        return [self._predictor(policy, setting) for policy in range(len(self.streams))]
+
+    def _predictor(self, policy: int, setting: Array) -> Predictor:
+        approximator = self._approximator(policy, setting)
+        stream = self.streams[policy]
+        no_state = len(self._setup.task.model.states)
+        if not self._measures_values:
+            return Predictor(approximator, stream, self._tables[policy].errors, no_state)
+
+        exact = self._setup.task.exact_values[policy]
+        error = ErrorOfValues(exact.states, exact.v, exact.weights(self._setup.error_d))
+        if self._config.networks is None:
+            return Predictor(approximator, stream, [error.of_all_states], no_state)
+        if self._all_values:
+            return Predictor(approximator, stream, [error.of_all_states], no_state, states=np.arange(no_state))
+        return Predictor(approximator, stream, [error], no_state, states=exact.states)
+
+    def _approximator(self, policy: int, setting: Array) -> Dense | Linear | Networks:
+        if self._is_dense:
+            tables = self._tables[policy]
+            return Dense(self._config.backend, tables.layout, tables.rows, setting, tables.start(self._initial))
+        return _sparse_approximator(self._config, self._features, setting, self._run, self._initial)
+
+
+class SimulatedRun:
+    """One run of a simulator. Its snapshots are the values of the set-up's sample of states."""
+
+    def __init__(self, config: PredictionConfig, setup: SimulatedSetup, run: Run) -> None:
+        self._config = config
+        self._run = run
+        self._error = setup.sample.error
+        backend = config.backend
+        with setup.seeded_globals(run.generator(Purpose.GLOBALS)):
+            trajectory, features = setup.trajectory(run, config.schedule, backend.numbers, config.networks is None)
+            self.streams = trajectory.transitions(backend.use_numpy)
+        self._features = {MAIN: features}
+
+    def predictors(self, setting: Array) -> list[Predictor]:
+        """Return a new predictor for the one target policy."""
+        approximator = _sparse_approximator(self._config, self._features, setting, self._run, initial={})
+        return [Predictor(approximator, self.streams[0], [self._error], no_state=END, states=self._error.states)]
+
+
+def prepare_run(config: PredictionConfig, run: Run, all_values: bool = False) -> FiniteRun | SimulatedRun:
+    """Make a run's transitions, and all else that does not depend on the setting."""
+    if isinstance(config.setup, SimulatedSetup):
+        return SimulatedRun(config, config.setup, run)
+    return FiniteRun(config, run, all_values)
+
+
+def states_at_points(config: PredictionConfig, setting: Array, run: Run, halt: Array) -> Iterator[dict[str, Array]]:
+    """Yield the learner's fields at each of the curve's points, with a row for each target policy."""
+    predictors = prepare_run(config, run).predictors(setting)
+    for measurement in config.schedule.at_points:
+        with np.errstate(all="ignore"):
+            by_policy = [predictor.fields_at(measurement, config.backend.use_numpy, halt) for predictor in predictors]
+        state = {}
+        for name in by_policy[0]:
+            state[name] = np.array([fields[name] for fields in by_policy])
+        yield state
+
+
+def _sparse_approximator(
+    config: PredictionConfig, features: Mapping[str, Features], setting: Array, run: Run, initial: Mapping[str, Array]
+) -> Linear | Networks:
+    """Linear values or networks, which both look up a state's features by its number."""
+    columns = {name: weights[:, None] for name, weights in initial.items()}  # as if there were one action
+    if config.networks is None:
+        return Linear(config.backend, features, Shape(), setting, columns)
+    if config.networks.network.hidden:
+        columns = {}  # it starts from its own random weights
+    return Networks(config.networks, features, setting, run.generator(Purpose.WEIGHTS), columns)

@@ -1,0 +1,94 @@
+"""The combinations that have no sound meaning in prediction, or that are too large, each with what to use instead."""
+
+from rlrun.compiler.graph.lanes import MAX_FEATURES
+from rlrun.compiler.graph.learner import TARGET_N
+from rlrun.compiler.graph.update import MAIN
+from rlrun.errors import Conflict, InputError
+from rlrun.learners.contract import ActorTransition
+from rlrun.modes import Mode
+from rlrun.training.crosscheck import check_exploration, check_learner, check_simulator, check_target
+from rlrun.training.prediction.config import PredictionConfig
+from rlrun.training.prediction.metrics import NO_EXACT_EMPHASIS
+from rlrun.training.prediction.setup import Setup
+from rlrun.training.problem import Obstacle
+from rlrun.values import Array
+
+_MAX_MATRIX_FEATURES = 2_000
+
+
+def check_config(config: PredictionConfig) -> None:
+    """Refuse a problem that cannot run at any setting."""
+    _check_learner_is_defined(config)
+    if not config.backend.use_numpy:  # otherwise there is no graph to tell what the learner reads
+        _check_what_learner_reads(config)
+    if config.has_matrix:
+        _check_matrix_size(config)
+    if config.options.engine == "lanes" and not config.in_lanes:
+        raise InputError(
+            f"engine=lanes needs a linear learner with no matrix and at most {MAX_FEATURES} features. Use engine=auto."
+        )
+
+
+def _check_learner_is_defined(config: PredictionConfig) -> None:
+    setup = config.setup
+    learner = config.learner
+    update = config.backend.update
+    if update.transition_type is ActorTransition or update.features_of("w") != MAIN:
+        raise InputError(f"In prediction, learner={learner.name} must take a Transition, and keep w on task.features.")
+    has_several_policies = isinstance(setup, Setup) and len(setup.task.target_policies) > 1
+    if "several_policies" in learner.refuses and has_several_policies:
+        raise InputError(
+            f"learner={learner.name} is defined for one target policy, and this task has several. Use learner=gemetd."
+        )
+    if "n_step" in learner.refuses and setup.n > 1:
+        raise Conflict(
+            f"learner={learner.name} is defined for one-step targets.",
+            "target=one_step, or learner=gemetd",
+            [["target", "target.n"]],
+        )
+
+
+def _check_what_learner_reads(config: PredictionConfig) -> None:
+    setup = config.setup
+    name = config.learner.name
+    if setup.d is None and config.backend.program.reads("t.exact_emphasis"):
+        raise InputError(f"learner={name} cannot run here: {NO_EXACT_EMPHASIS}.")
+    knows_mu = isinstance(setup, Setup) and len(setup.behavior_policies) > 0
+    reads_xi = "xi_zero" in config.backend.numbers or "xi_max" in config.backend.numbers
+    if reads_xi and not knows_mu:
+        raise InputError(f"learner={name} needs the behaviour's probabilities in all states, which are not known here.")
+
+
+def _check_matrix_size(config: PredictionConfig) -> None:
+    setup = config.setup
+    if not isinstance(setup, Setup) or setup.features.count > _MAX_MATRIX_FEATURES:
+        raise InputError(
+            f"learner={config.learner.name} keeps a matrix, so it takes a finite task "
+            f"with at most {_MAX_MATRIX_FEATURES:,} features."
+        )
+
+
+def check_settings(config: PredictionConfig, settings: Array) -> None:
+    """Refuse settings that have no sound meaning, and users' code that does something else when it is compiled."""
+    if config.networks:
+        config.networks.check(config.sample_network_inputs(), settings)
+    n = config.setup.n
+    if n > 1 and TARGET_N not in config.learner.lengths:  # a learner whose state follows n is made for it
+        cure = "target=one_step, or a learner with no trace: gemetd, or td or a gradient learner at lmbda=0"
+        obstacle = Obstacle(f"target.n={n}", cure, ["target", "target.n"])
+        config.learner.refuse_traces(config.backend.program, settings, [obstacle])
+    check_learner(config.backend, settings)
+    if not config.backend.use_numpy:
+        _check_users_choices(config)
+
+
+def _check_users_choices(config: PredictionConfig) -> None:
+    setup = config.setup
+    states, actions = setup.task.shape
+    if isinstance(setup, Setup):
+        allowed = setup.task.model.allowed
+    else:
+        allowed = None
+        check_simulator(setup.task.simulator, [setup.task.target_policy, setup.task.behavior_policy])
+    check_exploration(setup.exploration, Mode.PREDICTION, states, actions, allowed)
+    check_target(setup.target, actions)
