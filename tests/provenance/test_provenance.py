@@ -384,15 +384,25 @@ def test_an_interrupted_rerun_goes_on(monkeypatch, cli):
     assert SAME in cli("rerun", "out", "out=again", "plots=false")
 
 
-@pytest.mark.parametrize(("code", "message"), [("1 / 0", "ZeroDivisionError"), ("os._exit(7)", "ended with status 7")])
-def test_a_job_that_fails_in_a_rerun_is_an_error(code, message, monkeypatch, cli):
-    write(
-        "mine/payment.py",
-        f"import os\ndef level(w):\n    print('Hi')\n    return {code} if 'FAIL' in os.environ else 1\n",
-    )
+FAILING_METRIC = """
+import os
+
+def level(w):
+    if "FAIL" in os.environ:
+        print("What it prints must not reach the caller as an answer.")
+        {failure}
+    return 1
+"""
+
+
+@pytest.mark.parametrize(
+    ("failure", "message", "status"), [("1 / 0", "division by zero", 2), ("os._exit(7)", "ended with status 7", 1)]
+)
+def test_a_job_that_fails_in_a_rerun_is_an_error(failure, message, status, monkeypatch, cli):
+    write("mine/payment.py", FAILING_METRIC.format(failure=failure))
     run(learner="td", metrics=["payment.level"], out="out", **OWN)
     monkeypatch.setenv("FAIL", "1")
-    assert message in cli("rerun", "out", "out=again", status=1 if code != "1 / 0" else 2)
+    assert message in cli("rerun", "out", "out=again", status=status)
 
 
 @pytest.mark.parametrize(
