@@ -12,31 +12,43 @@ from numpy.typing import ArrayLike
 from rlrun.errors import InputError, nearest
 from rlrun.files import digest
 from rlrun.tasks.definition import POLICIES, Definition, check_size
-from rlrun.tasks.inputs.feature_table import is_state_heading
-from rlrun.tasks.labelled import Axis, numbers
-from rlrun.tasks.model import END
+from rlrun.tasks.inputs.feature_csv import is_state_heading
+from rlrun.tasks.inputs.labelled import Axis, as_floats
+from rlrun.tasks.inputs.layout import Layout
 from rlrun.tasks.task import Task
-from rlrun.values import Array
+from rlrun.values import END, Array
 
-_SOURCE = "MDP"
-_AXES = ("state", "action", "next_state")
-_ACTION_FIRST = 'If its first axis is the action, as in pymdptoolbox, give axes=("action", "state", "next_state").'
+_SOURCE = "MDP"  # its name in messages
 
 
 class MDP:
-    """A finite MDP with S states and A actions, to pass as `rlrun.run(task=...)`. The arrays are copied and checked.
+    """A finite MDP with S states and A actions, to pass as `rlrun.run(task=...)`.
 
-    transitions: (S, A, S), the probability of each next state. A row of zeros is an action that the state lacks.
-    rewards: (S, A), or the shape of transitions where they depend on the next state.
-    start: (S,), the probability of starting in each state.
-    terminal: the states whose entry ends the episode, by number or name, or as a mask of True and False. Their own
-        transitions and rewards are ignored.
-    behavior_policy, target_policy: (S, A). With both the task is for prediction too, and otherwise only for control.
-    features: (S, n), tabular by default. interest: (S,), 1 by default.
-    states, actions: names for plots, messages and logs; by default the numbers from 0. A pandas Series or DataFrame
-        is matched to them by its labels.
-    axes: another order for the three axes of transitions, such as ("action", "state", "next_state"). It must be given
-        if S equals A.
+    The arrays are copied and checked. Each may also be a nested list, or a pandas Series or DataFrame, which is
+    matched to `states` and `actions` by its labels.
+
+    Args:
+        transitions: Shape (S, A, S). The probability of each next state. A row of zeros is an action that the state
+            lacks.
+        rewards: Shape (S, A), or the shape of `transitions` where they depend on the next state.
+        gamma: The discount, from 0 to 1. At 1, every episode must be able to end.
+        start: Shape (S,). The probability of starting in each state.
+        terminal: The states whose entry ends the episode, by number or name, or as a mask of True and False. Their
+            own transitions and rewards are not used.
+        behavior_policy: Shape (S, A). The probability of each action, under the policy that is followed.
+        target_policy: Shape (S, A). The policy whose values are learned. With both policies the task is for
+            prediction too, and otherwise only for control.
+        features: Shape (S, n). A row of n features for each state. They are tabular by default.
+        interest: Shape (S,). How much each state's value matters, in errors and emphasis. It is 1 by default.
+        states: The states' names, for plots, messages and logs. By default they are the numbers from 0.
+        actions: The actions' names, likewise.
+        axes: Another order for the three axes of `transitions`, such as ("action", "state", "next_state"). It must be
+            given if S equals A.
+
+    Example:
+        transitions = np.zeros((3, 2, 3))
+        transitions[0, 0, 1] = transitions[0, 1, 2] = transitions[1, 0, 2] = 1
+        task = rlrun.MDP(transitions, rewards=[[0, 0.5], [1, 0], [0, 0]], gamma=0.9, start=[1, 0, 0], terminal=[2])
     """
 
     def __init__(
@@ -56,149 +68,152 @@ class MDP:
         axes: Sequence[str] | None = None,
     ) -> None:
         try:
-            layout = _Layout(transitions, axes, states, actions)
-            chances = layout.by_outcome("transitions", transitions)
-            is_per_outcome = numbers("rewards", rewards).ndim == 3
-            payoffs = layout.by_outcome("rewards", rewards) if is_per_outcome else layout.by_pair("rewards", rewards)
-            ends, starts = _terminal_mask(terminal, layout), layout.by_state("start", start)
-            if (starts[ends] > 0).any():
-                raise InputError("start gives a probability to a terminal state, where no episode can begin.")
-            if not is_per_outcome:
-                _refuse_terminal_rewards(payoffs, ends)
-            if (discount := numbers("gamma", gamma)).ndim:
-                raise InputError("gamma must be one number.")
-            policies = zip(POLICIES, (behavior_policy, target_policy), strict=True)
-            check_size(len(layout.states.names), len(layout.actions.names), int(np.count_nonzero(chances)), "it")
+            layout = Layout(transitions, axes, states, actions)
+            probabilities = layout.by_outcome("transitions", transitions)
+            reward_table = _read_rewards(rewards, layout)
+            is_terminal = _read_terminal(terminal, layout)
+            start_probabilities = layout.by_state("start", start)
+            _check_terminal_states(is_terminal, start_probabilities, reward_table)
+            discount = _read_gamma(gamma)
+            check_size(len(layout.states.names), len(layout.actions.names), int(np.count_nonzero(probabilities)), "it")
             self._definition = Definition(
                 source=_SOURCE,
                 states=layout.states.names,
                 actions=layout.actions.names,
-                gamma=float(discount),
-                start=starts,
-                outcomes=_outcomes(chances, payoffs, ends),
-                policies={name: layout.by_pair(name, policy) for name, policy in policies if policy is not None},
-                features=None if features is None else _features(features, layout.states),
+                gamma=discount,
+                start=start_probabilities,
+                outcomes=_list_outcomes(probabilities, reward_table, is_terminal),
+                policies=_read_policies(behavior_policy, target_policy, layout),
+                features=None if features is None else _read_features(features, layout.states),
                 interest=None if interest is None else layout.by_state("interest", interest),
                 numbered=True,
             )
         except InputError as error:
             raise InputError(f"{_SOURCE}: {error}") from error
-        self.build()
+        self.build()  # so that the remaining checks fail here, at the user's own line
 
     @cached_property
     def digest(self) -> str:
-        """Equal for equal contents, so that stored results are reused for them and only for them."""
-        own = self._definition
-        arrays = (own.start, own.outcomes, *map(own.policies.get, POLICIES), own.features, own.interest)
-        contents = [None if array is None else (array.shape, digest(array.tobytes())) for array in arrays]
-        return digest([own.states, own.actions, own.gamma, contents])
+        """A hash of the contents, so that stored results are reused for equal MDPs and only for them."""
+        definition = self._definition
+        contents = [_array_digest(array) for array in _arrays_of(definition).values()]
+        return digest([definition.states, definition.actions, definition.gamma, contents])
 
     def build(self) -> tuple[Task, ...]:
+        """The task for prediction, if there are both policies, and the task for control.
+
+        A task's function returns these, to make the MDP available on the command line.
+        """
         return self._definition.build()
 
     def __repr__(self) -> str:
-        own = self._definition
-        return f"MDP({len(own.states)} states, {len(own.actions)} actions, gamma={own.gamma:g})"
+        definition = self._definition
+        return f"MDP({len(definition.states)} states, {len(definition.actions)} actions, gamma={definition.gamma:g})"
 
 
 def save_mdp(mdp: MDP, file: BinaryIO) -> None:
-    own = mdp._definition
-    arrays = {"start": own.start, "outcomes": own.outcomes, "features": own.features, "interest": own.interest}
-    given: dict[str, Any] = {name: array for name, array in (arrays | dict(own.policies)).items() if array is not None}
-    np.savez_compressed(file, names=json.dumps([own.states, own.actions]), gamma=own.gamma, **given)
+    """Write an MDP as a .npz archive, which `load_mdp` reads."""
+    definition = mdp._definition
+    members: dict[str, Any] = {"names": json.dumps([definition.states, definition.actions]), "gamma": definition.gamma}
+    for name, array in _arrays_of(definition).items():
+        if array is not None:
+            members[name] = array
+    np.savez_compressed(file, **members)
 
 
 def load_mdp(path: Path) -> MDP:
+    """Read an MDP that `save_mdp` wrote."""
     with np.load(path) as archive:
-        arrays = dict(archive)
-    states, actions = json.loads(arrays.pop("names").item())
-    policies = {name: arrays.pop(name) for name in POLICIES if name in arrays}
-    gamma, mdp = arrays.pop("gamma").item(), MDP.__new__(MDP)
+        members = dict(archive)
+    states, actions = json.loads(members["names"].item())
+    mdp = MDP.__new__(MDP)  # the archive holds a definition, and not the arguments of `__init__`
     mdp._definition = Definition(
         source=_SOURCE,
         states=tuple(states),
         actions=tuple(actions),
-        gamma=gamma,
-        policies=policies,
+        gamma=members["gamma"].item(),
+        start=members["start"],
+        outcomes=members["outcomes"],
+        policies={name: members[name] for name in POLICIES if name in members},
+        features=members.get("features"),
+        interest=members.get("interest"),
         numbered=True,
-        **arrays,
     )
     return mdp
 
 
-class _Layout:
-    """Turns each argument into an array over states and actions, in that order."""
-
-    def __init__(
-        self,
-        transitions: ArrayLike,
-        axes: Sequence[str] | None,
-        states: Sequence[object] | None,
-        actions: Sequence[object] | None,
-    ) -> None:
-        self._axes = _AXES if axes is None else tuple(axes)
-        if sorted(map(str, self._axes)) != sorted(_AXES):
-            raise InputError(f"axes must be {_AXES} in some order, not {axes!r}.")
-        shape = numbers("transitions", transitions).shape
-        sizes = dict(zip(self._axes, shape, strict=False))
-        if len(shape) != 3 or sizes["state"] != sizes["next_state"] or 0 in shape:
-            hint = f" {_ACTION_FIRST}" if len(shape) == 3 and shape[1] == shape[2] else ""
-            raise InputError(f"transitions has shape {shape}, not ({', '.join(self._axes)}).{hint}")
-        if axes is None and sizes["state"] == sizes["action"] > 1:
-            raise InputError(
-                "there are as many states as actions, so the shape of transitions does not show its order. "
-                f"Give axes={_AXES} if that is its order. {_ACTION_FIRST}"
-            )
-        self.states, self.actions = Axis("states", states, sizes["state"]), Axis("actions", actions, sizes["action"])
-
-    def by_state(self, name: str, values: Any) -> Array:
-        return self._shaped(name, values, [self.states])
-
-    def by_pair(self, name: str, values: Any) -> Array:
-        return self._shaped(name, values, [self.states, self.actions])
-
-    def by_outcome(self, name: str, values: Any) -> Array:
-        array = self._shaped(name, values, [self.actions if axis == "action" else self.states for axis in self._axes])
-        return array.transpose([self._axes.index(axis) for axis in _AXES])
-
-    def _shaped(self, name: str, values: Any, axes: list[Axis]) -> Array:
-        array, shape = numbers(name, values, axes), tuple(len(axis.names) for axis in axes)
-        if array.shape != shape:
-            meaning = " × ".join(axis.argument for axis in axes)
-            raise InputError(f"{name} has shape {array.shape}, not {shape}, which is {meaning}.")
-        return array
+def _arrays_of(definition: Definition) -> dict[str, Array | None]:
+    """A definition's arrays, with None for those that were not given. Stored digests depend on this order."""
+    return {
+        "start": definition.start,
+        "outcomes": definition.outcomes,
+        "behavior_policy": definition.policies.get("behavior_policy"),
+        "target_policy": definition.policies.get("target_policy"),
+        "features": definition.features,
+        "interest": definition.interest,
+    }
 
 
-def _refuse_terminal_rewards(rewards: Array, terminal: Array) -> None:
-    """A number that other states have too is taken for filling, as in an array that is -1 everywhere."""
-    filling = np.append(rewards[~terminal], 0)
-    if not np.isin(rewards[terminal], filling).all():
-        raise InputError(
-            "a terminal state's rewards are never paid. Put them on the steps that enter it, and make its own 0."
-        )
+def _array_digest(array: Array | None) -> tuple[tuple[int, ...], str] | None:
+    if array is None:
+        return None
+    return array.shape, digest(array.tobytes())
 
 
-def _features(features: Any, states: Axis) -> Array:
-    for heading in getattr(features, "columns", ()):
+def _read_rewards(rewards: ArrayLike, layout: Layout) -> Array:
+    if as_floats("rewards", rewards).ndim == 3:
+        return layout.by_outcome("rewards", rewards)
+    return layout.by_pair("rewards", rewards)
+
+
+def _read_gamma(gamma: float) -> float:
+    discount = as_floats("gamma", gamma)
+    if discount.ndim > 0:
+        raise InputError("gamma must be one number.")
+    return float(discount)
+
+
+def _read_policies(behavior: ArrayLike | None, target: ArrayLike | None, layout: Layout) -> dict[str, Array]:
+    policies = {}
+    if behavior is not None:
+        policies["behavior_policy"] = layout.by_pair("behavior_policy", behavior)
+    if target is not None:
+        policies["target_policy"] = layout.by_pair("target_policy", target)
+    return policies
+
+
+def _read_features(features: ArrayLike, states: Axis) -> Array:
+    headings = getattr(features, "columns", ())  # a DataFrame has them
+    for heading in headings:
         if is_state_heading(str(heading)):
             raise InputError(f"the column {heading} would be a feature. Pass features.set_index({heading!r}).")
-    return numbers("features", features, [states])
+    return as_floats("features", features, [states])
 
 
-def _terminal_mask(terminal: Any, layout: _Layout) -> Array:
+def _read_terminal(terminal: object, layout: Layout) -> Array:
+    """The mask of the terminal states, from one state, a list of states, or a mask."""
     names = layout.states.names
     if isinstance(terminal, Mapping):
         raise InputError("terminal must list states, or be a mask of True and False.")
-    listed = list(terminal) if isinstance(terminal, Iterable) and not isinstance(terminal, str) else [terminal]
-    if listed and all(isinstance(one, bool | np.bool_) for one in listed):
+    listed = [terminal]
+    if isinstance(terminal, Iterable) and not isinstance(terminal, str):
+        listed = list(terminal)
+
+    if listed and all(isinstance(entry, bool | np.bool_) for entry in listed):
         return layout.by_state("terminal", terminal) > 0
-    if len(listed) == len(names) and all(one in (0, 1) for one in listed):
+    if len(listed) == len(names) and all(entry in (0, 1) for entry in listed):
         raise InputError("terminal could be a mask, or the numbers of states. Write a mask with True and False.")
-    return np.isin(np.arange(len(names)), [_position(state, names) for state in listed])
+    is_terminal = np.zeros(len(names), bool)
+    for state in listed:
+        is_terminal[_state_number(state, names)] = True
+    return is_terminal
 
 
-def _position(state: object, names: tuple[str, ...]) -> int:
-    meanings = {names.index(str(state))} if str(state) in names else set()
+def _state_number(state: object, names: tuple[str, ...]) -> int:
+    """The number of a terminal state that is given by its name or by its number."""
+    meanings = set()
+    if str(state) in names:
+        meanings.add(names.index(str(state)))
     if isinstance(state, int | np.integer) and not isinstance(state, bool) and 0 <= state < len(names):
         meanings.add(int(state))
     if not meanings:
@@ -208,9 +223,27 @@ def _position(state: object, names: tuple[str, ...]) -> int:
     return meanings.pop()
 
 
-def _outcomes(chances: Array, rewards: Array, terminal: Array) -> Array:
-    state, action, arrival = cells = np.nonzero((chances != 0) & ~terminal[:, None, None])
-    if not len(state):
+def _check_terminal_states(is_terminal: Array, start: Array, rewards: Array) -> None:
+    """No step is taken in a terminal state, so it can be no start, and a reward of its own would be lost."""
+    if (start[is_terminal] > 0).any():
+        raise InputError("start gives a probability to a terminal state, where no episode can begin.")
+    if rewards.ndim == 3:
+        return
+    # A number that other states have too is taken for filling, as in an array that is -1 everywhere.
+    filling = np.append(rewards[~is_terminal], 0)
+    if not np.isin(rewards[is_terminal], filling).all():
+        raise InputError(
+            "a terminal state's rewards are never paid. Put them on the steps that enter it, and make its own 0."
+        )
+
+
+def _list_outcomes(probabilities: Array, rewards: Array, is_terminal: Array) -> Array:
+    """An `Outcome` in each row, for each transition that can happen."""
+    can_happen = (probabilities != 0) & ~is_terminal[:, None, None]
+    state, action, arrival = np.nonzero(can_happen)
+    if len(state) == 0:
         raise InputError("no state has an action. Each row of transitions is terminal or all zeros.")
-    next_state = np.where(terminal[arrival], END, arrival)
-    return np.column_stack([state, action, chances[cells], next_state, rewards[cells[: rewards.ndim]]])
+    probability = probabilities[state, action, arrival]
+    next_state = np.where(is_terminal[arrival], END, arrival)
+    reward = rewards[state, action, arrival] if rewards.ndim == 3 else rewards[state, action]
+    return np.column_stack([state, action, probability, next_state, reward])

@@ -1,24 +1,49 @@
-"""Cliff walking. Sutton and Barto, second edition, Example 6.6."""
+"""Cliff walking. Sutton and Barto, second edition, Example 6.6. A cell is (x, y), with y upward."""
 
-import numpy as np
-
-from rlrun.tasks.model import END, Grid, Model, indicator
+from rlrun.tasks.model import Model, Outcome, Point, cells_from_top_left, indicator, regular_grid
 from rlrun.tasks.task import ControlTask, Discount, World
+from rlrun.values import END
 
-ROWS, COLUMNS = 4, 12
+ROWS = 4
+COLUMNS = 12
 MOVES = {"up": (0, 1), "right": (1, 0), "down": (0, -1), "left": (-1, 0)}
+START = (0, 0)
+GOAL = (COLUMNS - 1, 0)
+CLIFF = [(x, 0) for x in range(1, COLUMNS - 1)]
 
 
 def cliff(gamma: Discount = 1.0) -> ControlTask:
-    """States are numbered row by row from the top left. Nobody stands on the cliff or the goal."""
-    cells = [(x, y) for y in reversed(range(ROWS)) for x in range(COLUMNS)]
-    start, goal, edge = cells.index((0, 0)), (COLUMNS - 1, 0), [(x, 0) for x in range(1, COLUMNS - 1)]
+    """Walk along the edge of a cliff to the goal, with the discount `gamma`.
+
+    Each step pays −1, but one over the edge pays −100 and leads back to the start. The states are the cells, row by
+    row from the top left.
+    """
+    cells = cells_from_top_left(ROWS, COLUMNS)
+    start = cells.index(START)
     outcomes = []
-    for state, (x, y) in enumerate(cells[: start + 1]):
-        for action, (dx, dy) in enumerate(MOVES.values()):
-            cell = (min(max(x + dx, 0), COLUMNS - 1), min(max(y + dy, 0), ROWS - 1))
-            arrival = END if cell == goal else start if cell in edge else cells.index(cell)
-            outcomes.append((state, action, 1, arrival, -100 if cell in edge else -1))
-    labels = {(0, 0): "start", goal: "goal"} | dict.fromkeys(edge, "cliff")
-    grid = Grid(np.array(cells), np.tile(list(MOVES.values()), (len(cells), 1, 1)), labels)
-    return ControlTask(gamma, World(Model(len(cells), list(MOVES), indicator(len(cells), start), outcomes, grid)))
+    for state, cell in enumerate(cells):
+        if cell in CLIFF or cell == GOAL:  # nobody stands there
+            continue
+        for action, move in enumerate(MOVES.values()):
+            arrival = _neighbour(cell, move)
+            if arrival == GOAL:
+                outcome = Outcome(state, action, probability=1, next_state=END, reward=-1)
+            elif arrival in CLIFF:
+                outcome = Outcome(state, action, probability=1, next_state=start, reward=-100)
+            else:
+                outcome = Outcome(state, action, probability=1, next_state=cells.index(arrival), reward=-1)
+            outcomes.append(outcome)
+
+    labels = {START: "start", GOAL: "goal"} | dict.fromkeys(CLIFF, "cliff")
+    grid = regular_grid(cells, MOVES.values(), labels)
+    model = Model(len(cells), list(MOVES), indicator(len(cells), start), outcomes, grid)
+    return ControlTask(gamma, World(model))
+
+
+def _neighbour(cell: Point, move: Point) -> Point:
+    """Where a move leads. One off the grid stays where it is."""
+    x, y = cell
+    dx, dy = move
+    if 0 <= x + dx < COLUMNS and 0 <= y + dy < ROWS:
+        return x + dx, y + dy
+    return cell

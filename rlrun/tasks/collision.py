@@ -3,20 +3,43 @@
 import numpy as np
 
 from rlrun.tasks.exact import TargetPolicy
-from rlrun.tasks.model import END, Model, indicator
+from rlrun.tasks.model import Model, Outcome, indicator
 from rlrun.tasks.task import Discount, PredictionTask
-from rlrun.values import Array
+from rlrun.values import END, Array
 
-FORWARD, TURN = 0, 1
-
-
-def _three_of_six(rng: np.random.Generator) -> Array:
-    return rng.permuted(np.tile([1.0, 1, 1, 0, 0, 0], (8, 1)), axis=1)
+STATES = 8
+START_STATES = range(4)
+TURNING_STATES = range(4, STATES)
+FORWARD = 0
+TURN = 1
 
 
 def collision(gamma: Discount = 0.9) -> PredictionTask:
-    outcomes = [(state, FORWARD, 1, state + 1, 0) for state in range(7)] + [(7, FORWARD, 1, END, 1)]
-    outcomes += [(state, TURN, 1, END, 0) for state in range(4, 8)]
-    model = Model(8, ("forward", "turn"), indicator(8, range(4)), outcomes)
-    always_forward = TargetPolicy(np.tile([1.0, 0], (8, 1)))
-    return PredictionTask(model, gamma, model.uniform_policy, (always_forward,), {"random": _three_of_six})
+    """A vehicle drives along eight states towards an obstacle, and hitting it pays 1. `gamma` is the discount.
+
+    The target policy always drives on. The behaviour turns away half the time in the last four states.
+    """
+    last = STATES - 1
+    outcomes = []
+    for state in range(last):
+        outcomes.append(Outcome(state, FORWARD, probability=1, next_state=state + 1, reward=0))
+    outcomes.append(Outcome(last, FORWARD, probability=1, next_state=END, reward=1))
+    for state in TURNING_STATES:
+        outcomes.append(Outcome(state, TURN, probability=1, next_state=END, reward=0))
+    model = Model(STATES, ("forward", "turn"), indicator(STATES, START_STATES), outcomes)
+
+    always_forward = np.zeros(model.shape)
+    always_forward[:, FORWARD] = 1
+    return PredictionTask(
+        model,
+        gamma,
+        behavior=model.uniform_policy,
+        target_policies=(TargetPolicy(always_forward),),
+        feature_sets={"random": _three_of_six},
+    )
+
+
+def _three_of_six(rng: np.random.Generator) -> Array:
+    """A run's features: in each state, a random three of the six are 1."""
+    in_order = np.tile([1.0, 1.0, 1.0, 0.0, 0.0, 0.0], (STATES, 1))
+    return rng.permuted(in_order, axis=1)

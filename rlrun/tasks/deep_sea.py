@@ -1,40 +1,64 @@
-"""bsuite's DeepSea: only one sequence of actions out of 2**size finds the treasure."""
+"""bsuite's DeepSea, a test of deep exploration."""
 
 from functools import partial
 from typing import Annotated
 
 import numpy as np
 
-from rlrun.tasks.model import END, Grid, Model, indicator
+from rlrun.tasks.model import Grid, Model, indicator
 from rlrun.tasks.task import ControlTask, Discount, Measure, World
-from rlrun.values import Array, Range
+from rlrun.values import END, Array, Range
 
 SOLVED_SHARE = 0.9
+COST_OF_ALL_RIGHT_MOVES = 0.01
 
 
 def deep_sea(size: Annotated[int, Range(2, 200)] = 10, gamma: Discount = 0.99) -> ControlTask:
+    """A diver sinks a row at each step, and goes left or right. Only going right every time finds the treasure.
+
+    The treasure pays 1, and each move to the right costs a little. Which of the two actions goes right is drawn for
+    each cell in each run.
+
+    Args:
+        size: The number of rows, and of columns. One sequence of actions out of 2**size succeeds.
+        gamma: The discount.
+    """
     measures = {
         "off_diagonal": Measure("Share of episodes that leave the diagonal"),
         "episodes_to_solve": Measure("Episodes until solved", episodes_until_solved, cumulative=True),
     }
-    return ControlTask(gamma, partial(_world, size), measures=measures, max_steps=size)
+    return ControlTask(gamma, partial(_draw_world, size), measures=measures, max_steps=size)
 
 
 def episodes_until_solved(left_diagonal: Array) -> Array:
-    """Counts the episodes, and stands still from the first at which under 90% so far have left the diagonal."""
+    """A count of the episodes, which stands still from the first at which under 90% so far have left the diagonal."""
     episodes = np.arange(1.0, len(left_diagonal) + 1)
-    solved = np.cumsum(left_diagonal) / episodes < SOLVED_SHARE
-    return np.minimum(episodes, episodes[solved.argmax()]) if solved.any() else episodes
+    is_solved = np.cumsum(left_diagonal) / episodes < SOLVED_SHARE
+    if not is_solved.any():
+        return episodes
+    first_solved = episodes[is_solved.argmax()]
+    return np.minimum(episodes, first_solved)
 
 
-def _world(size: int, rng: np.random.Generator) -> World:
-    state, action = np.indices((size * size, 2))
+def _draw_world(size: int, rng: np.random.Generator) -> World:
+    """One run's sea. Every run builds one, so this works on whole arrays of states × actions, and not in loops."""
+    state_count = size * size
+    last = size - 1
+    state, action = np.indices((state_count, 2))
     row, column = np.divmod(state, size)
-    right = action == rng.integers(2, size=(size * size, 1))
-    sideways = np.where(right, 1, -1)
-    arrival = np.where(row == size - 1, END, (row + 1) * size + np.clip(column + sideways, 0, size - 1))
-    reward = right * ((column == size - 1) - 0.01 / size)
-    outcomes = np.stack([state, action, np.ones(state.shape), arrival, reward], axis=-1).reshape(-1, 5)
-    cells = np.stack([column[:, 0], size - 1 - row[:, 0]], axis=-1)
-    grid = Grid(cells, np.stack([sideways, np.full(state.shape, -1)], axis=-1), {})
-    return World(Model(size * size, ("0", "1"), indicator(size * size, 0), outcomes, grid), (row == column) & ~right)
+    goes_right = action == rng.integers(2, size=(state_count, 1))
+    sideways = np.where(goes_right, 1, -1)
+
+    next_column = np.clip(column + sideways, 0, last)
+    next_state = np.where(row == last, END, (row + 1) * size + next_column)
+    treasure = np.where(column == last, 1.0, 0.0)
+    reward = np.where(goes_right, treasure - COST_OF_ALL_RIGHT_MOVES / size, 0.0)
+    probability = np.ones(state.shape)
+    outcomes = np.stack([state, action, probability, next_state, reward], axis=-1).reshape(-1, 5)
+
+    cells = np.column_stack([column[:, 0], last - row[:, 0]])
+    downward = np.full(state.shape, -1)
+    grid = Grid(cells, moves=np.stack([sideways, downward], axis=-1), labels={})
+    model = Model(state_count, ("0", "1"), indicator(state_count, 0), outcomes, grid)
+    leaves_diagonal = (row == column) & ~goes_right
+    return World(model, marked=leaves_diagonal)

@@ -2,42 +2,66 @@
 
 import random
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from types import ModuleType
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from rlrun.seeds import GENERATORS
 
+AnyGenerator = np.random.Generator | np.random.RandomState | random.Random
+
 SMALL_SEEDS = 2**31  # every generator takes a seed below this
-_STANDARD_GENERATORS = [random.seed.__self__, np.random.random.__self__]  # type: ignore[attr-defined]
+_NUMBER_TYPES = (bool, int, float, np.int64, np.float64)
+
+# The functions of `random` and of `np.random` are methods of one hidden generator each, though not declared as such.
+_STANDARD_GENERATORS: list[AnyGenerator] = [
+    random.seed.__self__,  # type: ignore[attr-defined]
+    np.random.random.__self__,  # type: ignore[attr-defined]
+]
 
 # All threads see the same generators, so they take turns. For Python code that is also faster than sharing the GIL.
 _turn = threading.RLock()
+
+
+class _Variable(NamedTuple):
+    """A variable of a module or a class, with the value that it had when it was looked up."""
+
+    owner: ModuleType | type
+    name: str
+    value: object
 
 
 class GlobalState:
     """The generators of `random` and `np.random`, and the generators and numbers of a module and of its classes."""
 
     def __init__(self, module: ModuleType | None = None) -> None:
-        self._owners: list[Any] = []
+        self._owners: list[ModuleType | type] = []
         if module is not None:
-            classes = [one for one in vars(module).values() if isinstance(one, type)]
-            self._owners = [module, *(one for one in classes if one.__module__ == module.__name__)]
+            self._owners.append(module)
+            for value in list(vars(module).values()):
+                if isinstance(value, type) and value.__module__ == module.__name__:
+                    self._owners.append(value)
 
-    def _variables(self, *kinds: type) -> list[tuple[Any, str, Any]]:
+    def _variables(self, kinds: tuple[type, ...]) -> list[_Variable]:
+        """The variables whose values are of exactly these types."""
         found = []
         for owner in self._owners:
             for name, value in list(vars(owner).items()):
                 if type(value) in kinds:
-                    found.append((owner, name, value))
+                    found.append(_Variable(owner, name, value))
         return found
 
-    def generators(self) -> list[Any]:
-        own = [value for _, _, value in self._variables(*GENERATORS)]
-        return [*_STANDARD_GENERATORS, *own]
+    def generators(self) -> list[AnyGenerator]:
+        """The two standard generators, and then those of the module and its classes."""
+        generators = list(_STANDARD_GENERATORS)
+        for variable in self._variables(GENERATORS):
+            assert isinstance(variable.value, GENERATORS)
+            generators.append(variable.value)
+        return generators
 
     @contextmanager
     def seeded(self, rng: np.random.Generator) -> Iterator[None]:
@@ -48,7 +72,7 @@ class GlobalState:
     @contextmanager
     def numbers_kept(self) -> Iterator[None]:
         """Put the numbers back afterwards, such as a clock that all instances of a class share."""
-        numbers = self._variables(bool, int, float, np.int64, np.float64)
+        numbers = self._variables(_NUMBER_TYPES)
         try:
             yield
         finally:
@@ -58,47 +82,43 @@ class GlobalState:
 
     @contextmanager
     def set_aside(self, rng: np.random.Generator) -> Iterator[None]:
-        """What happens meanwhile has random numbers of its own, and changes nothing here."""
+        """Give the code in a `with` block random numbers of its own, and afterwards undo what it changed here."""
         with self.seeded(rng), self.numbers_kept():
             yield
 
 
 def repeatable_import() -> AbstractContextManager[None]:
-    """A module may draw numbers at its top level. This takes no turn, since it may also call `rlrun.run` there."""
+    """Seed the standard generators while a user's module is imported, since it may draw numbers at its top level.
+
+    This does not wait for its turn among the threads, because the module may also call `rlrun.run` there.
+    """
     return _seeded(_STANDARD_GENERATORS, np.random.default_rng(1))
 
 
 @contextmanager
-def _seeded(generators: list[Any], rng: np.random.Generator) -> Iterator[None]:
-    states = [_state_of(generator) for generator in generators]
+def _seeded(generators: list[AnyGenerator], rng: np.random.Generator) -> Iterator[None]:
+    restorers = [_restorer(generator) for generator in generators]
     try:
         for generator in generators:
             _seed(generator, int(rng.integers(SMALL_SEEDS)))
         yield
     finally:
-        for generator, state in zip(generators, states, strict=True):
-            _set_state(generator, state)
+        for restore in restorers:
+            restore()
 
 
-def _seed(generator: Any, seed: int) -> None:
-    if isinstance(generator, np.random.Generator):
-        _set_state(generator, type(generator.bit_generator)(seed).state)
+def _seed(generator: AnyGenerator, seed: int) -> None:
+    if isinstance(generator, np.random.Generator):  # it has no `seed` method
+        algorithm = type(generator.bit_generator)
+        generator.bit_generator.state = algorithm(seed).state
     else:
         generator.seed(seed)
 
 
-def _state_of(generator: Any) -> Any:
+def _restorer(generator: AnyGenerator) -> Callable[[], None]:
+    """A function that puts the generator back into the state that it has now."""
     if isinstance(generator, np.random.Generator):
-        return generator.bit_generator.state
+        return partial(setattr, generator.bit_generator, "state", generator.bit_generator.state)
     if isinstance(generator, np.random.RandomState):
-        return generator.get_state(legacy=False)
-    return generator.getstate()
-
-
-def _set_state(generator: Any, state: Any) -> None:
-    if isinstance(generator, np.random.Generator):
-        generator.bit_generator.state = state
-    elif isinstance(generator, np.random.RandomState):
-        generator.set_state(state)
-    else:
-        generator.setstate(state)
+        return partial(generator.set_state, generator.get_state(legacy=False))
+    return partial(generator.setstate, generator.getstate())

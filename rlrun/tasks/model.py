@@ -1,20 +1,56 @@
-"""A finite MDP, as a list of outcomes for each state and action."""
+"""A finite MDP, as a list of outcomes for each state and action.
 
-from collections.abc import Sequence
+A *policy* is an array of states × actions that holds probabilities. A set of states is a *mask* of True and False.
+"""
+
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rlrun.values import END, Array
+
+Point = tuple[int, int]  # (x, y) in a grid world, with y upward
+
+
+class Outcome(NamedTuple):
+    """One thing that can happen when an action is taken in a state."""
+
+    state: int
+    action: int
+    probability: float
+    next_state: int  # or END
+    reward: float
+    reward_sd: float = 0.0  # the standard deviation of normal noise on the reward
+
+
+# The columns of an array that has an `Outcome` in each row. The last one may be left out.
+STATE, ACTION, PROBABILITY, NEXT_STATE, REWARD, REWARD_SD = range(6)
 
 
 class Grid(NamedTuple):
     """How to draw a grid world."""
 
-    cells: Array  # each state's (x, y), with y upward
+    cells: Array  # each state's (x, y)
     moves: Array  # each state and action's (dx, dy)
-    labels: dict[tuple[int, int], str]
+    labels: dict[Point, str]
+
+
+def cells_from_top_left(rows: int, columns: int) -> list[Point]:
+    """The cells of a rectangle, row by row."""
+    cells = []
+    for y in reversed(range(rows)):
+        for x in range(columns):
+            cells.append((x, y))
+    return cells
+
+
+def regular_grid(cells: Sequence[Point], moves: Iterable[Point], labels: dict[Point, str]) -> Grid:
+    """The drawing of a grid world in which each action points the same way in every state."""
+    moves_by_state = np.tile(list(moves), (len(cells), 1, 1))
+    return Grid(np.array(cells), moves_by_state, labels)
 
 
 class Table(NamedTuple):
@@ -33,9 +69,15 @@ class Table(NamedTuple):
 
 
 class Model:
-    """`outcomes` has rows of state, action, probability, next state (or END), reward and, optionally, its sd.
+    """A finite MDP. It keeps an array for each field of `Outcome`, with the outcomes sorted by state and action.
 
-    An action with no outcome does not exist in that state. Where `numbered`, files may give actions by number.
+    Args:
+        states: How many there are, or their names.
+        actions: Their names. An action with no outcome in a state does not exist there.
+        start: Each state's weight as the start of an episode. The weights are scaled to sum to 1.
+        outcomes: A list of `Outcome`s, or an array with one in each row.
+        grid: How to draw the states, if they form a grid world.
+        numbered: Whether a log may give actions by number as well as by name.
     """
 
     def __init__(
@@ -43,47 +85,69 @@ class Model:
         states: int | Sequence[str],
         actions: Sequence[str],
         start: Array,
-        outcomes: Any,
+        outcomes: ArrayLike,
         grid: Grid | None = None,
         numbered: bool = True,
     ) -> None:
-        self.states = tuple(map(str, range(states))) if isinstance(states, int) else tuple(states)
-        self.actions, self.start, self.grid, self.numbered = tuple(actions), start / np.sum(start), grid, numbered
+        self.states = numbers_as_names(states) if isinstance(states, int) else tuple(states)
+        self.actions = tuple(actions)
+        self.start = start / np.sum(start)
+        self.grid = grid
+        self.numbered = numbered
+
         rows = np.asarray(outcomes, dtype=float)
-        rows = rows[rows[:, 2] > 0]
-        rows = rows[np.lexsort((rows[:, 1], rows[:, 0]))]
-        self.state, self.action, self.next_state = (rows[:, column].astype(np.int64) for column in (0, 1, 3))
-        self.pair = self.state * len(actions) + self.action
-        self.probability = rows[:, 2] / np.bincount(self.pair, rows[:, 2])[self.pair]
-        self.reward = rows[:, 4].copy()
-        self.reward_sd = rows[:, 5].copy() if rows.shape[1] > 5 else np.zeros(len(rows))
+        rows = rows[rows[:, PROBABILITY] > 0]
+        rows = rows[np.lexsort((rows[:, ACTION], rows[:, STATE]))]
+        self.state = rows[:, STATE].astype(np.int64)
+        self.action = rows[:, ACTION].astype(np.int64)
+        self.next_state = rows[:, NEXT_STATE].astype(np.int64)
+        self.pair = self.state * len(actions) + self.action  # the state and the action, as one number
+        total_by_pair = np.bincount(self.pair, rows[:, PROBABILITY])
+        self.probability = rows[:, PROBABILITY] / total_by_pair[self.pair]
+        self.reward = rows[:, REWARD].copy()
+        has_noise = rows.shape[1] > REWARD_SD
+        self.reward_sd = rows[:, REWARD_SD].copy() if has_noise else np.zeros(len(rows))
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of states and actions."""
         return len(self.states), len(self.actions)
 
-    def expectation(self, per_outcome: Any) -> Array:
-        """The mean of a quantity, for each state and action."""
-        size = len(self.states) * len(self.actions)
-        return np.bincount(self.pair, self.probability * per_outcome, size).reshape(self.shape)
+    def expectation(self, per_outcome: Array | float) -> Array:
+        """For each state and action, the mean of a quantity that has a value for each outcome."""
+        pairs = len(self.states) * len(self.actions)
+        means = np.bincount(self.pair, self.probability * per_outcome, minlength=pairs)
+        return means.reshape(self.shape)
+
+    def policy_expectation(self, policy: Array, per_outcome: Array) -> Array:
+        """For each state, the mean of such a quantity when the policy chooses the action."""
+        return (policy * self.expectation(per_outcome)).sum(axis=1)
 
     @cached_property
     def allowed(self) -> Array:
+        """For each state and action, whether that action exists there."""
         return self.expectation(1.0) > 0
+
+    def has_action(self) -> Array:
+        """For each state, whether any action exists there."""
+        return self.allowed.sum(axis=1) > 0
 
     @cached_property
     def uniform_policy(self) -> Array:
-        return self.allowed / np.maximum(self.allowed.sum(axis=1, keepdims=True), 1)
+        """The policy that takes each of a state's actions equally often."""
+        return uniform_over(self.allowed)
 
     def flow(self, policy: Array) -> Array:
-        """The probability of each outcome, given its state."""
+        """The probability of each outcome under a policy, given its state."""
         return policy[self.state, self.action] * self.probability
 
     def transition_matrix(self, policy: Array) -> Array:
-        """P(s, s'). What a row lacks of 1 is the chance that the episode ends."""
-        size, goes_on = len(self.states), self.next_state != END
+        """P(s, s') under a policy. What a row lacks of 1 is the chance that the episode ends."""
+        size = len(self.states)
+        goes_on = self.next_state != END
         cells = (self.state * size + self.next_state)[goes_on]
-        return np.bincount(cells, self.flow(policy)[goes_on], size * size).reshape(size, size).astype(float, copy=False)
+        P = np.bincount(cells, self.flow(policy)[goes_on], minlength=size * size)
+        return P.reshape(size, size).astype(float, copy=False)  # with no cells, bincount gives whole numbers
 
     def edges(self, policy: Array) -> tuple[Array, Array]:
         """The state and the next state of each outcome that a policy can meet, and that does not end the episode."""
@@ -94,35 +158,74 @@ class Model:
         """The states that a policy can lead to from the sources, or with `backward`, that lead to them."""
         if sources.all() or not sources.any():
             return sources.copy()
-        tails, heads = self.edges(policy)
         if backward:
-            order = np.argsort(heads)
-            tails, heads = heads[order], tails[order]
-        first = np.searchsorted(tails, np.arange(len(sources) + 1)).tolist()
-        pending = np.flatnonzero(sources).tolist()
-        found = set(pending)
-        while pending and len(found) < len(sources):
-            state = pending.pop()
-            new = set(heads[first[state] : first[state + 1]].tolist()) - found
-            found |= new
-            pending += new
-        return indicator(len(sources), list(found)) > 0
+            destinations, origins = self.edges(policy)
+            order = np.argsort(origins)
+            return _search(sources, origins[order], destinations[order])
+        origins, destinations = self.edges(policy)
+        return _search(sources, origins, destinations)
+
+    def visited(self, policy: Array) -> Array:
+        """The states that a policy can visit in an episode."""
+        return self.reachable(self.start > 0, policy)
+
+    def dead_ends(self) -> Array:
+        """The states that an episode can get to, but that have no action. A valid model has none."""
+        return self.visited(self.uniform_policy) & ~self.has_action()
 
     def can_end(self, policy: Array) -> Array:
-        """The states from which a policy can end the episode."""
-        return self.reachable((policy * self.expectation(self.next_state == END)).sum(axis=1) > 0, policy, True)
+        """The states from which a policy can end the episode, in any number of steps."""
+        in_one_step = self.policy_expectation(policy, self.next_state == END) > 0
+        return self.reachable(in_one_step, policy, backward=True)
 
     @cached_property
     def table(self) -> Table:
+        """The model in the form that compiled code samples from."""
         first = np.searchsorted(self.pair, np.arange(self.allowed.size + 1))
-        starts = np.flatnonzero(self.start)
-        outcomes = (self.probability, self.next_state, self.reward, self.reward_sd)
-        is_noisy, is_deterministic = bool(self.reward_sd.any()), bool(np.diff(first).max() == 1)
-        return Table(len(self.actions), starts, self.start[starts], first, *outcomes, is_noisy, is_deterministic)
+        most_outcomes = np.diff(first).max()
+        start_states = np.flatnonzero(self.start)
+        return Table(
+            actions=len(self.actions),
+            start_states=start_states,
+            start_probability=self.start[start_states],
+            first=first,
+            probability=self.probability,
+            next_state=self.next_state,
+            reward=self.reward,
+            reward_sd=self.reward_sd,
+            is_noisy=bool(self.reward_sd.any()),
+            is_deterministic=bool(most_outcomes == 1),
+        )
 
 
-def indicator(size: int, states: Any) -> Array:
-    """A start distribution that is uniform over some states."""
-    start = np.zeros(size)
-    start[states] = 1
-    return start
+def _search(sources: Array, origins: Array, destinations: Array) -> Array:
+    """The states that edges lead to from the sources. The edges are sorted by their origins."""
+    size = len(sources)
+    first_edge = np.searchsorted(origins, np.arange(size + 1)).tolist()
+    pending = np.flatnonzero(sources).tolist()
+    found = set(pending)
+    while pending and len(found) < size:
+        state = pending.pop()
+        neighbours = destinations[first_edge[state] : first_edge[state + 1]]
+        new = set(neighbours.tolist()) - found
+        found |= new
+        pending += new
+    return indicator(size, list(found)) > 0
+
+
+def indicator(size: int, states: int | Sequence[int]) -> Array:
+    """A vector that is 1 at these states and 0 elsewhere. As a model's `start`, it is uniform over them."""
+    vector = np.zeros(size)
+    vector[states] = 1
+    return vector
+
+
+def uniform_over(chosen: Array) -> Array:
+    """The policy that is uniform over each state's chosen actions. A state with none has a row of zeros."""
+    counts = chosen.sum(axis=1, keepdims=True)
+    return chosen / np.maximum(counts, 1)
+
+
+def numbers_as_names(count: int) -> tuple[str, ...]:
+    """The names "0", "1" and so on, for states or actions that have no others."""
+    return tuple(str(number) for number in range(count))

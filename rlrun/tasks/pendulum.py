@@ -1,26 +1,34 @@
 """A uniform rod of mass and length 1, to be swung up by a weak motor. A state is (θ, θ̇), with θ = 0 upright."""
 
 import math
-from functools import partial
 
 import numpy as np
 
 from rlrun.tasks.gym.stand_in import stand_in
-from rlrun.tasks.simulator import compiled_simulator
 from rlrun.values import Array
 
-GRAVITY, TIME_STEP, TOP_SPEED, MAX_TORQUE = 10.0, 0.05, 8.0, 2.0
+GRAVITY = 10.0
+TIME_STEP = 0.05
+TOP_SPEED = 8.0
+MAX_TORQUE = 2.0
 
 
 def start(rng: np.random.Generator) -> Array:
-    return np.array([rng.uniform(-math.pi, math.pi), rng.uniform(-1.0, 1.0)])
+    """The rod has any angle, and turns slowly."""
+    angle = rng.uniform(-math.pi, math.pi)
+    speed = rng.uniform(-1.0, 1.0)
+    return np.array([angle, speed])
 
 
 def turn(state: Array, action: Array, rng: np.random.Generator) -> tuple[Array, float, bool]:
-    """One step of the semi-implicit Euler method. θ stays within ±π."""
-    angle, speed, torque = state[0], state[1], action[0]
+    """Apply a torque, for one step of the semi-implicit Euler method. θ stays within ±π."""
+    angle = state[0]
+    speed = state[1]
+    torque = action[0]
     cost = angle**2 + 0.1 * speed**2 + 0.001 * torque**2
-    speed = min(max(speed + TIME_STEP * (1.5 * GRAVITY * math.sin(angle) + 3 * torque), -TOP_SPEED), TOP_SPEED)
+
+    acceleration = 1.5 * GRAVITY * math.sin(angle) + 3 * torque
+    speed = min(max(speed + TIME_STEP * acceleration, -TOP_SPEED), TOP_SPEED)
     angle += TIME_STEP * speed
     if abs(angle) > math.pi:
         angle -= 2 * math.pi * np.sign(angle)
@@ -28,13 +36,18 @@ def turn(state: Array, action: Array, rng: np.random.Generator) -> tuple[Array, 
 
 
 def observe(state: Array) -> Array:
+    """The cosine and sine of the angle, and the speed."""
     return np.array([math.cos(state[0]), math.sin(state[0]), state[1]])
 
 
-_LIMITS = np.array([[-MAX_TORQUE], [MAX_TORQUE]])
 pendulum = stand_in(
     "Pendulum-v1",
-    partial(compiled_simulator, start, turn, actions=("torque",), limits=_LIMITS, observe=observe),
+    "Swing a pendulum up and hold it there, with a torque from −2 to 2. Its angle, speed and torque all have a cost.",
+    start=start,
+    move=turn,
+    observe=observe,
+    actions=("torque",),
+    limits=np.array([[-MAX_TORQUE], [MAX_TORQUE]]),
     bounds=[[-1, 1], [-1, 1], [-TOP_SPEED, TOP_SPEED]],
     max_steps=200,
     arguments={"g": GRAVITY},

@@ -1,4 +1,4 @@
-"""A world with no table of states."""
+"""A world with no table of states, which can only be stepped."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -14,15 +14,29 @@ from rlrun.tasks.features.tiles import Tiles
 from rlrun.tasks.global_state import GlobalState
 from rlrun.values import Array
 
+Action = int | Array  # the number of a choice, or a continuous action's vector
+
+# `start(rng)` gives a first state.
+Start = Callable[[np.random.Generator], Array]
+# `move(state, action, rng)` gives the next state, the reward and whether that state is terminal. It takes one kind of
+# `Action`, and which one depends on the task.
+Move = Callable[[Array, Any, np.random.Generator], tuple[Array, float, bool]]
+# `observe(state)` gives what the agent sees.
+Observe = Callable[[Array], Array]
+
 
 class Dynamics(Protocol):
+    """One running instance of a simulator."""
+
     @property
-    def observation(self) -> Array: ...
+    def observation(self) -> Array:
+        """What the agent sees now."""
 
-    def reset(self) -> None: ...
+    def reset(self) -> None:
+        """Start an episode."""
 
-    def step(self, action: Any) -> tuple[float, bool, bool]:
-        """The reward, and whether the episode is terminated or truncated."""
+    def step(self, action: Action) -> tuple[float, bool, bool]:
+        """Take an action, and return the reward, whether the episode is terminated, and whether it is truncated."""
 
     def own_reward(self, reward: float) -> float:
         """The last step's reward in the task's own units. The agent learns from `reward`, which may be scaled."""
@@ -30,6 +44,8 @@ class Dynamics(Protocol):
 
 @dataclass(frozen=True)
 class Simulator:
+    """The description of a simulated world. `with simulator.open(rng) as dynamics` gives an instance of it."""
+
     open: Callable[[np.random.Generator], AbstractContextManager[Dynamics]]
     observation_size: int
     tiles: Callable[[], Tiles]  # asked for only if they are used, since they need bounds
@@ -38,42 +54,43 @@ class Simulator:
     holds_gil: bool = False  # it is stepped in Python, and may keep a state from one episode to the next
 
     def network_inputs(self, slots: int) -> Observations:
+        """Room for so many observations, in the form that a network reads."""
         return Observations(self.observation_size, slots)
 
-    def random_action(self, rng: np.random.Generator) -> int | Array:
+    def random_action(self, rng: np.random.Generator) -> Action:
+        """An action drawn uniformly."""
         if self.limits is None:
             return int(rng.integers(len(self.actions)))
         low, high = self.limits
         return np.asarray(rng.uniform(low, high))
 
     def global_state(self) -> GlobalState:
-        """What it can reach outside of itself when it runs in Python."""
+        """What the simulator can reach outside of itself when it runs in Python."""
         return GlobalState()
 
     def can_be_evaluated(self) -> bool:
         """Whether a second instance can be stepped without changing the first. A notice tells of any trouble."""
         return True
 
-    def catch_up(self, twin: Any, training: Any, rng: np.random.Generator) -> None:
-        """Give evaluation's dynamics the state that those of training keep between episodes. Equations keep none."""
+    def catch_up(self, twin: Dynamics, training: Dynamics, rng: np.random.Generator) -> None:
+        """Give evaluation's instance, the `twin`, the state that training's keeps between episodes.
 
-
-def _itself(state: Array) -> Array:
-    return state
+        Equations keep none, so by default this does nothing.
+        """
 
 
 class Equations:
-    """Dynamics given by compiled functions of a state vector.
-
-    `start(rng)` gives a first state, `move(state, action, rng)` the next state, the reward and whether that state is
-    terminal, and `observe(state)` what the agent sees.
-    """
+    """`Dynamics` that are given by compiled functions of a state vector."""
 
     state: Constant[Array]
 
-    def __init__(self, start: Any, move: Any, observe: Any, rng: np.random.Generator) -> None:
-        self.start, self.move, self.observe, self.rng = start, move, observe, rng
-        self.state = np.zeros(len(start(np.random.default_rng(0))))
+    def __init__(self, start: Start, move: Move, observe: Observe, rng: np.random.Generator) -> None:
+        self.start = start
+        self.move = move
+        self.observe = observe
+        self.rng = rng
+        example = start(np.random.default_rng(0))
+        self.state = np.zeros(len(example))
 
     @property
     def observation(self) -> Array:
@@ -82,25 +99,32 @@ class Equations:
     def reset(self) -> None:
         self.state[:] = self.start(self.rng)
 
-    def step(self, action: Any) -> tuple[float, bool, bool]:
-        self.state[:], reward, terminated = self.move(self.state.copy(), action, self.rng)
+    def step(self, action: Action) -> tuple[float, bool, bool]:
+        next_state, reward, terminated = self.move(self.state.copy(), action, self.rng)
+        self.state[:] = next_state
         return reward, terminated, False
 
     def own_reward(self, reward: float) -> float:
         return reward
 
 
+def whole_state(state: Array) -> Array:
+    """The observation of an agent that sees the state itself."""
+    return state
+
+
 def compiled_simulator(
-    start: Any,
-    move: Any,
+    start: Start,
+    move: Move,
     tiles: Callable[[], Tiles],
     actions: tuple[str, ...],
     limits: Array | None = None,
-    observe: Any = _itself,
+    observe: Observe = whole_state,
 ) -> Simulator:
-    size = len(observe(start(np.random.default_rng(0))))
-    return Simulator(partial(_open, start, move, observe), size, tiles, actions, limits)
+    """The simulator of a built-in task whose dynamics are these functions."""
+    example = observe(start(np.random.default_rng(0)))
+    return Simulator(partial(_open, start, move, observe), len(example), tiles, actions, limits)
 
 
-def _open(start: Any, move: Any, observe: Any, rng: np.random.Generator) -> AbstractContextManager[Dynamics]:
+def _open(start: Start, move: Move, observe: Observe, rng: np.random.Generator) -> AbstractContextManager[Dynamics]:
     return nullcontext(Equations(start, move, observe, rng))

@@ -1,4 +1,8 @@
-"""What a task's function returns: a prediction task, a control task, or a tuple of both with the default first."""
+"""What a task's function returns: a prediction task, a control task, or a tuple of both with the default first.
+
+Stored results know a built task by a digest under the name of each field, here and in the records that hang from
+these. So a field cannot be renamed without a migration.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -10,7 +14,7 @@ import numpy as np
 from rlrun.compiler.graph.update import MAIN
 from rlrun.errors import InputError
 from rlrun.modes import Mode
-from rlrun.tasks.exact import ExactValues, TargetPolicy, solve_question, stationary_distribution
+from rlrun.tasks.exact import ExactValues, TargetPolicy, solve_values, stationary_distribution
 from rlrun.tasks.features.sets import FeatureChoice, FeatureSet
 from rlrun.tasks.model import Model
 from rlrun.tasks.simulator import Simulator
@@ -19,36 +23,41 @@ from rlrun.values import Array, Count, Probability, Range
 Discount = Probability
 MeasuredStates = Annotated[int, Range(1, 10**6)]
 RolloutCount = Annotated[int, Range(2, 10**6)]
-# From a number of features and a generator to the starting weights, by the names of the state's fields.
+# From a number of features and a generator to the starting weights, by the names of the learner's fields.
 InitialWeights = Callable[[int, np.random.Generator], dict[str, Array]]
+# From an observation to the actions' probabilities. It is compiled.
+PolicyFunction = Callable[[Array], Array]
 
 
 @dataclass(frozen=True)
 class TaskOptions:
     """The keys that every task has, beside its function's arguments."""
 
-    features: str | None = None
-    log: str | None = None
-    weighting: Literal["visits", "uniform"] = "visits"
-    max_steps: Count | None = None
-    emphasis_features: str | None = None
-    critic_features: str | None = None
+    features: str | None = None  # one of the task's feature sets, "tabular", or a file
+    log: str | None = None  # a logged trajectory, to learn from in place of sampling
+    weighting: Literal["visits", "uniform"] = "visits"  # how errors weigh the states
+    max_steps: Count | None = None  # where an episode is cut off, in place of the task's own limit
+    emphasis_features: str | None = None  # other features for the weights that estimate the emphasis
+    critic_features: str | None = None  # other features for an actor's critic
 
     @property
     def separate_sets(self) -> dict[str, str]:
         """The choice of features for each kind of weights that has its own."""
-        given = {"emphasis": self.emphasis_features, "critic": self.critic_features}
-        return {name: choice for name, choice in given.items() if choice not in (None, self.features)}  # type: ignore[misc]
+        separate = {}
+        for name, choice in (("emphasis", self.emphasis_features), ("critic", self.critic_features)):
+            if choice is not None and choice != self.features:
+                separate[name] = choice
+        return separate
 
     def feature_choices(self, sets: Mapping[str, FeatureSet], model: Model) -> dict[str, FeatureChoice]:
-        main = {MAIN: FeatureChoice("task.features", self.features, sets, model.states)}
-        return main | {
-            name: FeatureChoice(f"task.{name}_features", choice, sets, model.states)
-            for name, choice in self.separate_sets.items()
-        }
+        """The features that these keys choose from a finite task's `sets`: the main ones, and each separate set."""
+        choices = {MAIN: FeatureChoice("task.features", self.features, sets, model.states)}
+        for name, choice in self.separate_sets.items():
+            choices[name] = FeatureChoice(f"task.{name}_features", choice, sets, model.states)
+        return choices
 
     def refuse_tables(self) -> None:
-        """For a simulator."""
+        """Raise an error if any key chooses a table of features, which a simulator has no states for."""
         for key in ("features", "emphasis_features", "critic_features"):
             if getattr(self, key) is not None:
                 raise InputError(
@@ -59,15 +68,17 @@ class TaskOptions:
 
 @dataclass(frozen=True, eq=False)
 class PredictionTask:
+    """Learning the values of one or more target policies in a finite model, while following a behaviour policy."""
+
     model: Model
     gamma: float
     behavior: Array
     target_policies: tuple[TargetPolicy, ...]
     feature_sets: Mapping[str, FeatureSet] = field(default_factory=dict)  # the first is the default
-    interest: Array | None = None
-    initial: InitialWeights | None = None
-    xi: tuple[float, float] | None = None  # ABTD's, where a published study departs from their definition
-    source: str = "the task"
+    interest: Array | None = None  # how much each state's value matters; 1 by default
+    initial: InitialWeights | None = None  # 0 by default
+    xi: tuple[float, float] | None = None  # ABTD's ξ₀ and ξ_max, where a published study departs from their definition
+    source: str = "the task"  # its name in messages
 
     modes = (Mode.PREDICTION,)
 
@@ -78,59 +89,71 @@ class PredictionTask:
 
     @cached_property
     def d(self) -> Array:
+        """The behaviour's long-run share of steps in each state."""
         return stationary_distribution(self.model, self.behavior, self.source)
 
     @cached_property
     def exact_values(self) -> list[ExactValues]:
-        reached = self.model.reachable(self.model.start > 0, self.behavior)
-        interest = np.ones(len(reached)) if self.interest is None else self.interest
+        """The true values of each target policy."""
+        visited = self.model.visited(self.behavior)
+        interest = np.ones(len(visited)) if self.interest is None else self.interest
         return [
-            solve_question(self.model, self.gamma, one, reached, interest, self.source) for one in self.target_policies
+            solve_values(self.model, self.gamma, target, visited, interest, self.source)
+            for target in self.target_policies
         ]
 
 
 @dataclass(frozen=True, eq=False)
 class SimulatedPrediction:
-    """Each policy is a compiled function from an observation to the actions' probabilities."""
+    """Learning a target policy's values in a simulator. The true values are estimated from sampled returns."""
 
     simulator: Simulator
     gamma: float
-    target_policy: Callable[[Array], Array]
-    behavior_policy: Callable[[Array], Array] | None = None  # the target policy by default
+    target_policy: PolicyFunction
+    behavior_policy: PolicyFunction | None = None  # the target policy by default
     behavior_epsilon: float = 0.0  # the chance of a uniform action in its place
-    max_steps: int = 10_000
-    measured_states: int = 1000
-    rollouts: int = 100  # from each of those, unless returns turn out not to be random
-    source: str = "the task"
+    max_steps: int = 10_000  # where an episode is cut off, unless task.max_steps says otherwise
+    measured_states: int = 1000  # how many of the behaviour's states the error is taken over
+    rollouts: int = 100  # returns sampled from each of those, unless returns turn out not to be random
+    source: str = "the task"  # its name in messages
 
     modes = (Mode.PREDICTION,)
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of states and actions. A simulator has 0 states, since they cannot be counted."""
         return 0, len(self.simulator.actions)
+
+
+def _unchanged(marked: Array) -> Array:
+    return marked
 
 
 class Measure(NamedTuple):
     """A task's own metric, worked out from whether each episode took one of the task's marked actions."""
 
     label: str
-    from_marked: Callable[[Array], Array] = lambda marked: marked
+    from_marked: Callable[[Array], Array] = _unchanged  # from that 0 or 1 for each episode to a value for each
     cumulative: bool = False  # each value sums up the run so far, so values are not averaged over windows
 
 
 class World(NamedTuple):
+    """The finite model of a control task, with the actions that its `Measure`s watch for."""
+
     model: Model
-    marked: Array | None = None  # for each state and action
+    marked: Array | None = None  # a mask of states × actions
 
 
 @dataclass(frozen=True, eq=False)
 class ControlTask:
+    """Learning to act, in a finite model or in a simulator."""
+
     gamma: float
     world: World | Callable[[np.random.Generator], World] | Simulator  # a function where each run draws its own
-    feature_sets: Mapping[str, FeatureSet] = field(default_factory=dict)
-    measures: Mapping[str, Measure] = field(default_factory=dict)
+    feature_sets: Mapping[str, FeatureSet] = field(default_factory=dict)  # the first is the default
+    measures: Mapping[str, Measure] = field(default_factory=dict)  # by their names in `metrics`
     max_steps: int = 10_000  # where an episode is cut off, unless task.max_steps says otherwise
-    source: str = "the task"
+    source: str = "the task"  # its name in messages
     needs_actor: bool = False  # action values cannot solve it, so an actor is the default
     # For a finite model: a behaviour to follow, a policy to learn about, and each state's interest.
     behavior: Array | None = None
@@ -140,12 +163,17 @@ class ControlTask:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of states and actions. A simulator has 0 states, since they cannot be counted."""
         if isinstance(self.world, Simulator):
             return 0, len(self.world.actions)
-        return (self.world if isinstance(self.world, World) else self.world(np.random.default_rng(0))).model.shape
+        if isinstance(self.world, World):
+            return self.world.model.shape
+        example = self.world(np.random.default_rng(0))
+        return example.model.shape
 
     @property
     def modes(self) -> tuple[Mode, ...]:
+        """The kinds of agent that can run on it, with the default first."""
         if isinstance(self.world, Simulator) and self.world.limits is not None:
             return (Mode.CONTINUOUS_ACTOR,)
         if self.needs_actor:

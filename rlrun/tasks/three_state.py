@@ -2,14 +2,28 @@
 
 import numpy as np
 
-from rlrun.tasks.model import END, Model, indicator
+from rlrun.tasks.model import Model, Outcome, indicator
 from rlrun.tasks.task import ControlTask, Discount, World
+from rlrun.values import END
+
+S0, S1, S2 = range(3)
+A0, A1 = range(2)
 
 
 def three_state(gamma: Discount = 1.0) -> ControlTask:
-    """S1 and S2 look alike but reward opposite actions. The behaviour mostly goes to S2, which pays less."""
-    outcomes = [(0, 0, 1, 1, 0), (0, 1, 1, 2, 0)]
-    outcomes += [(1, 0, 1, END, 2), (1, 1, 1, END, 0), (2, 0, 1, END, 0), (2, 1, 1, END, 1)]
-    world = World(Model(("S0", "S1", "S2"), ("A0", "A1"), indicator(3, 0), outcomes))
-    features = {"aliased": np.eye(2)[[0, 1, 1]]}
-    return ControlTask(gamma, world, features, needs_actor=True, behavior=np.tile([0.25, 0.75], (3, 1)))
+    """An episode of two steps, from S0 through S1 or S2, with the discount `gamma`.
+
+    S1 and S2 look alike but reward opposite actions. The behaviour mostly goes to S2, which pays less.
+    """
+    outcomes = [
+        Outcome(S0, A0, probability=1, next_state=S1, reward=0),
+        Outcome(S0, A1, probability=1, next_state=S2, reward=0),
+        Outcome(S1, A0, probability=1, next_state=END, reward=2),
+        Outcome(S1, A1, probability=1, next_state=END, reward=0),
+        Outcome(S2, A0, probability=1, next_state=END, reward=0),
+        Outcome(S2, A1, probability=1, next_state=END, reward=1),
+    ]
+    model = Model(("S0", "S1", "S2"), ("A0", "A1"), indicator(3, S0), outcomes)
+    features = np.array([[1.0, 0.0], [0.0, 1.0], [0.0, 1.0]])
+    behavior = np.tile([0.25, 0.75], (3, 1))
+    return ControlTask(gamma, World(model), feature_sets={"aliased": features}, needs_actor=True, behavior=behavior)

@@ -1,1 +1,4 @@
-"""Features of states. Sparse ones all say how many are active in a state, and give the column and entry of each."""
+"""Features of states: tables for a finite task, and tiles or plain observations for a simulator.
+
+`sets` finds the table that a key chooses. The other modules hold features in the forms that compiled code reads.
+"""

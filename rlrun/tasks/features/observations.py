@@ -17,28 +17,41 @@ def has_sparse_rows(active: int, size: int) -> bool:
 
 
 class Observations:
-    """A simulator's states are the numbers of the slots that hold them. A slot's key changes with its content.
+    """Some recent observations, as rows of a network's inputs. A state is the number of the slot that holds one.
 
-    An observation has `width` numbers, which become `size` inputs. `discrete` has the values that some may take.
+    Args:
+        width: How many numbers an observation has. They become `size` inputs.
+        slots: How many observations are kept.
+        discrete: For each position in an observation that is discrete, the values that it may take.
     """
 
     width: Constant[int]
     tilings = 1
 
     def __init__(self, width: int, slots: int, discrete: Mapping[int, range] = {}) -> None:
-        self.width, self.size = width, 0
+        self.width = width
+        self.size = 0
         self.is_discrete = np.zeros(width, bool)
         self.columns = np.zeros(width, np.int64)  # of each number's input, or of a discrete number's value 0
         for position in range(width):
-            values = discrete.get(position, range(1))
-            self.is_discrete[position] = position in discrete
-            self.columns[position] = self.size - values.start
-            self.size += len(values)
-        self.has_discrete, self.is_sparse = bool(discrete), has_sparse_rows(width, self.size)
-        self.rows = np.zeros((slots, 2 * width if self.is_sparse else self.size), np.float32)
-        self.keys, self.stored = np.zeros(slots, np.int64), 0
+            if position in discrete:
+                values = discrete[position]
+                self.is_discrete[position] = True
+                self.columns[position] = self.size - values.start
+                self.size += len(values)
+            else:
+                self.columns[position] = self.size
+                self.size += 1
+        self.has_discrete = bool(discrete)
+        self.is_sparse = has_sparse_rows(width, self.size)
+
+        row_length = 2 * width if self.is_sparse else self.size
+        self.rows = np.zeros((slots, row_length), np.float32)
+        self.keys = np.zeros(slots, np.int64)  # a slot's key changes with its content, so a network can tell it is new
+        self.stored = 0  # how many observations there have been
 
     def store(self, slot: int, observation: Array) -> None:
+        """Put an observation into a slot, in place of what it held."""
         self.stored += 1
         self.keys[slot] = self.stored
         if self.has_discrete:
@@ -49,9 +62,11 @@ class Observations:
     def _store_one_hot(self, slot: int, observation: Array) -> None:
         self.rows[slot] = 0.0
         for position in range(self.width):
-            column, entry = self.columns[position], observation[position]
+            column = self.columns[position]
+            entry = observation[position]
             if self.is_discrete[position]:
-                column, entry = column + int(entry), 1.0
+                column += int(entry)
+                entry = 1.0
             if self.is_sparse:
                 self.rows[slot, position] = entry
                 self.rows[slot, self.width + position] = column
@@ -59,4 +74,5 @@ class Observations:
                 self.rows[slot, column] = entry
 
     def unit_weights(self, states: Array) -> Array:
+        """Raise an error, since no weights on plain observations give every state a value of 1."""
         raise InputError("On observations, agent.initial_value and agent.initial_policy need a hidden layer.")

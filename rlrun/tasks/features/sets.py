@@ -11,41 +11,68 @@ from rlrun.tasks.features.tables import ActionTables, OneHot, SparseTable
 from rlrun.tasks.inputs.feature_table import read_features
 from rlrun.values import Array
 
+TABULAR = "tabular"  # the choice that every finite task has
+
 # A table, a function where each run draws its own, or for action values a table for each action.
 FeatureSet = Array | Callable[[np.random.Generator], Array] | ActionTables
 
 
 class FeatureChoice:
+    """The features that a key chooses, for any run.
+
+    Args:
+        key: The key, for messages.
+        choice: Its value: the name of one of the sets, "tabular", or a file. None means the first set.
+        sets: The task's own sets.
+        states: The names of the task's states.
+
+    Attributes:
+        count: The number of features.
+        stored_sets: How many tables an array of states × features × runs holds. It is 0 for any other choice.
+        vary: Whether runs have different features.
+    """
+
     def __init__(self, key: str, choice: str | None, sets: Mapping[str, FeatureSet], states: Sequence[str]) -> None:
-        choice = choice or next(iter(sets), "tabular")
-        self.is_tabular, self._states = choice == "tabular", len(states)
-        self._source: FeatureSet | None = None
-        if choice in sets:
-            self._source = sets[choice]
-        elif Path(choice).suffix:
-            self._source = read_features(Path(choice), states)
-        elif not self.is_tabular:
-            raise InputError(
-                f"{key}={choice} is neither a built-in set nor a .csv or .npy file. "
-                + nearest(choice, [*sets, "tabular"])
-            )
-        self.stored_sets = (
-            self._source.shape[2] if isinstance(self._source, np.ndarray) and self._source.ndim == 3 else 0
-        )
-        self.vary = callable(self._source) or self.stored_sets > 1
-        self.count = self._states if self.is_tabular else self.of(Run(0, 0)).shape[1]
+        if not choice:
+            choice = next(iter(sets), TABULAR)
+        self.is_tabular = choice == TABULAR
+        self._state_count = len(states)
+        self._set = _find_set(key, choice, sets, states)
+
+        self.stored_sets = 0
+        if isinstance(self._set, np.ndarray) and self._set.ndim == 3:
+            self.stored_sets = self._set.shape[2]
+        self.vary = callable(self._set) or self.stored_sets > 1
+        self.count = len(states) if self.is_tabular else self.of(Run(0, 0)).shape[1]
 
     def of(self, run: Run) -> Array:
-        """A row for each state. A file's sets are used in turn, and again from the first once they run out."""
-        if self._source is None:
-            return np.eye(self._states)
-        if isinstance(self._source, ActionTables):
-            return self._source.table
-        if callable(self._source):
-            return self._source(run.generator(Purpose.FEATURES))
-        return self._source[:, :, run.number % self.stored_sets] if self.stored_sets else self._source
+        """A run's table of states × features. Stored sets are used in turn, and again once they run out."""
+        if self._set is None:
+            return np.eye(self._state_count)
+        if isinstance(self._set, ActionTables):
+            return self._set.table
+        if callable(self._set):
+            return self._set(run.generator(Purpose.FEATURES))
+        if self.stored_sets > 0:
+            return self._set[:, :, run.number % self.stored_sets]
+        return self._set
 
     def sparse(self, run: Run) -> OneHot | SparseTable:
-        if isinstance(self._source, ActionTables):
-            return self._source
-        return OneHot(self._states) if self.is_tabular else SparseTable(self.of(run))
+        """A run's features, as the active ones of each state."""
+        if isinstance(self._set, ActionTables):
+            return self._set
+        if self.is_tabular:
+            return OneHot(self._state_count)
+        return SparseTable(self.of(run))
+
+
+def _find_set(key: str, choice: str, sets: Mapping[str, FeatureSet], states: Sequence[str]) -> FeatureSet | None:
+    """The chosen set, or None for tabular features, whose table is made only if it is needed."""
+    if choice in sets:
+        return sets[choice]
+    if choice == TABULAR:
+        return None
+    if Path(choice).suffix:
+        return read_features(Path(choice), states)
+    advice = nearest(choice, [*sets, TABULAR])
+    raise InputError(f"{key}={choice} is neither a built-in set nor a .csv or .npy file. {advice}")

@@ -1,6 +1,7 @@
-"""A finite task's features, as the active ones of each state."""
+"""A finite task's features, as the active ones of each state. A feature is *active* where it is not 0."""
 
 from collections.abc import Mapping
+from typing import Protocol
 
 import numpy as np
 
@@ -8,9 +9,36 @@ from rlrun.compiler import Constant
 from rlrun.values import Array
 
 
+def unit_rows(table: Array) -> Array:
+    """A table of features, with each state's row scaled to a length of 1."""
+    return table / np.linalg.norm(table, axis=1, keepdims=True)
+
+
+class SparseFeatures(Protocol):
+    """Features that list each state's active ones, so that a step need not visit the others."""
+
+    size: int  # the number of all features
+    width: int  # the most that are active at once
+    tilings: int  # what step sizes are divided by
+
+    def count(self, state: int) -> int:
+        """How many features are active in a state."""
+
+    def column(self, state: int, k: int) -> int:
+        """Which feature is a state's k-th active one."""
+
+    def entry(self, state: int, k: int) -> float:
+        """The value of a state's k-th active feature."""
+
+    def unit_weights(self, states: Array) -> Array:
+        """The weights that come closest to a value of 1 in these states."""
+
+
 class OneHot:
-    width: Constant[int] = 1  # the most features that are active at once
-    tilings = 1  # what step sizes are divided by
+    """`SparseFeatures` that are tabular: each state has one feature of its own."""
+
+    width: Constant[int] = 1
+    tilings = 1
 
     def __init__(self, states: int) -> None:
         self.size = states
@@ -29,15 +57,20 @@ class OneHot:
 
 
 class SparseTable:
+    """`SparseFeatures` from a table of states × features."""
+
     width: Constant[int]
     tilings = 1
 
     def __init__(self, table: Array) -> None:
-        self.table, self.size = table, table.shape[1]
+        self.table = table
+        self.size = table.shape[1]
         self.counts = np.count_nonzero(table, axis=1)
         self.width = max(1, int(self.counts.max()))
-        self.columns = np.argsort(table == 0, axis=1, kind="stable")[:, : self.width].copy()
-        self.entries = np.ascontiguousarray(np.take_along_axis(table, self.columns, axis=1), float)
+        active_first = np.argsort(table == 0, axis=1, kind="stable")
+        self.columns = active_first[:, : self.width].copy()
+        entries = np.take_along_axis(table, self.columns, axis=1)
+        self.entries = np.ascontiguousarray(entries, float)
 
     def count(self, state: int) -> int:
         return int(self.counts[state])
@@ -49,8 +82,8 @@ class SparseTable:
         return float(self.entries[state, k])
 
     def unit_weights(self, states: Array) -> Array:
-        """The weights that come closest to a value of 1 in these states."""
-        return np.linalg.lstsq(self.table[states], np.ones(len(states)))[0]
+        weights, *_ = np.linalg.lstsq(self.table[states], np.ones(len(states)))
+        return weights
 
 
 class ActionTables(SparseTable):
@@ -59,7 +92,8 @@ class ActionTables(SparseTable):
     def __init__(self, tables: Mapping[int, Array]) -> None:
         super().__init__(np.hstack(list(tables.values())))
         self.parts = [SparseTable(table) for table in tables.values()]
-        self.owners = np.repeat(list(tables), [part.size for part in self.parts])
+        sizes = [part.size for part in self.parts]
+        self.owners = np.repeat(list(tables), sizes)  # the action that each feature belongs to
 
     def unit_weights(self, states: Array) -> Array:
         return np.concatenate([part.unit_weights(states) for part in self.parts])

@@ -1,4 +1,8 @@
-"""Tile coding, with one weight for each tile and no hashing."""
+"""Tile coding, with one weight for each tile and no hashing.
+
+A *tiling* is a grid over the observations, and a *tile* is one of its cells. Each tiling is shifted a little from the
+others, and an observation makes one tile of each active.
+"""
 
 import math
 from collections.abc import Sequence
@@ -15,51 +19,71 @@ TileCount = Annotated[int, Range(1, 1000)]
 
 
 class Tiles(NamedTuple):
-    low: Array
+    """Where the tiles of all tilings lie."""
+
+    low: Array  # where each dimension's range starts
     scale: Array  # tiles per unit
     sides: Array  # tiles along each dimension of one tiling
     shifts: Array  # tilings × dimensions, in tiles
-    size: int
+    size: int  # the number of all tiles
 
 
 def tile_coder(ranges: Array, tilings: int, tiles: int, discrete: Sequence[bool] = ()) -> Tiles:
-    """Tiling i is shifted by (i, 3i, 5i, ...) / tilings of a tile. A discrete dimension has a tile for each value."""
+    """Lay out tilings over some ranges. Tiling i is shifted by (i, 3i, 5i, ...) / tilings of a tile.
+
+    Args:
+        ranges: The lowest and highest value of each dimension.
+        tilings: How many there are. If every dimension is discrete, one is enough.
+        tiles: How many span each range. A tiling has one more, to make up for its shift.
+        discrete: Which dimensions hold whole numbers. Those have a tile for each value, and no shift.
+    """
     low, high = np.asarray(ranges, dtype=float).T
-    whole = np.array(discrete or [False] * len(low))
-    tilings = 1 if whole.all() else tilings
-    sides = np.where(whole, high - low + 1, tiles + 1).astype(np.int64)
-    size = tilings * math.prod(map(int, sides))
+    dimensions = len(low)
+    is_discrete = np.array(discrete) if discrete else np.zeros(dimensions, bool)
+    if is_discrete.all():
+        tilings = 1
+
+    sides = np.where(is_discrete, high - low + 1, tiles + 1).astype(np.int64)
+    size = tilings * math.prod(sides.tolist())  # Python's whole numbers cannot overflow
     if size > MAX_TILES:
         raise InputError(
-            f"{tilings} tilings of {len(low)} dimensions need more than the limit of {MAX_TILES:,} tiles. "
+            f"{tilings} tilings of {dimensions} dimensions need more than the limit of {MAX_TILES:,} tiles. "
             "Lower task.tiles or task.tilings."
         )
-    shifts = np.outer(np.arange(tilings), 2 * np.arange(len(low)) + 1) % tilings / tilings * ~whole
-    return Tiles(low.copy(), np.where(whole, 1, tiles / np.where(whole, 1, high - low)), sides, shifts, size)
+
+    scale = np.ones(dimensions)
+    scale[~is_discrete] = tiles / (high - low)[~is_discrete]
+    odd_numbers = 2 * np.arange(dimensions) + 1
+    shifts = np.outer(np.arange(tilings), odd_numbers) % tilings / tilings
+    shifts[:, is_discrete] = 0
+    return Tiles(low.copy(), scale, sides, shifts, size)
 
 
 class TileFeatures:
-    """The active tiles of some observations. A simulator's states are the numbers of the slots that hold them."""
+    """`SparseFeatures` that hold the active tiles of some observations. A state is the number of the slot of one."""
 
     width: Constant[int]
     dimensions: Constant[int]
 
     def __init__(self, tiles: Tiles, slots: int) -> None:
-        self.tiles, self.size = tiles, tiles.size
-        self.width, self.dimensions = tiles.shifts.shape
-        self.tilings = self.width
+        self.tiles = tiles
+        self.size = tiles.size
+        self.tilings, self.dimensions = tiles.shifts.shape
+        self.width = self.tilings
         self.columns = np.zeros((slots, self.width), np.int32)
 
     def store(self, slot: int, observation: Array) -> None:
-        """Observations outside the ranges fall into the outermost tiles."""
-        tiles, n = self.tiles, self.dimensions
+        """Put an observation's active tiles into a slot. One outside the ranges falls into the outermost tiles."""
+        tiles = self.tiles
+        n = self.dimensions  # slicing by a constant tells the compiler the vectors' length
         position = (observation - tiles.low[:n]) * tiles.scale[:n]
         for tiling in range(self.width):
             index = tiling
             for dimension in range(n):
                 shifted = position[dimension] + tiles.shifts[tiling, dimension]
                 side = tiles.sides[dimension]
-                index = index * side + int(min(max(shifted, 0.0), side - 1))
+                tile = int(min(max(shifted, 0.0), side - 1))
+                index = index * side + tile
             self.columns[slot, tiling] = index
 
     def count(self, state: int) -> int:

@@ -1,4 +1,9 @@
-"""Finding a Gymnasium environment, making it with its arguments, and seeding it."""
+"""Finding a Gymnasium environment, making it with its arguments, and seeding it.
+
+An environment may sit inside wrappers. Each wrapper is a *layer*, and so is the environment itself.
+"""
+
+from __future__ import annotations
 
 import copy
 import importlib
@@ -8,15 +13,27 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from functools import partial
-from typing import Any
+from inspect import Parameter
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rlrun.errors import InputError, nearest
 from rlrun.tasks.global_state import SMALL_SEEDS, GlobalState, repeatable_import
 
+if TYPE_CHECKING:
+    from gymnasium import Env
+    from gymnasium.envs.registration import EnvSpec
 
-def import_gymnasium() -> Any:
+Kwargs = Mapping[str, object]  # an environment's arguments, by name
+
+_SPACES = ("observation_space", "action_space")
+_NO_TIME_LIMIT = -1  # as `max_episode_steps` of `gymnasium.make`
+
+
+def import_gymnasium() -> ModuleType:
+    """The module `gymnasium`, or an error that says how to install it."""
     try:
         import gymnasium
     except ImportError as error:
@@ -26,6 +43,7 @@ def import_gymnasium() -> Any:
 
 @contextmanager
 def _explained(id: str) -> Iterator[None]:
+    """Silence Gymnasium's warnings, and turn its errors into messages about `task.id`."""
     gymnasium = import_gymnasium()
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -44,7 +62,7 @@ def _import(module: str) -> None:
             importlib.import_module(module)
 
 
-def find_spec(id: str) -> Any:
+def find_spec(id: str) -> EnvSpec:
     """The registry's entry for `Name-v0` or `module:Name-v0`. A name alone means its latest version."""
     gymnasium = import_gymnasium()
     registration = gymnasium.envs.registration
@@ -59,49 +77,64 @@ def find_spec(id: str) -> Any:
 
 
 def _creator(id: str) -> Any:
-    """The class or function that makes the environment."""
+    """Whatever is registered to make the environment. It is usually a class or a function."""
     entry_point = find_spec(id).entry_point
     if not isinstance(entry_point, str):
         return entry_point
+    module, _, _ = entry_point.partition(":")
     with _explained(id):
-        _import(entry_point.partition(":")[0])
+        _import(module)
         return import_gymnasium().envs.registration.load_env_creator(entry_point)
 
 
-def default_kwargs(id: str) -> dict[str, Any]:
+def default_kwargs(id: str) -> Kwargs:
     """The arguments that an environment names, with their defaults. One without a default has None."""
     creator = _creator(id)
-    defaults: dict[str, Any] = {}
-    for function in creator.__mro__ if inspect.isclass(creator) else [creator]:
+    with_bases = creator.__mro__ if inspect.isclass(creator) else (creator,)
+    defaults: dict[str, object] = {}
+    for function in with_bases:
         try:
             parameters = inspect.signature(function).parameters.values()
         except (TypeError, ValueError):  # written in C
             break
-        for one in parameters:
-            if one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY):
-                defaults.setdefault(one.name, None if one.default is one.empty else one.default)
-        if not any(one.kind is one.VAR_KEYWORD for one in parameters):  # nothing is passed on to a base class
+        for parameter in parameters:
+            if parameter.kind in (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY):
+                default = None if parameter.default is Parameter.empty else parameter.default
+                defaults.setdefault(parameter.name, default)
+        passes_on_to_base = any(parameter.kind is Parameter.VAR_KEYWORD for parameter in parameters)
+        if not passes_on_to_base:
             break
-    return defaults | dict(find_spec(id).kwargs)
+    defaults.update(find_spec(id).kwargs)
+    return defaults
 
 
-def layers(environment: Any) -> Iterator[Any]:
+def layers(environment: Env) -> list[Env]:
     """The wrappers from the outside in, and then the environment itself."""
-    while isinstance(environment, import_gymnasium().Wrapper):
-        yield environment
+    from gymnasium import Wrapper
+
+    found = [environment]
+    while isinstance(environment, Wrapper):
         environment = environment.env
-    yield environment
+        found.append(environment)
+    return found
 
 
-def time_limit(id: str, environment: Any) -> int | None:
-    """The shortest of the registered limit and those of the environment's own wrappers."""
-    limiter = import_gymnasium().wrappers.TimeLimit
-    inner = [layer._max_episode_steps for layer in layers(environment) if isinstance(layer, limiter)]
-    return min(filter(None, [find_spec(id).max_episode_steps, *inner]), default=None)
+def time_limit(id: str, environment: Env) -> int | None:
+    """The shortest of the registered limit and those of the environment's own wrappers, if there is any."""
+    from gymnasium.wrappers import TimeLimit
+
+    limits = []
+    registered = find_spec(id).max_episode_steps
+    if registered:
+        limits.append(registered)
+    for layer in layers(environment):
+        if isinstance(layer, TimeLimit):
+            limits.append(layer._max_episode_steps)
+    return min(limits, default=None)
 
 
 def global_state_of(id: str) -> GlobalState:
-    """With the variables of the module that makes the environment."""
+    """The global state that an environment can reach, with the variables of the module that makes it."""
     creator = _creator(id)
     while isinstance(creator, partial):
         creator = creator.func
@@ -109,52 +142,69 @@ def global_state_of(id: str) -> GlobalState:
 
 
 @contextmanager
-def made(id: str, kwargs: Mapping[str, Any], rng: np.random.Generator) -> Iterator[Any]:
-    """The environment, with every source of chance that it may draw on seeded. The global ones are put back."""
+def made(id: str, kwargs: Kwargs, rng: np.random.Generator) -> Iterator[Env]:
+    """Make an environment for a `with` block, and seed every source of chance that it may draw on.
+
+    Afterwards it is closed, and the global generators are put back.
+    """
     with global_state_of(id).seeded(rng), closing(_make(id, kwargs)) as environment:
-        for layer in layers(environment):
-            for name in ("observation_space", "action_space"):
-                if (space := getattr(layer, name, None)) is not None:
-                    space.seed(int(rng.integers(SMALL_SEEDS)))
+        _seed_spaces(environment, rng)
         _unshare_spaces(environment.unwrapped)
         environment.unwrapped.np_random = rng.spawn(1)[0]  # for a reset that ignores its seed
         yield environment
 
 
-def _unshare_spaces(environment: Any) -> None:
+def _seed_spaces(environment: Env, rng: np.random.Generator) -> None:
+    for layer in layers(environment):
+        for name in _SPACES:
+            space = getattr(layer, name, None)
+            if space is not None:
+                space.seed(int(rng.integers(SMALL_SEEDS)))
+
+
+def _unshare_spaces(environment: Env) -> None:
     """A space has a generator, so instances must not share one that belongs to their class."""
-    for name in ("observation_space", "action_space"):
+    for name in _SPACES:
         with suppress(AttributeError):  # it is a property
             setattr(environment, name, copy.deepcopy(getattr(environment, name)))
 
 
-def _make(id: str, kwargs: Mapping[str, Any]) -> Any:
+def _make(id: str, kwargs: Kwargs) -> Env:
     if "max_episode_steps" in kwargs:
         raise InputError("In place of task.kwargs.max_episode_steps, give task.max_steps.")
-    spec, defaults = find_spec(id), default_kwargs(id)
-    # A config has no tuples, and [3, 3] != (3, 3).
-    arguments = {
-        name: tuple(value) if isinstance(value, list) and isinstance(defaults.get(name), tuple) else value
-        for name, value in copy.deepcopy(dict(kwargs)).items()
-    }
+    spec = find_spec(id)
+    defaults = default_kwargs(id)
+    arguments = copy.deepcopy(dict(kwargs))
+    for name, value in arguments.items():
+        if isinstance(value, list) and isinstance(defaults.get(name), tuple):
+            arguments[name] = tuple(value)  # a config has no tuples, and [3, 3] != (3, 3)
+
     # The agent's step cap replaces the registered limit, unless registered wrappers go around that limit.
-    limit = None if spec.additional_wrappers else -1
+    limit = None if spec.additional_wrappers else _NO_TIME_LIMIT
     try:
         with _explained(id):
             return import_gymnasium().make(spec.id, max_episode_steps=limit, disable_env_checker=True, **arguments)
     except InputError:
         raise
     except Exception as error:
-        for name in kwargs:
-            if name not in defaults and f"'{name}'" in str(error):
-                choices = [f"task.kwargs.{known}" for known in defaults]
-                advice = nearest(f"task.kwargs.{name}", choices) if choices else "It takes no arguments."
-                raise InputError(f"{id} has no argument {name}. {advice}") from error
-        given = " ".join(f"task.kwargs.{name}={value}" for name, value in kwargs.items()) or "no task.kwargs"
-        raise InputError(f"{id} cannot be made with {given}. {type(error).__name__}: {error}") from error
+        raise _constructor_error(error, id, kwargs, defaults) from error
 
 
-def first_reset(environment: Any, seed: int) -> Any:
+def _constructor_error(error: Exception, id: str, kwargs: Kwargs, defaults: Kwargs) -> InputError:
+    """A message for an error in an environment's constructor. It names an unknown argument, if that is the cause."""
+    for name in kwargs:
+        if name not in defaults and f"'{name}'" in str(error):
+            choices = [f"task.kwargs.{known}" for known in defaults]
+            advice = nearest(f"task.kwargs.{name}", choices) if choices else "It takes no arguments."
+            return InputError(f"{id} has no argument {name}. {advice}")
+    given = "no task.kwargs"
+    if kwargs:
+        given = " ".join(f"task.kwargs.{name}={value}" for name, value in kwargs.items())
+    return InputError(f"{id} cannot be made with {given}. {type(error).__name__}: {error}")
+
+
+def first_reset(environment: Env, seed: int) -> object:
+    """Reset an environment with a seed, or with a smaller one if it refuses that, and return what it returns."""
     try:
         return environment.reset(seed=seed)
     except (ValueError, OverflowError, TypeError):  # RandomState, and most generators in C, take only 32 bits

@@ -7,27 +7,43 @@ from typing import Annotated, Any
 import numpy as np
 
 from rlrun.tasks.features.tiles import TileCount, Tiles, tile_coder
-from rlrun.tasks.gym.spaces import tiled_ranges
+from rlrun.tasks.gym.make import Kwargs
+from rlrun.tasks.gym.observations import tiled_ranges
 from rlrun.tasks.gym.task import gym, gym_kwargs
-from rlrun.tasks.simulator import Simulator
+from rlrun.tasks.simulator import Move, Observe, Start, compiled_simulator, whole_state
 from rlrun.tasks.task import ControlTask, Discount, Task
-from rlrun.values import KwargsDefaults, Probability
+from rlrun.values import Array, KwargsDefaults, Probability
 
 
 def stand_in(
     environment_id: str,
-    simulator: Callable[..., Simulator],
+    description: str,
+    *,
+    start: Start,
+    move: Move,
+    observe: Observe = whole_state,
+    actions: tuple[str, ...],
+    limits: Array | None = None,
     bounds: list[list[float]],
     max_steps: int,
-    arguments: Mapping[str, Any] = {},
+    arguments: Mapping[str, object] = {},
 ) -> Callable[..., Task | tuple[Task, ...]]:
-    """The task's function. With another `task.id`, or any `task.kwargs`, it steps Gymnasium's environment.
+    """Make the function of a built-in task that has the dynamics of one of Gymnasium's environments.
 
-    `simulator` takes its `tiles`. `arguments` are the environment's, with their defaults.
+    Args:
+        environment_id: That environment.
+        description: What the task is, for the function's docstring.
+        start, move, observe: The dynamics.
+        actions, limits: As in `Simulator`.
+        bounds: The lowest and highest value of each observed number, as the environment states them.
+        max_steps: The environment's time limit.
+        arguments: The environment's arguments, with their defaults, so that they are known without Gymnasium.
     """
 
-    def known_kwargs(values: Mapping[str, Any]) -> Mapping[str, Any]:
-        return arguments if values["task.id"] == environment_id else gym_kwargs(values)
+    def known_kwargs(values: Mapping[str, object]) -> Kwargs:
+        if values["task.id"] == environment_id:
+            return arguments
+        return gym_kwargs(values)
 
     def task(
         id: str | None = environment_id,
@@ -40,11 +56,18 @@ def stand_in(
     ) -> Task | tuple[Task, ...]:
         if id != environment_id or kwargs:
             return gym(id, gamma, tilings, tiles, ranges, target_epsilon, kwargs)
-        coder = partial(_tiles, environment_id, bounds, ranges, tilings, tiles)
-        return ControlTask(gamma, simulator(tiles=coder), max_steps=max_steps)
+        make_tiles = partial(_tiles, environment_id, bounds, ranges, tilings, tiles)
+        simulator = compiled_simulator(start, move, make_tiles, actions, limits, observe)
+        return ControlTask(gamma, simulator, max_steps=max_steps)
 
+    task.__doc__ = (
+        f"{description}\n\n"
+        f"It is {environment_id}, compiled. Its keys are those of `rlrun.tasks.gym.gym`.\n"
+        "With another `id`, or any `kwargs`, Gymnasium's own environment is stepped instead."
+    )
     return task
 
 
 def _tiles(id: str, bounds: list[list[float]], ranges: list[list[float]] | None, tilings: int, tiles: int) -> Tiles:
-    return tile_coder(tiled_ranges(np.array(bounds, float), ranges, id), tilings, tiles)
+    chosen = tiled_ranges(np.array(bounds, float), ranges, id)
+    return tile_coder(chosen, tilings, tiles)

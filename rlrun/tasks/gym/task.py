@@ -10,17 +10,22 @@ from rlrun.errors import InputError
 from rlrun.notices import notify
 from rlrun.tasks.exact import TargetPolicy, epsilon_optimal_policy
 from rlrun.tasks.features.tiles import TileCount
-from rlrun.tasks.gym.make import default_kwargs, first_reset, layers, made, time_limit
+from rlrun.tasks.gym.actions import ActionSpace
+from rlrun.tasks.gym.make import Kwargs, default_kwargs, first_reset, layers, made, time_limit
+from rlrun.tasks.gym.observations import ObservationSpace
 from rlrun.tasks.gym.simulator import GymSimulator
-from rlrun.tasks.gym.spaces import Actions, Observations
-from rlrun.tasks.gym.table import agrees_with_samples, same_tables, stated_model
+from rlrun.tasks.gym.table import same_tables, stated_model
+from rlrun.tasks.gym.table_trial import agrees_with_samples
 from rlrun.tasks.model import Model
 from rlrun.tasks.task import ControlTask, Discount, PredictionTask, Task, World
 from rlrun.values import KwargsDefaults, Probability
 
 
-def gym_kwargs(values: Mapping[str, Any]) -> dict[str, Any]:
-    return default_kwargs(values["task.id"]) if values["task.id"] else {}
+def gym_kwargs(values: Mapping[str, object]) -> Kwargs:
+    """The arguments of the environment that the key `task.id` names, with their defaults."""
+    if not values["task.id"]:
+        return {}
+    return default_kwargs(str(values["task.id"]))
 
 
 def gym(
@@ -32,37 +37,57 @@ def gym(
     target_epsilon: Probability = 0.1,
     kwargs: Annotated[dict[str, Any] | None, KwargsDefaults(gym_kwargs)] = None,
 ) -> tuple[Task, ...]:
-    """As a prediction task, the behaviour is uniform, and the target policy is optimal but for `target_epsilon`."""
+    """A Gymnasium environment, for control. One that has a table of states is for prediction too.
+
+    Args:
+        id: Any registered id. `module:Name-v0` first imports that module.
+        gamma: The discount.
+        tilings: How many shifted grids of tiles there are.
+        tiles: How many tiles of a grid span each range.
+        ranges: A `[low, high]` for each observed number, for the tiles. By default they are the space's bounds.
+        target_epsilon: In prediction the behaviour is uniform, and the target policy is optimal but for this chance
+            of a uniform action.
+        kwargs: Arguments for the environment's constructor.
+    """
     if id is None:
         raise InputError("task=gym needs an environment, as in task.id=FrozenLake-v1.")
-    kwargs = kwargs or {}
+    if not kwargs:
+        kwargs = {}
     with made(id, kwargs, np.random.default_rng(0)) as environment:
-        cap = time_limit(id, environment) or ControlTask.max_steps
-        observations = Observations(environment.observation_space, id)
-        actions = Actions(environment.action_space, id)
-        layer_count = len(list(layers(environment)))
-        has_table, model = hasattr(environment.unwrapped, "P"), stated_model(environment)
-    if model is None or not _stands_in(model, id, kwargs):
-        if has_table:
-            notify(f"{id} is stepped, since its table P is not known to be all of its behaviour.")
-        coder = partial(observations.tiles, ranges, tilings, tiles)
-        simulator = GymSimulator(id, kwargs, observations, actions, coder, layer_count)
-        return (ControlTask(gamma, simulator, max_steps=cap, source=id),)
-    if ranges is not None:
-        raise InputError(f"{id} has a table of states, so it needs no tiles. Leave out task.ranges.")
-    question = TargetPolicy(epsilon_optimal_policy(model, gamma, target_epsilon, id))
-    prediction = PredictionTask(model, gamma, model.uniform_policy, (question,), source=id)
-    control = ControlTask(
-        gamma, World(model), max_steps=cap, source=id, behavior=model.uniform_policy, target_policy=question.policy
-    )
-    return control, prediction
+        max_steps = time_limit(id, environment)
+        observations = ObservationSpace(environment.observation_space, id)
+        actions = ActionSpace(environment.action_space, id)
+        layer_count = len(layers(environment))
+        has_table = hasattr(environment.unwrapped, "P")
+        model = stated_model(environment)
+    if max_steps is None:
+        max_steps = ControlTask.max_steps
+
+    if model is not None and _is_true_model(model, id, kwargs):
+        if ranges is not None:
+            raise InputError(f"{id} has a table of states, so it needs no tiles. Leave out task.ranges.")
+        return _tasks_of_model(model, id, gamma, max_steps, target_epsilon)
+
+    if has_table:
+        notify(f"{id} is stepped, since its table P is not known to be all of its behaviour.")
+    make_tiles = partial(observations.tiles, ranges, tilings, tiles)
+    simulator = GymSimulator(id, kwargs, observations, actions, make_tiles, layer_count)
+    return (ControlTask(gamma, simulator, max_steps=max_steps, source=id),)
 
 
-def _stands_in(model: Model, id: str, kwargs: Mapping[str, Any]) -> bool:
-    """Whether another copy of the environment has the same table, and behaves as it says."""
+def _is_true_model(model: Model, id: str, kwargs: Kwargs) -> bool:
+    """Whether another instance of the environment has the same table, and behaves as it says."""
     with made(id, kwargs, np.random.default_rng(1)) as environment:
         again = stated_model(environment)
         if again is None or not same_tables(model, again):
             return False
         first_reset(environment, seed=0)
         return agrees_with_samples(model, environment, id)
+
+
+def _tasks_of_model(model: Model, id: str, gamma: float, max_steps: int, target_epsilon: float) -> tuple[Task, ...]:
+    behavior = model.uniform_policy
+    target = epsilon_optimal_policy(model, gamma, target_epsilon, id)
+    control = ControlTask(gamma, World(model), max_steps=max_steps, source=id, behavior=behavior, target_policy=target)
+    prediction = PredictionTask(model, gamma, behavior, (TargetPolicy(target),), source=id)
+    return control, prediction

@@ -8,25 +8,46 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from rlrun.errors import InputError
 
 MEGABYTE = 10**6
-TRUTH = {"true": True, "false": False, "yes": True, "no": False, "t": True, "f": False, "y": True, "n": False}
+TRUTH_AS_NUMBER = {"true": 1.0, "false": 0.0}
 INDEX_HEADINGS = ("", "index", "unnamed:0")  # what pandas and R write above their row labels
-_DELIMITERS = "\t;,| "
+_DELIMITERS = "\t;,| "  # in the order in which they are tried
+_SAMPLED_LINES = 30  # that a delimiter is tried on
 _DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
+# Such as 1,234 or 1.234, whose mark could set off either thousands or decimals.
+_PERHAPS_THOUSANDS = re.compile(r"([+-]?[1-9]\d{0,2})([.,])(\d{3})")
+# A whole number that was saved as a float, such as 3.0 or 3.000e+00. 1.000 is left out, since it may be a thousand.
+_WHOLE_AS_FLOAT = re.compile(r"\d+([.,]00?|\.0{4,}|(\.\d+)?e[+-]?\d{1,2})", re.IGNORECASE)
 
 
-def check_size(path: Path, max_bytes: int) -> None:
+def error_at(path: Path, line: int, complaint: str) -> InputError:
+    """An error that points at a line of a user's file."""
+    return InputError(f"{path}, line {line}: {complaint}")
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """A list of names for a message, which is cut short after the first `most`."""
+    if len(names) > most:
+        names = [*names[:most], "..."]
+    return ", ".join(names)
+
+
+def check_file(path: Path, max_bytes: int) -> None:
+    """Raise an error if a file is missing or too large."""
     if not path.is_file():
         raise InputError(f"{path}: there is no such file.")
-    if (size := path.stat().st_size) > max_bytes:
+    size = path.stat().st_size
+    if size > max_bytes:
         raise InputError(f"{path} has {size / MEGABYTE:,.0f} MB. The limit is {max_bytes // MEGABYTE:,} MB.")
 
 
 def read_text(path: Path, max_bytes: int) -> str:
-    check_size(path, max_bytes)
+    """The text of a UTF-8 file, with or without a byte-order mark."""
+    check_file(path, max_bytes)
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
@@ -35,78 +56,121 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
 
 
+class Row(NamedTuple):
+    """A row of a table. Its cells have no spaces around them, and empty ones at its end are dropped."""
+
+    line: int
+    cells: list[str]
+
+
 class TextTable:
-    """The rows of a delimited file that are not blank, each with its line number."""
+    """A delimited file, such as a CSV file. Iterating over it gives the rows that are not blank."""
 
     def __init__(self, path: Path, max_bytes: int) -> None:
-        self.path, self._text = path, read_text(path, max_bytes)
-        sample = list(islice(filter(str.strip, io.StringIO(self._text)), 30))
-        self.delimiter = next((mark for mark in _DELIMITERS if _usual_width(sample, mark) > 1), ";")
-        self._has_decimal_commas = self.delimiter != "," and bool(re.search(r"\d,\d", self._text))
+        self.path = path
+        self._text = read_text(path, max_bytes)
+        self.delimiter = _find_delimiter(self._text)
+        self._has_decimal_commas = self.delimiter != "," and re.search(r"\d,\d", self._text) is not None
 
-    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
+    def __iter__(self) -> Iterator[Row]:
         reader = csv.reader(io.StringIO(self._text), delimiter=self.delimiter, skipinitialspace=True)
         try:
-            for row in reader:
-                cells = [cell.strip() for cell in row]
+            for written in reader:
+                cells = [cell.strip() for cell in written]
                 if self.delimiter == " " and cells[:1] == ["#"]:  # how numpy.savetxt marks a header
                     del cells[0]
-                while cells and not cells[-1]:
+                while cells and cells[-1] == "":
                     cells.pop()
                 if cells:
-                    yield reader.line_num, cells
+                    yield Row(reader.line_num, cells)
         except csv.Error as error:
             raise self.error(reader.line_num, str(error)) from error
 
     def error(self, line: int, complaint: str) -> InputError:
-        return InputError(f"{self.path}, line {line}: {complaint}")
+        """An error that points at a line of this file."""
+        return error_at(self.path, line, complaint)
 
     def number(self, cell: str, line: int, column: str) -> float:
-        grouped = re.fullmatch(r"([+-]?[1-9]\d{0,2})([.,])(\d{3})", cell)
-        if grouped and (grouped[2] == "," or self._has_decimal_commas):
-            fraction = f"{grouped[1]}.{grouped[3]}{'0' if self._has_decimal_commas else ''}"
-            meanings = f"{fraction} or {grouped[1]}{grouped[3]}"
-            raise self.error(line, f"{column} is {cell}, which could mean {meanings}. Write one of those.")
-        if (value := as_number(cell)) is None:
+        """A cell's number. One that is not finite, or that can be read in two ways, is refused."""
+        match = _PERHAPS_THOUSANDS.fullmatch(cell)
+        if match:
+            before, mark, after = match.groups()
+            if mark == "," or self._has_decimal_commas:
+                as_decimal = f"{before}.{after}"
+                if self._has_decimal_commas:
+                    as_decimal += "0"  # with three decimals, the advice would be refused in its turn
+                meanings = f"{as_decimal} or {before}{after}"
+                raise self.error(line, f"{column} is {cell}, which could mean {meanings}. Write one of those.")
+        value = as_number(cell)
+        if value is None:
             raise self.error(line, f"{column} is {cell or 'empty'}, which is not a finite number.")
         return value
 
 
+def _find_delimiter(text: str) -> str:
+    """The first delimiter that splits most of the first lines."""
+    lines = (line for line in io.StringIO(text) if line.strip())
+    sample = list(islice(lines, _SAMPLED_LINES))
+    for delimiter in _DELIMITERS:
+        if _usual_width(sample, delimiter) > 1:
+            return delimiter
+    return ";"  # there is one column
+
+
+def _usual_width(lines: list[str], delimiter: str) -> int:
+    """The commonest number of cells in a line. In a tie the later lines win, since the first may be a title."""
+    try:
+        rows = csv.reader(reversed(lines), delimiter=delimiter, skipinitialspace=True)
+        counts = Counter(len(row) for row in rows)
+    except csv.Error:
+        return 0
+    return max(counts, key=lambda width: counts[width], default=0)
+
+
 def bare_heading(cell: str) -> str:
+    """A heading in lower case, without spaces and punctuation, so that `Next state` and `next_state` are equal."""
     return re.sub(r"[\s_#.-]", "", cell.lower())
 
 
 def as_number(cell: str) -> float | None:
-    """A finite number, with a decimal point or comma, or TRUE or FALSE."""
+    """A cell's finite number, with a decimal point or comma, or TRUE or FALSE. It is None for anything else."""
     text = cell.replace(",", ".").replace("−", "-")
-    if _DECIMAL.fullmatch(text):
-        return float(text) if math.isfinite(float(text)) else None
-    return {"true": 1.0, "false": 0.0}.get(cell.lower())
-
-
-def _usual_width(lines: list[str], delimiter: str) -> int:
-    try:
-        widths = Counter(len(row) for row in csv.reader(lines[::-1], delimiter=delimiter, skipinitialspace=True))
-    except csv.Error:
-        return 0
-    return widths.most_common(1)[0][0] if widths else 0
+    if not _DECIMAL.fullmatch(text):
+        return TRUTH_AS_NUMBER.get(cell.lower())
+    number = float(text)
+    return number if math.isfinite(number) else None
 
 
 class Names:
-    """Finds a state or an action as a table spells it. An exact match wins over other letter case, or 3.0 for 3."""
+    """Finds a state or an action as a table spells it. An exact match wins over other letter case, or 3.0 for 3.
+
+    Where `numbered`, a position among the names serves in place of a name.
+    """
 
     def __init__(self, names: Sequence[str], numbered: bool = False) -> None:
         self.names = names
-        self._exact = {name: index for index, name in enumerate(names)}
-        # With the names 1 and 2, a log's 0 and 1 would both find the first.
-        if numbered and all(name == str(index) or not name.isdigit() for index, name in enumerate(names)):
-            self._exact = {str(index): index for index in range(len(names))} | self._exact
+        self._exact: dict[str, int] = {}
+        if numbered and not _could_be_taken_for_positions(names):
+            for index in range(len(names)):
+                self._exact[str(index)] = index
+        for index, name in enumerate(names):
+            self._exact[name] = index
+
         spellings = Counter(name.casefold() for name in self._exact)
-        self._loose = {name.casefold(): index for name, index in self._exact.items() if spellings[name.casefold()] == 1}
+        self._in_any_case: dict[str, int] = {}
+        for name, index in self._exact.items():
+            if spellings[name.casefold()] == 1:
+                self._in_any_case[name.casefold()] = index
 
     def find(self, cell: str) -> int | None:
+        """The position of the name in a cell, or None if there is no such name."""
         if cell in self._exact:
             return self._exact[cell]
-        if re.fullmatch(r"\d+([.,]00?|\.0{4,}|(\.\d+)?e[+-]?\d{1,2})", cell, re.IGNORECASE):  # 1.000 may be a thousand
+        if _WHOLE_AS_FLOAT.fullmatch(cell):
             cell = f"{as_number(cell):.17g}"
-        return self._loose.get(cell.casefold())
+        return self._in_any_case.get(cell.casefold())
+
+
+def _could_be_taken_for_positions(names: Sequence[str]) -> bool:
+    """Whether a name is a number other than its position. With the names 1 and 2, both 0 and 1 would find the first."""
+    return any(name.isdigit() and name != str(index) for index, name in enumerate(names))

@@ -1,0 +1,50 @@
+"""The checks on what a Gymnasium environment's `reset` and `step` return, which can be anything.
+
+`id` is the environment's, for messages.
+"""
+
+import math
+import reprlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from rlrun.errors import InputError
+
+
+def read_reset(returned: object, id: str) -> object:
+    """The observation that `reset` returned."""
+    if isinstance(returned, tuple | list) and len(returned) == 2:
+        observation, info = returned
+        if info is None or isinstance(info, Mapping):
+            return observation
+    raise InputError(f"{id}: reset must return an observation and an info dict, not {shown(returned)}.")
+
+
+def read_step(returned: Any, id: str) -> tuple[object, float, bool, bool]:
+    """From what `step` returned: the observation, the reward, and whether the episode is terminated or truncated."""
+    try:
+        observation, reward, terminated, truncated, _ = returned
+        terminated = bool(terminated)
+        truncated = bool(truncated)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{id}: step must return an observation, a reward, terminated (true or false), truncated (likewise) and "
+            f"an info dict, not {shown(returned)}."
+        ) from error
+    try:
+        number = reward if isinstance(reward, (float, int)) else np.asarray(reward).item()
+        is_finite = math.isfinite(number)
+    except (TypeError, ValueError):
+        is_finite = False
+    if not is_finite:
+        raise InputError(f"{id} returned the reward {shown(reward)}, but a reward must be one finite number.")
+    return observation, number, terminated, truncated
+
+
+def shown(value: object) -> str:
+    """A value as a short text, for a message."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    return reprlib.repr(value)
