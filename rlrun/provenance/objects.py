@@ -244,7 +244,8 @@ def add_environment(sources: Sources, environment_id: str) -> None:
         sources.add_module(module)
     spec = find_spec(environment_id)
     sources.packages.add("gymnasium")
-    for index, maker in enumerate([spec, *spec.additional_wrappers]):
+    makers: list[Any] = [spec, *spec.additional_wrappers]
+    for index, maker in enumerate(makers):
         label = f"wrapper {index}" if index else "the environment"
         if isinstance(maker.entry_point, str):
             add_reference(sources, maker.entry_point)
