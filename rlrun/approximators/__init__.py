@@ -1,5 +1,12 @@
 """A learner's state on some features, for both loops.
 
-An approximator holds a state for each *member*: each head's estimators, and then their target copies. It has
-`values(member, state)`, and `update(member, numbers, vectors)`, which applies the learner to one transition.
+An approximator holds one or more *weight sets*, each a whole state of the learner: one for each estimator of each
+head. They are numbered from 0, and their target copies follow them. Every approximator has:
+
+- `numbers`, the names of the transition's numbers that its learner reads.
+- `update(weight_set, numbers, vectors)`, which applies the learner to one transition.
+- `state(weight_set)`, the memory that holds the learner's scalars at the offsets of its `layout`.
+- `fields()`, which gives copies of the learner's fields.
+
+`Linear` and `Networks` also have `values(weight_set, state)`. These methods are compiled into the loops that call them.
 """

@@ -1,4 +1,4 @@
-"""The plain form: the learner's own function on NumPy values, where a debugger can follow."""
+"""The NumPy form: the learner's own function on NumPy values, where a debugger can follow."""
 
 from rlrun.compiler.graph.comparisons import FloatComparisons
 from rlrun.compiler.graph.layout import STATE, Layout
@@ -10,30 +10,36 @@ from rlrun.values import Array
 
 
 class NumpyKernel:
-    """Takes what the array kernel takes, and always visits all features."""
+    """Stands in for the array kernel. It ignores the extents, and always visits all features."""
 
     def __init__(self, layout: Layout) -> None:
-        self.layout, self.counts_truths = layout, _computes_with_comparisons(layout.update)
+        self.layout = layout
+        self.needs_float_comparisons = _computes_with_comparisons(layout.update)
 
     def __call__(self, *memories: Array) -> None:
-        layout = self.layout
-        views = {name: layout.view(name, memories[place.address]) for name, place in layout.places.items()}
-        new = layout.update(
-            {
-                name: view.copy().view(FloatComparisons) if self.counts_truths else view.copy()[()]
-                for name, view in views.items()
-            }
-        )
-        for name, place in layout.places.items():
+        """Update the state, which is the first of the kernel's arrays."""
+        places = self.layout.places
+        views = {name: self.layout.view(name, memories[place.address]) for name, place in places.items()}
+        new = self.layout.update({name: self._copy(view) for name, view in views.items()})
+        for name, place in places.items():
             if place.address == STATE:
                 views[name][...] = new[name.removeprefix("s.")]
 
+    def _copy(self, view: Array) -> Array:
+        if self.needs_float_comparisons:
+            return view.copy().view(FloatComparisons)
+        return view.copy()[()]  # turns an array with no axes into a number
+
 
 def _computes_with_comparisons(update: Update) -> bool:
+    """Whether a comparison's result is used for anything but the condition of a `where`."""
     try:
         with unwatched():
-            nodes = walk(Program.trace(update).outputs.values())
+            program = Program.trace(update)
     except InputError:
         return False
-    operands = (arg for node in nodes for arg in (node.args[1:] if node.op == "where" else node.args))
-    return any(arg.op in COMPARISONS for arg in operands)
+    for node in walk(program.outputs.values()):
+        operands = node.args[1:] if node.op == "where" else node.args
+        if any(operand.op in COMPARISONS for operand in operands):
+            return True
+    return False

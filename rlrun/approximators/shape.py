@@ -2,14 +2,20 @@
 
 from dataclasses import dataclass
 
+from rlrun.tasks.features.observations import Observations
+from rlrun.tasks.features.tables import SparseFeatures
+
+# One set of features. Only networks can read observations.
+Features = SparseFeatures | Observations
+
 
 @dataclass(frozen=True)
 class Shape:
-    """What an approximator is asked for."""
+    """How many values and weight sets an approximator needs, and what its transitions look like."""
 
     actions: int = 1
     weight_sets: int = 1
-    has_targets: bool = False  # whether each member has a target copy, which is numbered `members` higher
+    has_targets: bool = False  # whether each weight set has a target copy, which is numbered `weight_sets` higher
     has_x_next: bool = True  # false where other weights give the bootstrap value, and x' has no other use
     acting: str = "w"  # the field that `values` reads
     mixtures: tuple[str, ...] = ()  # the vectors of a transition that can have a weight on each action

@@ -45,14 +45,14 @@ def networks_of(learner, network, features=None, batch=1, prior_scale=0, **keys)
     (backend, setting), rng = backend_of(learner, **keys), np.random.default_rng(1)
     kind = NetworkBackend(backend, network, Shape(ACTIONS), batch, prior_scale)
     networks = Networks(kind, {MAIN: features or SparseTable(DENSE)}, setting, rng, {})
-    for field in networks.plan.fields if network.hidden else ():
-        for weights, biases in networks.layers(field):
+    for field in networks.parameters.layout.fields if network.hidden else ():
+        for weights, biases in networks.parameters.layers(field):
             weights[:], biases[:] = rng.normal(0, len(weights) ** -0.5, weights.shape), rng.normal(0, 0.3, len(biases))
     return networks
 
 
 def flat(networks, field):
-    return np.concatenate([part.ravel() for layer in networks.layers(field) for part in layer]).astype(float)
+    return np.concatenate([part.ravel() for layer in networks.parameters.layers(field) for part in layer]).astype(float)
 
 
 def random_transitions(count):

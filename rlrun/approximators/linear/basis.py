@@ -1,31 +1,38 @@
 """Sparse features times actions. Feature f of action a has the weight f · actions + a."""
 
-from typing import Any
-
 import numpy as np
 
+from rlrun.approximators.backend import Backend
 from rlrun.compiler import Constant
 from rlrun.compiler.graph.inputs import vector_input
-from rlrun.compiler.graph.layout import ROW, Layout
+from rlrun.compiler.graph.layout import NEXT_ROW, Layout
 from rlrun.experience.transition import Vector
-from rlrun.tasks.features.tables import ActionTables
+from rlrun.tasks.features.tables import ActionTables, SparseFeatures
 from rlrun.values import Array
 
 
 class Basis:
+    """Turns states and actions into the entries of vectors that are as long as the weights."""
+
     actions: Constant[int]
 
-    def __init__(self, features: Any, actions: int) -> None:
-        self.features, self.actions, self.size = features, actions, features.size * actions
+    def __init__(self, features: SparseFeatures, actions: int) -> None:
+        self.features = features
+        self.actions = actions
+        self.size = features.size * actions
         self.owners = features.owners if isinstance(features, ActionTables) else None
 
     def _is_used(self, feature: int, action: int) -> bool:
-        return True if self.owners is None else self.owners[feature] == action
+        if self.owners is None:
+            return True
+        return self.owners[feature] == action
 
     def values(self, weights: Array, state: int) -> Array:
-        features, values = self.features, np.zeros(self.actions)
-        for k in range(features.count(state)):
-            feature, entry = features.column(state, k), features.entry(state, k)
+        """The value of each action in a state."""
+        values = np.zeros(self.actions)
+        for k in range(self.features.count(state)):
+            feature = self.features.column(state, k)
+            entry = self.features.entry(state, k)
             for action in range(self.actions):
                 if self._is_used(feature, action):
                     values[action] += entry * weights[feature * self.actions + action]
@@ -33,23 +40,33 @@ class Basis:
 
     def entry(self, vector: Vector, term: int, k: int) -> tuple[int, float]:
         """The index and the value of a vector's entry for its state's kth feature. Past the active ones, it is 0."""
-        feature, action = self.features.column(vector.state, k), vector.action(term)
-        value = vector.weight(term) * self.features.entry(vector.state, k) if self._is_used(feature, action) else 0.0
+        feature = self.features.column(vector.state, k)
+        action = vector.action(term)
+        value = 0.0
+        if self._is_used(feature, action):
+            value = vector.weight(term) * self.features.entry(vector.state, k)
         return feature * self.actions + action, value
 
     def entries(self, vector: Vector) -> tuple[Array, Array]:
         """The indices and the values of a vector's entries that may not be 0."""
-        features, count = self.features, 0
-        indices, values = np.empty(vector.terms * features.width, int), np.empty(vector.terms * features.width)
+        room = vector.terms * self.features.width
+        indices = np.empty(room, int)
+        values = np.empty(room)
+        count = 0
         for term in range(vector.terms):
             if vector.weight(term) != 0:
-                for k in range(features.count(vector.state)):
+                for k in range(self.features.count(vector.state)):
                     indices[count], values[count] = self.entry(vector, term, k)
                     count += 1
         return indices[:count], values[:count]
 
 
-def vector_offsets(layout: Layout, features: str, read: Any) -> dict[str, int]:
-    """Where each vector that a learner may `read` begins, if the next state's row follows the first one's."""
-    places = {name: layout.places[vector_input(name, features)] for name in layout.update.vectors if read(name)}
-    return {name: place.offset + (0 if place.address == ROW else layout.row_size) for name, place in places.items()}
+def vector_offsets(backend: Backend, layout: Layout, features: str) -> dict[str, int]:
+    """Where each vector that the learner may read begins, if the next state's row follows the first one's."""
+    offsets = {}
+    for name in layout.update.vectors:
+        if backend.may_read(f"t.{name}"):
+            place = layout.places[vector_input(name, features)]
+            row_start = layout.row_size if place.address == NEXT_ROW else 0
+            offsets[name] = row_start + place.offset
+    return offsets

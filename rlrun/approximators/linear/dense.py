@@ -11,21 +11,32 @@ from rlrun.values import Array
 
 
 class Dense:
-    """`rows` has each state's features on all sets, and a last row of zeros."""
+    """An approximator with one weight set, which begins as the state `start`.
+
+    `rows` has each state's features on all sets, and a last row of zeros.
+    """
 
     def __init__(self, backend: Backend, layout: Layout, rows: Array, setting: Array, start: Array) -> None:
-        self.layout, self.numbers, self.kernel = layout, backend.numbers, backend.kernel(layout)
-        self.rows, self.stride = rows.ravel(), rows.shape[1]
-        self.parameters, self.memory = setting.copy(), aligned_zeros(len(start))
+        self.layout = layout
+        self.numbers = backend.numbers
+        self.kernel = backend.kernel(layout)
+        self.rows = rows.ravel()
+        self.stride = rows.shape[1]
+        self.parameters = setting.copy()
+        self.memory = aligned_zeros(len(start))
         self.memory[:] = start
         self.extents = tuple(np.array([size]) for size in layout.sizes.values())
 
-    def state(self, member: int) -> Array:
+    def state(self, weight_set: int) -> Array:
+        """The memory of the learner's state."""
         return self.memory
 
     def fields(self) -> dict[str, Array]:
+        """Copies of the learner's fields, each with one row."""
         return self.layout.own_fields(self.memory[None])
 
-    def update(self, member: int, numbers: Array, vectors: Mapping[str, Vector]) -> None:
-        x, x_next = (self.rows[vectors[name].state * self.stride :] for name in ("x", "x_next"))
+    def update(self, weight_set: int, numbers: Array, vectors: Mapping[str, Vector]) -> None:
+        """Apply the learner to one transition. `numbers` are those named in `self.numbers`."""
+        x = self.rows[vectors["x"].state * self.stride :]
+        x_next = self.rows[vectors["x_next"].state * self.stride :]
         self.kernel(self.memory, self.parameters, numbers, x, x_next, *self.extents)

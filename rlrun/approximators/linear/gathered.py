@@ -1,7 +1,11 @@
-"""The update of a learner that moves only the weights of active features: they are gathered, updated and put back."""
+"""The update of a learner that moves only the weights of active features: they are gathered, updated and put back.
+
+The kernel works on a *short* state, which holds only the weights that the transition touches. A weight's *place* is
+its position there, and its *index* is its position in the whole state.
+"""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,101 +20,139 @@ from rlrun.values import Array
 
 
 class _Gatherer:
-    """For one set of features. The short state holds each weight that a transition touches, once."""
+    """Moves the weights on one set of features between the whole state and the short one."""
 
     room: Constant[int]
     offsets: Constant[dict[str, int]]
     short_fields: Constant[tuple[int, ...]]
 
-    def __init__(self, name: str, basis: Basis, whole: Layout, short: Layout, backend: Backend) -> None:
+    def __init__(self, features: str, basis: Basis, whole: Layout, short: Layout, backend: Backend) -> None:
         update = whole.update
-        self.basis, self.room = basis, short.sizes[name]
-        self.offsets = vector_offsets(short, name, lambda vector: backend.may_read(f"t.{vector}"))
-        fields = [one for one in update.roles if update.features_of(one) == name]
-        self.learned = [one for one in fields if update.roles[one].is_learned]
-        self.whole_fields = tuple(map(whole.offset, self.learned))
-        self.short_fields = tuple(map(short.offset, self.learned))
+        self.basis = basis
+        self.room = short.sizes[features]
+        self.offsets = vector_offsets(backend, short, features)
+        self.learned = []
+        for field, role in update.roles.items():
+            if role.is_learned and update.features_of(field) == features:
+                self.learned.append(field)
+        self.whole_fields = tuple(whole.offset(field) for field in self.learned)
+        self.short_fields = tuple(short.offset(field) for field in self.learned)
 
-    def load(self, weight: int, place: int, state: Array, short: Array) -> None:
-        for whole, first in zip(self.whole_fields, self.short_fields, strict=True):
-            short[first + place] = state[whole + weight]
+    def load(self, index: int, place: int, state: Array, short: Array) -> None:
+        """Copy one weight of each learned field into the short state."""
+        for whole_start, short_start in zip(self.whole_fields, self.short_fields, strict=True):
+            short[short_start + place] = state[whole_start + index]
 
-    def store(self, weight: int, place: int, state: Array, short: Array) -> None:
-        for whole, first in zip(self.whole_fields, self.short_fields, strict=True):
-            state[whole + weight] = short[first + place]
+    def store(self, index: int, place: int, state: Array, short: Array) -> None:
+        """Copy one weight of each learned field back into the whole state."""
+        for whole_start, short_start in zip(self.whole_fields, self.short_fields, strict=True):
+            state[whole_start + index] = short[short_start + place]
 
 
 class _ManyWeights(_Gatherer):
-    """A weight gets the next free place."""
+    """A weight gets the next free place, the first time that it comes up."""
 
-    def __init__(self, name: str, basis: Basis, whole: Layout, short: Layout, backend: Backend) -> None:
-        super().__init__(name, basis, whole, short, backend)
-        self.rank = np.zeros(basis.size, np.int32)  # a weight's place, counted from 1
+    def __init__(self, features: str, basis: Basis, whole: Layout, short: Layout, backend: Backend) -> None:
+        super().__init__(features, basis, whole, short, backend)
+        self.rank = np.zeros(basis.size, np.int32)  # each weight's place, counted from 1. It is 0 if it has none
 
     def gather(self, vectors: Mapping[str, Vector], state: Array, short: Array, rows: Array) -> Array:
-        """Fill the short state and rows. Returns the weights that they hold."""
-        touched, count = np.zeros(self.room, int), 0
+        """Fill the short state and rows. Returns the index of the weight in each place."""
+        touched = np.zeros(self.room, int)
+        count = 0
         for name, vector in vectors.items():
             if name in self.offsets:
                 indices, values = self.basis.entries(vector)
                 for k in range(len(indices)):
-                    if self.rank[indices[k]] == 0:
-                        self.load(indices[k], count, state, short)
-                        touched[count], self.rank[indices[k]] = indices[k], count + 1
+                    index = indices[k]
+                    if self.rank[index] == 0:
+                        self.load(index, count, state, short)
+                        touched[count] = index
                         count += 1
-                    rows[self.offsets[name] + self.rank[indices[k]] - 1] = values[k]
+                        self.rank[index] = count
+                    rows[self.offsets[name] + self.rank[index] - 1] = values[k]
         return touched[:count]
 
     def scatter(self, touched: Array, short: Array, state: Array, vectors: Mapping[str, Vector]) -> None:
+        """Put the weights back, and free their places."""
         for place in range(len(touched)):
             self.store(touched[place], place, state, short)
             self.rank[touched[place]] = 0
+
+
+class _Entry(NamedTuple):
+    """One entry of one of a transition's vectors."""
+
+    vector_name: str
+    weight_index: int
+    value: float
 
 
 class _FewWeights(_Gatherer):
     """Each entry of each vector has a fixed place, so that all stays in registers, and nothing branches.
 
     A weight that comes twice counts in its first place. The zeros in its other place change no sum.
+    The compiler writes out each round of a loop over a list, so the loops here cost nothing.
     """
 
-    def __init__(self, name: str, basis: Basis, whole: Layout, short: Layout, backend: Backend) -> None:
-        super().__init__(name, basis, whole, short, backend)
-        moves_along = backend.program.moves_along
-        self.moves = {one: any(moves_along(field, f"t.{one}") for field in self.learned) for one in self.offsets}
+    def __init__(self, features: str, basis: Basis, whole: Layout, short: Layout, backend: Backend) -> None:
+        super().__init__(features, basis, whole, short, backend)
+        self.moves = {}  # whether the learner moves along each vector
+        for name in self.offsets:
+            self.moves[name] = any(backend.program.moves_along(field, f"t.{name}") for field in self.learned)
+
+    def _entries(self, vectors: Mapping[str, Vector]) -> list[_Entry]:
+        """The entry in each place."""
+        width = self.basis.features.width
+        entries: list[_Entry] = []
+        for name, vector in vectors.items():
+            if name in self.offsets:
+                own = [self._entry(name, vector, n // width, n % width) for n in range(vector.terms * width)]
+                entries = entries + own  # compiled code cannot change a list in place
+        return entries
+
+    def _entry(self, name: str, vector: Vector, term: int, k: int) -> _Entry:
+        weight_index, value = self.basis.entry(vector, term, k)
+        return _Entry(name, weight_index, value)
 
     def gather(self, vectors: Mapping[str, Vector], state: Array, short: Array, rows: Array) -> Array:
-        entries = [
-            (self.offsets[name], *self.basis.entry(vector, term, k))
-            for name, vector in vectors.items()
-            if name in self.offsets
-            for term in range(vector.terms)
-            for k in range(self.basis.features.width)
-        ]
-        for place, (offset, weight, value) in enumerate(entries):
-            self.load(weight, place, state, short)
-            left: Any = value
-            for earlier, (_, other, _) in enumerate(entries[:place]):
-                rows[offset + earlier] += np.where(other == weight, left, 0.0)
-                left = np.where(other == weight, 0.0, left)
-            rows[offset + place] = left
-        return np.array([weight for _, weight, _ in entries])
+        """Fill the short state and rows. Returns the index of the weight in each place."""
+        entries = self._entries(vectors)
+        for place, entry in enumerate(entries):
+            self.load(entry.weight_index, place, state, short)
+            row_start = self.offsets[entry.vector_name]
+            unplaced: float | Array = entry.value
+            for earlier_place, earlier in enumerate(entries[:place]):
+                is_same_weight = earlier.weight_index == entry.weight_index
+                rows[row_start + earlier_place] += np.where(is_same_weight, unplaced, 0.0)
+                unplaced = np.where(is_same_weight, 0.0, unplaced)
+            rows[row_start + place] = unplaced
+        return np.array([entry.weight_index for entry in entries])
 
     def scatter(self, touched: Array, short: Array, state: Array, vectors: Mapping[str, Vector]) -> None:
-        """Last to first, and no further than the learner moves: the next step need not wait for what is left alone."""
-        moves = [
-            self.moves[name]
-            for name, vector in vectors.items()
-            if name in self.offsets
-            for _ in range(vector.terms * self.basis.features.width)
-        ]
-        for place, _ in reversed(list(enumerate(moves))):
-            if any(moves[place:]):
-                self.store(touched[place], place, state, short)
+        """Put the weights back, from last to first so that a weight's first place wins.
+
+        Places after the last that the learner moves are left out, so the next step need not wait for them.
+        """
+        places = 0
+        moved_places = 0
+        for name, vector in vectors.items():
+            if name in self.offsets:
+                places += vector.terms * self.basis.features.width
+                if self.moves[name]:
+                    moved_places = places
+        for place in reversed(range(moved_places)):
+            self.store(touched[place], place, state, short)
 
 
 class GatheredUpdate:
-    terms: Constant[int]
-    sizes: Constant[tuple[int, int, int, int]]
+    """Applies a learner to a transition, by way of a short state. `whole` is the layout of the real state."""
+
+    terms: Constant[int]  # the most that a transition's vectors have together
+    scalars: Constant[int]  # how many there are. They come first in both states
+    state_size: Constant[int]
+    row_size: Constant[int]
+    next_row_size: Constant[int]
 
     def __init__(
         self,
@@ -120,32 +162,40 @@ class GatheredUpdate:
         bases: Mapping[str, Basis],
         mixtures: tuple[str, ...],
     ) -> None:
-        read = [name for name in whole.update.vectors if backend.may_read(f"t.{name}")]
-        self.terms = sum(bases[MAIN].actions if name in mixtures else 1 for name in read)
+        self.whole = whole
+        self.terms = 0
+        for name in whole.update.vectors:
+            if backend.may_read(f"t.{name}"):
+                self.terms += bases[MAIN].actions if name in mixtures else 1
         short = backend.layout({name: max(1, self.terms) * basis.features.width for name, basis in bases.items()})
         # A kernel adds up fewer than WIDTH numbers in order, so only then do zeros among them change nothing.
         are_few = max(short.sizes.values()) < WIDTH
         kind = _FewWeights if are_few else _ManyWeights
         self.gatherers = tuple(kind(name, basis, whole, short, backend) for name, basis in bases.items())
         self.kernel = backend.kernel(short, zeros, inlined=are_few)
-        scalars = sum(role.rank == 0 for role in whole.update.roles.values())  # these come first in a state
-        self.sizes = (scalars, short.state_size, short.row_size, short.next_row_size)
-        self.whole = whole
+        self.scalars = sum(role.rank == 0 for role in whole.update.roles.values())
+        self.state_size = short.state_size
+        self.row_size = short.row_size
+        self.next_row_size = short.next_row_size
 
     def complete(self, copies: Array) -> None:
-        """In copies of the members' states, mark the traces as unknown: they have no effect, so they are not kept."""
+        """In copies of the states, mark the traces as unknown: they have no effect, so they are not kept."""
         for name, role in self.whole.update.own_roles.items():
-            if role.rank and not role.is_learned:
+            if role.rank > 0 and not role.is_learned:
                 self.whole.field(name, copies)[:] = np.nan
 
-    def __call__(self, member: int, state: Array, parameters: Array, numbers: Array, vectors: Any) -> None:
-        scalars, state_size, row_size, next_row_size = self.sizes
-        short, rows = np.zeros(state_size), np.zeros(row_size + next_row_size)
-        short[:scalars] = state[:scalars]
-        assert sum(vector.terms for name, vector in vectors.items() if name in self.gatherers[0].offsets) <= self.terms
-        touched = [one.gather(vectors, state, short, rows) for one in self.gatherers]
-        extents = [np.array([len(weights)]) for weights in touched]
-        self.kernel(short, parameters, numbers, rows, rows[row_size:], *extents)
-        for one, weights in zip(self.gatherers, touched, strict=True):
-            one.scatter(weights, short, state, vectors)
-        state[:scalars] = short[:scalars]
+    def __call__(
+        self, weight_set: int, state: Array, parameters: Array, numbers: Array, vectors: Mapping[str, Vector]
+    ) -> None:
+        """Apply the learner to one transition."""
+        short = np.zeros(self.state_size)
+        rows = np.zeros(self.row_size + self.next_row_size)
+        short[: self.scalars] = state[: self.scalars]
+        terms = sum(vector.terms for name, vector in vectors.items() if name in self.gatherers[0].offsets)
+        assert terms <= self.terms
+        touched = [gatherer.gather(vectors, state, short, rows) for gatherer in self.gatherers]
+        extents = [np.array([len(indices)]) for indices in touched]
+        self.kernel(short, parameters, numbers, rows, rows[self.row_size :], *extents)
+        for gatherer, indices in zip(self.gatherers, touched, strict=True):
+            gatherer.scatter(indices, short, state, vectors)
+        state[: self.scalars] = short[: self.scalars]

@@ -1,133 +1,155 @@
 """Linear values over sparse features. A step costs what it touches, however many weights there are."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from rlrun.approximators.backend import Backend
 from rlrun.approximators.linear.basis import Basis
+from rlrun.approximators.linear.changes import AllWeights, ChangedWeights
 from rlrun.approximators.linear.gathered import GatheredUpdate
-from rlrun.approximators.linear.in_place import ActiveBlocks, AllFeatures, InPlaceUpdate
-from rlrun.approximators.shape import Shape
-from rlrun.compiler.graph.program import Idle
+from rlrun.approximators.linear.in_place import InPlaceUpdate
+from rlrun.approximators.linear.visited import ActiveBlocks, AllFeatures, Visited
+from rlrun.approximators.magnitude import largest_magnitude
+from rlrun.approximators.shape import Features, Shape
+from rlrun.compiler.graph.idle import Idle
 from rlrun.experience.transition import Vector
+from rlrun.tasks.features.observations import Observations
 from rlrun.tasks.features.tables import OneHot
 from rlrun.values import Array
 
 
+class _Readable(NamedTuple):
+    """A field whose values can be asked for."""
+
+    basis: Basis
+    offset: int  # in a state
+
+
 class Linear:
-    """`initial` has the starting weights of some fields. They broadcast to members × features × actions."""
+    """An approximator whose weight sets lie one after another in `memory`.
+
+    `initial` has the starting weights of some fields. They broadcast to weight sets × features × actions.
+    """
 
     def __init__(
-        self, backend: Backend, features: Mapping[str, Any], shape: Shape, setting: Array, initial: Mapping[str, Array]
+        self,
+        backend: Backend,
+        features: Mapping[str, Features],
+        shape: Shape,
+        setting: Array,
+        initial: Mapping[str, Array],
     ) -> None:
-        update, self.shape = backend.update, shape
-        bases = {name: Basis(features[name], shape.actions) for name in update.feature_sets}
+        update = backend.update
+        bases = {name: _basis(features[name], shape.actions) for name in update.feature_sets}
+        self.shape = shape
         self.layout = backend.layout({name: basis.size for name, basis in bases.items()})
-        self.numbers, self.stride = backend.numbers, self.layout.state_size
-        self.readers = {
-            name: (bases[update.features_of(name)], self.layout.offset(name)) for name in ("w", shape.acting)
-        }
+        self.numbers = backend.numbers
         self.parameters = update.per_tiling(setting, {name: one.tilings for name, one in features.items()})
-        self.memory = np.zeros(shape.weight_sets * (1 + shape.has_targets) * self.stride)
-        for name, weights in initial.items():
-            self.weights(name, with_targets=True).reshape(-1, *self.weights(name).shape)[:] = weights
-        zeros = update.zeros(setting)
-        self.updater: GatheredUpdate | InPlaceUpdate
-        if not backend.use_numpy and backend.given_zero(zeros).is_sparse:
-            self.updater = GatheredUpdate(backend, zeros, self.layout, bases, shape.mixtures)
-        else:
-            idle = None if backend.use_numpy else backend.given_zero(zeros).idle
-            visited = {name: self._visited(name, basis, idle, list(initial)) for name, basis in bases.items()}
-            self.updater = InPlaceUpdate(backend, zeros, self.layout, bases, visited)
-        self.changes = Changes(self.readers["w"][0], self.updater) if shape.has_targets else None
+        self.readable = {}
+        for name in ("w", shape.acting):
+            self.readable[name] = _Readable(bases[update.features_of(name)], self.layout.offset(name))
 
-    def _visited(
-        self, features: str, basis: Basis, idle: Idle | None, started: list[str]
-    ) -> ActiveBlocks | AllFeatures:
+        self.stride = self.layout.state_size
+        copies = 2 if shape.has_targets else 1
+        self.memory = np.zeros(copies * shape.weight_sets * self.stride)
+        for states in self.memory.reshape(copies, shape.weight_sets, self.stride):
+            for name, weights in initial.items():
+                self._view(name, states)[:] = weights
+
+        self.updater = self._updater(backend, update.zeros(setting), bases, started=initial.keys())
+        self.changes: ChangedWeights | AllWeights = AllWeights(self.readable["w"].basis.size)
+        if shape.has_targets and isinstance(self.updater, GatheredUpdate):
+            self.changes = ChangedWeights(self.readable["w"].basis)
+
+    def _updater(
+        self, backend: Backend, zeros: frozenset[str], bases: Mapping[str, Basis], started: Collection[str]
+    ) -> GatheredUpdate | InPlaceUpdate:
+        """The cheapest update that is exact for this setting. The fields in `started` do not begin at 0."""
+        idle = None
+        if not backend.use_numpy:
+            program = backend.given_zero(zeros)
+            if program.is_sparse:
+                return GatheredUpdate(backend, zeros, self.layout, bases, self.shape.mixtures)
+            idle = program.idle
+        visited = {name: self._visited(name, basis, idle, started) for name, basis in bases.items()}
+        return InPlaceUpdate(backend, zeros, self.layout, bases, visited)
+
+    def _visited(self, features: str, basis: Basis, idle: Idle | None, started: Collection[str]) -> Visited:
+        """What keeps track of the weights that an in-place update visits, on one set of features."""
         if idle is None:
             return AllFeatures(basis.size)
-        update, layout = self.layout.update, self.layout
-        moving = [name for name in idle.moving if update.features_of(name) == features]
-        # A power rounds differently from its steps, and in a table the last digit can decide a tie between actions.
-        lazy = [] if isinstance(basis.features, OneHot) else [name for name in idle.decays if name not in self.readers]
+        update = self.layout.update
         parameters = {f"p.{name}": value for name, value in zip(update.parameters, self.parameters, strict=True)}
-        decays = {layout.offset(name): idle.decay(name, parameters) for name in moving if name in lazy}
-        blocks = ActiveBlocks(
-            basis.size, self.shape.weight_sets, [layout.offset(one) for one in moving if one not in lazy], decays
-        )
-        if any(name in started and name not in lazy for name in moving):
-            blocks.extents.reshape(self.shape.weight_sets, -1)[:] = [blocks.blocks, *range(blocks.blocks)]
+        # A power rounds differently from its steps, and in a table the last digit can decide a tie between actions.
+        may_put_off_decays = not isinstance(basis.features, OneHot)
+        moving = []
+        decays = {}
+        for name in idle.moving:
+            if update.features_of(name) != features:
+                continue
+            if may_put_off_decays and name in idle.decays and name not in self.readable:
+                decays[self.layout.offset(name)] = idle.decay(name, parameters)
+            else:
+                moving.append(name)
+        blocks = ActiveBlocks(basis.size, self.shape.weight_sets, [self.layout.offset(name) for name in moving], decays)
+        if any(name in started for name in moving):
+            blocks.add_all()
         return blocks
 
-    def state(self, member: int) -> Array:
-        return self.memory[member * self.stride :]
+    def state(self, weight_set: int) -> Array:
+        """The memory from a weight set's state on."""
+        return self.memory[weight_set * self.stride :]
 
-    def values(self, member: int, state: int, field: str = "") -> Array:
-        basis, first = self.readers[field or self.shape.acting]
-        return basis.values(self.state(member)[first:], state)
+    def values(self, weight_set: int, state: int, field: str = "") -> Array:
+        """The value of each action in a state, by the acting field's weights or by those of `field`."""
+        readable = self.readable[field or self.shape.acting]
+        return readable.basis.values(self.state(weight_set)[readable.offset :], state)
 
-    def update(self, member: int, numbers: Array, vectors: Mapping[str, Vector]) -> None:
-        """`numbers` are those named in `self.numbers`."""
-        self.updater(member, self.state(member), self.parameters, numbers, vectors)
-        if self.changes is not None:
-            self.changes.note(vectors)
+    def update(self, weight_set: int, numbers: Array, vectors: Mapping[str, Vector]) -> None:
+        """Apply the learner to one transition. `numbers` are those named in `self.numbers`."""
+        self.updater(weight_set, self.state(weight_set), self.parameters, numbers, vectors)
+        self.changes.note(vectors)
 
     def copy_to_targets(self) -> None:
-        assert self.changes is not None
-        first, members = self.readers["w"][1], self.shape.weight_sets
-        for member in range(members):
-            self.changes.copy(self.state(member)[first:], self.state(members + member)[first:])
+        """Copy each weight set's w to its target."""
+        offset = self.readable["w"].offset
+        for weight_set in range(self.shape.weight_sets):
+            target = self.shape.weight_sets + weight_set
+            self.changes.copy(self.state(weight_set)[offset:], self.state(target)[offset:])
         self.changes.clear()
 
     def largest_weight(self) -> float:
-        """Of w, or inf if one is NaN."""
-        basis, first = self.readers["w"]
+        """The largest absolute value in any weight set's w, or inf if one is NaN."""
+        w = self.readable["w"]
         largest = 0.0
-        for member in range(self.shape.weight_sets):
-            for weight in self.state(member)[first:][: basis.size]:
-                largest = max(largest, abs(weight) if weight == weight else np.inf)
+        for weight_set in range(self.shape.weight_sets):
+            largest = largest_magnitude(self.state(weight_set)[w.offset :][: w.basis.size], largest)
         return largest
 
     def fields(self) -> dict[str, Array]:
-        """Copies, with a row for each member. A vector is features × actions."""
-        states = self.memory.reshape(-1, self.stride)[: self.shape.weight_sets].copy()
+        """Copies of the learner's fields, with a row for each weight set. A vector is features × actions."""
+        states = self._states().copy()
         self.updater.complete(states)
         fields = self.layout.own_fields(states)
-        return {
-            name: one.reshape(len(one), -1, self.shape.actions) if one.ndim == 2 else one
-            for name, one in fields.items()
-        }
+        for name, values in fields.items():
+            if values.ndim == 2:
+                fields[name] = values.reshape(len(states), -1, self.shape.actions)
+        return fields
 
-    def weights(self, field: str, with_targets: bool = False) -> Array:
-        """A view, as members × features × actions."""
-        states = self.memory.reshape(-1, self.stride)[: None if with_targets else self.shape.weight_sets]
+    def weights(self, field: str) -> Array:
+        """A view of a field, as weight sets × features × actions."""
+        return self._view(field, self._states())
+
+    def _states(self) -> Array:
+        """A view with a row for each weight set, without the targets."""
+        return self.memory.reshape(-1, self.stride)[: self.shape.weight_sets]
+
+    def _view(self, field: str, states: Array) -> Array:
         return self.layout.field(field, states).reshape(len(states), -1, self.shape.actions)
 
 
-class Changes:
-    """The weights that have moved since the last copy to the target network."""
-
-    def __init__(self, basis: Basis, updater: GatheredUpdate | InPlaceUpdate) -> None:
-        self.basis, self.is_known = basis, isinstance(updater, GatheredUpdate)
-        self.is_listed = np.zeros(basis.size if self.is_known else 0, bool)
-        self.listed, self.count = np.zeros(len(self.is_listed), np.int64), 0
-
-    def note(self, vectors: Mapping[str, Vector]) -> None:
-        if self.is_known:
-            for vector in vectors.values():
-                for weight in self.basis.entries(vector)[0]:
-                    if not self.is_listed[weight]:
-                        self.is_listed[weight], self.listed[self.count] = True, weight
-                        self.count += 1
-
-    def copy(self, source: Array, target: Array) -> None:
-        for k in range(self.count if self.is_known else self.basis.size):
-            weight = self.listed[k] if self.is_known else k
-            target[weight] = source[weight]
-
-    def clear(self) -> None:
-        for weight in self.listed[: self.count]:
-            self.is_listed[weight] = False
-        self.count = 0
+def _basis(features: Features, actions: int) -> Basis:
+    assert not isinstance(features, Observations)
+    return Basis(features, actions)

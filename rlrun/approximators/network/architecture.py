@@ -18,10 +18,10 @@ _TRUNCATION = 2.0  # standard deviations
 
 
 class Layer(NamedTuple):
-    """Weights, as rows of `stride` entries from `start` on, and then the biases. All padding stays 0.
+    """Weights, as rows of `stride` entries from `start` on, and then the biases from `bias` to `end`.
 
-    A layer has a row for each input, so that its units lie in the SIMD lanes. But the outputs are few, so the
-    layer that follows the hidden ones has a row for each output.
+    Rows are padded to whole SIMD vectors, and all padding stays 0. A layer has a row for each input, so that its units
+    lie in the SIMD lanes. But the outputs are few, so the layer that follows the hidden ones has a row for each output.
     """
 
     inputs: int
@@ -35,19 +35,25 @@ class Layer(NamedTuple):
 
     @property
     def rows(self) -> int:
+        """How many rows of weights it has, without padding."""
         return self.units if self.has_row_per_unit else self.inputs
 
     def weights(self, parameters: Array) -> Array:
-        """A view, as inputs × units."""
+        """A view of its weights, as inputs × units."""
         rows = parameters[self.start : self.start + self.rows * self.stride].reshape(self.rows, self.stride)
-        return rows[:, : self.inputs].T if self.has_row_per_unit else rows[:, : self.units]
+        if self.has_row_per_unit:
+            return rows[:, : self.inputs].T
+        return rows[:, : self.units]
 
     def biases(self, parameters: Array) -> Array:
+        """A view of its biases. It is empty if there are none."""
         return parameters[self.bias : self.end][: self.units]
 
 
 @dataclass(frozen=True)
 class Architecture:
+    """A kind of network, for a given input and number of outputs."""
+
     network: Network
     input: Part
     outputs: int
@@ -55,33 +61,53 @@ class Architecture:
     lanes: int = field(default_factory=lambda: 2 * simd_width())
 
     def padded(self, count: int) -> int:
+        """A count, rounded up to whole SIMD vectors."""
         return math.ceil(count / self.lanes) * self.lanes
 
     @cached_property
     def layers(self) -> list[Layer]:
-        hidden, layers, start = self.network.hidden, list[Layer](), 0
+        """Its layers, from the input to the outputs."""
+        hidden = self.network.hidden
+        has_bias = bool(hidden)  # with no hidden layer a network is the linear learner, which has no bias
+        layers = []
+        start = 0
         for index, (inputs, units) in enumerate(pairwise([self.input.size, *hidden, self.outputs])):
-            has_row_per_unit = 0 < index == len(hidden)
-            rows, columns = (units, inputs) if has_row_per_unit else (self.padded(inputs) if index else inputs, units)
-            bias = start + rows * self.padded(columns)
-            # With no hidden layer a network is the linear learner, which has no bias.
-            end = bias + (self.padded(units) if hidden else 0)
-            layers.append(Layer(inputs, units, has_row_per_unit, bool(hidden), start, self.padded(columns), bias, end))
+            has_row_per_unit = index > 0 and index == len(hidden)
+            if has_row_per_unit:
+                rows = units
+                stride = self.padded(inputs)
+            else:
+                rows = inputs if index == 0 else self.padded(inputs)  # the backward pass reads whole vectors of rows
+                stride = self.padded(units)
+            bias = start + rows * stride
+            end = bias + self.padded(units) if has_bias else bias
+            layers.append(Layer(inputs, units, has_row_per_unit, has_bias, start, stride, bias, end))
             start = end
         return layers
 
     @property
     def size(self) -> int:
+        """The length of its array, with the padding."""
         return self.layers[-1].end
 
     @property
     def parameter_count(self) -> int:
-        return sum((layer.inputs + layer.has_bias) * layer.units for layer in self.layers)
+        """How many weights and biases it has."""
+        count = 0
+        for layer in self.layers:
+            count += layer.inputs * layer.units
+            if layer.has_bias:
+                count += layer.units
+        return count
 
     def initialise(self, parameters: Array, rng: np.random.Generator, last_scale: float) -> None:
+        """Draw its starting parameters. Those of the last layer are multiplied by `last_scale`."""
         for layer in self.layers:
-            weights, biases = layer.weights(parameters), layer.biases(parameters)
-            scale = layer.inputs**-0.5 * (last_scale if layer is self.layers[-1] else 1)
+            weights = layer.weights(parameters)
+            biases = layer.biases(parameters)
+            scale = layer.inputs**-0.5
+            if layer is self.layers[-1]:
+                scale *= last_scale
             if self.network.init == "uniform":
                 weights[:] = rng.uniform(-scale, scale, weights.shape)
                 biases[:] = rng.uniform(-scale, scale, biases.shape)
@@ -91,6 +117,8 @@ class Architecture:
 
 def _truncated_normal(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
     values = rng.standard_normal(shape)
-    while (outside := np.abs(values) > _TRUNCATION).any():
+    while True:
+        outside = np.abs(values) > _TRUNCATION
+        if not outside.any():
+            return values
         values[outside] = rng.standard_normal(outside.sum())
-    return values

@@ -11,6 +11,7 @@ from rlrun.approximators.network.architecture import Architecture
 from rlrun.approximators.network.inputs import Part
 from rlrun.approximators.network.lift import ParameterPass, lift
 from rlrun.approximators.network.options import Network
+from rlrun.compiler import Constant
 from rlrun.compiler.graph.program import Program
 from rlrun.compiler.graph.update import Update
 from rlrun.learners.contract import Role
@@ -112,7 +113,7 @@ class ForwardPass(NamedTuple):
     """A network, run on one side's states."""
 
     network: str
-    side: int
+    side: Constant[int]
 
 
 class Stage(NamedTuple):

@@ -10,6 +10,8 @@ MAX_WIDTH = 4096
 
 @dataclass(frozen=True)
 class Network:
+    """A kind of multilayer perceptron. docs/networks.md says what each key means."""
+
     hidden: list[Annotated[int, Range(1, MAX_WIDTH)]]
     activation: Literal["relu", "tanh"] = "relu"
     layer_norm: bool = False
