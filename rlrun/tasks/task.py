@@ -11,7 +11,7 @@ from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
-from rlrun.compiler.graph.update import MAIN
+from rlrun.compiler.graph.inputs import MAIN
 from rlrun.errors import InputError
 from rlrun.modes import Mode
 from rlrun.tasks.exact import ExactValues, TargetPolicy, solve_values, stationary_distribution

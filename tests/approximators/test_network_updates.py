@@ -12,7 +12,8 @@ from rlrun.approximators.network.approximator import Networks
 from rlrun.approximators.network.backend import NetworkBackend
 from rlrun.approximators.network.options import Network
 from rlrun.approximators.shape import Shape
-from rlrun.compiler.graph.update import MAIN, Update
+from rlrun.compiler.graph.inputs import MAIN
+from rlrun.compiler.graph.update import Update
 from rlrun.config.files import Catalog
 from rlrun.config.layers import merge
 from rlrun.config.options import Options

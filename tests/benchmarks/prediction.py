@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rlrun.compiler.graph.inputs import MAIN
 from rlrun.compiler.graph.symbols import walk
-from rlrun.compiler.graph.update import MAIN
 from rlrun.seeds import Run
 from rlrun.sweep.workers import usable_cores
 from tests.benchmarks import baselines

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rlrun.compiler.graph.update import NUMBERS
+from rlrun.compiler.graph.inputs import NUMBERS
 from rlrun.learners import Parameters, Transition, emphatic_control, gem
 from rlrun.learners.emphatic import EmphaticState
 from tests.helpers import assert_near, curve, detail, part_of, run

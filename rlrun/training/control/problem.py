@@ -7,7 +7,8 @@ import numpy as np
 
 from rlrun.approximators.backend import Backend
 from rlrun.approximators.network.options import Network
-from rlrun.compiler.graph.update import MAIN, UPDATES
+from rlrun.compiler.graph.inputs import MAIN
+from rlrun.compiler.graph.update import UPDATES
 from rlrun.exploration.contract import Exploration
 from rlrun.job import RunOptions
 from rlrun.modes import Mode

@@ -1,6 +1,6 @@
 """The combinations that have no sound meaning, or that are too large, each with what to use in its place."""
 
-from rlrun.compiler.graph.update import MAIN
+from rlrun.compiler.graph.inputs import MAIN
 from rlrun.errors import Conflict, InputError
 from rlrun.exploration.given import actors_policy
 from rlrun.job import RunOptions

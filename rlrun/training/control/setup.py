@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from rlrun.compiler import Constant
-from rlrun.compiler.graph.update import MAIN
+from rlrun.compiler.graph.inputs import MAIN
 from rlrun.errors import InputError
 from rlrun.seeds import Purpose, Run
 from rlrun.tasks.environment import EncodedSimulator, SampledModel

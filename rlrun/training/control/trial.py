@@ -7,7 +7,7 @@ import numpy as np
 from rlrun.approximators.linear.sparse import Linear
 from rlrun.approximators.network.approximator import Networks
 from rlrun.compiler import compiled
-from rlrun.compiler.graph.update import MAIN
+from rlrun.compiler.graph.inputs import MAIN
 from rlrun.compiler.python.uniforms import Uniforms
 from rlrun.experience.step import RandomSource
 from rlrun.experience.window import Window

@@ -8,8 +8,8 @@ from rlrun.approximators.backend import Backend, CalledKernel
 from rlrun.approximators.numpy_kernel import NumpyKernel
 from rlrun.compiler.graph.arrays import WIDTH, array_kernel
 from rlrun.compiler.graph.hidden_state import refuse_hidden_state
+from rlrun.compiler.graph.inputs import NUMBERS
 from rlrun.compiler.graph.layout import Layout
-from rlrun.compiler.graph.update import NUMBERS
 from rlrun.compiler.origin import is_users
 from rlrun.training.crosscheck.compare import SAMPLES, Arguments, compare
 from rlrun.values import Array

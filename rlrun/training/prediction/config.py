@@ -5,8 +5,8 @@ from functools import cached_property
 
 from rlrun.approximators.backend import Backend
 from rlrun.approximators.network.backend import NetworkBackend
+from rlrun.compiler.graph.inputs import MAIN
 from rlrun.compiler.graph.lanes import MAX_FEATURES
-from rlrun.compiler.graph.update import MAIN
 from rlrun.job import RunOptions
 from rlrun.learners.contract import Role
 from rlrun.seeds import Run

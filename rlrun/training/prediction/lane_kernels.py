@@ -8,11 +8,11 @@ overlap the two jobs.
 from functools import lru_cache
 from typing import NamedTuple
 
+from rlrun.compiler.graph.inputs import MAIN
 from rlrun.compiler.graph.lanes import lane_kernel
 from rlrun.compiler.graph.layout import NEXT_ROW, STATE, Layout, Place
 from rlrun.compiler.graph.program import Program
 from rlrun.compiler.graph.symbols import Symbol, apply, variable
-from rlrun.compiler.graph.update import MAIN
 
 # A kernel's sixth address leads to the number of measurements held, and then to each error's R, flattened.
 SCALES = NEXT_ROW + 1

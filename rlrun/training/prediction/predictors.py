@@ -8,7 +8,7 @@ from rlrun.approximators.linear.dense import Dense
 from rlrun.approximators.linear.sparse import Linear
 from rlrun.approximators.network.approximator import Networks
 from rlrun.approximators.shape import Shape
-from rlrun.compiler.graph.update import MAIN
+from rlrun.compiler.graph.inputs import MAIN
 from rlrun.seeds import Purpose, Run
 from rlrun.training.control.setup import Features
 from rlrun.training.measures.errors import ErrorOfValues

@@ -1,8 +1,8 @@
 """The combinations that have no sound meaning in prediction, or that are too large, each with what to use instead."""
 
+from rlrun.compiler.graph.inputs import MAIN
 from rlrun.compiler.graph.lanes import MAX_FEATURES
 from rlrun.compiler.graph.learner import TARGET_N
-from rlrun.compiler.graph.update import MAIN
 from rlrun.errors import Conflict, InputError
 from rlrun.learners.contract import ActorTransition
 from rlrun.modes import Mode

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from rlrun.compiler import compiled
-from rlrun.compiler.graph.update import MAIN
+from rlrun.compiler.graph.inputs import MAIN
 from rlrun.errors import InputError
 from rlrun.experience.step import step_type
 from rlrun.exploration.behavior import Behavior

@@ -8,7 +8,7 @@ from rlrun.approximators.linear.dense import Dense
 from rlrun.approximators.linear.sparse import Linear
 from rlrun.approximators.network.approximator import Networks
 from rlrun.compiler import compiled
-from rlrun.compiler.graph.update import MAIN
+from rlrun.compiler.graph.inputs import MAIN
 from rlrun.experience.transition import OneAction
 from rlrun.training.measures.schedule import Readings
 from rlrun.training.measures.scores import ERROR_LIMIT

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rlrun.approximators.backend import Backend
+from rlrun.compiler.graph.inputs import MAIN
 from rlrun.compiler.graph.layout import Layout, aligned_zeros
-from rlrun.compiler.graph.update import MAIN
 from rlrun.seeds import Run
 from rlrun.training.measures.errors import ErrorOfWeights
 from rlrun.training.prediction.metrics import ERRORS
