@@ -20,7 +20,7 @@ from rlrun.report.page import write_report
 from rlrun.results.folder import claimed
 from rlrun.results.results import Results, write_tables
 from rlrun.sweep.command import carry_out, raise_failures
-from rlrun.sweep.launch import Launcher, launcher_of
+from rlrun.sweep.launchers.launcher import Launcher, launcher_of
 from rlrun.sweep.plan import Plan, make_plan
 from rlrun.sweep.progress import Say
 from rlrun.sweep.replay import remember

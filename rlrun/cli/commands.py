@@ -26,7 +26,7 @@ from rlrun.results.folder import new_folder
 from rlrun.results.store import Store
 from rlrun.sweep.chunks import missing_work
 from rlrun.sweep.estimate import estimate_text
-from rlrun.sweep.launch import Launcher, launcher_of
+from rlrun.sweep.launchers.launcher import Launcher, launcher_of
 from rlrun.sweep.plan import Plan, make_plan
 from rlrun.sweep.resume import Resumption
 from rlrun.values import Annotation, NonNegative, Probability, Values, checked, swept_values

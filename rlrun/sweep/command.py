@@ -18,12 +18,13 @@ from rlrun.results.results import Results
 from rlrun.results.store import Store
 from rlrun.results.uses import Use, stored_uses
 from rlrun.sweep.estimate import text_if_long
-from rlrun.sweep.launch import Launcher
+from rlrun.sweep.launchers.launcher import Launcher
+from rlrun.sweep.launchers.shards import Shards
+from rlrun.sweep.launchers.supervise import rejoin
 from rlrun.sweep.plan import Plan
 from rlrun.sweep.progress import Failure, Say
 from rlrun.sweep.resume import Resumption
 from rlrun.sweep.runner import Runner, Threads, Workers
-from rlrun.sweep.supervise import rejoin
 from rlrun.sweep.workers import usable_cores
 
 
@@ -42,7 +43,7 @@ def carry_out(
 
     workers: Workers = Threads(plan.factory, store, plan.output.threads or usable_cores())
     if launcher and folder:
-        workers = launcher.workers(folder)
+        workers = Shards(launcher, plan, folder)
     try:
         runner = Runner(resumption.jobs, store, workers, say)
         wanted = sum(len(job.settings) * job.runs for job in resumption.jobs)

@@ -16,7 +16,7 @@ from rlrun.sweep.progress import Failure, Progress, Say
 
 
 class Workers(Protocol):
-    """Whoever does the chunks: this process, a launcher's jobs, or a process with a folder's kept code."""
+    """Whoever does the chunks: this process, a launcher's shards, or a process with a folder's kept code."""
 
     count: int  # how many chunks they do at once
 

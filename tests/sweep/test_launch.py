@@ -17,9 +17,9 @@ import pytest
 
 import rlrun
 from rlrun.results.store import Store
-from rlrun.sweep import slurm
 from rlrun.sweep.chunks import Chunk
-from rlrun.sweep.shards import Launch, LaunchInfo
+from rlrun.sweep.launchers import slurm
+from rlrun.sweep.launchers.launch import Launch, LaunchInfo
 from tests.helpers import COMMAND
 from tests.processes import is_running, wait_until
 
