@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from rlrun.approximators.shape import Features
 from rlrun.compiler import Constant
 from rlrun.compiler.graph.inputs import MAIN
 from rlrun.errors import InputError
@@ -17,13 +18,10 @@ from rlrun.seeds import Purpose, Run
 from rlrun.tasks.environment import EncodedSimulator, SampledModel
 from rlrun.tasks.exact import optimal_action_values, stationary_distribution
 from rlrun.tasks.features.observations import Observations
-from rlrun.tasks.features.tables import OneHot, SparseTable
 from rlrun.tasks.features.tiles import TileFeatures, Tiles
 from rlrun.tasks.simulator import Simulator
 from rlrun.tasks.task import ControlTask, TaskOptions, World
 from rlrun.values import Array
-
-Features = OneHot | SparseTable | TileFeatures | Observations
 
 
 class ModelWorld:

@@ -6,6 +6,7 @@ import numpy as np
 
 from rlrun.approximators.linear.sparse import Linear
 from rlrun.approximators.network.approximator import Networks
+from rlrun.approximators.shape import Features
 from rlrun.compiler import compiled
 from rlrun.compiler.graph.inputs import MAIN
 from rlrun.compiler.python.uniforms import Uniforms
@@ -14,7 +15,7 @@ from rlrun.experience.window import Window
 from rlrun.exploration.behavior import Behavior
 from rlrun.modes import Mode
 from rlrun.seeds import Purpose, Run
-from rlrun.tasks.environment import EncodedSimulator, Environment, SampledModel
+from rlrun.tasks.environment import EncodedSimulator, Environment, StepSource
 from rlrun.tasks.global_state import GlobalState
 from rlrun.tasks.simulator import Dynamics, Simulator
 from rlrun.training.control import loop
@@ -25,7 +26,7 @@ from rlrun.training.control.config import AgentConfig
 from rlrun.training.control.estimates import Estimates
 from rlrun.training.control.evaluation import Evaluation, Isolation
 from rlrun.training.control.log import EpisodeLog
-from rlrun.training.control.setup import AnyWorld, Features, ModelWorld, SimulatedWorld
+from rlrun.training.control.setup import AnyWorld, ModelWorld, SimulatedWorld
 from rlrun.training.measures.scores import VALUE_LIMIT
 from rlrun.values import Array
 
@@ -90,8 +91,7 @@ class Trial(ExitStack):
         return None
 
     def _open(self, rng: np.random.Generator, slots: range, max_steps: int) -> Environment:
-        features = self._features[MAIN]
-        opened: AbstractContextManager[SampledModel | EncodedSimulator] = self.world.open(features, slots, rng)
+        opened: AbstractContextManager[StepSource] = self.world.open(self._features[MAIN], slots, rng)
         return Environment(self.enter_context(opened), self.config.setup.task.gamma, max_steps)
 
     def _new_agent(self, setting: Array) -> Agent:

@@ -5,13 +5,13 @@ from functools import cached_property
 
 from rlrun.approximators.backend import Backend
 from rlrun.approximators.network.backend import NetworkBackend
+from rlrun.approximators.shape import Features
 from rlrun.compiler.graph.inputs import MAIN
 from rlrun.compiler.graph.lanes import MAX_FEATURES
 from rlrun.job import RunOptions
 from rlrun.learners.contract import Role
 from rlrun.seeds import Run
 from rlrun.tasks.features.observations import Observations
-from rlrun.tasks.features.tables import OneHot, SparseTable
 from rlrun.training.measures.schedule import MeasurementSchedule
 from rlrun.training.prediction.setup import Setup
 from rlrun.training.prediction.simulated import SimulatedSetup
@@ -118,13 +118,13 @@ class PredictionConfig:
                 initial[name] = by_set[update.features_of(name)][name]
         return initial
 
-    def sparse_features(self, run: Run) -> dict[str, OneHot | SparseTable]:
+    def sparse_features(self, run: Run) -> dict[str, Features]:
         """Return each set of a finite task's features in one run, as the active features of each state."""
         choices = self.finite_setup.feature_choices
         return {name: choices[name].sparse(run) for name in self.backend.update.feature_sets}
 
-    def sample_network_inputs(self) -> dict[str, OneHot | SparseTable | Observations]:
+    def sample_network_inputs(self) -> dict[str, Features]:
         """Return inputs like those of any run, from which a network's size follows."""
         if isinstance(self.setup, SimulatedSetup):
             return {MAIN: Observations(self.setup.task.simulator.observation_size, slots=0)}
-        return {**self.sparse_features(Run(0, 0))}
+        return self.sparse_features(Run(0, 0))

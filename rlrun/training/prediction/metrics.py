@@ -7,7 +7,8 @@ it at every step. Its function returns the *rows* [A | b], from these arguments:
     exact    the `ExactValues` of those states: the true values v, and the P and r of v = r + Pv
     weights  how much each of those states counts. They sum to 1
 
-The other metrics are *means* of a number that each update gives, such as |δ| or one of the learner's scalars.
+For example, the rows [I | 0] give the length of w itself. The other metrics are *means* of a number that each update
+gives, such as |δ| or one of the learner's scalars. Any other function of the weights can be a user's metric.
 """
 
 from collections.abc import Callable, Sequence
@@ -46,8 +47,8 @@ def _rmspbe_rows(X: Array, exact: ExactValues, weights: Array) -> Array:
     return basis.T @ (root * np.column_stack([X - exact.P @ X, exact.r]))
 
 
-# RMSVE is always measured, and comes first, since it decides what counts as diverged. It alone can also be measured
-# from values, as networks and simulators need.
+# RMSVE is always measured, since it decides what counts as diverged. It alone can also be measured from values, as
+# networks and simulators need.
 RMSVE = "rmsve"
 ERRORS = {
     RMSVE: ErrorMetric("RMSVE", _rmsve_rows),
@@ -70,8 +71,9 @@ def choose_prediction_metrics(
 
 
 def measured_errors(names: Sequence[str]) -> tuple[str, ...]:
-    """Return the errors to measure for the chosen metrics, in the order of the readings."""
-    return tuple(name for name in ERRORS if name == RMSVE or name in names)
+    """Return the errors to measure for the chosen metrics, in the order of the readings, with RMSVE first."""
+    others = [name for name in ERRORS if name in names and name != RMSVE]
+    return (RMSVE, *others)
 
 
 def mean_labels(names: Sequence[str], update: Update) -> dict[str, str]:

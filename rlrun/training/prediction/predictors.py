@@ -7,10 +7,9 @@ import numpy as np
 from rlrun.approximators.linear.dense import Dense
 from rlrun.approximators.linear.sparse import Linear
 from rlrun.approximators.network.approximator import Networks
-from rlrun.approximators.shape import Shape
+from rlrun.approximators.shape import Features, Shape
 from rlrun.compiler.graph.inputs import MAIN
 from rlrun.seeds import Purpose, Run
-from rlrun.training.control.setup import Features
 from rlrun.training.measures.errors import ErrorOfValues
 from rlrun.training.prediction.config import PredictionConfig
 from rlrun.training.prediction.metrics import RMSVE
