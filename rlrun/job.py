@@ -133,6 +133,15 @@ class Digest:
 
 
 @dataclass(frozen=True)
+class Correction:
+    """A fault of an earlier version of rlrun, which may have changed a stored job's numbers."""
+
+    text: str
+    keeps_rows: bool = False  # then it is only told of, and the job is not computed again
+    only_if_read: list[str] = field(default_factory=list)  # it concerns only a learner that reads one of these
+
+
+@dataclass(frozen=True)
 class Job:
     """One job. Its fields are grouped by the stage that fills them in."""
 
@@ -162,8 +171,7 @@ class Job:
     pinned_metrics: list[str] | None = None  # those of its stored rows, where today's defaults may be others
     planned_runs: int = 0  # more than `runs` while a command is adding some
     migrated: bool = False  # whether an earlier version of rlrun made its rows
-    outdated: list[str] = field(default_factory=list)  # the reasons why those rows must be computed again
-    caveats: list[str] = field(default_factory=list)  # doubts that are told, and leave the rows in the tables
+    corrections: list[Correction] = field(default_factory=list)  # those that its rows may lack
 
     def __str__(self) -> str:
         return " ".join(self.choice_name(group) for group in CHOICES)
@@ -209,6 +217,11 @@ class Job:
     def task_has_code(self) -> bool:
         """Whether the task has functions of the user's or of Gymnasium's, and so is more than its arrays."""
         return any(one.kind is Kind.PART and one.value == CODE for one in self.digests)
+
+    @property
+    def outdated(self) -> list[str]:
+        """The reasons why its rows must be computed again before they meet new ones."""
+        return [correction.text for correction in self.corrections if not correction.keeps_rows]
 
     @property
     def identity(self) -> Values:

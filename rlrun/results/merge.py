@@ -66,13 +66,10 @@ class Merger:
         fresh_runs = {part.job.fresh_runs for part in parts}
         if len(fresh_runs) > 1:
             self._notices.append("The folders differ in fresh_runs, so some winners may have no fresh score.")
-        job = replace(
-            first.job,
-            fresh_runs=max(fresh_runs),
-            outdated=sorted(set().union(*(part.job.outdated for part in parts))),
-            caveats=sorted(set().union(*(part.job.caveats for part in parts))),
-        )
-        return _Joined(job, parts)
+        corrections = {}
+        for part in parts:
+            corrections.update({one.text: one for one in part.job.corrections})
+        return _Joined(replace(first.job, fresh_runs=max(fresh_runs), corrections=list(corrections.values())), parts)
 
     def _jobs(self) -> list[Job]:
         """With all that any command asked for, so that the new folder is unfinished if it lacks some of that."""
@@ -82,7 +79,7 @@ class Merger:
             for planned in manifest.jobs:
                 if planned.slot not in places:
                     places[planned.slot] = len(jobs)
-                    jobs.append(replace(planned, outdated=[], caveats=[]))
+                    jobs.append(replace(planned, corrections=[]))
                 job = jobs[places[planned.slot]]
                 if job.parameters == planned.parameters:  # or else it is of another version of the learner
                     planned_runs = max(job.planned_runs, planned.planned_runs)

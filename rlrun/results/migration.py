@@ -1,14 +1,14 @@
 """Turns a manifest of format 1 or 2 into one of today's. No other code knows those formats.
 
 The store's layout has not changed, and every job keeps its store key and its setting ids. Where rlrun has been
-corrected since, the job gets the reason under `outdated`, and the next command on its folder computes it again.
+corrected since, the job lists that under `corrections`, and the next command on its folder computes it again.
 """
 
 from collections.abc import Iterator
 from dataclasses import asdict
 
 from rlrun.files import digest
-from rlrun.job import CHOICES, CODE, Digest, Kind
+from rlrun.job import CHOICES, CODE, Correction, Digest, Kind
 from rlrun.values import Values
 
 EARLIER_FORMATS = (1, 2)
@@ -64,10 +64,35 @@ _UNCHANGED_FIELDS = (
 )
 _NOT_OF_EPISODES = {"evaluation_return", "rmsve", "greedy_value", "policy_value", "objective"}
 
-_CAVEATS = {
-    "probabilities": "An earlier rlrun gave control learners t.pi = t.mu = 1, and this one gives the true "
-    "probabilities.",
-    "capped_values": "At γ = 1 an earlier rlrun always cut greedy_value and policy_value off at the cap on steps.",
+_CORRECTIONS = {
+    # Since format 1:
+    "probabilities": Correction(
+        "An earlier rlrun gave control learners t.pi = t.mu = 1, and this one gives the true probabilities.",
+        keeps_rows=True,
+        only_if_read=["t.pi", "t.mu"],
+    ),
+    "capped_values": Correction(
+        "At γ = 1 an earlier rlrun always cut greedy_value and policy_value off at the cap on steps.",
+        keeps_rows=True,
+    ),
+    # Since format 2:
+    "compiled_code": Correction(
+        "An earlier rlrun could compile your own exploration, target or simulator to other results than Python gives."
+    ),
+    "stepped": Correction(
+        "An earlier rlrun evaluated on a separate copy of a Gymnasium environment that is stepped in Python, "
+        "read some of its spaces and rewards in another way, and did not record the files that its steps read."
+    ),
+    "trace_cut": Correction(
+        "An earlier rlrun gave your own control learners t.gamma = 0 after an action that the target policy "
+        "never takes.",
+        only_if_read=["t.gamma"],
+    ),
+    "step_curves": Correction(
+        "On curves counted in steps, an earlier rlrun scored parts of episodes, and episodes that had not ended yet."
+    ),
+    "no_update": Correction("An earlier rlrun gave a score to a run that ended before its first update."),
+    "length": Correction("An earlier rlrun ranked shorter episodes first, even where the task pays for each step."),
 }
 
 
@@ -91,14 +116,14 @@ def _as_format_2(job: Values) -> Values:
     built_in = _built_in_learner(job["fingerprint"])
     learner = {"function": built_in} if built_in else {"arithmetic": job["fingerprint"]}
 
-    caveats = []
+    corrections = []
     reads_no_probability = built_in in ("td", "gtd", "tdrc", "actor_critic")
     if job["mode"] in ("action_values", "discrete_actor") and not reads_no_probability:
-        caveats.append("probabilities")
+        corrections.append("probabilities")
     has_values = "greedy_value" in job["metrics"] or "policy_value" in job["metrics"]
     if has_values and job["config"].get("task.gamma") in (None, 1):
-        caveats.append("capped_values")
-    return job | {"key": key, "evidence": {"learner": learner}, "outdated": caveats}
+        corrections.append("capped_values")
+    return job | {"key": key, "evidence": {"learner": learner}, "outdated": corrections}
 
 
 def _built_in_learner(fingerprint: str) -> str | None:
@@ -111,6 +136,7 @@ def _built_in_learner(fingerprint: str) -> str | None:
 def _as_format_3(job: Values) -> Values:
     choices = {group: {"label": job["labels"][group]} for group in CHOICES}
     choices["learner"]["color"] = job["labels"].get("color", "")
+    corrections = [*job.get("outdated", []), *_corrected_since_format_2(job)]
     tied = job.get("tied", [])
     sampled = job.get("sampled", {})
     # These formats list each parameter's values, and do not always tell which combinations were asked for.
@@ -125,8 +151,7 @@ def _as_format_3(job: Values) -> Values:
         "digests": [asdict(one) for one in _digests(job["evidence"])],
         "command": job["command"],
         "migrated": True,
-        "outdated": list(_corrections(job)),
-        "caveats": [_CAVEATS[name] for name in job.get("outdated", [])],
+        "corrections": [asdict(_CORRECTIONS[name]) for name in corrections],
     }
 
 
@@ -143,34 +168,21 @@ def _digests(evidence: dict[str, dict[str, str]]) -> Iterator[Digest]:
                 yield Digest(group, _KINDS_BY_START[start], name.removeprefix(start), value)
 
 
-def _corrections(job: Values) -> Iterator[str]:
-    """The corrections since format 2 that may concern a job. In doubt, one does."""
-    config = job["config"]
+def _corrected_since_format_2(job: Values) -> Iterator[str]:
+    """The names of the corrections that may concern a job. In doubt, one does."""
     is_control = job["mode"] != "prediction"
-    if config["engine"] != "numpy" and _has_users_compiled_code(job):
-        yield (
-            "An earlier rlrun could compile your own exploration, target or simulator to other results than "
-            "Python gives."
-        )
+    if job["config"]["engine"] != "numpy" and _has_users_compiled_code(job):
+        yield "compiled_code"
     if is_control and _may_be_stepped(job):
-        yield (
-            "An earlier rlrun evaluated on a separate copy of a Gymnasium environment that is stepped in Python, "
-            "read some of its spaces and rewards in another way, and did not record the files that its steps read."
-        )
+        yield "stepped"
     if job["mode"] == "action_values" and "function" not in job["evidence"]["learner"]:
-        yield (
-            "An earlier rlrun gave your own control learners t.gamma = 0 after an action that the target policy "
-            "never takes."
-        )
+        yield "trace_cut"
     if is_control and job["unit"] == "step" and not _NOT_OF_EPISODES.issuperset(job["metrics"]):
-        yield (
-            "On curves counted in steps, an earlier rlrun scored parts of episodes, and episodes that had not "
-            "ended yet."
-        )
+        yield "step_curves"
     if is_control and _may_end_before_an_update(job):
-        yield "An earlier rlrun gave a score to a run that ended before its first update."
+        yield "no_update"
     if _may_pay_for_length(job):
-        yield "An earlier rlrun ranked shorter episodes first, even where the task pays for each step."
+        yield "length"
 
 
 def _has_users_compiled_code(job: Values) -> bool:

@@ -47,10 +47,9 @@ def correction_notes(data: Dataset) -> Iterator[Note]:
     doubted = defaultdict(list)
     for rows in data.by_job(data.rows):
         job = data.job_of(rows[0])
-        for reason in job.outdated:
-            outdated[reason].append(rows[0])
-        for caveat in job.caveats:
-            doubted[caveat].append(rows[0])
+        for correction in job.corrections:
+            concerned = doubted if correction.keeps_rows else outdated
+            concerned[correction.text].append(rows[0])
     if len(data.manifest.commands) > 1:  # only then can there be newer rows beside them
         for caveat, firsts in doubted.items():
             advice = "Its rows are kept, and may not compare with new ones. Use a new folder for:"

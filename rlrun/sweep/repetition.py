@@ -98,9 +98,9 @@ class Repetition:
         self._refuse_if_not_kept(stored)
         self.jobs[stored.key] = replace(today, key=stored.key)
         self._rebuilt.notices.extend(self.factory.problem(today).notices)
-        self._rebuilt.remarks.extend([*stored.outdated, *stored.caveats])
+        self._rebuilt.remarks.extend(correction.text for correction in stored.corrections)
         as_listed = replace(stored, inputs=today.inputs, digests=today.digests, metrics=today.metrics, cost=today.cost)
-        self._rebuilt.jobs.append(replace(as_listed, migrated=False, outdated=[], caveats=[]))
+        self._rebuilt.jobs.append(replace(as_listed, migrated=False, corrections=[]))
 
     def _refuse_if_changed(self, stored: Job, today: Job) -> None:
         allowed = list(_NOT_THE_FOLDERS)

@@ -28,6 +28,7 @@ from rlrun.results.history import Command
 from rlrun.results.store import STORE, ChunkIndex, Store
 from rlrun.results.uses import as_digests, stored_uses
 from rlrun.sweep.plan import Plan
+from rlrun.training.control.problem import Control
 from rlrun.values import Array, Values
 
 
@@ -96,6 +97,7 @@ class Resumption:
         self._keep_the_folders_metrics(begun)
         self._refuse_other_comparison_keys(begun)
         peers = {_question(job): job for job in self.jobs}  # for each question, one job that the command has
+        begun = [self._without_harmless_corrections(old, peers.get(_question(old))) for old in begun]
         for old in begun:
             peer = peers.get(_question(old))
             if peer and not old.outdated:
@@ -142,6 +144,22 @@ class Resumption:
                 fewest = min(mismatches, key=len)
                 raise self._refusal("; ".join(fewest))
 
+    def _without_harmless_corrections(self, old: Job, peer: Job | None) -> Job:
+        """A manifest tells which corrections may concern a job. Only its learner tells which inputs it reads."""
+        if not any(correction.only_if_read for correction in old.corrections):
+            return old
+        try:
+            problem = self._factory.problem(self._today(old, peer))
+        except Exception:  # its code is out of reach, so they all stand
+            return old
+        if not isinstance(problem, Control):
+            return old
+        standing = []
+        for correction in old.corrections:
+            if not correction.only_if_read or any(map(problem.config.backend.may_read, correction.only_if_read)):
+                standing.append(correction)
+        return replace(old, corrections=standing)
+
     def _refuse_changed_task(self, old: Job, comparison: Comparison) -> None:
         if "task" in comparison.changed:
             raise self._refusal(_change(old, "task", comparison))
@@ -178,7 +196,7 @@ class Resumption:
             raise self._refusal(f"{runs} (more runs can be added, but none taken away)")
         if job.runs != old.runs:  # its other settings need the added runs too
             job = _widened(job, held)
-        self._jobs[old.slot] = replace(job, key=old.key, runs_per_chunk=old.runs_per_chunk, caveats=old.caveats)
+        self._jobs[old.slot] = replace(job, key=old.key, runs_per_chunk=old.runs_per_chunk, corrections=old.corrections)
         self._continued[old.slot] = old
         self._note_unseen_causes(job)
 
@@ -205,7 +223,7 @@ class Resumption:
 
     def _reasons_to_drop(self, old: Job, peer: Job | None) -> list[str]:
         try:
-            today = as_it_is_today(old, self._held(old), self._task_keys(peer), self._plan.options, self._factory)
+            today = self._today(old, peer)
             comparison = self._compare(old, today)
         except Exception:  # whatever is wrong with its code is no reason to stop the work on the others
             if edited := self._edited_files(old):
@@ -220,15 +238,15 @@ class Resumption:
             return []
         return reasons
 
-    def _task_keys(self, peer: Job | None) -> Values:
-        """The command's task may be a Python object, or a file that has moved."""
-        if peer is None:
-            return {}
-        keys = {f"task.{name}": value for name, value in section(peer.config, "task").items()}
-        reference = peer.choices["task"].function
-        if reference in self._factory.code.objects:
-            keys["task"] = self._factory.code.objects[reference]
-        return keys
+    def _today(self, old: Job, peer: Job | None) -> Job:
+        """A stored job with today's files. A peer has its task, which may be a Python object, or a file that moved."""
+        task_keys: Values = {}
+        if peer:
+            task_keys = {f"task.{name}": value for name, value in section(peer.config, "task").items()}
+            reference = peer.choices["task"].function
+            if reference in self._factory.code.objects:
+                task_keys["task"] = self._factory.code.objects[reference]
+        return as_it_is_today(old, self._held(old), task_keys, self._plan.options, self._factory)
 
     def _edited_files(self, old: Job) -> list[str]:
         """The code files of a job's command that are still in their places, and have been edited."""

@@ -124,9 +124,7 @@ def test_an_interrupted_folder_resumes_and_computes_only_what_it_lacks(folder):
 
 
 def test_a_folder_widens_and_keeps_every_row(folder):
-    """A correction may concern the user's control learner, so its rows are set aside, and then computed anew."""
-    then = pd.DataFrame(THEN["folder"]["runs"])
-    expected = areas(then.query("learner != 'weighted'")) * MARK
+    expected = areas(THEN["folder"]["runs"]) * MARK
     for command in (
         commands.FOLDER_PREDICTION.replace("alpha=", "alpha=0.005,").replace("learner=", "learner=td,"),
         commands.FOLDER_CONTROL.replace("alpha=", "alpha=0.125,"),
@@ -136,6 +134,3 @@ def test_a_folder_widens_and_keeps_every_row(folder):
         expected = pd.concat([expected, added])
         assert_areas(observe.run(command, out=folder, plots=False), expected)
     assert_areas(rlrun.load(folder), expected)
-    corrected = areas(then.query("learner == 'weighted'"))
-    assert set(corrected.index) <= set(expected.index)
-    assert_areas(rlrun.load(folder / "superseded" / "1"), corrected * MARK)

@@ -39,17 +39,27 @@ def misreport():
         np.savez(path, **arrays)
 
 
-def test_a_users_learner_that_may_read_the_probabilities_is_named_until_it_is_computed_anew(cli):
+def test_a_learner_that_reads_the_probabilities_is_named_from_then_on(cli):
     shutil.rmtree("mine")
     observe.copy_files()
     shutil.copytree(observe.HERE / "folder", "out")
     assert not notes(rlrun.load("out"), PROBABILITIES)
     cli("merge", "out", "out", "out=merged", "plots=false")
-    (note,) = notes(rlrun.load("merged"), PROBABILITIES)
-    assert note.endswith("for: Weighted TD + Q-learning on Maximization bias.")
-    observe.run(commands.FOLDER_CONTROL, out="out", plots=False)
-    assert not notes(rlrun.load("out"), PROBABILITIES)
-    assert rlrun.load("out/superseded/1").summary.learner.unique().tolist() == ["weighted"]
+    observe.run(commands.FOLDER_CONTROL.replace("alpha=", "alpha=0.125,"), out="out", plots=False)
+    observe.run(commands.FOLDER_PREDICTION, out="out", plots=False)
+    for folder in ("out", "merged"):
+        (note,) = notes(rlrun.load(folder), PROBABILITIES)
+        assert note.endswith("for: Weighted TD + Q-learning on Maximization bias.")
+
+
+@pytest.mark.parametrize(("reads", "matters"), [("t.rho", False), ("t.mu", True)])
+def test_the_probabilities_matter_only_to_a_learner_that_reads_them(reads, matters):
+    write("mine/learner/own.py", Path("mine/learner/own.py").read_text().replace("t.rho", reads))
+    write("mine/learner/second.yaml", "update: own.py:second\nmodes: [action_values]\nalpha: 0.1\n")
+    keys = BRIEF | {"config_dir": "mine", "task": "max_bias", "learner": "second"}
+    run(**keys)
+    as_format_1()
+    assert bool(notes(run(alpha=0.2, **keys), PROBABILITIES)) == matters
 
 
 @pytest.mark.parametrize(("keys", "matters"), [({}, True), ({"task.gamma": 0.9}, False)])
@@ -94,7 +104,6 @@ OLD = REFERENCE / "before_corrections"  # format 2, with a job for each line of 
 OLD_COMMANDS = (OLD / "commands.txt").read_text().splitlines()
 OLD_KEYS = {"config_dir": OLD / "mine", "runs": 2, "threads": 1, "plots": False}
 REASONS = {
-    "no_trace": "t.gamma = 0",
     "with_trace": "t.gamma = 0",
     "exploration=warm": "compile your own exploration",
     "max_bias": "curves counted in steps",
@@ -126,6 +135,7 @@ def test_only_a_corrected_job_is_computed_again_and_no_other_stays_beside_it(com
     scores = results.summary.set_index("setting_id").auc
     as_before = results.summary[(scores == old_folder.reindex(scores.index)).to_numpy()]
     assert sorted(zip(as_before.task, as_before.learner, as_before.exploration, strict=True)) == [
+        ("cliff", "no_trace", "epsilon_greedy"),
         ("cliff", "td", "epsilon_greedy"),
         ("collision", "td", "behavior"),
     ]
