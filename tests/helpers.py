@@ -47,6 +47,16 @@ def part_of(**keys):
     )
 
 
+def scores_of(**keys):
+    """Each metric's scores in the first run of a command's one job.
+
+    It takes half as long as `run`, which learns a second time to keep the best setting's weights.
+    """
+    part = part_of(**keys)
+    (outcome,) = part.problem.run(part.settings, [Run(0, 0)], np.zeros(1, bool))
+    return outcome.scores
+
+
 def transitions(problem, run=0):
     """What a prediction problem gives a learner that reads every number, with a field for each."""
     setup = problem.setup

@@ -80,8 +80,10 @@ def test_the_main_job_writes_its_folder():
     assert {path.name for path in folder.glob("plots/[!.]*")} == {f"{n}.{end}" for n in names for end in ("png", "pdf")}
 
 
-def test_help_teaches_the_first_commands():
-    text = shell("--help").stdout
+def test_help_teaches_the_first_commands(cli, capsys):
+    with pytest.raises(SystemExit):
+        cli("--help")
+    text = capsys.readouterr().out
     assert all(line in text for line in ("rlrun learner=gemetd task=collision", "rlrun -m ", "rlrun experiment="))
 
 

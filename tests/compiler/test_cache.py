@@ -2,18 +2,25 @@
 
 import ctypes
 import errno
+import importlib.util
 import os
 from pathlib import Path
 
 import pytest
-
-from rlrun.compiler import machine
 
 DAMAGES = {
     "emptied": lambda content: b"",
     "halved": lambda content: content[: len(content) // 2],
     "zeroed": lambda content: content[:16] + bytes(len(content) - 16),
 }
+
+
+def new_machine():
+    """A copy of the module that has no kernel in memory yet."""
+    spec = importlib.util.find_spec("rlrun.compiler.machine")
+    machine = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(machine)
+    return machine
 
 
 @pytest.fixture
@@ -28,8 +35,10 @@ def load(monkeypatch):
             written.append(answer)
             return f"define i64 @kernel() {{ ret i64 {answer} }}"
 
-        monkeypatch.setattr(machine, "_loaded", {})
-        assert ctypes.CFUNCTYPE(ctypes.c_int64)(machine.kernel_address(["answer", answer], write))() == answer
+        machine = new_machine()
+        address = machine.kernel_address(["answer", answer], write)
+        kernel = ctypes.CFUNCTYPE(ctypes.c_int64)(address)
+        assert kernel() == answer
         return bool(written)
 
     return call
@@ -80,12 +89,15 @@ def test_a_user_with_no_home_folder_does_without(load, monkeypatch):
 
 @pytest.mark.parametrize("change", ["cpu", "constant"])
 def test_code_is_not_shared_with_another_cpu_or_another_rlrun(change, load, monkeypatch):
-    monkeypatch.setattr(machine, "_target", machine._target.__wrapped__)
-    monkeypatch.setattr(machine, "_compiler", machine._compiler.__wrapped__)
+    def read_with_an_edit(path, read=Path.read_bytes):
+        if path.name == "values.py":
+            return read(path) + b"#"
+        return read(path)
+
+    monkeypatch.delenv("RLRUN_CPU", raising=False)
     load()
     if change == "cpu":
-        monkeypatch.setattr(machine, "cpu", lambda: ("generic", ""))
+        monkeypatch.setenv("RLRUN_CPU", "generic")
     else:
-        read = Path.read_bytes
-        monkeypatch.setattr(Path, "read_bytes", lambda path: read(path) + b"#" * (path.name == "values.py"))
+        monkeypatch.setattr(Path, "read_bytes", read_with_an_edit)
     assert [load(), load()] == [True, False]

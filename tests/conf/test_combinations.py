@@ -15,7 +15,6 @@ from rlrun.modes import Mode
 from rlrun.problems.factory import ProblemFactory
 from rlrun.seeds import Run
 
-GROUPS = ("learner", "exploration", "target")
 FINITE = {"task": "random_mdp", "task.states": 4, "task.actions": 2, "task.features": "tabular", "steps": 16}
 CONTINUOUS = {"task": "pendulum", "task.tilings": 2, "task.tiles": 2, "task.max_steps": 8, "episodes": 2}
 MEASURED = {
@@ -27,35 +26,55 @@ MEASURED = {
 }
 
 
-def curves(options, factory, mode, choices, engine):
-    keys = MEASURED[mode] | dict(zip(GROUPS, choices, strict=True)) | {"engine": engine, "lmbda": 0}
-    (job,) = Resolver([[Layer(keys, Source.COMMAND)]], options, factory.builder, only=mode).resolve().jobs
-    problem = factory.problem(job)
-    problem.check(job.settings)
-    (outcome,) = problem.run(job.settings, [Run(0, 0)], np.zeros(1, bool))
-    return np.concatenate([scores.curve[0] for scores in outcome.scores.values()])
+class Trials:
+    """Runs the combinations of one mode. They share the configs and the built task, which take longer than a run."""
+
+    def __init__(self, mode):
+        self.mode = mode
+        self.options = Options(Catalog())
+        self.factory = ProblemFactory(self.options.code)
+
+    def names(self, group):
+        return [one.name for one in self.options.all(group) if self.mode in one.modes]
+
+    def curves(self, learner, exploration, target, engine):
+        """The curves of one run, end to end."""
+        keys = MEASURED[self.mode] | {"learner": learner, "exploration": exploration, "target": target}
+        keys |= {"engine": engine, "lmbda": 0}
+        if exploration == "bootstrapped":
+            keys["exploration.heads"] = 3
+        layers = [[Layer(keys, Source.COMMAND)]]
+        (job,) = Resolver(layers, self.options, self.factory.builder, only=self.mode).resolve().jobs
+        problem = self.factory.problem(job)
+        problem.check(job.settings)
+        (outcome,) = problem.run(job.settings, [Run(0, 0)], np.zeros(1, bool))
+        return np.concatenate([scores.curve[0] for scores in outcome.scores.values()])
 
 
 @pytest.mark.parametrize("mode", Mode)
 def test_every_combination_runs_or_is_refused_with_advice(mode):
     """Enough of them to have each exploration and target are compiled too, and must give the same numbers."""
-    options = Options(Catalog())
-    factory = ProblemFactory(options.code)
-    names = [[one.name for one in options.all(group) if mode in one.modes] for group in GROUPS]
-    found, learners_of = {}, defaultdict(list)
-    for learner, *pair in itertools.product(*names):
+    trials = Trials(mode)
+    learners = trials.names("learner")
+    explorations = trials.names("exploration")
+    targets = trials.names("target")
+    found = {}
+    learners_of = defaultdict(list)
+    for choices in itertools.product(learners, explorations, targets):
         try:
-            found[learner, *pair] = curves(options, factory, mode, (learner, *pair), "numpy")
+            found[choices] = trials.curves(*choices, engine="numpy")
         except InputError as error:
-            assert " Use " in str(error), (learner, *pair)
+            assert " Use " in str(error), choices
             continue
-        assert np.isfinite(found[learner, *pair]).all(), (learner, *pair)
-        learners_of[*pair,].append(learner)
-    assert {choices[0] for choices in found} == set(names[0])
-    assert set(learners_of) == set(itertools.product(*names[1:]))
+        assert np.isfinite(found[choices]).all(), choices
+        learner, exploration, target = choices
+        learners_of[exploration, target].append(learner)
+    assert {learner for learner, _, _ in found} == set(learners)
+    assert set(learners_of) == set(itertools.product(explorations, targets))
 
-    _, explorations, targets = names
     for index in range(max(len(explorations), len(targets))):
-        pair = explorations[index % len(explorations)], targets[index % len(targets)]
-        choices = learners_of[pair][index % len(learners_of[pair])], *pair
-        assert curves(options, factory, mode, choices, "auto") == pytest.approx(found[choices], rel=1e-9), choices
+        exploration = explorations[index % len(explorations)]
+        target = targets[index % len(targets)]
+        fitting = learners_of[exploration, target]
+        choices = (fitting[index % len(fitting)], exploration, target)
+        assert trials.curves(*choices, engine="auto") == pytest.approx(found[choices], rel=1e-9), choices

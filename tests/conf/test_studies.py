@@ -14,6 +14,9 @@ from tests.helpers import plan_of
 
 SMALLER = {
     "textbook_study": [],
+    # These have many jobs with few settings, for which lanes take longer to compile than arrays take to run.
+    "gem_study": ["steps=200", "engine=arrays"],
+    "tdrc_study": ["steps=200", "engine=arrays"],
     "deep_sea_study": ["task.size=[10,20,30]", "episodes=20"],
     "dqn_study": ["steps=200", "agent.warmup=100", "task.max_steps=50"],
 }

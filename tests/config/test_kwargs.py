@@ -71,4 +71,4 @@ def test_a_lake_without_slips_is_solved_in_six_steps():
 
 
 def test_a_stepped_table_is_reported(cli):
-    assert "Taxi-v4 is stepped" in cli("task=taxi", "task.kwargs.fickle_passenger=true", "--dry-run")
+    assert "Taxi-v4 is stepped" in cli("task=taxi", "task.kwargs.fickle_passenger=true", "episodes=1", "--dry-run")

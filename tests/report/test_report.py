@@ -12,7 +12,6 @@ from scipy import stats
 import rlrun
 from rlrun.api import publish
 from rlrun.report.images import Image
-from rlrun.results.answer import task_answers
 from rlrun.results.latex import escaped
 from rlrun.results.rounding import plus_minus, span
 from rlrun.results.statistics import Estimate
@@ -74,9 +73,8 @@ def test_the_report_opens_with_the_answer_and_groups_its_notes_below(results, mo
 
 
 def test_the_answer_names_no_winner_among_equals():
-    same = rlrun.run(learner=["td", "tb"], alpha=0.01, lmbda=0, runs=4, steps=100)
-    (answer,) = task_answers(same.dataset, same._winners)
-    assert "cannot tell it from" in answer
+    rlrun.run(learner=["td", "tb"], alpha=0.01, lmbda=0, runs=4, steps=100, plots=False, out="out")
+    assert Path("out/report.html").read_text(encoding="utf-8").count("cannot tell it from") == 1
 
 
 def test_latex_has_the_fresh_scores_with_the_best_in_bold(results):
