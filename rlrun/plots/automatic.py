@@ -3,12 +3,13 @@
 import re
 from typing import NamedTuple
 
-from rlrun.results.columns import CHOICES, METHOD_CHOICES, is_comparison_key
-from rlrun.results.coupling import free_keys, sampled_keys, tied_keys
-from rlrun.results.dataset import Dataset, Rows
+from rlrun.job import CHOICES
+from rlrun.results.columns import METHOD_CHOICES, is_comparison_key
+from rlrun.results.dataset import Dataset
 from rlrun.results.kinds import KINDS
+from rlrun.results.settings import Rows
+from rlrun.results.swept import free_keys, sampled_keys, tied_keys, tuned_keys
 from rlrun.results.views import View
-from rlrun.results.winners import tuned_keys
 
 MAX_LINES = 8
 MIN_DOTS = 20  # in a waterfall

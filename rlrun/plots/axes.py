@@ -5,10 +5,10 @@ import pandas as pd
 from matplotlib.axis import Axis, XAxis
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from rlrun.job import CHOICES
 from rlrun.plots.panel import Panel
-from rlrun.results.columns import CHOICES
-from rlrun.results.coupling import sampled_keys
 from rlrun.results.labels import describe, numbers, power
+from rlrun.results.swept import sampled_keys
 from rlrun.values import Array
 
 

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from rlrun.plots.panel import Panel
-from rlrun.results.across import methods_of
+from rlrun.results.across import Contest, keys_of_methods, left_out
 from rlrun.results.columns import is_comparison_key
-from rlrun.results.dataset import Dataset, Rows
+from rlrun.results.dataset import Dataset
 from rlrun.results.fields import filter_keys
 from rlrun.results.labels import describe, key_name, listed, method_keys, method_name
+from rlrun.results.settings import Rows
 from rlrun.results.views import View
 
 
@@ -98,7 +99,8 @@ def omissions(panels: Sequence[Panel]) -> list[str]:
             sentences.append(f"Not shown: {_have_no(names, lacked)}.")
     if view.spans_tasks:
         for panel in panels:
-            names = _not_on_every_task(panel)
+            keys = keys_of_methods(data, panel.rows, view.lines)
+            names = left_out(data, Contest(panel.rows, panel.overall), keys)
             if names:
                 sentences.append(f"Not shown: {_have_no(names, 'setting on every task')}.")
     return list(dict.fromkeys(sentences))
@@ -111,12 +113,6 @@ def _rows_that_lack(data: Dataset, view: View) -> dict[str, Rows]:
     if view.metric:
         lacking[data.metric_label(view.metric, wanted)] = np.setdiff1d(wanted, data.having(view.metric, wanted))
     return lacking
-
-
-def _not_on_every_task(panel: Panel) -> list[str]:
-    shown = [method.rows[0] for method in panel.overall]
-    keys, methods = methods_of(panel.data, panel.rows, panel.view.lines)
-    return [describe(panel.data, rows[0], keys) for rows in methods if not np.isin(rows, shown).any()]
 
 
 def _method_names(data: Dataset, rows: Rows) -> list[str]:

@@ -24,8 +24,9 @@ from rlrun.plots.placement import Cell, Page
 from rlrun.plots.rc import NARROW, drawing_rc, saving_rc, set_by_user
 from rlrun.plots.sizing import column_count, wanted_size
 from rlrun.plots.ticks import drop_offset, fit_names, thin
-from rlrun.results.across import methods_of
-from rlrun.results.dataset import Dataset, Rows
+from rlrun.results.across import keys_of_methods
+from rlrun.results.dataset import Dataset
+from rlrun.results.settings import Rows
 from rlrun.results.views import INSIDE, LegendPlace, View
 
 MAX_PANELS = 24
@@ -119,7 +120,7 @@ def draw_into(ax: Axes, data: Dataset, view: View) -> list[str]:
 def _line_styles(data: Dataset, view: View, groups: Sequence[Rows]) -> LineStyles:
     keys = view.line_keys
     if view.spans_tasks:
-        keys, _ = methods_of(data, np.concatenate(groups), view.lines)
+        keys = keys_of_methods(data, np.concatenate(groups), view.lines)
     return LineStyles(data, view, groups, keys)
 
 

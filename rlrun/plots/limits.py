@@ -123,5 +123,5 @@ def _highest_error_to_show(panel: Panel) -> float:
 
 def value_before_learning(panel: Panel, row: int) -> float:
     """Return the first point of a setting's mean curve."""
-    _, curve = panel.data.curves(np.array([row]), panel.metric)
-    return curve.mean[0, 0]
+    _, curve = panel.data.curve_of(row, panel.metric)
+    return curve.mean[0]

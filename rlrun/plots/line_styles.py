@@ -9,11 +9,13 @@ from matplotlib.colors import is_color_like, to_hex
 from matplotlib.typing import ColorType
 
 from rlrun.errors import InputError
+from rlrun.job import CHOICES
 from rlrun.plots.rc import users_colors
 from rlrun.plots.style import BLUE, GREY, MARKERS, RED, Style, method_styles, palette, tinted
-from rlrun.results.columns import CHOICES, METHOD_CHOICES
-from rlrun.results.dataset import Dataset, Rows
+from rlrun.results.columns import METHOD_CHOICES
+from rlrun.results.dataset import Dataset
 from rlrun.results.labels import describe, key_name, method_keys
+from rlrun.results.settings import Rows
 from rlrun.results.views import View
 
 MAX_SHADES = 7  # with more values of a number than this, only the two ends have a colour

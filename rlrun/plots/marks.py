@@ -70,6 +70,6 @@ def draw_references(panel: Panel) -> None:
     rows = list(dict.fromkeys(rows))
     keys = ["learner", *data.differing(np.array(rows, int), data.comparison_keys, missing_counts=True)]
     for index, row in enumerate(rows):
-        height = data.scores(panel.metric, "final")[0, row]
+        height = data.scores(panel.metric, "final").mean[row]
         label = f"{describe(data, row, keys)}, final"
         draw_level(panel, height, label, index, panel.styles.of_method(row).color)

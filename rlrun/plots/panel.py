@@ -10,15 +10,17 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.collections import QuadMesh
 
+from rlrun.job import CHOICES
 from rlrun.plots.line_styles import LineStyles
 from rlrun.plots.text import escaped
-from rlrun.results.across import Overall, overall
-from rlrun.results.columns import CHOICES, METHOD_CHOICES
-from rlrun.results.dataset import Dataset, Rows
+from rlrun.results.across import Overall
+from rlrun.results.columns import METHOD_CHOICES
+from rlrun.results.dataset import Dataset
 from rlrun.results.labels import describe, score_name
+from rlrun.results.settings import Rows
 from rlrun.results.statistics import median_of
+from rlrun.results.swept import tuned_keys
 from rlrun.results.views import View
-from rlrun.results.winners import tuned_keys
 from rlrun.values import Array
 
 _ERRORS = ("rmsve", "rmspbe", "emphasis_error")
@@ -92,13 +94,13 @@ class Panel:
     @cached_property
     def overall(self) -> list[Overall]:
         """Each method at its one best setting over the tasks, for a panel that spans tasks."""
-        return overall(self.data, self.rows, self.score, self.view.metric, self.view.lines)
+        return self.view.overall(self.data, self.rows)
 
     def scores(self, rows: Rows) -> Scores:
         """Return the view's statistic of these settings' scores."""
         if self.view.statistic == "mean":
-            mean, _, low, high = self.data.scores(self.metric, self.score)
-            return Scores(mean[rows], low[rows], high[rows])
+            scores = self.data.scores(self.metric, self.score)
+            return Scores(scores.mean[rows], scores.low[rows], scores.high[rows])
         medians = [median_of(self.data.runs_of(row, self.metric, self.score)) for row in rows]
         table = np.array([(median.mean, *median.interval) for median in medians])
         return Scores(*table.reshape(-1, 3).T)

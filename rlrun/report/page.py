@@ -39,7 +39,7 @@ def write_report(results: Results, images: Sequence[Image], folder: Path) -> Non
 def _title(results: Results) -> str:
     study = results.manifest.study
     if study:
-        return str(study.title)
+        return study.title
     data = results.dataset
     rows = [leader.row for leader in data.leaders]
     methods = _named_or_counted([method_name(data, row) for row in rows], "method")
@@ -77,8 +77,8 @@ def _answers(results: Results) -> list[str]:
     answers = []
     if len(results.scorecard):
         answers.append(formatting.scorecard_heading(results))
-    answers += across_answers(results.dataset, results._comparisons_across)
-    answers += task_answers(results.dataset, results._winners)
+    answers += across_answers(results.dataset, results.contests)
+    answers += task_answers(results.dataset)
     return answers
 
 
@@ -107,7 +107,7 @@ def _scorecard(results: Results) -> Iterator[str]:
 
 
 def _notes(results: Results) -> Iterator[str]:
-    notes = list(results._notes())
+    notes = list(results.notes)
     if results.manifest.failures:
         notes.insert(0, Note("Failed jobs:", results.manifest.failures))
     if notes:

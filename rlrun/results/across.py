@@ -1,18 +1,24 @@
-"""Results across tasks: each method's one best setting over all of them, and its normalised scores."""
+"""Results across tasks: each method's one best setting over all of them, and its normalised scores.
 
-from collections.abc import Iterator, Sequence
+Each value of a swept `task.*` key counts as a task.
+"""
+
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from rlrun.results import aggregates
-from rlrun.results.columns import CHOICES
-from rlrun.results.dataset import NEUTRAL_KEYS, Dataset
-from rlrun.results.winners import tuned_keys
+from rlrun.results.columns import EXPLORATION_AND_TARGET, METHOD_CHOICES, NEUTRAL_KEYS
+from rlrun.results.dataset import Dataset
+from rlrun.results.labels import describe
+from rlrun.results.settings import Rows
+from rlrun.results.swept import tuned_keys
 from rlrun.values import Array
 
-COLUMNS = ["mean", "mean_lo", "mean_hi", "iqm", "iqm_lo", "iqm_hi", "tasks", "runs", "diverged"]
+_ACROSS_COLUMNS = ["mean", "mean_lo", "mean_hi", "iqm", "iqm_lo", "iqm_hi", "tasks", "runs", "diverged"]
+_NORMALIZED_COLUMNS = ["metric", "run", "normalized", "score_at_0", "score_at_1"]
 
 
 class Scale(NamedTuple):
@@ -23,119 +29,180 @@ class Scale(NamedTuple):
     zero: float
     one: float
 
-    def normalized(self, data: Dataset, rows: Array) -> Array:
-        """For rows of one job, with a column for each run. One that is below `zero`, or has no finite score, gets 0."""
+    def normalized(self, data: Dataset, rows: Rows) -> Array:
+        """Return each run's score on this scale, for rows of one job. It is 0 if it would be less, or is not finite."""
         scores = data.by_run(rows, f"{self.metric}.{self.score}")
-        with np.errstate(all="ignore"):
-            scaled = (scores - self.zero) / (self.one - self.zero) if self.one != self.zero else np.ones_like(scores)
-        lost = (data.by_run(rows, "diverged") > 0) | ~np.isfinite(scaled)
-        return np.where(lost, 0, np.maximum(scaled, 0))
+        if self.one == self.zero:
+            scaled = np.ones_like(scores)
+        else:
+            with np.errstate(all="ignore"):
+                scaled = (scores - self.zero) / (self.one - self.zero)
+        failed = (data.by_run(rows, "diverged") > 0) | ~np.isfinite(scaled)
+        return np.where(failed, 0, np.maximum(scaled, 0))
 
 
 class Overall(NamedTuple):
-    """A method at its best setting over the tasks. Each field but `keys` has an item for each task."""
+    """A method at its one best setting over the tasks."""
 
-    rows: Array
-    scales: list[Scale]
-    scores: list[Array]
+    rows: Rows  # that setting's row on each task
+    scales: list[Scale]  # of each task
+    scores: list[Array]  # on each task, the normalised score of each run
     keys: list[str]  # what tells the method from the others
 
 
+class Contest(NamedTuple):
+    """Settings on several tasks that may be compared, and each method's best among them."""
+
+    rows: Rows
+    methods: list[Overall]
+
+
 def task_keys(data: Dataset) -> list[str]:
+    """Return the keys that tell one task from another."""
     return [key for key in data.comparison_keys if key.startswith("task")]
 
 
-def across_keys(data: Dataset) -> list[str]:
-    """Circumstances, such as the step rule, that were swept on a task. Each value has a comparison of its own."""
+def contest_keys(data: Dataset) -> list[str]:
+    """Return the keys that have a contest for each of their values, as a step rule does if it was swept on a task."""
     others = [key for key in data.comparison_keys if key not in (*task_keys(data), *NEUTRAL_KEYS, "mode")]
     return ["mode", *_swept_on_a_task(data, data.rows, others)]
 
 
-def _swept_on_a_task(data: Dataset, rows: Array, keys: Sequence[str]) -> list[str]:
+def keys_of_methods(data: Dataset, rows: Rows, given: Sequence[str] | None = None) -> list[str]:
+    """Return the keys that tell methods apart across tasks, unless some are given.
+
+    An exploration or a target that only follows each task's defaults makes no other method.
+    """
+    if given is not None:
+        return list(given)
+    return ["learner", *_swept_on_a_task(data, rows, EXPLORATION_AND_TARGET)]
+
+
+def _swept_on_a_task(data: Dataset, rows: Rows, keys: Sequence[str]) -> list[str]:
     tasks = data.groups(rows, task_keys(data))
-    return [key for key in keys if any(data.differing(on_task, [key], missing_counts=True) for on_task in tasks)]
+    swept = []
+    for key in keys:
+        if any(data.differing(on_task, [key], missing_counts=True) for on_task in tasks):
+            swept.append(key)
+    return swept
+
+
+def contests(data: Dataset) -> list[Contest]:
+    """Return all contests that have more than one task."""
+    found = []
+    for rows in data.groups(data.rows, contest_keys(data)):
+        if len(data.groups(rows, task_keys(data))) > 1:
+            found.append(Contest(rows, overall(data, rows, data.select)))
+    return found
+
+
+def all_methods(found: Sequence[Contest]) -> list[Overall]:
+    """Return the methods of all these contests, in the order of the rows of across.csv."""
+    methods = []
+    for contest in found:
+        methods += contest.methods
+    return methods
 
 
 def scale_of(data: Dataset, row: int, metric: str, score: str) -> Scale:
-    """1 is the task's best setting, and 0 the start of its curve. If it never improves, 0 is the worst setting.
+    """Return the scale of a row's task: 1 is its best setting, and 0 is the start of that setting's curve.
 
-    The two are at least the spread of the best setting's runs apart, or noise on one task would outweigh the others.
+    If the best setting never improves, 0 is the worst setting. The two are at least the spread of the best setting's
+    runs apart, or noise on one task would outweigh the others.
     """
     rows = data.having(metric, data.comparable(data.rows, row))
-    best, sign = data.best(rows, metric, score), data.sign(metric, row)
-    losses = sign * data.scores(metric, score)[0]
+    best = data.best(rows, metric, score)
+    sign = data.sign(metric, row)
+    losses = sign * data.scores(metric, score).mean
     if not np.isfinite(losses[best]):
         return Scale(metric, score, zero=np.nan, one=np.nan)
-    curve = data.curves(np.array([best]), metric)[1].mean[0]
-    start = curve[np.isnan(curve).argmin()]  # its first point that has a value
+    _, curve = data.curve_of(best, metric)
+    start = curve.mean[np.isnan(curve.mean).argmin()]  # its first point that has a value
     gap = sign * start - losses[best]
     if not gap > 0:
-        gap = losses[rows][np.isfinite(losses[rows])].max() - losses[best]
+        worst = losses[rows][np.isfinite(losses[rows])].max()
+        gap = worst - losses[best]
     gap = max(gap, data.runs_of(best, metric, score).std())
     return Scale(metric, score, zero=sign * (losses[best] + gap), one=sign * losses[best])
 
 
-def methods_of(data: Dataset, rows: Array, keys: Sequence[str] | None = None) -> tuple[list[str], list[Array]]:
-    """An exploration or a target that only follows each task's protocol makes no other method."""
-    keys = ["learner", *_swept_on_a_task(data, rows, CHOICES[2:])] if keys is None else list(keys)
-    return keys, data.groups(rows, keys)
-
-
 def overall(
-    data: Dataset, rows: Array, score: str, metric: str | None = None, keys: Sequence[str] | None = None
+    data: Dataset, rows: Rows, score: str, metric: str | None = None, keys: Sequence[str] | None = None
 ) -> list[Overall]:
-    """For rows of one comparison. Empty for one task, and without the methods that have no setting on every task."""
-    tasks = data.groups(rows, task_keys(data))
-    tasks = [on_task for on_task in tasks if not data.lack_scores(on_task, data.first_metric(on_task)).all()]
+    """Return each method at the setting with the best mean normalised score, for the rows of one contest.
+
+    It is empty for one task, and leaves out a method that has no setting on every task.
+    """
+    tasks = []
+    for on_task in data.groups(rows, task_keys(data)):
+        if not data.lack_scores(on_task, data.first_metric(on_task)).all():
+            tasks.append(on_task)
     if len(tasks) < 2:
         return []
-    scales, task_of, means = [], np.zeros(len(data.rows), int), np.full(len(data.rows), np.nan)
-    for index, on_task in enumerate(tasks):
-        scales.append(scale := scale_of(data, on_task[0], metric or data.first_metric(on_task), score))
+    scales = [scale_of(data, on_task[0], metric or data.first_metric(on_task), score) for on_task in tasks]
+
+    task_of = np.zeros(len(data.rows), int)
+    means = np.full(len(data.rows), np.nan)  # of each row's normalised scores
+    for index, (on_task, scale) in enumerate(zip(tasks, scales, strict=True)):
         task_of[on_task] = index
         for of_job in data.by_job(np.sort(data.having(scale.metric, on_task))):
             means[of_job] = scale.normalized(data, of_job).mean(axis=1)
 
+    def rank(setting: Rows) -> tuple[int, float]:
+        return data.diverged[setting].sum(), -means[setting].mean()
+
+    scored = rows[np.isfinite(means[rows])]
+    keys = keys_of_methods(data, scored, keys)
     found = []
-    keys, methods = methods_of(data, rows[np.isfinite(means[rows])], keys)
-    for of_method in methods:
-        swept = _swept_on_a_task(data, of_method, [*CHOICES[1:], *tuned_keys(data, of_method)])
-        settings = [same[np.unique(task_of[same], return_index=True)[1]] for same in data.groups(of_method, swept)]
-        if everywhere := [setting for setting in settings if len(setting) == len(tasks)]:
-            best = min(everywhere, key=lambda setting: (data.diverged[setting].sum(), -means[setting].mean()))
+    for of_method in data.groups(scored, keys):
+        settings = _settings_on_every_task(data, of_method, task_of, len(tasks))
+        if settings:
+            best = min(settings, key=rank)
             scores = [scale.normalized(data, np.array([row]))[0] for scale, row in zip(scales, best, strict=True)]
             found.append(Overall(best, scales, scores, keys))
     return found
 
 
-def comparisons(data: Dataset) -> Iterator[tuple[Array, list[Overall]]]:
-    for rows in data.groups(data.rows, across_keys(data)):
-        if len(data.groups(rows, task_keys(data))) > 1:
-            yield rows, overall(data, rows, data.select)
+def _settings_on_every_task(data: Dataset, of_method: Rows, task_of: Array, task_count: int) -> list[Rows]:
+    """Return each of a method's settings that was run on all tasks, as a row for each task."""
+    swept = _swept_on_a_task(data, of_method, [*METHOD_CHOICES, *tuned_keys(data, of_method)])
+    settings = []
+    for alike in data.groups(of_method, swept):
+        tasks, first_on_task = np.unique(task_of[alike], return_index=True)
+        if len(tasks) == task_count:
+            settings.append(alike[first_on_task])
+    return settings
 
 
-def across_table(data: Dataset, found: Sequence[Overall]) -> pd.DataFrame:
-    """A key that each task's protocol sets differently is left empty."""
-    table = data.frame(np.array([one.rows[0] for one in found], int))
+def left_out(data: Dataset, contest: Contest, keys: Sequence[str]) -> list[str]:
+    """Return the names of a contest's methods that have no setting on every task. `keys` tell methods apart."""
+    shown = [method.rows[0] for method in contest.methods]
+    return [describe(data, rows[0], keys) for rows in data.groups(contest.rows, keys) if not np.isin(rows, shown).any()]
+
+
+def across_table(data: Dataset, methods: Sequence[Overall]) -> pd.DataFrame:
+    """Return the table of across.csv. A key that each task's defaults set differently is left empty."""
+    table = data.frame(np.array([method.rows[0] for method in methods], int))
     table = table.drop(columns=["setting_id", *task_keys(data)])
     for key in table.columns:
-        varies = [data.differing(one.rows, [key], missing_counts=True) != [] for one in found]
+        varies = [bool(data.differing(method.rows, [key], missing_counts=True)) for method in methods]
         table[key] = table[key].mask(np.array(varies, bool))
     statistics = []
-    for one in found:
-        mean = aggregates.aggregate(one.scores, aggregates.mean)
-        iqm = aggregates.aggregate(one.scores, aggregates.interquartile_mean)
-        counts = len(one.rows), mean.n, data.diverged[one.rows].sum()
-        statistics.append([mean.mean, *mean.interval, iqm.mean, *iqm.interval, *counts])
-    return pd.concat([table, pd.DataFrame(statistics, columns=COLUMNS)], axis=1)
+    for method in methods:
+        mean = aggregates.aggregate(method.scores, aggregates.mean)
+        iqm = aggregates.aggregate(method.scores, aggregates.interquartile_mean)
+        diverged = data.diverged[method.rows].sum()
+        statistics.append([mean.mean, *mean.interval, iqm.mean, *iqm.interval, len(method.rows), mean.n, diverged])
+    return pd.concat([table, pd.DataFrame(statistics, columns=_ACROSS_COLUMNS)], axis=1)
 
 
-def normalized_table(data: Dataset, found: Sequence[Overall]) -> pd.DataFrame:
-    """Every run behind `across_table`."""
-    rows, extras = [], []
-    for one in found:
-        for row, scale, scores in zip(one.rows, one.scales, one.scores, strict=True):
-            rows += [row] * len(scores)
-            extras += [(scale.metric, run, score, scale.zero, scale.one) for run, score in enumerate(scores)]
-    columns = ["metric", "run", "normalized", "score_at_0", "score_at_1"]
-    return pd.concat([data.frame(np.array(rows, int)), pd.DataFrame(extras, columns=columns)], axis=1)
+def normalized_table(data: Dataset, methods: Sequence[Overall]) -> pd.DataFrame:
+    """Return the table of normalized.csv, which has every run behind across.csv."""
+    rows = []
+    runs = []
+    for method in methods:
+        for row, scale, scores in zip(method.rows, method.scales, method.scores, strict=True):
+            for run, score in enumerate(scores):
+                rows.append(row)
+                runs.append([scale.metric, run, score, scale.zero, scale.one])
+    return pd.concat([data.frame(np.array(rows, int)), pd.DataFrame(runs, columns=_NORMALIZED_COLUMNS)], axis=1)

@@ -18,45 +18,59 @@ Statistic = Callable[[Array, Array], Array]  # of the scores, and of rows of wei
 
 
 def mean(scores: Array, weights: Array) -> Array:
+    """Return the weighted mean of the scores, for each row of weights."""
     return weights @ scores
 
 
 def interquartile_mean(scores: Array, weights: Array) -> Array:
-    """The mean without the lowest and the highest quarter of the runs, rounded down to whole runs."""
+    """Return the mean without the lowest and the highest quarter of the runs, rounded down to whole runs."""
     cut = (len(scores) // 4) / len(scores)
-    kept = np.diff(np.clip(weights.cumsum(axis=1), cut, 1 - cut), prepend=cut)
-    return kept @ scores / (1 - 2 * cut)
+    cumulative = np.clip(weights.cumsum(axis=1), cut, 1 - cut)
+    kept_weights = np.diff(cumulative, prepend=cut)
+    return kept_weights @ scores / (1 - 2 * cut)
 
 
 def profile(thresholds: Array) -> Statistic:
-    """A performance profile: for each threshold, the share of runs that score more."""
+    """Return the statistic of a performance profile: for each threshold, the share of runs that score more."""
 
     def shares_above(scores: Array, weights: Array) -> Array:
-        tails = np.column_stack([weights[:, ::-1].cumsum(axis=1)[:, ::-1], np.zeros(len(weights))])
-        return tails[:, np.searchsorted(scores, thresholds, side="right")]
+        from_each_score_up = weights[:, ::-1].cumsum(axis=1)[:, ::-1]
+        above_the_highest = np.zeros(len(weights))
+        shares = np.column_stack([from_each_score_up, above_the_highest])
+        return shares[:, np.searchsorted(scores, thresholds, side="right")]
 
     return shares_above
 
 
 def aggregate(by_task: Sequence[Array], statistic: Statistic) -> Estimate:
-    """With the percentile interval of a stratified bootstrap, which draws each task's runs again on their own."""
-    pooled, counts = np.concatenate(by_task), [len(scores) for scores in by_task]
-    order = np.argsort(pooled)
+    """Return a statistic of all tasks' scores, with its 95% interval.
+
+    The interval is from a stratified bootstrap, which draws each task's runs again on their own.
+    """
+    counts = [len(scores) for scores in by_task]
     weights = np.repeat([1 / (len(counts) * count) for count in counts], counts)
-    value = statistic(pooled[order], weights[None, order])[0]
+    pooled = np.concatenate(by_task)
+    order = np.argsort(pooled)
+    ascending = pooled[order]
+    value = statistic(ascending, weights[None, order])[0]
     if min(counts) < 2:
-        return Estimate(value, np.nan, len(pooled), (value * np.nan, value * np.nan))
-    resampled = np.concatenate([statistic(pooled[order], (draws * weights)[:, order]) for draws in _draws(counts)])
+        unknown = value * np.nan  # of the same shape
+        return Estimate(value, np.nan, len(pooled), (unknown, unknown))
+    batches = [statistic(ascending, (draws * weights)[:, order]) for draws in _draws(counts)]
+    resampled = np.concatenate(batches)
     low, high = np.quantile(resampled, [0.025, 0.975], axis=0)
     return Estimate(value, resampled.std(axis=0, ddof=1), len(pooled), (low, high))
 
 
 def _draws(counts: Sequence[int]) -> Iterator[Array]:
-    """Batches with a row for each resampling, which says how often each run was drawn."""
-    rng, batch = np.random.default_rng(0), max(1, _BATCH // sum(counts))
-    for done in range(0, RESAMPLES, batch):
-        size, tables = min(batch, RESAMPLES - done), []
+    """Yield batches with a row for each resampling, which says how often each run was drawn."""
+    rng = np.random.default_rng(0)
+    batch_size = max(1, _BATCH // sum(counts))
+    for done in range(0, RESAMPLES, batch_size):
+        size = min(batch_size, RESAMPLES - done)
+        by_task = []
         for count in counts:
-            cells = rng.integers(count, size=(size, count)) + count * np.arange(size)[:, None]
-            tables.append(np.bincount(cells.ravel(), minlength=size * count).reshape(size, count))
-        yield np.hstack(tables)
+            drawn = rng.integers(count, size=(size, count))
+            cells = drawn + count * np.arange(size)[:, None]  # so that one call counts all rows apart
+            by_task.append(np.bincount(cells.ravel(), minlength=size * count).reshape(size, count))
+        yield np.hstack(by_task)

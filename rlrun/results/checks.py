@@ -3,22 +3,23 @@
 import math
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
 from rlrun.errors import InputError
 from rlrun.results.dataset import Dataset
-from rlrun.results.fields import filter_keys
+from rlrun.results.fields import Where, filter_keys
+from rlrun.results.settings import Rows
 from rlrun.results.statistics import Estimate, share_of
 from rlrun.results.views import Score
-from rlrun.values import Array, Count, NonNegative, Range, Whole
+from rlrun.values import Count, NonNegative, Range, Whole
 
 STANDARD_ERRORS = 3  # with a hundred checks, two would raise five false alarms
 MAX_TOLERANCE_SHARE = 0.2  # of the expected number: a test that would pass a larger error cannot tell
 
 Source = Literal["paper", "figure", "authors", "authors_code", "simulated", "exact"]
-# How the sources are counted.
+# The heading of a scorecard counts its verdicts by these origins of the sources.
 ORIGINS = {
     "paper": "published",
     "figure": "published",
@@ -30,46 +31,50 @@ ORIGINS = {
 
 
 class Verdict(StrEnum):
+    """How our number compares with the expected one."""
+
     AGREES = "agrees"
-    INCONCLUSIVE = "inconclusive"
+    INCONCLUSIVE = "inconclusive"  # the runs are too few to tell
     DIFFERS = "differs"
-    NOT_COMPARABLE = "not comparable"
-    NOT_RUN = "not run"
+    NOT_COMPARABLE = "not comparable"  # the command changed the study's keys
+    NOT_RUN = "not run"  # the results lack what the check is about
 
 
 class Judgement(NamedTuple):
+    """A verdict, and the largest difference that the test would have passed."""
+
     verdict: Verdict
     tolerance: float
 
 
 class Pick(NamedTuple):
-    """The best setting of a check in one set of circumstances, and the one that it must beat."""
+    """The setting that a check is about on one task."""
 
     row: int
-    candidates: Array
+    candidates: Rows  # the settings that it is the best of
     metric: str
-    rival: int | None
+    rival: int | None  # the setting that it must beat, if any
 
 
 @dataclass(frozen=True)
 class Check:
-    """A number of the best setting that `where` leaves: its score, its curve `at` a point, or an exact level."""
+    """An expected number of the best setting that `where` leaves: its score, its curve `at` a point, or a level."""
 
     name: str
     source: Source
-    where: Any = field(default_factory=dict)
+    where: Where = field(default_factory=dict)
     # What is expected. A check has exactly one of these.
     expected: list[float] | None = None  # a number, or the two ends of a range
     at_most: float | None = None
     at_least: float | None = None
-    beats: Any = None  # a filter whose best setting must do worse
+    beats: Where | None = None  # a filter whose best setting must do worse
     diverged: Whole | None = None  # so many of the source's `runs`
     # What is measured.
     metric: str | None = None
     score: Score = "auc"
     statistic: Literal["mean", "median"] = "mean"
-    at: Any = None  # a step or an episode, or `peak`
-    level: str | None = None
+    at: object = None  # a step or an episode, or `peak`
+    level: str | None = None  # the name of an exact error
     fresh_runs: Annotated[int, Range(2, 1_000_000)] | None = None  # measure on so many new runs, not on the grid's
     # The source's own sampling error: `se`, or else its `runs`, with its `sd` between them or else ours.
     se: NonNegative | None = None
@@ -91,22 +96,23 @@ class Check:
 
     @property
     def keys(self) -> list[str]:
+        """All the keys that its filters name."""
         return filter_keys(self.where, self.beats)
 
     def picks(self, data: Dataset) -> list[Pick]:
-        """One for each task and other circumstance that `where` leaves, since scores across those do not compete."""
+        """Return the best setting that `where` leaves on each task, since scores on different ones do not compete."""
+        wanted = data.matching(self.where)
+        if self.metric:
+            wanted = data.having(self.metric, wanted)
         picks = []
-        for rows in data.groups(self._rows(data, self.where), data.comparison_keys):
+        for rows in data.groups(wanted, data.comparison_keys):
             metric = self.metric or data.first_metric(rows)
             row = data.best(data.having(metric, rows), metric, self.score)
             picks.append(Pick(row, rows, metric, self._rival(data, row, metric)))
         return picks
 
-    def _rows(self, data: Dataset, where: Any) -> Array:
-        rows = data.matching(where)
-        return data.having(self.metric, rows) if self.metric else rows
-
     def _rival(self, data: Dataset, row: int, metric: str) -> int | None:
+        """Return the best setting that `beats` leaves among those comparable with a row."""
         if self.beats is None:
             return None
         rows = data.having(metric, data.matching(self.beats))
@@ -115,16 +121,24 @@ class Check:
 
     @property
     def expectation(self) -> float | str:
+        """What is expected, as the scorecard shows it: a number, or else some words."""
         if self.expected is not None:
-            return self.expected[0] if len(self.expected) == 1 else "{:g} to {:g}".format(*self.expected)
+            if len(self.expected) == 1:
+                return self.expected[0]
+            return f"{self.expected[0]:g} to {self.expected[1]:g}"
         if self.at_most is not None:
             return f"at most {self.at_most:g}"
         if self.at_least is not None:
             return f"at least {self.at_least:g}"
-        return "a win" if self.diverged is None else f"{self.diverged} of {self.runs} diverge"
+        if self.diverged is not None:
+            return f"{self.diverged} of {self.runs} diverge"
+        return "a win"
 
     def judge(self, ours: Estimate, sign: int) -> Judgement:
-        """`sign` turns a score into a loss."""
+        """Test our number against the expected one. `sign` turns a score into a loss.
+
+        For `beats`, our number is the setting's score minus its rival's.
+        """
         if self.expected is not None:
             return self._judge_number(ours, min(self.expected), max(self.expected))
         if self.at_most is not None:
@@ -138,18 +152,22 @@ class Check:
         return _judge_bound(ours, 0.0, side=-sign)
 
     def _judge_number(self, ours: Estimate, low: float, high: float) -> Judgement:
+        """`low` and `high` are the ends of an expected range, or both the one expected number."""
         tolerance = STANDARD_ERRORS * math.hypot(ours.se, self._source_error(ours)) + self.precision
         gap = max(low - ours.mean, ours.mean - high)
         if gap > tolerance or math.isinf(ours.mean):
             return Judgement(Verdict.DIFFERS, tolerance)
-        # No share of 0 is a scale, so there the sampling error may add as much again as the precision.
-        widest = MAX_TOLERANCE_SHARE * max(abs(low), abs(high)) or 2 * self.precision
-        lo, hi = ours.interval
-        misses_range = low < high and (lo > high + self.precision or hi < low - self.precision)
-        can_tell = tolerance <= widest and not misses_range
-        return Judgement(Verdict.AGREES if can_tell else Verdict.INCONCLUSIVE, tolerance)
+        widest_tolerance = MAX_TOLERANCE_SHARE * max(abs(low), abs(high))
+        if widest_tolerance == 0:  # a share of 0 is no scale, so the sampling error may be as large as the precision
+            widest_tolerance = 2 * self.precision
+        our_low, our_high = ours.interval
+        misses_range = low < high and (our_low > high + self.precision or our_high < low - self.precision)
+        if tolerance <= widest_tolerance and not misses_range:
+            return Judgement(Verdict.AGREES, tolerance)
+        return Judgement(Verdict.INCONCLUSIVE, tolerance)
 
     def _source_error(self, ours: Estimate) -> float:
+        """Return the standard error of the expected number."""
         if self.se is not None:
             return self.se
         if self.runs is None:
@@ -160,18 +178,27 @@ class Check:
 
 def _judge_bound(ours: Estimate, bound: float, side: int) -> Judgement:
     """Our whole 95% interval must lie on one side: above the bound for `side` 1, and below it for −1."""
-    ends = np.array([ours.mean] * 2 if np.isinf(ours.mean) else ours.interval)
-    margins = side * (ends - bound)
-    tolerance = float(np.diff(ends)[0] / 2) if np.isfinite(ends).all() else math.nan
+    low, high = ours.interval
+    if np.isinf(ours.mean):
+        low = high = ours.mean
+    tolerance = float(high - low) / 2 if math.isfinite(low) and math.isfinite(high) else math.nan
+    margins = side * (np.array([low, high]) - bound)
     if (margins >= 0).all():
         return Judgement(Verdict.AGREES, tolerance)
-    return Judgement(Verdict.DIFFERS if (margins < 0).all() else Verdict.INCONCLUSIVE, tolerance)
+    if (margins < 0).all():
+        return Judgement(Verdict.DIFFERS, tolerance)
+    return Judgement(Verdict.INCONCLUSIVE, tolerance)
 
 
 def _judge_count(count: int, runs: int, expected_count: int, expected_runs: int) -> Judgement:
-    """Compares the two shares of diverged runs. The tolerance is in our runs."""
-    errors = share_of(count, runs).se, share_of(expected_count, expected_runs).se
-    tolerance = STANDARD_ERRORS * math.hypot(*errors)
-    if abs(count / runs - expected_count / expected_runs) > tolerance:
-        return Judgement(Verdict.DIFFERS, tolerance * runs)
-    return Judgement(Verdict.AGREES if tolerance <= MAX_TOLERANCE_SHARE else Verdict.INCONCLUSIVE, tolerance * runs)
+    """Compare the two shares of diverged runs. The judgement's tolerance is a number of our runs."""
+    ours = share_of(count, runs)
+    expected = share_of(expected_count, expected_runs)
+    tolerance = STANDARD_ERRORS * math.hypot(ours.se, expected.se)
+    if abs(ours.mean - expected.mean) > tolerance:
+        verdict = Verdict.DIFFERS
+    elif tolerance <= MAX_TOLERANCE_SHARE:
+        verdict = Verdict.AGREES
+    else:
+        verdict = Verdict.INCONCLUSIVE
+    return Judgement(verdict, tolerance * runs)

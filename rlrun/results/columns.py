@@ -1,63 +1,98 @@
-"""Which keys become columns, and what names a setting."""
+"""Decides which keys become the columns of the tables, and gives each setting its id.
+
+A *method* is a learner with its exploration and its target, and their keys. Any other key, such as the task's keys,
+the seed or a run's length, is a *comparison key*: settings compete only where all of those are equal.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import fields
-from typing import Any
 
 from rlrun.files import digest
 from rlrun.job import CHOICES, Job, RunOptions
-from rlrun.values import Array
+from rlrun.values import Array, Values
 
-_OWNERS = ("exploration", "target", "network")
+METHOD_CHOICES = ("learner", "exploration", "target")
+EXPLORATION_AND_TARGET = ("exploration", "target")
 RUN_KEYS = [part.name for part in fields(RunOptions)]
+NEUTRAL_KEYS = ("metrics", "engine")  # comparison keys that leave a score as it is
+# These tasks stand for any file or environment, and a key says which.
+NAMING_KEYS = {"file": "task.path", "gym": "task.id"}
+# The tables' own columns, which no learner's parameter may be called.
 RESERVED = {
     *CHOICES,
     *("setting_id", "mode", "metric", "auc", "auc_se", "final", "final_se", "runs", "diverged", "run"),
     *("step", "episode", "mean", "se", "lo", "hi", "fresh", "fresh_se", "win_share", "on_edge", "better"),
     *("other_id", "other", "difference", "on_fresh_runs"),
-    *(f"{score}_{end}" for score in ("auc", "final", "fresh", "mean", "iqm") for end in ("lo", "hi")),
+    *("auc_lo", "auc_hi", "final_lo", "final_hi", "fresh_lo", "fresh_hi", "mean_lo", "mean_hi", "iqm_lo", "iqm_hi"),
 }
-METHOD_CHOICES = ("learner", "exploration", "target")
+_OWNERS = ("exploration", "target", "network")  # the groups whose keys depend on which option is chosen
+
+
+def is_comparison_key(key: str) -> bool:
+    """Whether a key changes the problem, and not the method."""
+    return key.startswith("task") or key in RUN_KEYS or key in ("mode", "network")
+
+
+def comparison_keys(job: Job) -> Values:
+    """Return a job's comparison keys, with their values."""
+    return {key: value for key, value in job.identity.items() if is_comparison_key(key)}
 
 
 def varying_keys(jobs: Sequence[Job]) -> list[str]:
-    """The keys that differ between jobs on one task. What merely differs from task to task was not swept."""
-    peers: dict[tuple[str, ...], list[Job]] = defaultdict(list)
+    """Return the keys that differ between jobs on one task. What merely differs from task to task was not swept."""
+    peers = defaultdict(list)
     for job in jobs:
         for group in ("", *_OWNERS):
             peers[_peer_group(job, group)].append(job)
-    keys = dict.fromkeys(
-        (key, _peer_group(job, key.partition(".")[0] if "." in key else ""))
-        for job in jobs
-        for key in job.config
-        if key not in CHOICES
-    )
-    # A job of an earlier rlrun lacks the newer keys, which is the same as having them unset.
-    varying = (key for key, group in keys if len({repr(job.config.get(key)) for job in peers[group]}) > 1)
+
+    varying = []
+    examined = set()
+    for job in jobs:
+        for key in job.config:
+            group = key.partition(".")[0] if "." in key else ""
+            peer_group = _peer_group(job, group)
+            if key in CHOICES or (key, peer_group) in examined:
+                continue
+            examined.add((key, peer_group))
+            if _differs(key, [peer.config for peer in peers[peer_group]]):
+                varying.append(key)
     return list(dict.fromkeys(varying))
 
 
+def _peer_group(job: Job, group: str) -> tuple[str, ...]:
+    """An exploration's, a target's or a network's keys are compared only among the jobs that have chosen it."""
+    if group in _OWNERS:
+        return job.config["task"], job.purpose, group, job.config.get(group, "")
+    return job.config["task"], job.purpose
+
+
+def _differs(key: str, configs: Sequence[Values]) -> bool:
+    """A job of an earlier rlrun lacks the newer keys, which is the same as having them unset."""
+    return len({repr(config.get(key)) for config in configs}) > 1
+
+
 def method_differences(jobs: Sequence[Job], varying: Sequence[str]) -> list[str]:
-    """The keys that differ between methods that are compared, or that only some of them have.
+    """Return the keys that differ between methods that are compared, or that only some of them have.
 
     Nobody need have swept these: a task's defaults can give one exploration a schedule, and another none.
     """
-    swept_circumstances = [key for key in varying if is_comparison_key(key)]
-    compared: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    swept = [key for key in varying if is_comparison_key(key)]
+    compared = defaultdict(list)
     for job in jobs:
-        question = [job.config["task"], job.purpose, *map(job.config.get, swept_circumstances)]
-        compared[repr(question)].append(_keys_in_effect(job))
+        problem = [job.config["task"], job.purpose, *map(job.config.get, swept)]
+        compared[repr(problem)].append(_keys_in_effect(job))
     found = []
     for configs in compared.values():
-        for key in dict.fromkeys(key for config in configs for key in config):
-            if len({repr(config.get(key)) for config in configs}) > 1:
-                found.append(key)
+        any_of_them: Values = {}
+        for config in configs:
+            any_of_them |= config
+        found += [key for key in any_of_them if _differs(key, configs)]
     return list(dict.fromkeys(found))
 
 
-def _keys_in_effect(job: Job) -> dict[str, Any]:
-    """Those of its exploration and its target, without the ones that cannot matter."""
+def _keys_in_effect(job: Job) -> Values:
+    """Return the keys of a job's exploration and its target, without the ones that cannot matter."""
     keys = {key: value for key, value in job.config.items() if key.startswith(("exploration.", "target."))}
     idle = []
     if not any(value for key, value in keys.items() if key.endswith("knots")):
@@ -71,23 +106,8 @@ def _keys_in_effect(job: Job) -> dict[str, Any]:
     return {key: value for key, value in keys.items() if key not in idle}
 
 
-def _peer_group(job: Job, group: str) -> tuple[str, ...]:
-    """An exploration's, a target's or a network's keys are compared only among the jobs that have chosen it."""
-    owner = (group, job.config.get(group, "")) if group in _OWNERS else ()
-    return job.config["task"], job.purpose, *owner
-
-
-def is_comparison_key(key: str) -> bool:
-    """Whether a key changes the question, and not the method. Settings compete only where these are equal."""
-    return key.startswith("task") or key in RUN_KEYS or key in ("mode", "network")
-
-
-def comparison_keys(job: Job) -> dict[str, Any]:
-    return {key: value for key, value in job.identity.items() if is_comparison_key(key)}
-
-
 def setting_ids(job: Job, settings: Array, varying: Sequence[str]) -> list[str]:
-    """A setting keeps its id in any grid. The seed and the run's length count only where they are swept."""
+    """Return each setting's id, which is the same in any grid. The seed and the run's length count only if swept."""
     named = {key: value for key, value in job.identity.items() if key not in RUN_KEYS or key in varying}
     named["step_rule"] = job.config["step_rule"]
     prefix = digest([named, job.parameters]).encode()

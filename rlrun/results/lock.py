@@ -15,11 +15,12 @@ from rlrun.processes import is_alive
 
 
 def locked(folder: Path) -> AbstractContextManager[None]:
+    """Return a context that holds a folder's lock. It raises an InputError if another command holds that."""
     return _system_lock(folder) if _has_locks(folder) else _owner_file(folder)
 
 
 def _has_locks(folder: Path) -> bool:
-    """Some network file systems have none, and each version of filelock takes that differently."""
+    """Whether the file system has locks. Some on a network have none, and filelock's versions take that differently."""
     if sys.platform == "win32":
         return True
     import fcntl
@@ -34,7 +35,7 @@ def _has_locks(folder: Path) -> bool:
 
 @contextmanager
 def _system_lock(folder: Path) -> Iterator[None]:
-    """The system lets go of it if the command is killed."""
+    """Hold the system's lock, which it lets go of if the command is killed."""
     lock = FileLock(folder / ".lock", timeout=0)
     try:
         lock.acquire()
@@ -48,8 +49,9 @@ def _system_lock(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def _owner_file(folder: Path) -> Iterator[None]:
-    """A file that names its process. Only on the same machine can we tell that a killed command left it."""
-    path, this_host = folder / ".owner", socket.gethostname()
+    """Hold a file that names this process. Only on the same machine can we tell that a killed command left one."""
+    path = folder / ".owner"
+    this_host = socket.gethostname()
     if path.exists():
         pid, _, host = path.read_text(errors="replace").partition(" on ")
         if host == this_host and pid.isdecimal() and not is_alive(int(pid)):

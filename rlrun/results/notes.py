@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlrun.results.across import Overall, methods_of
-from rlrun.results.columns import CHOICES
+from rlrun.results.across import Contest, left_out
+from rlrun.results.columns import EXPLORATION_AND_TARGET
 from rlrun.results.dataset import Dataset
 from rlrun.results.labels import describe, key_name, listed, method_name, task_name
 from rlrun.results.store import NOTICES
-from rlrun.results.winners import Winner, edges, has_fresh_score
-from rlrun.values import Array
+from rlrun.results.winners import edges, has_fresh_score
 
 MAX_ITEMS = 8  # in a note's one-line form
 # Why a run of control has no score. One that counts steps and cannot learn is refused before it starts.
@@ -23,6 +22,8 @@ _NO_SCORE = {
 
 
 class Note(NamedTuple):
+    """A sentence or two, and the list that they introduce, if any."""
+
     text: str
     items: Sequence[str] = ()
 
@@ -35,16 +36,25 @@ class Note(NamedTuple):
         return f"{self.text} {'; '.join(shown)}."
 
 
-def unfinished_notes(data: Dataset) -> Iterator[Note]:
+def notes_on(data: Dataset, contests: Sequence[Contest]) -> Iterator[Note]:
+    """Yield all the notes on some results, with the gravest first."""
     if data.unfinished:
         advice = "The tables and figures show only what is done. To go on, repeat its command with this folder as out."
         yield Note(f"{data.unfinished} {advice}")
+    yield from _correction_notes(data)
+    yield from map(Note, data.manifest.notices)
+    yield from _environment_notes(data)
+    yield from _missing_score_notes(data)
+    yield from _divergence_notes(data)
+    yield from _fresh_run_notes(data)
+    yield from _edge_notes(data)
+    yield from _across_notes(data, contests)
 
 
-def correction_notes(data: Dataset) -> Iterator[Note]:
-    """A note for each correction to rlrun that may concern some of the rows."""
-    outdated = defaultdict(list)
-    doubted = defaultdict(list)
+def _correction_notes(data: Dataset) -> Iterator[Note]:
+    """Yield a note for each correction to rlrun that may concern some of the rows."""
+    outdated: dict[str, list[int]] = defaultdict(list)
+    doubted: dict[str, list[int]] = defaultdict(list)
     for rows in data.by_job(data.rows):
         job = data.job_of(rows[0])
         for correction in job.corrections:
@@ -59,79 +69,99 @@ def correction_notes(data: Dataset) -> Iterator[Note]:
         yield Note(f"{reason} {advice}", _by_task(data, firsts))
 
 
-def run_notes(data: Dataset) -> Iterator[Note]:
-    """What environments gave cause to say while they ran, each once."""
-    said = set(data.manifest.notices)
-    for record in data.jobs:
-        if record.config.get("task.id") is None:  # only Gymnasium's tasks have any, so other chunks stay closed
-            continue
-        for notices in data.store.members(record.key, NOTICES):
-            for notice in notices.tolist():
-                if notice not in said:
-                    said.add(notice)
-                    yield Note(notice)
+def _environment_notes(data: Dataset) -> Iterator[Note]:
+    """Yield what environments gave cause to say while they ran, each once."""
+    notices = []
+    for job in data.jobs:
+        if job.config.get("task.id") is not None:  # only Gymnasium's tasks have any, so other chunks stay closed
+            for of_chunk in data.store.members(job.key, NOTICES):
+                notices += of_chunk.tolist()
+    for notice in dict.fromkeys(notices):
+        if notice not in data.manifest.notices:
+            yield Note(notice)
 
 
-def missing_score_notes(data: Dataset) -> Iterator[Note]:
+def _missing_score_notes(data: Dataset) -> Iterator[Note]:
     counts: Counter[str] = Counter()
     for rows in data.by_job(data.rows):
-        record = data.job_of(rows[0])
-        lacking = np.any([data.lack_scores(rows, metric) for metric in record.metrics], axis=0)
-        cause = _NO_SCORE[record.unit] if record.purpose == "control" else "a metric had no value in some run."
-        counts[cause] += int(lacking.sum())
+        job = data.job_of(rows[0])
+        lacks_any = np.any([data.lack_scores(rows, metric) for metric in job.metrics], axis=0)
+        cause = _NO_SCORE[job.unit] if job.purpose == "control" else "a metric had no value in some run."
+        counts[cause] += int(lacks_any.sum())
     for cause, count in counts.items():
         if count:
             yield Note(f"A score is missing for {count:,} of {len(data.rows):,} settings: {cause}")
-    if unranked := [one.row for one in data.leaders if data.lack_scores(one.row, one.metric)]:
+    unranked = [leader.row for leader in data.leaders if data.lack_scores(leader.row, leader.metric)]
+    if unranked:
         yield Note("There is no score to name a winner by, for:", _by_task(data, unranked))
 
 
-def winner_notes(data: Dataset, found: Sequence[Winner]) -> Iterator[Note]:
-    if diverged := int((data.diverged > 0).sum()):
-        yield Note(f"{diverged:,} of {len(data.rows):,} settings diverged in some run. Their means are infinite.")
-    if lost := [winner.row for winner in found if data.diverged[winner.row]]:
-        yield Note("There is no setting that did not diverge for:", _by_task(data, lost))
+def _divergence_notes(data: Dataset) -> Iterator[Note]:
+    count = np.count_nonzero(data.diverged)
+    if count:
+        yield Note(f"{count:,} of {len(data.rows):,} settings diverged in some run. Their means are infinite.")
+    diverged_winners = [winner.row for winner in data.winners if data.diverged[winner.row]]
+    if diverged_winners:
+        yield Note("There is no setting that did not diverge for:", _by_task(data, diverged_winners))
 
-    on_edge, unstable = defaultdict(list), []
-    for winner in found:
-        if data.diverged[winner.row]:
+
+def _fresh_run_notes(data: Dataset) -> Iterator[Note]:
+    unscored = []
+    unstable = []
+    for winner in data.winners:
+        if not data.was_rerun(winner.row):
             continue
-        for key, side in edges(data, winner).items():
-            on_edge[f"{side} {key}"].append(winner.row)
-        if data.was_rerun(winner.row) and (fresh := data.by_run(np.array([winner.row]), "diverged", fresh=True)).any():
-            unstable.append(f"{_by_task(data, [winner.row])[0]}, in {fresh.sum()} of {fresh.size}")
-    rerun = [winner for winner in found if data.was_rerun(winner.row)]
-    if unscored := [winner.row for winner in rerun if not has_fresh_score(data, winner.row, winner.metric)]:
+        if not has_fresh_score(data, winner):
+            unscored.append(winner.row)
+        diverged = data.diverged_runs(winner.row, fresh=True)
+        if diverged.any() and not data.diverged[winner.row]:
+            (name,) = _by_task(data, [winner.row])
+            unstable.append(f"{name}, in {diverged.sum()} of {len(diverged)}")
+    if unscored:
         yield Note("A best setting has no score in one of its fresh runs:", _by_task(data, unscored))
     if unstable:
         yield Note("A best setting diverged in its fresh runs:", unstable)
-    if on_edge and not data.unfinished:  # the settings beyond may just not have run yet
-        items = [f"the {edge}, for {names}" for edge, rows in on_edge.items() for names in _by_task(data, rows)]
+
+
+def _edge_notes(data: Dataset) -> Iterator[Note]:
+    if data.unfinished:  # the settings beyond an edge may just not have run yet
+        return
+    rows_by_edge = defaultdict(list)
+    for winner in data.winners:
+        if not data.diverged[winner.row]:
+            for key, side in edges(data, winner).items():
+                rows_by_edge[f"{side} {key}"].append(winner.row)
+    items = []
+    for edge, rows in rows_by_edge.items():
+        items += [f"the {edge}, for {names}" for names in _by_task(data, rows)]
+    if items:
         yield Note("Widen the grid. A best setting is on its edge, at:", items)
 
 
-def _by_task(data: Dataset, rows: Sequence[int]) -> list[str]:
-    """Such as `TD and ETD on Collision`, for each task."""
-    several = len(data.groups(data.rows, data.comparison_keys)) > 1
-    texts = []
-    for on_task in data.groups(np.array(rows), data.comparison_keys):
-        names = listed([method_name(data, row) for row in on_task])
-        texts.append(f"{names} on {task_name(data, on_task[0])}" if several else names)
-    return texts
-
-
-def across_notes(data: Dataset, comparisons: Sequence[tuple[Array, list[Overall]]]) -> Iterator[Note]:
-    left_out, unequal = [], []
-    for rows, found in comparisons:
-        if not found:
-            continue
-        keys, methods = methods_of(data, rows, found[0].keys)
-        shown = [one.rows[0] for one in found]
-        left_out += [describe(data, method[0], keys) for method in methods if not np.isin(method, shown).any()]
-        for one in found:
-            if own := data.differing(one.rows, [*CHOICES[2:], *data.parameters]):
-                unequal.append(f"{listed(list(map(key_name, own)))} of {describe(data, one.rows[0], keys)}")
-    if left_out:
-        yield Note("across.csv leaves out what has no setting on every task:", list(dict.fromkeys(left_out)))
+def _across_notes(data: Dataset, contests: Sequence[Contest]) -> Iterator[Note]:
+    absent = []
+    unequal = []
+    for contest in contests:
+        if contest.methods:
+            absent += left_out(data, contest, contest.methods[0].keys)
+        for method in contest.methods:
+            differing = data.differing(method.rows, [*EXPLORATION_AND_TARGET, *data.parameters])
+            if differing:
+                keys = listed([key_name(key) for key in differing])
+                unequal.append(f"{keys} of {describe(data, method.rows[0], method.keys)}")
+    if absent:
+        yield Note("across.csv leaves out what has no setting on every task:", list(dict.fromkeys(absent)))
     if unequal:
         yield Note("across.csv is not of one setting where each task has its own:", list(dict.fromkeys(unequal)))
+
+
+def _by_task(data: Dataset, rows: Sequence[int]) -> list[str]:
+    """Name the methods of these rows with a text for each task, such as "TD and ETD on Collision"."""
+    has_several_tasks = len(data.groups(data.rows, data.comparison_keys)) > 1
+    texts = []
+    for on_task in data.groups(np.array(rows), data.comparison_keys):
+        text = listed([method_name(data, row) for row in on_task])
+        if has_several_tasks:
+            text += f" on {task_name(data, on_task[0])}"
+        texts.append(text)
+    return texts

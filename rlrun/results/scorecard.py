@@ -1,6 +1,6 @@
-"""A study's expected numbers beside ours."""
+"""Makes the scorecard, which has a study's expected numbers beside ours."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from math import nan
 
@@ -9,8 +9,9 @@ import pandas as pd
 
 from rlrun.results.checks import ORIGINS, Check, Pick, Verdict
 from rlrun.results.dataset import Dataset
+from rlrun.results.settings import Rows
 from rlrun.results.statistics import Estimate, mean_of, median_of, paired_difference
-from rlrun.results.winners import tuned_keys
+from rlrun.results.swept import tuned_keys
 from rlrun.values import number_text
 
 
@@ -35,84 +36,113 @@ class Line:
 
 
 def scorecard_table(data: Dataset, checks: Sequence[Check], comparable: bool) -> pd.DataFrame:
-    lines = [asdict(line) for check in checks for line in _lines(data, check, comparable)]
+    """Return the table of scorecard.csv. It is not `comparable` if the command changed the study's keys."""
+    lines = []
+    for check in checks:
+        for line in _lines(data, check):
+            if not comparable and line.verdict != Verdict.NOT_RUN:
+                line = replace(line, verdict=Verdict.NOT_COMPARABLE.value)
+            lines.append(asdict(line))
     return pd.DataFrame(lines, columns=[part.name for part in fields(Line)])
 
 
-def _lines(data: Dataset, check: Check, comparable: bool) -> Iterator[Line]:
+def _lines(data: Dataset, check: Check) -> list[Line]:
+    """Return a line for each task that a check is about."""
     blank = Line(
         check=check.name, expected=check.expectation, source=check.source, note=check.note, origin=ORIGINS[check.source]
     )
     picks = check.picks(data)
     if not picks:
-        yield blank
-    swept = data.differing(np.array([pick.row for pick in picks], int), data.comparison_keys, missing_counts=True)
+        return [blank]
+    picked = np.array([pick.row for pick in picks])
+    task_keys = data.differing(picked, data.comparison_keys, missing_counts=True)
+    lines = []
     for pick in picks:
-        name = ", ".join(filter(None, [check.name, _keys_text(data, pick.row, swept)]))
-        note = " ".join(filter(None, [check.note, *_remarks(data, check, pick)])) or None
-        line = _measured(replace(blank, check=name, note=note), data, check, pick)
-        if line.verdict != Verdict.NOT_RUN and not comparable:
-            line = replace(line, verdict=Verdict.NOT_COMPARABLE.value)
-        yield line
+        name = check.name
+        which_task = _keys_text(data, pick.row, task_keys)
+        if which_task:
+            name += f", {which_task}"
+        named = replace(blank, check=name, note=_note(data, check, pick))
+        lines.append(_measured(named, data, check, pick))
+    return lines
 
 
-def _remarks(data: Dataset, check: Check, pick: Pick) -> Iterator[str]:
-    skipped = np.setdiff1d(data.matching(check.where, keep_lacking=True), data.matching(check.where))
-    skipped = data.comparable(skipped, pick.row)
-    others = {data.label(rows[0], "learner") for rows in data.groups(skipped, ["learner"])}
-    others -= {data.label(rows[0], "learner") for rows in data.groups(pick.candidates, ["learner"])}
-    if others:
-        yield f"Left out, for lack of a key in `where`: {', '.join(sorted(others))}."
+def _note(data: Dataset, check: Check, pick: Pick) -> str | None:
+    """Return the check's own note, and remarks on what its filters leave out."""
+    sentences = [check.note] if check.note else []
+    lacking_a_key = np.setdiff1d(data.matching(check.where, keep_lacking=True), data.matching(check.where))
+    left_out = _learners(data, data.comparable(lacking_a_key, pick.row)) - _learners(data, pick.candidates)
+    if left_out:
+        sentences.append(f"Left out, for lack of a key in `where`: {', '.join(sorted(left_out))}.")
     if check.beats is not None and pick.rival is None:
-        yield "`beats` leaves no setting in the same circumstances."
+        sentences.append("`beats` leaves no setting in the same circumstances.")
+    return " ".join(sentences) if sentences else None
+
+
+def _learners(data: Dataset, rows: Rows) -> set[str]:
+    return {data.label(row, "learner") for row in data.first_rows(rows, ["learner"])}
 
 
 def _measured(line: Line, data: Dataset, check: Check, pick: Pick) -> Line:
+    """Return the line with our number and its verdict, or as it is if the results lack that number."""
     fresh = False
     if check.fresh_runs and not check.level:
         data = data.with_fresh_runs(check.fresh_runs)
-        fresh = all(data.was_rerun(row) for row in (pick.row, pick.rival) if row is not None)
+        fresh = data.was_rerun(pick.row) and (pick.rival is None or data.was_rerun(pick.rival))
     ours = _measure(data, check, pick, fresh)
     if ours is None or (np.isnan(ours.mean) and not data.diverged[pick.row]):
         return line
     judgement = check.judge(ours, data.sign(pick.metric, pick.row))
-    lo, hi = ours.interval
-    keys = [] if check.level else [*data.differing(pick.candidates, ["learner"]), *tuned_keys(data, pick.candidates)]
+    low, high = ours.interval
+    if check.level:  # it is exact, and the same for every setting
+        runs = 0
+        chosen_keys = []
+    else:
+        runs = ours.n
+        chosen_keys = [*data.differing(pick.candidates, ["learner"]), *tuned_keys(data, pick.candidates)]
     return replace(
         line,
         ours=ours.mean,
-        lo=lo,
-        hi=hi,
-        runs=0 if check.level else ours.n,
+        lo=low,
+        hi=high,
+        runs=runs,
         tolerance=judgement.tolerance,
         verdict=judgement.verdict.value,
-        setting=_keys_text(data, pick.row, keys),
+        setting=_keys_text(data, pick.row, chosen_keys),
         setting_id=data.ids[pick.row],
         on_fresh_runs=fresh,
     )
 
 
 def _measure(data: Dataset, check: Check, pick: Pick, fresh: bool) -> Estimate | None:
-    """None where the results lack what the check is about."""
-    rows = np.array([pick.row])
+    """Return our number for a check, or None if the results lack it."""
     if check.level:
-        detail = data.detail(pick.row)
-        levels = dict(zip(detail.get("level_names", ()), detail.get("levels", ()), strict=True))
-        return Estimate(levels[check.level], se=0.0, n=2) if check.level in levels else None
+        levels = data.levels(pick.row)
+        if check.level not in levels:
+            return None
+        return Estimate(levels[check.level], se=0.0, n=2)  # two is the least that has an interval
     if check.diverged is not None:
-        diverged = data.by_run(rows, "diverged", fresh)[0]
+        diverged = data.diverged_runs(pick.row, fresh)
         return Estimate(int(diverged.sum()), se=nan, n=len(diverged))
-    if check.beats is not None and pick.rival is None:
-        return None
     if check.at is not None:
-        points, curves = data.curves(rows, pick.metric, fresh)
-        found = [curves.mean[0].argmax()] if check.at == "peak" else np.flatnonzero(points == check.at)
-        return Estimate(curves.mean[0, found[0]], curves.se[0, found[0]], curves.n) if len(found) else None
+        points, curve = data.curve_of(pick.row, pick.metric, fresh)
+        if check.at == "peak":
+            return curve.at(curve.mean.argmax())
+        found = np.flatnonzero(points == check.at)
+        return curve.at(found[0]) if len(found) else None
     scores = data.runs_of(pick.row, pick.metric, check.score, fresh)
-    if pick.rival is not None:
+    if check.beats is not None:
+        if pick.rival is None:
+            return None
         return paired_difference(scores, data.runs_of(pick.rival, pick.metric, check.score, fresh))
     return median_of(scores) if check.statistic == "median" else mean_of(scores)
 
 
 def _keys_text(data: Dataset, row: int, keys: Sequence[str]) -> str:
-    return " ".join(f"{key}={number_text(value)}" for key in keys if pd.notna(value := data.column(key)[row]))
+    """Return a setting's values of these keys as a command would give them."""
+    words = []
+    for key in keys:
+        value = data.column(key)[row]
+        if pd.notna(value):
+            words.append(f"{key}={number_text(value)}")
+    return " ".join(words)

@@ -16,24 +16,33 @@ RESAMPLES = 1_000
 _BATCH = 2_000_000  # numbers in memory while resampling
 
 
+Numbers = Any  # a number for one setting, or an array for many settings or for the points of a curve
+
+
 class Estimate(NamedTuple):
-    mean: Any
-    se: Any
+    """A mean or another statistic of `n` runs, with its standard error."""
+
+    mean: Numbers
+    se: Numbers
     n: int
-    percentiles: tuple[Any, Any] | None = None
+    percentiles: tuple[Numbers, Numbers] | None = None  # of a bootstrap, at 2.5% and 97.5%
 
     @property
-    def interval(self) -> tuple[Any, Any]:
-        """At 95%: a bootstrap's percentiles, or else Student's t interval of the mean."""
+    def interval(self) -> tuple[Numbers, Numbers]:
+        """The ends of the 95% interval: a bootstrap's percentiles, or else Student's t interval of the mean."""
         if self.percentiles is not None:
             return self.percentiles
         half = _t_quantile(self.n - 1) * self.se
         return self.mean - half, self.mean + half
 
+    def at(self, index: int) -> "Estimate":
+        """Return one of an array of means, such as one point of a curve."""
+        return Estimate(self.mean[index], self.se[index], self.n)
+
 
 @cache
 def _t_quantile(freedom: int) -> float:
-    """Student's 97.5% quantile. Importing SciPy for it would take as long as a small experiment.
+    """Return Student's 97.5% quantile. Importing SciPy for it would take as long as a small experiment.
 
     The angle atan(t/√ν) has a density proportional to its cosine to the power ν − 1, which is smooth.
     """
@@ -41,13 +50,16 @@ def _t_quantile(freedom: int) -> float:
         return math.nan
     nodes, weights = np.polynomial.legendre.leggauss(48)
 
-    def density(angle: Any) -> Any:
+    def density(angle: Numbers) -> Numbers:
         return np.exp((freedom - 1) / 2 * np.log1p(-(np.sin(angle) ** 2)))
 
     def area(angle: float) -> float:
+        """The density's integral from 0 to this angle, by Gauss and Legendre's rule."""
         return float(angle / 2 * weights @ density(angle / 2 * (nodes + 1)))
 
-    wanted, angle = 0.95 * area(min(math.pi / 2, 10 / math.sqrt(freedom))), 0.0
+    last_angle = min(math.pi / 2, 10 / math.sqrt(freedom))  # beyond it the density is negligible
+    wanted = 0.95 * area(last_angle)
+    angle = 0.0
     for _ in range(12):  # Newton's method, which cannot overshoot as the area is concave
         angle += (wanted - area(angle)) / density(angle)
     return math.sqrt(freedom) * math.tan(angle)
@@ -55,14 +67,14 @@ def _t_quantile(freedom: int) -> float:
 
 @dataclass
 class Moments:
-    """A sum over runs, and the sum of squared deviations from its mean."""
+    """A sum over `n` runs, and the sum of their squared deviations from their mean."""
 
-    total: Any
-    squares: Any
+    total: Numbers
+    squares: Numbers
     n: int
 
     def __add__(self, other: Self) -> "Moments":
-        """Chan, Golub and LeVeque's update, which loses no digits when the runs nearly agree."""
+        """Pool two sets of runs, by Chan, Golub and LeVeque's update, which loses no digits when they nearly agree."""
         with np.errstate(all="ignore"):
             gap = other.total / other.n - self.total / self.n
             between = gap * gap * (self.n * other.n / (self.n + other.n))
@@ -70,54 +82,70 @@ class Moments:
 
     @property
     def estimate(self) -> Estimate:
+        """The mean of the runs, with its standard error."""
         with np.errstate(all="ignore"):
             se = np.sqrt(np.divide(self.squares, (self.n - 1) * self.n))
-        return Estimate(self.total / self.n, np.where(np.isfinite(self.total) & (self.n > 1), se, np.nan)[()], self.n)
+        has_error = np.isfinite(self.total) & (self.n > 1)
+        se = np.where(has_error, se, np.nan)[()]  # the empty index turns an array of no dimensions into a number
+        return Estimate(self.total / self.n, se, self.n)
 
 
 def mean_of(scores: Array) -> Estimate:
-    """Over the last axis, which is that of the runs."""
+    """Return the mean over the last axis, which is that of the runs."""
     n = scores.shape[-1]
     with np.errstate(all="ignore"):
-        of_known = np.nansum(scores, axis=-1)
-        total = np.where(np.isinf(of_known), of_known, scores.sum(axis=-1))
-        return Moments(total, np.square(scores - total[..., None] / n).sum(axis=-1), n).estimate
+        # A diverged run makes the mean infinite, even beside a run that has no value.
+        total_of_known = np.nansum(scores, axis=-1)
+        total = np.where(np.isinf(total_of_known), total_of_known, scores.sum(axis=-1))
+        squares = np.square(scores - total[..., None] / n).sum(axis=-1)
+        return Moments(total, squares, n).estimate
 
 
 def median_of(scores: Array) -> Estimate:
-    """With its bootstrap standard error and interval, which never leaves the range of the scores."""
-    picks = np.random.default_rng(0).integers(len(scores), size=(RESAMPLES, len(scores)))
+    """Return the median, with its bootstrap standard error and an interval that never leaves the scores' range."""
+    n = len(scores)
     with np.errstate(all="ignore"):
-        medians = np.median(scores[picks], axis=1) if len(scores) > 1 else np.full(2, np.nan)
-        ends = tuple(np.quantile(medians, [0.025, 0.975], method="nearest"))
-        return Estimate(np.median(scores), medians.std(ddof=1), len(scores), ends)
+        median = np.median(scores)
+        if n < 2:
+            return Estimate(median, np.nan, n, (np.nan, np.nan))
+        drawn = np.random.default_rng(0).integers(n, size=(RESAMPLES, n))
+        medians = np.median(scores[drawn], axis=1)
+        low, high = np.quantile(medians, [0.025, 0.975], method="nearest")
+        return Estimate(median, medians.std(ddof=1), n, (low, high))
 
 
 def share_of(count: int, runs: int) -> Estimate:
-    """With Agresti and Caffo's standard error, which adds a run to each side so that 0 of 2 is no certainty."""
+    """Return a share of runs. Agresti and Caffo's standard error adds a run to each side, so 0 of 2 is no certainty."""
     padded = (count + 1) / (runs + 2)
     return Estimate(count / runs, math.sqrt(padded * (1 - padded) / (runs + 2)), runs)
 
 
 def paired_difference(first: Array, second: Array) -> Estimate:
-    """Over the runs that both have. Two learners' run k shares its trajectory and features, or in control its seed."""
+    """Return the mean of first minus second, over the runs that both have.
+
+    Two learners' run k shares its trajectory and features, or in control its seed.
+    """
     n = min(len(first), len(second))
     with np.errstate(all="ignore"):
         return mean_of(first[:n] - second[:n])
 
 
 def win_share(losses: Array, winner: int) -> float:
-    """How often a row is the lowest when the runs, which are the columns, are drawn again with replacement.
+    """Return how often a row is the lowest when the runs, which are the columns, are drawn again with replacement.
 
     A setting with a diverged run never wins. A tie counts as a win.
     """
-    finite, runs = np.asarray(np.isfinite(losses).all(axis=1)), losses.shape[1]
-    if not finite[winner] or runs < 2:
+    runs = losses.shape[1]
+    is_finite = np.asarray(np.isfinite(losses).all(axis=1))
+    if not is_finite[winner] or runs < 2:
         return np.nan
-    gaps = losses[finite] - losses[winner]
-    rivals = gaps[(gaps < 0).any(axis=1)]
-    rng, batch, wins = np.random.default_rng(0), max(1, _BATCH // max(len(rivals), runs)), 0
-    for done in range(0, RESAMPLES, batch):
-        counts = rng.multinomial(runs, np.full(runs, 1 / runs), min(batch, RESAMPLES - done))
-        wins += int(((rivals @ counts.T).min(axis=0, initial=0) >= 0).sum())
+    gaps = losses[is_finite] - losses[winner]
+    gaps = gaps[(gaps < 0).any(axis=1)]  # only a row that is lower in some run can ever win
+    rng = np.random.default_rng(0)
+    batch_size = max(1, _BATCH // max(len(gaps), runs))
+    wins = 0
+    for done in range(0, RESAMPLES, batch_size):
+        times_drawn = rng.multinomial(runs, np.full(runs, 1 / runs), size=min(batch_size, RESAMPLES - done))
+        total_gaps = gaps @ times_drawn.T
+        wins += int((total_gaps >= 0).all(axis=0).sum())
     return wins / RESAMPLES

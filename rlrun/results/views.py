@@ -7,13 +7,14 @@ from typing import Annotated, Literal, Self, get_args
 import numpy as np
 
 from rlrun.errors import InputError, nearest
-from rlrun.results.across import across_keys, overall
-from rlrun.results.columns import CHOICES
-from rlrun.results.dataset import NEUTRAL_KEYS, Dataset
+from rlrun.results.across import Overall, contest_keys, overall
+from rlrun.results.columns import METHOD_CHOICES, NEUTRAL_KEYS
+from rlrun.results.dataset import Dataset
 from rlrun.results.fields import Where, filter_keys
 from rlrun.results.kinds import KINDS
 from rlrun.results.labels import listed
-from rlrun.values import Array, Count, Range
+from rlrun.results.settings import Rows
+from rlrun.values import Count, Range
 
 Score = Literal["auc", "final"]
 Scale = Literal["linear", "log"]
@@ -127,10 +128,12 @@ class View:
 
     @property
     def detail(self) -> str | None:
+        """The array of a setting's detail that its kind needs, if that shows what one setting learned."""
         return KINDS[self.kind].detail
 
     @property
     def spans_tasks(self) -> bool:
+        """Whether a panel sums up several tasks."""
         return KINDS[self.kind].spans_tasks
 
     @property
@@ -140,39 +143,58 @@ class View:
 
     @property
     def names_settings(self) -> bool:
-        return self.size is None if self.settings is None else self.settings
+        """Whether the legend gives each line's best setting."""
+        if self.settings is None:
+            return self.size is None
+        return self.settings
 
     @property
     def legend_place(self) -> LegendPlace:
+        """The key `legend` as a word, whether it was given as one or as true or false."""
         if self.legend in _LEGENDS:
             return self.legend
         return "none" if self.legend is False else "auto"
 
     @property
     def axes(self) -> list[str]:
+        """The keys that lie along its axes: none, `x`, or `x` and `y`."""
         return [self.x, str(self.y)][: KINDS[self.kind].key_axes]
 
     @property
     def line_keys(self) -> list[str]:
-        return [key for key in CHOICES[1:] if key not in self.axes] if self.lines is None else self.lines
+        """The keys that have a line for each of their values."""
+        if self.lines is None:
+            return self._method_choices
+        return self.lines
+
+    @property
+    def _method_choices(self) -> list[str]:
+        return [choice for choice in METHOD_CHOICES if choice not in self.axes]
 
     @property
     def keys(self) -> list[str]:
-        """All that it names."""
+        """All the keys of settings that it names."""
         return [*(self.panels or ()), *self.line_keys, *self.axes, *filter_keys(self.where, self.reference)]
 
     def arranged(self, data: Dataset) -> Self:
-        """With every circumstance that differs as a panel, a line or an axis, so that no two ever compete."""
+        """Return the view with every comparison key that differs as a panel, a line or an axis.
+
+        So the best of a line's settings is never chosen from among different tasks, seeds or lengths.
+        """
+        panels = list(self.panels or ())
         if self.spans_tasks:
-            return replace(self, panels=list(dict.fromkeys([*across_keys(data), *(self.panels or ())])))
+            return replace(self, panels=list(dict.fromkeys([*contest_keys(data), *panels])))
         lines = [] if self.of_one_method else list(self.line_keys)
-        unplaced = [key for key in data.comparison_keys if key not in (*(self.panels or ()), *self.axes, *lines)]
+        unplaced = [key for key in data.comparison_keys if key not in (*panels, *self.axes, *lines)]
         if self.panels is None:
-            methods = [key for key in CHOICES[1:] if self.of_one_method and key not in self.axes]
-            return replace(self, panels=[*unplaced, *methods])
-        rows, panels = self.rows(data), list(self.panels)
+            if self.of_one_method:
+                unplaced += self._method_choices
+            return replace(self, panels=unplaced)
+
+        rows = self.rows(data)
 
         def splits(key: str, keys: list[str]) -> bool:
+            """Whether a key tells apart some settings that agree on the other keys."""
             return len(data.groups(rows, [*keys, key])) > len(data.groups(rows, keys))
 
         for key in unplaced:
@@ -182,37 +204,45 @@ class View:
                 panels.append(key)
             else:  # each line has one value of it, which its label then gives
                 lines.append(key)
-        return replace(self, panels=panels, lines=self.lines if self.of_one_method else lines)
+        if self.of_one_method:
+            return replace(self, panels=panels)
+        return replace(self, panels=panels, lines=lines)
 
-    def panel_keys(self, data: Dataset) -> list[str]:
-        return self.arranged(data).panels or []
-
-    def wanted_rows(self, data: Dataset) -> Array:
+    def wanted_rows(self, data: Dataset) -> Rows:
+        """Return the settings that `where` leaves. A method passes a key that it does not have."""
         return data.matching(self.where, keep_lacking=True)
 
-    def rows(self, data: Dataset) -> Array:
-        """The wanted settings that have the axes' keys and the metric."""
+    def rows(self, data: Dataset) -> Rows:
+        """Return the wanted settings that can be drawn, as they have the axes' keys and the metric."""
         rows = self.wanted_rows(data)
         for key in self.axes:
             rows = rows[data.codes(key)[rows] >= 0]
         return data.having(self.metric, rows) if self.metric else rows
 
-    def panel_rows(self, data: Dataset) -> list[Array]:
-        """The settings of each panel that has something to show."""
-        panels = data.groups(self.rows(data), self.panel_keys(data))
+    def panel_rows(self, data: Dataset) -> list[Rows]:
+        """Return the settings of each panel that has something to show."""
+        panels = data.groups(self.rows(data), self.arranged(data).panels or [])
         if self.spans_tasks:
-            return [rows for rows in panels if overall(data, rows, self.select or data.select, self.metric, self.lines)]
-        return [rows for rows in panels if not self.detail or self.detail in data.detail(self.best(data, rows))]
+            return [rows for rows in panels if self.overall(data, rows)]
+        if self.detail:
+            return [rows for rows in panels if self.detail in data.detail(self.best(data, rows))]
+        return panels
 
-    def metric_of(self, data: Dataset, rows: Array) -> str:
+    def metric_of(self, data: Dataset, rows: Rows) -> str:
+        """Return the metric that it shows for these settings."""
         return self.metric or data.first_metric(rows)
 
-    def best(self, data: Dataset, rows: Array) -> int:
+    def best(self, data: Dataset, rows: Rows) -> int:
+        """Return the best of these settings, by its metric and its score."""
         metric = self.metric_of(data, rows)
         return data.best(data.having(metric, rows), metric, self.select or data.select)
 
-    def picks(self, data: Dataset) -> Array:
-        """The best setting of each line of each panel, in each of its circumstances."""
+    def overall(self, data: Dataset, rows: Rows) -> list[Overall]:
+        """Return each line's one best setting over the tasks of these settings."""
+        return overall(data, rows, self.select or data.select, self.metric, self.lines)
+
+    def picks(self, data: Dataset) -> Rows:
+        """Return the best setting of each line of each panel, for each value of the comparison keys."""
         view = self.arranged(data)
         lines = data.groups(self.rows(data), [*(view.panels or ()), *view.line_keys, *data.comparison_keys])
         return np.array([self.best(data, rows) for rows in lines], int)

@@ -1,86 +1,123 @@
-"""The best setting of each combination of the four choices, and how far to trust it."""
+"""How far to trust the best setting of each method, and the tables `best` and `comparisons`."""
 
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from rlrun.results.columns import CHOICES, is_comparison_key
+from rlrun.results.columns import METHOD_CHOICES
 from rlrun.results.dataset import Dataset, Winner
 from rlrun.results.labels import direction
 from rlrun.results.statistics import Estimate, mean_of, paired_difference, win_share
-from rlrun.results.tables import summary_table
-from rlrun.values import Array
+from rlrun.results.swept import tuned_keys
+from rlrun.results.tables import score_table
 
 
-def method_parameters(data: Dataset) -> list[str]:
-    """The learners' parameters, and the other keys that are part of a method and differ."""
-    return [*data.parameters, *(key for key in data.other_keys if not is_comparison_key(key))]
+class _Comparison(NamedTuple):
+    """A row of comparisons.csv, after the columns of its first setting."""
 
-
-def tuned_keys(data: Dataset, rows: Array) -> list[str]:
-    """The keys of the method that were swept among these rows."""
-    swept = [key for key in data.varying if not is_comparison_key(key)]
-    return data.differing(rows, [*data.parameters, *swept])
+    metric: str
+    other_id: str
+    difference: float
+    lo: float
+    hi: float
+    other: str
+    runs: int
+    on_fresh_runs: bool
 
 
 def edges(data: Dataset, winner: Winner) -> dict[str, str]:
-    """The keys for which the winner has the grid's lowest or highest value, although they could go further."""
+    """Return the keys for which a winner has the grid's "lowest" or "highest" value, although they could go further."""
     found = {}
     for key in tuned_keys(data, winner.rivals):
         values = data.column(key).iloc[winner.rivals]
-        own, bounds = values[winner.row], data.job_of(winner.row).limits.get(key, ())
-        if values.dtype.kind in "if" and own not in bounds and own in (values.min(), values.max()):
-            found[key] = "lowest" if own == values.min() else "highest"
+        is_number = values.dtype.kind in "if"
+        own = values[winner.row]
+        if not is_number or own in data.job_of(winner.row).limits.get(key, ()):
+            continue
+        if own == values.min():
+            found[key] = "lowest"
+        elif own == values.max():
+            found[key] = "highest"
     return found
 
 
-def has_fresh_score(data: Dataset, row: int, metric: str) -> bool:
-    return data.was_rerun(row) and not np.isnan(mean_of(data.runs_of(row, metric, data.select, fresh=True)).mean)
-
-
 def fresh_score(data: Dataset, winner: Winner) -> Estimate:
-    """Of no runs if the winner was not rerun."""
+    """Return a winner's mean score on its fresh runs. If it was not rerun, that is NaN, of no runs."""
     if not data.was_rerun(winner.row):
         return Estimate(np.nan, np.nan, 0)
     return mean_of(data.runs_of(winner.row, winner.metric, data.select, fresh=True))
 
 
-def _win_share(data: Dataset, winner: Winner) -> float:
-    row, rivals, metric = winner
-    runs = data.runs[rivals].min()
-    scores = np.vstack([data.by_run(rows, f"{metric}.{data.select}")[:, :runs] for rows in data.by_job(rivals)])
-    losses = np.where(data.diverged[rivals, None] > 0, np.inf, data.sign(metric, row) * scores)
-    return win_share(losses, int(np.searchsorted(rivals, row)))
+def has_fresh_score(data: Dataset, winner: Winner) -> bool:
+    """Whether a winner was rerun, and each of its fresh runs has a score."""
+    return not np.isnan(fresh_score(data, winner).mean)
 
 
-def best_table(data: Dataset, found: list[Winner]) -> pd.DataFrame:
-    fresh = [fresh_score(data, winner) for winner in found]
-    table = summary_table(data, [(winner.row, winner.metric) for winner in found]).assign(
-        fresh=[one.mean for one in fresh],
-        fresh_se=[one.se for one in fresh],
-        win_share=[_win_share(data, winner) for winner in found],
-        on_edge=[bool(edges(data, winner)) for winner in found],
-        fresh_runs=[one.n for one in fresh],
-    )
+def winners_by_task(data: Dataset) -> list[list[Winner]]:
+    """Return the winners, in groups that agree on the task and on the other comparison keys."""
+    by_row = {winner.row: winner for winner in data.winners}
+    groups = []
+    for rows in data.groups(np.array(list(by_row), int), data.comparison_keys):
+        groups.append([by_row[row] for row in rows])
+    return groups
+
+
+def best_table(data: Dataset) -> pd.DataFrame:
+    """Return the table of best.csv."""
+    winners = data.winners
+    fresh = [fresh_score(data, winner) for winner in winners]
+    table = score_table(data, [winner.row for winner in winners], [winner.metric for winner in winners])
+    table["fresh"] = [estimate.mean for estimate in fresh]
+    table["fresh_se"] = [estimate.se for estimate in fresh]
+    table["win_share"] = [_win_share(data, winner) for winner in winners]
+    table["on_edge"] = [bool(edges(data, winner)) for winner in winners]
+    table["fresh_runs"] = [estimate.n for estimate in fresh]
     for score in ("auc", "final", "fresh"):
-        runs = table.fresh_runs if score == "fresh" else table.runs
-        ends = [Estimate(*one).interval for one in zip(table[score], table[f"{score}_se"], runs, strict=True)]
-        table[f"{score}_lo"], table[f"{score}_hi"] = np.reshape(ends, (-1, 2)).T
-    table["better"] = [direction(data, winner.metric, winner.row) for winner in found]
+        intervals = [estimate.interval for estimate in estimates_in(table, score)]
+        table[f"{score}_lo"] = np.array([low for low, _ in intervals], float)
+        table[f"{score}_hi"] = np.array([high for _, high in intervals], float)
+    table["better"] = [direction(data, winner.metric, winner.row) for winner in winners]
     return table
 
 
-def comparisons_table(data: Dataset, found: list[Winner]) -> pd.DataFrame:
-    """Each winner's score minus another's: on fresh runs if both have them, as those played no part in choosing."""
-    metrics, rows, extras = {winner.row: winner.metric for winner in found}, [], []
-    for together in data.groups(np.array(list(metrics), int), data.comparison_keys):
-        for first, second in itertools.combinations(together, 2):
-            if (metric := metrics[first]) == metrics[second]:
-                fresh = has_fresh_score(data, first, metric) and has_fresh_score(data, second, metric)
-                gap = paired_difference(*(data.runs_of(row, metric, data.select, fresh) for row in (first, second)))
-                other = " ".join(str(data.job_of(second).config[group]) for group in CHOICES[1:])
-                rows.append(first)
-                extras.append([metric, data.ids[second], gap.mean, *gap.interval, other, gap.n, fresh])
-    columns = ["metric", "other_id", "difference", "lo", "hi", "other", "runs", "on_fresh_runs"]
-    return data.frame(np.array(rows, int)).join(pd.DataFrame(extras, columns=columns))
+def estimates_in(table: pd.DataFrame, score: str) -> list[Estimate]:
+    """Return each row's estimate of "auc", "final" or "fresh", from the columns of `summary` or `best`."""
+    runs = table.fresh_runs if score == "fresh" else table.runs
+    return list(map(Estimate, table[score], table[f"{score}_se"], runs))
+
+
+def _win_share(data: Dataset, winner: Winner) -> float:
+    """Return how often a winner stays best when the runs that all its rivals have are resampled."""
+    rivals = winner.rivals
+    runs = data.runs[rivals].min()
+    member = f"{winner.metric}.{data.select}"
+    scores = np.vstack([data.by_run(rows, member)[:, :runs] for rows in data.by_job(rivals)])
+    losses = data.sign(winner.metric, winner.row) * scores
+    losses[data.diverged[rivals] > 0] = np.inf
+    return win_share(losses, int(np.searchsorted(rivals, winner.row)))
+
+
+def comparisons_table(data: Dataset) -> pd.DataFrame:
+    """Return the table of comparisons.csv, which has each winner's score minus each later one's on its task."""
+    rows = []
+    comparisons = []
+    for on_task in winners_by_task(data):
+        for first, second in itertools.combinations(on_task, 2):
+            if first.metric == second.metric:
+                rows.append(first.row)
+                comparisons.append(_compared(data, first, second))
+    return data.frame(np.array(rows, int)).join(pd.DataFrame(comparisons, columns=_Comparison._fields))
+
+
+def _compared(data: Dataset, first: Winner, second: Winner) -> _Comparison:
+    """Fresh runs are used if both have them, as those played no part in choosing."""
+    fresh = has_fresh_score(data, first) and has_fresh_score(data, second)
+    gap = paired_difference(
+        data.runs_of(first.row, first.metric, data.select, fresh),
+        data.runs_of(second.row, second.metric, data.select, fresh),
+    )
+    low, high = gap.interval
+    other = " ".join(str(data.job_of(second.row).config[choice]) for choice in METHOD_CHOICES)
+    return _Comparison(first.metric, data.ids[second.row], gap.mean, low, high, other, gap.n, fresh)

@@ -54,7 +54,7 @@ def _curve_of(panel: Panel, row: int) -> _Curve:
     data = panel.data
     view = panel.view
     fresh = view.fresh and data.was_rerun(row)
-    points, estimate = data.curves(np.array([row]), panel.metric, fresh)
+    points, estimate = data.curve_of(row, panel.metric, fresh)
     if view.band == "sd":
         spread = estimate.se * np.sqrt(estimate.n)
         low = estimate.mean - spread
@@ -65,15 +65,15 @@ def _curve_of(panel: Panel, row: int) -> _Curve:
     return _Curve(
         row=row,
         points=points[::stride],
-        mean=smoothed(estimate.mean[0], view.smooth)[::stride],
-        low=smoothed(low[0], view.smooth)[::stride],
-        high=smoothed(high[0], view.smooth)[::stride],
+        mean=smoothed(estimate.mean, view.smooth)[::stride],
+        low=smoothed(low, view.smooth)[::stride],
+        high=smoothed(high, view.smooth)[::stride],
         runs=estimate.n,
         fresh=fresh,
-        diverged=int(data.by_run(np.array([row]), "diverged", fresh).sum()),
+        diverged=int(data.diverged_runs(row, fresh).sum()),
         first_point=points[0],
         last_point=points[-1],
-        missing=np.isnan(estimate.mean[0]),
+        missing=np.isnan(estimate.mean),
     )
 
 

@@ -13,9 +13,9 @@ from rlrun.plots.limits import finite, own_limits, value_before_learning
 from rlrun.plots.marks import STAR, STAR_AND_CROSS_NOTE, dot_size
 from rlrun.plots.panel import Panel, Shading
 from rlrun.plots.rc import set_by_user
-from rlrun.results.coupling import sampled_keys
-from rlrun.results.dataset import Rows
 from rlrun.results.labels import key_name, numbers
+from rlrun.results.settings import Rows
+from rlrun.results.swept import sampled_keys
 from rlrun.values import Array
 
 MAX_TICKS = 12

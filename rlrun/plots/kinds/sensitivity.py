@@ -7,10 +7,9 @@ from rlrun.plots.limits import fit_y_to_scores
 from rlrun.plots.marks import STAR, STAR_AND_CROSS_NOTE, UNCLIPPED, dots_look, draw_band, draw_references
 from rlrun.plots.panel import Panel, Scores
 from rlrun.results.columns import METHOD_CHOICES
-from rlrun.results.coupling import sampled_keys, tied_keys
-from rlrun.results.dataset import Rows
 from rlrun.results.labels import key_name
-from rlrun.results.winners import tuned_keys
+from rlrun.results.settings import Rows
+from rlrun.results.swept import sampled_keys, tied_keys, tuned_keys
 from rlrun.values import Array
 
 
