@@ -26,7 +26,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from rlrun.errors import InputError, nearest
 from rlrun.files import CONFIG_FOLDER
-from rlrun.provenance.sources import watching
+from rlrun.provenance.watching import watching
 from rlrun.values import Value, Values
 
 BUILT_IN_CONFIG = CONFIG_FOLDER / "config.yaml"

@@ -16,7 +16,7 @@ from rlrun.modes import Mode
 from rlrun.notices import collected_notices
 from rlrun.problems.cache import SizedCache
 from rlrun.provenance.code import Code
-from rlrun.provenance.sources import noting_imports, watching
+from rlrun.provenance.watching import noting_imports, watching
 from rlrun.targets.contract import Target, TargetDefinition
 from rlrun.tasks.global_state import GlobalState
 from rlrun.tasks.task import ControlTask, PredictionTask, SimulatedPrediction, TaskOptions

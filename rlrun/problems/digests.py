@@ -9,10 +9,12 @@ from rlrun.job import CODE, Digest, Job, Kind, section
 from rlrun.problems.build import Builder
 from rlrun.provenance import objects
 from rlrun.provenance.code import is_built_in, split_reference
+from rlrun.provenance.parts import part_digests
 from rlrun.provenance.revisions import REVISIONS
-from rlrun.provenance.sources import Sources, watching
+from rlrun.provenance.sources import Sources
 from rlrun.provenance.uses import RunningCode
 from rlrun.provenance.variables import variables_in_force
+from rlrun.provenance.watching import watching
 from rlrun.tasks.arrays import MDP
 from rlrun.tasks.simulation import Simulation
 from rlrun.training.problem import Problem
@@ -95,7 +97,7 @@ class Digests:
             return self._of_function(job, "task")
         task = self._builder.task_of(job)
         if job.mode not in task.part_digests:
-            task.part_digests[job.mode] = objects.of_model(task.views[job.mode])
+            task.part_digests[job.mode] = part_digests(task.views[job.mode])
         parts = task.part_digests[job.mode]
         found = [Digest("task", Kind.PART, name, value) for name, value in parts.items()]
         if CODE in parts.values():  # where a task is all arrays, it does not matter how they came about

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from rlrun.errors import InputError, blame, nearest
-from rlrun.provenance.sources import forget_earlier_uses, forget_edited_modules, watching
+from rlrun.provenance.forget import forget_earlier_uses, forget_edited_modules
+from rlrun.provenance.watching import watching
 from rlrun.tasks.arrays import MDP
 from rlrun.tasks.global_state import repeatable_import
 from rlrun.tasks.simulation import Simulation

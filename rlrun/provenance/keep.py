@@ -12,9 +12,9 @@ from importlib import metadata
 from pathlib import Path
 
 from rlrun.files import PACKAGE, as_opened, atomic, content_digest, copy_file, file_digest, is_installed
+from rlrun.provenance.bytecode import outdated_files
 from rlrun.provenance.definitions import standalone
 from rlrun.provenance.git import repositories
-from rlrun.provenance.objects import outdated_files
 from rlrun.provenance.sources import Sources, imported_modules
 from rlrun.results.history import SOURCES, Command
 from rlrun.results.uses import Use
@@ -60,7 +60,7 @@ class UserFiles:
     def add_sources(self, sources: Sources) -> None:
         """Keep the modules and the data that a function rests on."""
         self._sources.append(sources)
-        for path in outdated_files(sources):
+        for path in outdated_files(sources.functions):
             self._left_out[f"The code that ran from {path}"] = "the file was edited after Python had imported it"
 
     def add_object(self, name: str, value: object) -> None:

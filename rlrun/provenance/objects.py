@@ -1,202 +1,144 @@
-"""What a job's results rest on beyond its config, so that they are reused only for the same model and code."""
+"""Adding a reference, a live object or a Gymnasium environment to `Sources`, with all that it rests on.
+
+A module with a file counts as a whole. A script or a notebook also holds the commands, which change all the time. So
+of those, only the definitions count that an object uses, and they are found by walking from object to object.
+
+Stored results and setting ids rest on the names and the digests that the walk gives, so neither can change.
+"""
 
 import ast
-import inspect
 import sys
 from argparse import Namespace
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import fields, is_dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType, SimpleNamespace
-from typing import Any, get_type_hints
-
-import numpy as np
+from types import FunctionType, ModuleType, SimpleNamespace
+from typing import get_type_hints
 
 from rlrun.compiler.python.source import source_of
 from rlrun.files import digest, is_installed
-from rlrun.job import CODE
+from rlrun.provenance.bytecode import bytecode_digest, names_used
+from rlrun.provenance.code import split_reference
+from rlrun.provenance.definitions import underlying_function
+from rlrun.provenance.parts import as_json, holds_code
 from rlrun.provenance.sources import Sources
 from rlrun.tasks.arrays import MDP
 from rlrun.tasks.gym.make import find_spec
 from rlrun.tasks.simulation import Simulation
 
-_MANTISSA_STEPS = 2.0**40  # a digest ignores the last bits, in which CPUs and BLAS libraries differ
-_PLAIN = (str, bytes, int, float, complex, type(None), np.generic, np.ndarray, Path, range)
+
+def task_digest(task: MDP | Simulation) -> str:
+    """Return the digest of a task that is a Python object. It is equal for equal code and numbers, and only then."""
+    if isinstance(task, Simulation):
+        return code_digest(vars(task))
+    return task.digest
 
 
-def of_model(task: object) -> dict[str, str]:
-    """A digest of each part of a built task, by names such as `model.reward`."""
-    return {name.removeprefix("."): found for name, found in _parts(task, "")}
-
-
-def _parts(value: Any, name: str) -> Iterator[tuple[str, str]]:
-    members = _members(value)
-    if members is None:
-        yield name, CODE if _holds_code(value) else digest(_content(value))
-        return
-    for member, part in members.items():
-        if member != "source":  # its name in messages
-            yield from _parts(part, f"{name}.{member}")
-
-
-def _members(value: Any) -> dict[str, Any] | None:
-    """The named parts of a record, less those that it works out itself. None for anything but a record."""
-    if is_dataclass(value) and not isinstance(value, type):
-        members = {part.name: (getattr(value, part.name), part.default) for part in fields(value)}
-        return {name: None if callable(one) and one is default else one for name, (one, default) in members.items()}
-    if isinstance(value, tuple) and hasattr(value, "_fields"):
-        return dict(zip(value._fields, value, strict=True))
-    if callable(value) or not type(value).__module__.startswith("rlrun."):
-        return None
-    derived = {name for name, member in vars(type(value)).items() if isinstance(member, cached_property)}
-    return {name: part for name, part in vars(value).items() if name not in derived}
-
-
-def _holds_code(value: Any) -> bool:
-    if isinstance(value, _PLAIN):
-        return False
-    if isinstance(value, list | tuple | set | frozenset):
-        return any(map(_holds_code, value))
-    members = value if isinstance(value, Mapping) else _members(value)
-    return members is None or any(map(_holds_code, members.values()))
-
-
-def _content(value: Any) -> Any:
-    """Data in a form that JSON can hold."""
-    if isinstance(value, np.ndarray):
-        if value.dtype.kind not in "biuf":
-            return _content(value.tolist())
-        mantissa, exponent = np.frexp(value.astype(float))
-        rounded = np.ldexp(np.round(mantissa * _MANTISSA_STEPS) / _MANTISSA_STEPS, exponent) + 0.0
-        return [value.shape, digest(rounded.astype("<f8").tobytes())]
-    if isinstance(value, set | frozenset):
-        return sorted(map(repr, value))
-    if isinstance(value, list | tuple):
-        return [_content(part) for part in value]
-    members = value if isinstance(value, Mapping) else _members(value)
-    if members is not None:
-        return [[str(name), _content(part)] for name, part in members.items()]
-    return repr(value.item() if isinstance(value, np.generic) else value)
+def code_digest(value: object) -> str:
+    """Return one digest for a live object and all that it rests on."""
+    sources = Sources()
+    add_given(sources, value, "")
+    return digest({one.kind.label(one.name): one.value for one in sources.digests(group="")})
 
 
 def add_reference(sources: Sources, reference: str) -> None:
     """Add the code behind `file.py:name`, `module:name` or `module.name`."""
-    source, _, name = reference.rpartition(":" if ":" in reference else ".")
+    source, name = split_reference(reference)
     if source.endswith(".py"):
         sources.add_file(Path(source), Path(source).stem)
     elif source == "__main__":
-        add_object(sources, getattr(sys.modules[source], name, None), name)
+        _add_object(sources, getattr(sys.modules[source], name, None), name)
     else:
         sources.add_module(source)
 
 
-def add_given(sources: Sources, function: Any, name: str) -> None:
-    """Add a function that was passed to `rlrun.run`. It may be older than its file."""
+def add_given(sources: Sources, value: object, name: str) -> None:
+    """Add an object that was passed to `rlrun.run`. It counts as it is in memory, since its file may be newer."""
     sources.in_memory = True
-    add_object(sources, function, name)
+    _add_object(sources, value, name)
 
 
-def code_digest(value: Any) -> str:
-    """Of live objects, with all that they rest on."""
-    sources = Sources()
-    add_given(sources, value, "")
-    # The ids of a Simulation's settings are made from this, so its form cannot change.
-    return digest({one.kind.label(one.name): one.value for one in sources.digests(group="")})
+def add_environment(sources: Sources, environment_id: str) -> None:
+    """Add a Gymnasium environment that has been made: its code, its wrappers and how it is registered."""
+    registering_module = environment_id.rpartition(":")[0]
+    if registering_module:
+        sources.add_module(registering_module)
+    spec = find_spec(environment_id)
+    sources.packages.add("gymnasium")
+    _add_entry_point(sources, spec.entry_point, spec.kwargs, "the environment")
+    for number, wrapper in enumerate(spec.additional_wrappers, start=1):
+        _add_entry_point(sources, wrapper.entry_point, wrapper.kwargs, f"wrapper {number}")
+    _add_object(sources, spec.max_episode_steps, "the time limit")
 
 
-def outdated_files(sources: Sources) -> set[Path]:
-    """The files that no longer hold the code of a live function from them, as after an edit with no reload."""
-    by_file = defaultdict(list)
-    for function in filter(inspect.isfunction, sources.followed):
-        if (path := Path(function.__code__.co_filename)).suffix == ".py" and path.is_file() and not is_installed(path):
-            by_file[path].append(function.__code__)
-    found = set(by_file)
-    for path, codes in by_file.items():
-        with suppress(SyntaxError):
-            written = {_essence(code) for code in _nested(compile(path.read_bytes(), path, "exec", dont_inherit=True))}
-            if written.issuperset(map(_essence, codes)):
-                found.remove(path)
-    return found
+def _add_entry_point(sources: Sources, entry_point: object, kwargs: object, name: str) -> None:
+    """Add what makes an environment or a wrapper, which is a reference or a class, and its arguments."""
+    if isinstance(entry_point, str):
+        add_reference(sources, entry_point)
+    _add_object(sources, entry_point, name)
+    _add_object(sources, kwargs, f"the arguments of {name}")
 
 
-def _essence(code: CodeType) -> str:
-    """Of a function and those within it, wherever they stand in their file."""
-    codes = list(_nested(code))
-    constants = [[_content(one) for one in code.co_consts if not isinstance(one, CodeType)] for code in codes]
-    return digest([[[code.co_code.hex(), code.co_names] for code in codes], constants])
-
-
-def add_object(sources: Sources, value: Any, name: str) -> None:
-    """Add what a live object rests on.
-
-    A script or a notebook also holds the commands, so only those of its definitions count that the object uses.
-    """
+def _add_object(sources: Sources, value: object, name: str) -> None:
+    """Add any object. `name` is what a message calls it, if it changes."""
     if isinstance(value, ModuleType):
         sources.add_module(value.__name__)
         return
-    if not _holds_code(value):
-        _define(sources, name, digest(_content(value)))
-        if sources.in_memory and not _is_filed(sources, type(value).__module__):  # a record may have methods
-            add_object(sources, type(value), name)
+    if not holds_code(value):
+        _add_data(sources, value, name)
         return
+
     for index, earlier in enumerate(sources.followed):
         if earlier is value:
             _define(sources, name, f"object {index}")
             return
     sources.followed.append(value)
+
     if isinstance(value, partial):
-        add_object(sources, [value.func, value.args, value.keywords], name)
-    elif isinstance(value, list | tuple | Mapping):
-        _define(sources, name, f"{len(value)} items")
-        for key, part in value.items() if isinstance(value, Mapping) else enumerate(value):
-            add_object(sources, part, f"{name}[{key}]")
+        _add_object(sources, [value.func, value.args, value.keywords], name)
+    elif isinstance(value, Mapping):
+        _add_items(sources, value, name)
+    elif isinstance(value, list | tuple):
+        _add_items(sources, dict(enumerate(value)), name)
     elif isinstance(value, FunctionType):
         _add_function(sources, value, name)
     elif isinstance(value, type):
         _add_class(sources, value, name)
     else:
-        add_object(sources, type(value), name)
-        is_own = isinstance(value, SimpleNamespace | Namespace) or not _is_filed(sources, type(value).__module__)
-        if sources.in_memory and is_own:
-            add_object(sources, getattr(value, "__dict__", {}), f"{name}'s attributes")
+        _add_instance(sources, value, name)
 
 
-def _define(sources: Sources, name: str, value: str) -> None:
-    """One name can stand for several things, as in two closures."""
-    known = sources.definitions.setdefault(name, value)
-    if value not in known.split(" and "):
-        sources.definitions[name] = f"{known} and {value}"
+def _add_data(sources: Sources, value: object, name: str) -> None:
+    _define(sources, name, digest(as_json(value)))
+    if sources.in_memory and _is_live(sources, type(value).__module__):  # a record's class may have methods
+        _add_object(sources, type(value), name)
 
 
-def _is_filed(sources: Sources, module_name: str) -> bool:
-    """Whether a module's file, or its package's version, stands for all that it defines."""
-    spec = getattr(sys.modules.get(module_name), "__spec__", None)
-    if module_name == "__main__" or spec is None:
-        return False
-    return not sources.in_memory or not spec.has_location or is_installed(Path(spec.origin))
+def _add_items(sources: Sources, items: Mapping[object, object], name: str) -> None:
+    _define(sources, name, f"{len(items)} items")
+    for key, item in items.items():
+        _add_object(sources, item, f"{name}[{key}]")
+
+
+def _add_instance(sources: Sources, value: object, name: str) -> None:
+    _add_object(sources, type(value), name)
+    has_users_attributes = isinstance(value, SimpleNamespace | Namespace) or _is_live(sources, type(value).__module__)
+    if sources.in_memory and has_users_attributes:
+        _add_object(sources, getattr(value, "__dict__", {}), f"{name}'s attributes")
 
 
 def _add_function(sources: Sources, function: FunctionType, name: str) -> None:
     module = function.__module__ or ""
-    if _is_filed(sources, module) and function.__globals__ is vars(sys.modules[module]):
+    # A decorator's wrapper claims the module of the function that it wraps, but has other globals.
+    if _is_live(sources, module) or function.__globals__ is not vars(sys.modules[module]):
+        names = names_used(function.__code__)
+        _add_live_function(sources, function, name)
+    else:
+        names = []  # the module stands for its globals too
         sources.add_module(module)
         _define(sources, name, function.__qualname__)
-        names = []
-    else:
-        sources.has_live_code = True
-        _define(sources, name, _essence(function.__code__))
-        names = sorted({used for code in _nested(function.__code__) for used in code.co_names})
-        add_object(sources, [function.__defaults__, function.__kwdefaults__], f"{name}'s defaults")
-        with suppress(NameError):  # a state's or a memory's class may be named nowhere else
-            for kind in get_type_hints(function).values():
-                if isinstance(kind, type) and not _is_filed(sources, kind.__module__):
-                    add_object(sources, kind, kind.__name__)
-        if sources.in_memory:
-            with suppress(TypeError):  # the compiler reads the source, where there is one
-                _define(sources, name, digest(ast.dump(source_of(function))))
+
     for used in names:
         if used in function.__globals__:
             _add_used(sources, function.__globals__[used], used, names)
@@ -205,55 +147,57 @@ def _add_function(sources: Sources, function: FunctionType, name: str) -> None:
             _add_used(sources, cell.cell_contents, f"{name}.{used}", names)
 
 
-def _add_used(sources: Sources, value: Any, name: str, names: list[str]) -> None:
-    """Of a module in memory, add the members that have one of the `names`."""
-    if not isinstance(value, ModuleType) or not sources.in_memory or _is_filed(sources, value.__name__):
-        add_object(sources, value, name)
-        return
-    for member in names:
-        if member in vars(value):
-            _add_used(sources, vars(value)[member], f"{name}.{member}", [one for one in names if one != member])
+def _add_live_function(sources: Sources, function: FunctionType, name: str) -> None:
+    """Add a function's own code, its defaults and the classes that its annotations name."""
+    sources.has_live_code = True
+    _define(sources, name, bytecode_digest(function.__code__))
+    _add_object(sources, [function.__defaults__, function.__kwdefaults__], f"{name}'s defaults")
+    with suppress(NameError):  # a state's or a memory's class may be named nowhere else
+        for kind in get_type_hints(function).values():
+            if isinstance(kind, type) and _is_live(sources, kind.__module__):
+                _add_object(sources, kind, kind.__name__)
+    if sources.in_memory:
+        with suppress(TypeError):  # the compiler reads the source, where there is one
+            _define(sources, name, digest(ast.dump(source_of(function))))
+
+
+def _add_used(sources: Sources, value: object, name: str, names: list[str]) -> None:
+    """Add a value that a function uses. Of a live module, add only the members that have one of the `names`."""
+    if isinstance(value, ModuleType) and sources.in_memory and _is_live(sources, value.__name__):
+        for member in names:
+            if member in vars(value):
+                other_names = [one for one in names if one != member]  # modules may refer to each other
+                _add_used(sources, vars(value)[member], f"{name}.{member}", other_names)
+    else:
+        _add_object(sources, value, name)
 
 
 def _add_class(sources: Sources, kind: type, name: str) -> None:
     _define(sources, name, kind.__qualname__)
     for base in kind.__mro__:
-        if _is_filed(sources, base.__module__):
+        if not _is_live(sources, base.__module__):
             sources.add_module(base.__module__)
             continue
-        for member, value in vars(base).items():
-            if isinstance(value, FunctionType) or not member.startswith(("__", "_abc", "_field")):
-                inner = value.fget if isinstance(value, property) else getattr(value, "__func__", value)
-                add_object(sources, inner, f"{base.__qualname__}.{member}")
+        for member_name, member in vars(base).items():
+            is_bookkeeping = member_name.startswith(("__", "_abc", "_field"))  # Python's own
+            if isinstance(member, FunctionType) or not is_bookkeeping:
+                _add_object(sources, underlying_function(member), f"{base.__qualname__}.{member_name}")
         if issubclass(base, tuple):  # its defaults, and the roles of a learner's fields
             with suppress(NameError):
                 described = [get_type_hints(base, include_extras=True), getattr(base, "_field_defaults", None)]
                 _define(sources, name, digest(repr(described)))
 
 
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)
+def _define(sources: Sources, name: str, value: str) -> None:
+    """Record what a name stands for. That can be several things, as in two closures."""
+    known = sources.definitions.setdefault(name, value)
+    if value not in known.split(" and "):
+        sources.definitions[name] = f"{known} and {value}"
 
 
-def add_environment(sources: Sources, environment_id: str) -> None:
-    """Add a Gymnasium environment that has been made: its code, its wrappers and how it is registered."""
-    if module := environment_id.rpartition(":")[0]:
-        sources.add_module(module)
-    spec = find_spec(environment_id)
-    sources.packages.add("gymnasium")
-    makers: list[Any] = [spec, *spec.additional_wrappers]
-    for index, maker in enumerate(makers):
-        label = f"wrapper {index}" if index else "the environment"
-        if isinstance(maker.entry_point, str):
-            add_reference(sources, maker.entry_point)
-        add_object(sources, maker.entry_point, label)
-        add_object(sources, maker.kwargs, f"the arguments of {label}")
-    add_object(sources, spec.max_episode_steps, "the time limit")
-
-
-def task_digest(task: MDP | Simulation) -> str:
-    """Of a task that is a Python object. It is equal for equal code and numbers, and only for them."""
-    return code_digest(vars(task)) if isinstance(task, Simulation) else task.digest
+def _is_live(sources: Sources, module_name: str) -> bool:
+    """Whether a module's objects must be walked. Otherwise its file, or its package's version, stands for them all."""
+    spec = getattr(sys.modules.get(module_name), "__spec__", None)
+    if module_name == "__main__" or spec is None:
+        return True
+    return sources.in_memory and spec.has_location and not is_installed(Path(spec.origin))

@@ -10,7 +10,9 @@ from pathlib import Path
 
 from rlrun.errors import InputError
 from rlrun.files import as_opened, file_digest
-from rlrun.provenance.sources import Sources, module_name, used_by
+from rlrun.provenance.records import ACCESSES
+from rlrun.provenance.sources import Sources, module_name
+from rlrun.provenance.watching import code_file
 from rlrun.results.store import Store
 from rlrun.results.uses import Use, stored_uses
 
@@ -21,7 +23,7 @@ def current_uses(running_code: RunningCode) -> list[Use]:
     """What each choice's code has used in this process. Any file must still be as it was then."""
     uses = []
     for group, code in running_code.items():
-        for path, digest in sorted(used_by(code).items()):
+        for path, digest in sorted(_used_by(code).items()):
             if file_digest(path) != digest:
                 raise _changed_meanwhile(path)
             uses.append(Use(group, str(path), digest, module_name(path), str(_folder_of(code)), str(Path.cwd())))
@@ -53,6 +55,28 @@ def refuse_other_versions(uses: Iterable[Use], store: Store, keys: Iterable[str]
         for stored in stored_uses(store, key):
             if stored.path in digests and digests[stored.path] != stored.digest:
                 raise _changed_meanwhile(Path(stored.path))
+
+
+def _used_by(code: Sources) -> dict[Path, str]:
+    """What some code has opened or imported as it ran in this process, with the digests from then."""
+    users = [str(path) for path in code.modules.values()]
+    users += code.packages
+    users += [str(code_file(function.__code__.co_filename)) for function in code.functions]
+    found: dict[Path, str] = {}
+    while users:
+        used = ACCESSES.in_runs.get(users.pop(), {})
+        for path, digest_then in list(used.items()):  # a copy, since other threads may be adding to it
+            if path not in found and path not in code.modules.values() and path not in ACCESSES.written:
+                found[path] = digest_then
+                users.append(str(path))  # if it is a module, it may have used files of its own
+
+    # Importing a module that is already in memory runs nothing, so only the import statements tell of it.
+    imported = Sources()
+    for path in found:
+        name = module_name(path)
+        if name:
+            imported.add_module(name)
+    return {path: file_digest(path) for path in imported.files - code.files} | found
 
 
 def _folder_of(code: Sources) -> Path:

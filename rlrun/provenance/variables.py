@@ -4,31 +4,33 @@ Hydra sets them only within a launcher's jobs. rlrun also builds tasks to plan a
 """
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, MutableMapping
 from contextlib import contextmanager
 
 _in_force: dict[str, str] = {}  # for the whole process, as its environment is
 
 
 def variables_in_force() -> dict[str, str]:
+    """Return the variables that the current command has set."""
     return dict(_in_force)
 
 
 @contextmanager
 def variables_set(variables: Mapping[str, str]) -> Iterator[None]:
-    outer = variables_in_force()
-    earlier_values = {name: os.environ.get(name) for name in variables}
-    _in_force.update(variables)
-    os.environ.update(variables)
+    """Set some environment variables, and afterwards put back what was there."""
+    with _updated(_in_force, variables), _updated(os.environ, variables):
+        yield
+
+
+@contextmanager
+def _updated(mapping: MutableMapping[str, str], values: Mapping[str, str]) -> Iterator[None]:
+    earlier = {name: mapping[name] for name in values if name in mapping}
+    mapping.update(values)
     try:
         yield
     finally:
-        for name, value in earlier_values.items():
-            if name in outer:
-                _in_force[name] = outer[name]
+        for name in values:
+            if name in earlier:
+                mapping[name] = earlier[name]
             else:
-                _in_force.pop(name, None)
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
+                mapping.pop(name, None)

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from rlrun.job import Job
 from rlrun.problems.factory import ProblemFactory
-from rlrun.provenance.sources import noting_imports
+from rlrun.provenance.watching import noting_imports
 from rlrun.results.labels import counted
 from rlrun.results.store import Store
 from rlrun.sweep.chunks import Chunk, missing_runs

@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from rlrun.errors import InputError
 from rlrun.problems.factory import ProblemFactory
-from rlrun.provenance.sources import noting_imports
 from rlrun.provenance.uses import RunningCode, current_uses, refuse_other_versions
+from rlrun.provenance.watching import noting_imports
 from rlrun.results.store import USES, Store
 from rlrun.results.uses import Use, as_array
 from rlrun.sweep.chunks import Chunk
