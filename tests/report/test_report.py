@@ -61,7 +61,8 @@ def test_best_has_the_t_intervals(results):
 def test_the_report_opens_with_the_answer_and_groups_its_notes_below(results, monkeypatch):
     drawn = [Image("main", b"", 1), Image("other", b"", 1)], ["The font lacks a character."]
     monkeypatch.setattr("rlrun.plots.folder.write_plots", lambda *_: drawn)
-    publish(results, Path())
+    monkeypatch.setattr(results, "folder", Path())
+    publish(results)
     page = Path("report.html").read_text(encoding="utf-8")
     order = ["On Collision, ETD (α\xa0=\xa02⁻⁹) does best", 'alt="main"', "<table>", "Widen the grid", "font lacks"]
     places = [page.index(text) for text in [*order, 'alt="other"']]
