@@ -1,7 +1,27 @@
-"""An experiment runner for temporal-difference learning research."""
+"""An experiment runner for temporal-difference learning research.
+
+Start with `run`. It takes the same keys as the `rlrun` command, and a list is a sweep:
+
+    import rlrun
+
+    results = rlrun.run(task="collision", learner=["td", "gtd"], alpha=[0.01, 0.03], runs=10)
+    results.best                   # a table with the best setting of each learner
+    rlrun.plots.curves(results)    # a figure of their learning curves
+
+Then see the help of:
+
+    rlrun.Results        the tables. Give `run` a folder as `out=` to keep them, and `rlrun.load` opens it again
+    rlrun.plots          the figures
+    rlrun.learners       writing a learner of your own, as one function
+    rlrun.MDP            a task of your own, as arrays
+    rlrun.Simulation     a task of your own, as two functions
+    rlrun.replay         playing one setting's runs again, to look inside them
+
+In a shell, `rlrun --help` lists the built-in tasks and learners. The manual begins at docs/tutorial.md.
+"""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from rlrun.errors import InputError, JobsFailed
 
@@ -17,22 +37,24 @@ __all__ = ["MDP", "InputError", "JobsFailed", "Results", "Simulation", "load", "
 
 # Imported on first use, so that `rlrun --help` and a user's learner file do not wait for LLVM and pandas.
 _HOMES = {
-    "run": "api",
-    "replay": "sweep.replay",
-    "load": "results.results",
-    "Results": "results.results",
-    "MDP": "tasks.arrays",
-    "Simulation": "tasks.simulation",
+    "run": "rlrun.api",
+    "replay": "rlrun.sweep.replay",
+    "load": "rlrun.results.results",
+    "Results": "rlrun.results.results",
+    "MDP": "rlrun.tasks.arrays",
+    "Simulation": "rlrun.tasks.simulation",
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
+    """Python calls this for a name that the package does not have yet."""
     if name in _HOMES:
-        return getattr(import_module(f"rlrun.{_HOMES[name]}"), name)
+        return getattr(import_module(_HOMES[name]), name)
     if name == "plots":
         return import_module("rlrun.plots")
     raise AttributeError(f"module 'rlrun' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
+    """The names that help() and tab completion show."""
     return __all__

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
 
-LISTED_CHOICES = 24
+_MAX_LISTED_CHOICES = 24
 
 
 class InputError(ValueError):
@@ -13,7 +13,11 @@ class InputError(ValueError):
 
 
 class Conflict(InputError):
-    """Two choices cannot go together. Each side lists the keys behind one, so that a mere default can give way."""
+    """Two choices cannot go together.
+
+    `reason` is a sentence that says why, and `cure` is what to use instead. Each of the `sides` lists the keys behind
+    one of the two, so that a side that is a mere default can give way.
+    """
 
     def __init__(self, reason: str, cure: str, sides: Sequence[Sequence[str]]) -> None:
         super().__init__(reason, cure, sides)
@@ -30,20 +34,29 @@ class JobsFailed(RuntimeError):
 
     def __init__(self, message: str, results: Any = None) -> None:
         super().__init__(message)
-        self.results = results
+        self.results = results  # an rlrun.Results, which this module lies too low to import
+
+
+def closest(name: object, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """Return the choice that is spelt most like a name, or None if even that is less alike than `cutoff`, out of 1."""
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    matches = get_close_matches(str(name).lower(), by_lower_case, n=1, cutoff=cutoff)
+    return by_lower_case[matches[0]] if matches else None
 
 
 def nearest(name: object, choices: Iterable[str], cutoff: float = 0.6) -> str:
-    """A sentence that offers the valid choice closest to a wrong one, or else lists the choices."""
-    by_lower_case = {choice.lower(): choice for choice in choices}
-    if close := get_close_matches(str(name).lower(), by_lower_case, n=1, cutoff=cutoff):
-        return f"Did you mean {by_lower_case[close[0]]}?"
-    listed = list(by_lower_case.values())
-    return f"Choose from: {', '.join(listed[:LISTED_CHOICES])}{', ...' if len(listed) > LISTED_CHOICES else ''}."
+    """Return a sentence that offers the valid choice closest to a wrong name, or else lists the choices."""
+    listed = list(dict.fromkeys(choices))
+    match = closest(name, listed, cutoff)
+    if match is not None:
+        return f"Did you mean {match}?"
+    if len(listed) > _MAX_LISTED_CHOICES:
+        listed = [*listed[:_MAX_LISTED_CHOICES], "..."]
+    return f"Choose from: {', '.join(listed)}."
 
 
 def blame(error: BaseException, filename: str) -> InputError:
-    """Reword an error in a user's file, so that it points at their line."""
+    """Return an error in a user's file, reworded so that it points at their line."""
     if isinstance(error, SyntaxError):
         code = (error.text or "").strip()
         return InputError(f"{error.filename}, line {error.lineno}: {error.msg}\n    {code}")

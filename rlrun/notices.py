@@ -1,4 +1,7 @@
-"""What readers and tasks tell the user about input that they accept. A plan stores these, and so does a chunk."""
+"""Notices: what the readers of files and the tasks tell the user about input that they accept.
+
+Code at any depth calls `notify`, and a caller far above it collects the notices, for a plan or a chunk to store.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +12,7 @@ _collected: ContextVar[list[str] | None] = ContextVar("notices", default=None)
 
 @contextmanager
 def collected_notices() -> Iterator[list[str]]:
+    """Collect the notices that this thread gives within a `with` block, each one once."""
     notices: list[str] = []
     token = _collected.set(notices)
     try:
@@ -18,7 +22,7 @@ def collected_notices() -> Iterator[list[str]]:
 
 
 def notify(text: str) -> None:
-    """Outside `collected_notices` this says nothing, since a job only builds again what its plan has built."""
+    """Give a notice. If nobody is collecting it is dropped, since a job only builds again what its plan has built."""
     notices = _collected.get()
     if notices is not None and text not in notices:
         notices.append(text)

@@ -1,44 +1,50 @@
-"""The text of `rlrun analyze`."""
+"""The text of `rlrun analyze`. The mathematics is in training/prediction/analysis.py."""
 
 import textwrap
 
 import numpy as np
 
+from rlrun.cli.display import aligned
 from rlrun.errors import InputError
 from rlrun.training.prediction.analysis import Analysis, Verdict, methods
 from rlrun.training.prediction.setup import Setup
 from rlrun.training.prediction.simulated import SimulatedSetup
 from rlrun.values import Array
 
-WIDTH = 100
+WIDTH = 100  # of a paragraph
 MAX_STATES = 4_000  # eigenvalues of larger matrices take minutes
+_ROUNDING = 1e-9  # an error under this share of the largest true value is shown as 0
+_WHY_GEMETD_DIVERGES = (
+    "Where GEM-ETD is unstable, the emphasis that GEM can learn with these features and this gem_beta is "
+    "too far from the true emphasis. Try another gem_beta, or richer features."
+)
 
 
 def describe(setup: Setup | SimulatedSetup, label: str, seed: int, runs: int, lmbda: float, gem_beta: float) -> str:
+    """Return a heading, a table of where TD, ETD and GEM-ETD end up on a task, and notes that explain it.
+
+    `label` names the task. `seed` and `runs` choose the feature sets, where each run has its own.
+    """
     if isinstance(setup, SimulatedSetup):
         raise InputError("rlrun analyze needs a task with a finite model, and this one is a simulator.")
-    _refuse_misfits(setup, lmbda)
+    _refuse_if_unsuitable(setup, lmbda)
     analysis = Analysis(setup, seed, runs)
-    verdicts = {method.name: analysis.verdict(method) for method in methods(lmbda, gem_beta)}
-    scale = max(np.abs(answer.v).max() for answer in setup.task.exact_values)
-    rows = [("", "RMSVE", "Expected update"), ("Least possible", _error(analysis.least_errors(), scale), "")]
-    rows += [(f"{name} fixed point", _error(one.errors, scale), _stability(one)) for name, one in verdicts.items()]
-    first, second = (max(len(row[column]) for row in rows) for column in (0, 1))
-    table = "\n".join(f"{name:{first}}  {error:{second}}  {verdict}".rstrip() for name, error, verdict in rows)
-    (td_name, td), _, (_, gemetd) = verdicts.items()
-    notes = [_follow_on(analysis.follow_on_growth())]
-    if td.unstable.any():
-        notes.append(_why_td_diverges(analysis, td_name, td))
-    if gemetd.unstable.any():
-        notes.append(
-            "Where GEM-ETD is unstable, the emphasis that GEM can learn with these features and this gem_beta is "
-            "too far from the true emphasis. Try another gem_beta, or richer features."
-        )
-    return "\n\n".join([_fill(_heading(analysis, label)), table, *map(_fill, notes)])
+    td, etd, gemetd = methods(lmbda, gem_beta)
+    verdicts = {method.name: analysis.verdict(method) for method in (td, etd, gemetd)}
+
+    notes = [_follow_on_text(analysis.follow_on_growth())]
+    if verdicts[td.name].unstable.any():
+        notes.append(_why_td_diverges(analysis, td.name, verdicts[td.name]))
+    if verdicts[gemetd.name].unstable.any():
+        notes.append(_WHY_GEMETD_DIVERGES)
+    parts = [_paragraph(_heading(analysis, label)), _table(analysis, verdicts)]
+    parts += [_paragraph(note) for note in notes]
+    return "\n\n".join(parts)
 
 
-def _refuse_misfits(setup: Setup, lmbda: float) -> None:
-    if (states := len(setup.task.model.states)) > MAX_STATES:
+def _refuse_if_unsuitable(setup: Setup, lmbda: float) -> None:
+    states = len(setup.task.model.states)
+    if states > MAX_STATES:
         raise InputError(f"This task has {states:,} states. rlrun analyze takes at most {MAX_STATES:,}.")
     if setup.d is None:
         raise InputError(
@@ -49,36 +55,61 @@ def _refuse_misfits(setup: Setup, lmbda: float) -> None:
         raise InputError(f"A trace has no meaning with target.n={setup.n}. Use lmbda=0, or target=one_step.")
 
 
-def _fill(text: str) -> str:
+def _paragraph(text: str) -> str:
     return textwrap.fill(text, WIDTH, break_on_hyphens=False)
 
 
 def _heading(analysis: Analysis, label: str) -> str:
-    setup, sets = analysis.setup, len(analysis.projections)
-    states, questions = len(setup.task.model.states), len(setup.task.target_policies)
-    text = f"{label}: {states:,} states, {setup.features.count:,} features, gamma {setup.task.gamma:g}"
-    text += f", {setup.n}-step targets." if setup.n > 1 else "."
-    if questions > 1:
-        text += f" Errors are means over its {questions} target policies."
-    if sets > 1:
-        text += f" Each run has its own features: errors are the mean and range over the first {sets} runs."
+    setup = analysis.setup
+    task = setup.task
+    text = f"{label}: {len(task.model.states):,} states, {setup.features.count:,} features, gamma {task.gamma:g}"
+    if setup.n > 1:
+        text += f", {setup.n}-step targets"
+    text += "."
+    if len(task.target_policies) > 1:
+        text += f" Errors are means over its {len(task.target_policies)} target policies."
+    feature_sets = len(analysis.projections)
+    if feature_sets > 1:
+        text += f" Each run has its own features: errors are the mean and range over the first {feature_sets} runs."
     return text
 
 
-def _error(errors: Array, scale: float) -> str:
-    by_set = np.where(errors < 1e-9 * scale, 0, errors).mean(axis=1)  # less than this is rounding
-    return f"{by_set.mean():.4g}" + (f" ({by_set.min():.3g} to {by_set.max():.3g})" if len(by_set) > 1 else "")
+def _table(analysis: Analysis, verdicts: dict[str, Verdict]) -> str:
+    largest_value = max(np.abs(exact.v).max() for exact in analysis.setup.task.exact_values)
+    rounding = _ROUNDING * largest_value
+    rows = [
+        ["", "RMSVE", "Expected update"],
+        ["Least possible", _error_text(analysis.least_errors(), rounding), ""],
+    ]
+    for name, verdict in verdicts.items():
+        rows.append([f"{name} fixed point", _error_text(verdict.errors, rounding), _stability_text(verdict)])
+    return "\n".join(aligned(rows))
 
 
-def _stability(verdict: Verdict) -> str:
-    least, unstable = verdict.least_eigenvalues.min(), verdict.unstable
-    word = "unstable" if least < 0 else "stable" if least > 0 else "neutral"
-    if len(unstable) > 1 and least < 0:
-        word += f" with {unstable.sum()} of {len(unstable)} feature sets"
+def _error_text(errors: Array, rounding: float) -> str:
+    """The mean error, and its range over the feature sets if there are several."""
+    by_feature_set = np.where(errors < rounding, 0, errors).mean(axis=1)
+    text = f"{by_feature_set.mean():.4g}"
+    if len(by_feature_set) > 1:
+        text += f" ({by_feature_set.min():.3g} to {by_feature_set.max():.3g})"
+    return text
+
+
+def _stability_text(verdict: Verdict) -> str:
+    least = verdict.least_eigenvalues.min()
+    feature_sets = len(verdict.unstable)
+    if least < 0 and feature_sets > 1:
+        word = f"unstable with {verdict.unstable.sum()} of {feature_sets} feature sets"
+    elif least < 0:
+        word = "unstable"
+    elif least > 0:
+        word = "stable"
+    else:
+        word = "neutral"
     return f"{word} (least eigenvalue {least:.3g})"
 
 
-def _follow_on(growth: float) -> str:
+def _follow_on_text(growth: float) -> str:
     if growth < 1:
         return f"The follow-on trace F has finite variance: its second moment's growth factor is {growth:.3g}, below 1."
     return (
@@ -88,18 +119,24 @@ def _follow_on(growth: float) -> str:
 
 
 def _why_td_diverges(analysis: Analysis, name: str, verdict: Verdict) -> str:
-    eigenvalues, task = verdict.least_eigenvalues, analysis.setup.task
-    feature_set, question = np.unravel_index(eigenvalues.argmin(), eigenvalues.shape)
-    chain = analysis.projections[feature_set][question].chain
+    """Explains the least stable case by the state that is most to blame."""
+    task = analysis.setup.task
+    eigenvalues = verdict.least_eigenvalues
+    feature_set, policy = np.unravel_index(eigenvalues.argmin(), eigenvalues.shape)
+    case = ""
+    if len(task.target_policies) > 1:
+        case += f" for {task.target_policies[policy].name}"
+    if len(eigenvalues) > 1:
+        case += f" with the features of run {feature_set}"
+
     # TD is stable with any features unless some state is bootstrapped from more than it is updated.
-    leaned_on = chain.d @ chain.P
-    worst = int((leaned_on - chain.d).argmax())
+    chain = analysis.projections[feature_set][policy].chain
+    bootstrapped = chain.d @ chain.P
+    worst = int((bootstrapped - chain.d).argmax())
     state = task.model.states[chain.exact.states[worst]]
-    case = f" for {task.target_policies[question].name}" if len(task.target_policies) > 1 else ""
-    case += f" with the features of run {feature_set}" if len(eigenvalues) > 1 else ""
     return (
         f"Why {name} diverges{case}: it learns off-policy, bootstraps, and shares weights between states. "
-        f"Under the target policy, {leaned_on[worst]:.1%} of updates (counting the discount) take their target from "
+        f"Under the target policy, {bootstrapped[worst]:.1%} of updates (counting the discount) take their target from "
         f"the estimate of state {state}, but the behaviour policy visits that state, and so corrects it, on only "
         f"{chain.d[worst]:.1%} of steps. Moving other states toward that estimate moves the shared weights, which "
         "pushes the estimate further out, and the targets with it. "

@@ -5,12 +5,16 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import TYPE_CHECKING, Literal, get_args, get_origin
 
 import yaml
 
+from rlrun.cli.flags import CFG_FLAGS, COMMANDS, CONFIG_DIR_FLAGS, CONFIG_NAME_FLAGS
 from rlrun.errors import InputError
 from rlrun.files import CONFIG_FOLDER
+
+if TYPE_CHECKING:
+    from rlrun.values import Key
 
 # bash ends a word at =, and so wants only what comes after it. With no candidate, each shell completes a file's name.
 _INSTALL = {
@@ -44,10 +48,13 @@ _UNINSTALL = {
 }
 _HYDRA_KEYS = ("hydra/launcher", "hydra.run.dir", "hydra.sweep.dir")
 _LAUNCHERS = ("basic", "joblib", "submitit_local", "submitit_slurm")
+_CONFIG_DIR = re.compile(rf"\s(?:{'|'.join(CONFIG_DIR_FLAGS)})[\s=]+(\S+)\s")  # its group is the folder
+# A parameter's default is a number, a power or an interpolation, unlike a label or a function's name.
+_PARAMETER_DEFAULT = re.compile(r"[-\d$]")
 
 
-def shell_completion(words: Sequence[str], flags: Sequence[str], commands: Sequence[str]) -> str:
-    """What `rlrun -sc install=bash`, `uninstall=bash` or `query=bash` prints."""
+def shell_completion(words: Sequence[str], flags: Sequence[str]) -> str:
+    """Return what `rlrun -sc install=bash`, `uninstall=bash` or `query=bash` prints. `flags` are all of rlrun's."""
     action, _, shell = " ".join(words).partition("=")
     if shell not in _INSTALL or action not in ("install", "uninstall", "query"):
         raise InputError('For tab completion, run: eval "$(rlrun -sc install=bash)". It also knows zsh and fish.')
@@ -56,81 +63,120 @@ def shell_completion(words: Sequence[str], flags: Sequence[str], commands: Seque
     if action == "uninstall":
         return _UNINSTALL[shell]
     line = _Line(os.environ.get("COMP_LINE", "rlrun "))
-    return "\n".join(sorted({one for one in line.candidates(flags, commands) if one.startswith(line.word)}))
+    matches = {candidate for candidate in line.candidates(flags) if candidate.startswith(line.word)}
+    return "\n".join(sorted(matches))
 
 
 class _Line:
     """A command line, up to the cursor."""
 
     def __init__(self, text: str) -> None:
-        _, *self.before, self.word = re.split(r"\s+", text if " " in text else f"{text} ")
-        named = re.findall(r"\s(?:-cd|--config-dir|-cp|--config-path)[\s=]+(\S+)\s", text)
-        self.user_folders = [folder for name in named if (folder := Path(name.strip("'\"")).expanduser()).is_dir()]
-        self.folders = [*self.user_folders, CONFIG_FOLDER]
-        self.defaults = yaml.load((CONFIG_FOLDER / "config.yaml").read_bytes(), yaml.CSafeLoader)
-        self.groups = [path.name for path in CONFIG_FOLDER.iterdir() if any(path.glob("*.yaml"))]
+        if " " not in text:
+            text += " "
+        words = re.split(r"\s+", text)
+        self.word = words[-1]  # the one that is being typed
+        self._earlier_words = words[1:-1]
 
-    def candidates(self, flags: Sequence[str], commands: Sequence[str]) -> list[str]:
-        previous = self.before[-1] if self.before else ""
-        if previous in ("-cn", "--config-name"):
-            return self._options("")
-        if previous in ("-c", "--cfg"):
-            return ["job"]
-        names_folder = self.before and self.before[0] in commands and self.before[0] != "analyze"
-        if names_folder or previous in ("-cd", "--config-dir", "-cp", "--config-path"):
-            return []
+        named_folders = [Path(name.strip("'\"")).expanduser() for name in _CONFIG_DIR.findall(text)]
+        self._user_folders = [folder for folder in named_folders if folder.is_dir()]
+        self._folders = [*self._user_folders, CONFIG_FOLDER]
+        self._defaults = _read_yaml(CONFIG_FOLDER / "config.yaml")
+        self._groups = [path.name for path in CONFIG_FOLDER.iterdir() if any(path.glob("*.yaml"))]
+
+    def candidates(self, flags: Sequence[str]) -> list[str]:
+        """Return the words that could stand at the cursor. With none, the shell completes the name of a file."""
+        if self._earlier_words:
+            first_word = self._earlier_words[0]
+            previous_word = self._earlier_words[-1]
+            if previous_word in CONFIG_NAME_FLAGS:
+                return self._options("")
+            if previous_word in CFG_FLAGS:
+                return ["job"]
+            takes_folders = first_word in COMMANDS and first_word != "analyze"
+            if takes_folders or previous_word in CONFIG_DIR_FLAGS:
+                return []
         if self.word.startswith("-"):
             return list(flags)
-        plus = re.match(r"\+*", self.word)[0]  # type: ignore[index]
-        key, equals, value = self.word.removeprefix(plus).partition("=")
+
+        override = self.word.lstrip("+")
+        pluses = self.word.removesuffix(override)
+        key, equals, value = override.partition("=")
         if equals:
-            earlier = value[: value.rfind(",") + 1]  # of a sweep
-            return [f"{plus}{key}={earlier}{choice}" for choice in self._values(key)]
-        return [*(plus + name for name in self._keys(key)), *([] if self.before else commands)]
-
-    def _options(self, group: str) -> list[str]:
-        return [path.stem for folder in self.folders for path in (folder / group).glob("*.yaml")]
-
-    def _chosen(self, group: str) -> list[str]:
-        """The group's options that the line names, or else all that it might come to."""
-        named = [word.partition("=")[2] for word in self.before if word.lstrip("+").startswith(f"{group}=")]
-        options = self._options(group)
-        return [name for names in named for name in re.findall(r"[\w-]+", names) if name in options] or options
-
-    def _read(self, config: str) -> dict[str, Any]:
-        for folder in self.folders:
-            with suppress(OSError, yaml.YAMLError, TypeError, ValueError):
-                return dict(yaml.load((folder / f"{config}.yaml").read_bytes(), yaml.CSafeLoader))
-        return {}
+            earlier_values = value[: value.rfind(",") + 1]  # of a sweep
+            return [f"{pluses}{key}={earlier_values}{choice}" for choice in self._values(key)]
+        found = [pluses + name for name in self._keys(key)]
+        if not self._earlier_words:
+            found += COMMANDS
+        return found
 
     def _keys(self, start: str) -> list[str]:
+        """The keys, each with its =, for a word that begins like this. A group's own keys wait for its dot."""
         group, dot, _ = start.partition(".")
         if dot and group not in ("learner", "hydra"):
             return [f"{key}=" for key in self._declared_keys(group)]
-        # A parameter's default is a number, a power or an interpolation, unlike a label or a function's name.
-        files = [self._read(f"learner/{name}") for name in self._chosen("learner")]
-        parameters = [key for file in files for key, value in file.items() if re.match(r"[-\d$]", str(value))]
-        keys = [*(self.defaults.keys() - {"modes"}), "samples", *self.groups, *_HYDRA_KEYS, *parameters]
+        parameters = self._parameters()
+        keys = [*(self._defaults.keys() - {"modes"}), "samples", *self._groups, *_HYDRA_KEYS, *parameters]
         if dot:
             keys += [f"learner.{name}" for name in parameters]
-        prefixes = [f"{group}." for group in (*self.groups, "agent") if group not in ("learner", "experiment")]
-        return [*(f"{key}=" for key in keys), *prefixes]
+        prefixes = [f"{name}." for name in (*self._groups, "agent") if name not in ("learner", "experiment")]
+        return [f"{key}=" for key in keys] + prefixes
 
     def _values(self, key: str) -> list[str]:
+        """The values of a key, if it has only a few."""
         if key == "hydra/launcher":
             return [*_LAUNCHERS, *self._options(key)]
-        if key in self.groups:
+        if key in self._groups:
             return self._options(key)
-        if "." not in key and not isinstance(self.defaults.get(key), str):  # a number or a folder
+        if "." not in key and not isinstance(self._defaults.get(key), str):  # a number or a folder
             return []
-        declared = self._declared_keys(key.rpartition(".")[0]).get(key)
-        kinds = [declared.annotation, *get_args(declared.annotation)] if declared else []
-        if bool in kinds:
+        declared = self._declared_keys(key.rpartition(".")[0])
+        if key not in declared:
+            return []
+        annotation = declared[key].annotation
+        alternatives = [annotation, *get_args(annotation)]
+        if bool in alternatives:
             return ["false", "true"]
-        return [str(choice) for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
+        values: list[str] = []
+        for alternative in alternatives:
+            if get_origin(alternative) is Literal:
+                values += map(str, get_args(alternative))
+        return values
 
-    def _declared_keys(self, group: str) -> dict[str, Any]:
-        """The keys that only the code knows, which takes longer to load."""
+    def _options(self, group: str) -> list[str]:
+        """The names of a group's YAML files."""
+        names = []
+        for folder in self._folders:
+            names += [path.stem for path in (folder / group).glob("*.yaml")]
+        return names
+
+    def _chosen(self, group: str) -> list[str]:
+        """The group's options that the line names, or else all that it might come to."""
+        named = []
+        for word in self._earlier_words:
+            key, _, value = word.lstrip("+").partition("=")
+            if key == group:
+                named += re.findall(r"[\w-]+", value)
+        options = self._options(group)
+        chosen = [name for name in named if name in options]
+        return chosen or options
+
+    def _parameters(self) -> list[str]:
+        """The parameters of the chosen learners, from their YAML files alone."""
+        parameters = []
+        for name in self._chosen("learner"):
+            for key, value in self._learner_file(name).items():
+                if _PARAMETER_DEFAULT.match(str(value)):
+                    parameters.append(key)
+        return parameters
+
+    def _learner_file(self, name: str) -> dict[str, object]:
+        for folder in self._folders:
+            with suppress(OSError, yaml.YAMLError, TypeError, ValueError):
+                return _read_yaml(folder / "learner" / f"{name}.yaml")
+        return {}
+
+    def _declared_keys(self, group: str) -> dict[str, "Key"]:
+        """A group's keys, or the top-level ones for "". Only the code knows these, and it takes longer to load."""
         from rlrun.config.files import Catalog
         from rlrun.config.keys import AGENT_KEYS, RUN_KEYS
         from rlrun.config.options import Options
@@ -141,8 +187,13 @@ class _Line:
             return RUN_KEYS | OUTPUT_KEYS
         if group not in GROUPS:
             return AGENT_KEYS
-        options, keys = Options(Catalog(self.user_folders)), dict[str, Any]()
+        options = Options(Catalog(self._user_folders))
+        keys: dict[str, Key] = {}
         for name in self._chosen(group):
             with suppress(InputError):
                 keys |= options.get(group, name).keys
         return keys
+
+
+def _read_yaml(path: Path) -> dict[str, object]:
+    return dict(yaml.load(path.read_bytes(), yaml.CSafeLoader))

@@ -5,7 +5,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -23,22 +23,35 @@ from rlrun.sweep.size import one_for_each_winner
 from rlrun.sweep.workers import can_fork, in_threads, usable_cores
 from rlrun.values import Array
 
-LONG_SECONDS = 10
+Result = TypeVar("Result")
+
+LONG_SECONDS = 10  # a command that takes so long begins with an estimate
 _MIN_LONG_STEPS = 20_000  # fewer are not worth a sample
-_EPISODE_STEPS = 200
-_CHUNKS, _RERUN_CHUNKS = 12, 4  # in the sample
-_SHARE = 1 / 300  # of the command's time, that the largest pieces of the sample take together
-_MAX_SECONDS = 0.4  # of the same
+_EPISODE_STEPS = 200  # a guess, for comparing the sizes of chunks
+
+_LEARNING_SAMPLES = 12
+_RERUN_SAMPLES = 4
+# The largest pieces of all the samples together take this share of the command's time, and at most so many seconds.
+_SHARE = 1 / 300
+_MAX_SECONDS = 0.4
 _PATIENCE_SECONDS = 20  # with one sample
-# Measured: Python with rlrun and its libraries, what drawing the figures adds, and what ranking a score takes.
-_LOADED_BYTES, _FIGURE_BYTES, _SCORE_BYTES = 180e6, 70e6, 40
+
+# These were measured.
+_LOADED_BYTES = 180e6  # Python, with rlrun and its libraries
+_FIGURE_BYTES = 70e6  # what drawing the figures adds
+_SCORE_BYTES = 40  # for ranking each score
+
+_MINUTE = 60
+_HOUR = 60 * _MINUTE
+_DAY = 24 * _HOUR
 
 
 class _NoEstimate(Exception):
-    """Says why."""
+    """No estimate can be made. The message says why."""
 
 
 def estimate_text(plan: Plan, chunks: Sequence[Chunk], has_launcher: bool) -> str:
+    """Return a sentence on what these chunks and the winners' reruns will take, or on why that is unknown."""
     if not chunks:
         return "All of its runs are done."
     try:
@@ -49,6 +62,7 @@ def estimate_text(plan: Plan, chunks: Sequence[Chunk], has_launcher: bool) -> st
 
 
 def text_if_long(plan: Plan, chunks: Sequence[Chunk], has_launcher: bool) -> str | None:
+    """Return the estimate if the work takes LONG_SECONDS or more, and otherwise None."""
     if sum(chunk.size * _steps(chunk.job) for chunk in chunks) < _MIN_LONG_STEPS:
         return None
     try:
@@ -60,28 +74,25 @@ def text_if_long(plan: Plan, chunks: Sequence[Chunk], has_launcher: bool) -> str
 
 
 class _Estimate:
+    """Samples the learning at once, and the reruns only if their time is asked for."""
+
     def __init__(self, plan: Plan, chunks: Sequence[Chunk], has_launcher: bool) -> None:
         if any(job.config["engine"] == "numpy" for job in plan.jobs):
             raise _NoEstimate("with engine=numpy, a sample would stop at your breakpoints.")
-        self._plan, self._has_launcher = plan, has_launcher
-        self._cores = 1 if has_launcher else plan.output.threads or usable_cores()
-        if any(chunk.job.cost.holds_gil for chunk in chunks) and not can_fork():
+        self._plan = plan
+        self._has_launcher = has_launcher
+        needs_forks = any(chunk.job.cost.holds_gil for chunk in chunks)
+        if has_launcher or (needs_forks and not can_fork()):
             self._cores = 1
-        self._held_before = _held_bytes()
-        self._learning = self._taken(chunks, _CHUNKS)
-        self._held = _held_bytes()
-
-    def _taken(self, chunks: Sequence[Chunk], count: int) -> list[Sample]:
-        if all(chunk.job.cost.holds_gil for chunk in chunks):  # even their smallest pieces are slow
-            count //= 4
-        samples = _samples(self._plan.factory, chunks, count)
-        take = partial(Sample.take, share=_SHARE / self._cores, most_seconds=_MAX_SECONDS / len(samples))
-        for sample in samples:
-            _measured(sample, take)
-        return samples
+        else:
+            self._cores = plan.output.threads or usable_cores()
+        self._bytes_before = _held_bytes()
+        self._learning = self._take_samples(chunks, _LEARNING_SAMPLES)
+        self._bytes_after = _held_bytes()
 
     @property
     def is_long(self) -> bool:
+        """Whether the work takes LONG_SECONDS or more."""
         size = self._plan.size
         if size.fresh_runs <= size.runs and _processor_seconds(self._learning) < LONG_SECONDS / 3:
             return False  # whatever the reruns take, so a short command need not wait for their sample
@@ -89,78 +100,114 @@ class _Estimate:
 
     @cached_property
     def seconds(self) -> float:
-        phases = (self._learning, self._taken(_reruns(self._plan), _RERUN_CHUNKS))
-        return sum(_processor_seconds(samples) / self._busy_cores(samples) for samples in phases)
-
-    def _busy_cores(self, samples: Sequence[Sample]) -> int:
-        """A chunk can be split by its settings, but not by its runs."""
-        pieces = sum(sample.chunk.most_pieces * sample.stands_for for sample in samples)
-        return max(1, min(self._cores, round(pieces)))
-
-    def _working_bytes(self, sample: Sample) -> float:
-        if sample.chunk.job.cost.holds_gil:  # tracing would be slow, and miss what an environment holds outside Python
-            return self._held - self._held_before
-        return float(_measured(sample, Sample.working_bytes))
+        """The time by the clock, for the learning and then the reruns."""
+        reruns = self._take_samples(_reruns(self._plan), _RERUN_SAMPLES)
+        return self._clock_seconds(self._learning) + self._clock_seconds(reruns)
 
     def text(self) -> str:
-        learning, size = self._learning, self._plan.size
-        seconds = _duration(self.seconds)
-        largest = {one.job.key: one for one in sorted(learning, key=lambda one: len(one.chunk.settings))}
-        working = max(map(self._working_bytes, largest.values()))
+        """Return the estimate as it is shown."""
+        duration = _duration(self.seconds)
+        per_thread = self._bytes_per_thread()
         if self._has_launcher:
             text = (
-                f"Estimate: {seconds} on one core of this machine, to be shared out, "
-                f"and {_amount(self._held)} of memory for each job plus {_amount(working)} for each of its threads."
+                f"Estimate: {duration} on one core of this machine, to be shared out, and {_amount(self._bytes_after)} "
+                f"of memory for each job plus {_amount(per_thread)} for each of its threads."
             )
         else:
-            cores = self._busy_cores(learning)
-            afterwards = _FIGURE_BYTES + _SCORE_BYTES * size.scores
-            memory = self._held + max(cores * working, afterwards)
-            text = f"Estimate: {seconds} of learning on {counted(cores, 'core')}, and {_amount(memory)} of memory."
-        if _processor_seconds([one for one in learning if one.guesses_episodes]) > _processor_seconds(learning) / 4:
+            cores = self._busy_cores(self._learning)
+            afterwards = _FIGURE_BYTES + _SCORE_BYTES * self._plan.size.scores
+            memory = self._bytes_after + max(cores * per_thread, afterwards)
+            text = f"Estimate: {duration} of learning on {counted(cores, 'core')}, and {_amount(memory)} of memory."
+        guessed = [sample for sample in self._learning if sample.guesses_episodes]
+        if _processor_seconds(guessed) > _processor_seconds(self._learning) / 4:
             text += " That takes all episodes to be as long as the first ones."
         return text
 
+    def _take_samples(self, chunks: Sequence[Chunk], count: int) -> list[Sample]:
+        if all(chunk.job.cost.holds_gil for chunk in chunks):  # even their smallest pieces are slow
+            count //= 4
+        samples = _choose_samples(self._plan.factory, chunks, count)
+        take = partial(Sample.take, share=_SHARE / self._cores, most_seconds=_MAX_SECONDS / len(samples))
+        for sample in samples:
+            _measured(sample, take)
+        return samples
+
+    def _clock_seconds(self, samples: Sequence[Sample]) -> float:
+        return _processor_seconds(samples) / self._busy_cores(samples)
+
+    def _busy_cores(self, samples: Sequence[Sample]) -> int:
+        """How many cores the work can occupy. A chunk can be split by its settings, but not by its runs."""
+        pieces = sum(sample.chunk.most_pieces * sample.stands_for for sample in samples)
+        return max(1, min(self._cores, round(pieces)))
+
+    def _bytes_per_thread(self) -> float:
+        """The most that any job's largest sample holds as it runs."""
+        by_size = sorted(self._learning, key=lambda sample: len(sample.chunk.settings))
+        largest = {sample.job.key: sample for sample in by_size}
+        return max(self._working_bytes(sample) for sample in largest.values())
+
+    def _working_bytes(self, sample: Sample) -> float:
+        if sample.job.cost.holds_gil:  # tracing would be slow, and miss what an environment holds outside Python
+            return self._bytes_after - self._bytes_before
+        return _measured(sample, Sample.working_bytes)
+
 
 def _reruns(plan: Plan) -> list[Chunk]:
-    """The winners are not known yet, so a setting from the middle stands for each. Inspecting one is about a chunk."""
+    """Chunks like those that follow the learning. The winners are not known yet, so a middle setting stands in."""
+    empty_store = Store(None)
     chunks = []
     for job in one_for_each_winner(plan.jobs):
-        setting = job.settings[len(job.settings) // 2][None]
-        chunks += missing_runs(job, setting, Store(None), fresh=True)
-        chunks += missing_runs(job, setting, Store(None))[:1]
+        middle = len(job.settings) // 2
+        settings = job.settings[middle : middle + 1]
+        chunks += missing_runs(job, settings, empty_store, fresh=True)
+        chunks += missing_runs(job, settings, empty_store)[:1]  # inspecting a winner costs about one chunk
     return chunks
 
 
-def _samples(factory: ProblemFactory, chunks: Sequence[Chunk], count: int) -> list[Sample]:
-    """Chunks from all over the work, and from each job if those are few. A larger one is likelier to be taken."""
+def _choose_samples(factory: ProblemFactory, chunks: Sequence[Chunk], count: int) -> list[Sample]:
+    """At most `count` chunks from all over the work, and from each job if those are few."""
     by_job: dict[str, list[Chunk]] = defaultdict(list)
     for chunk in chunks:
         by_job[chunk.job.key].append(chunk)
     groups = list(by_job.values()) if len(by_job) <= count else [list(chunks)]
-    rng, samples = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    samples = []
     for group in groups:
-        sizes = np.array([_rough_size(chunk) for chunk in group])
-        draws = count // len(groups)
-        spacing = sizes.sum() / draws
-        picks = np.searchsorted(np.cumsum(sizes), (np.arange(draws) + rng.random(draws)) * spacing)
-        for pick, times in Counter(picks.tolist()).items():
-            samples.append(Sample(factory, group[pick], stands_for=times * spacing / sizes[pick]))
+        samples += _draw(factory, group, count // len(groups), rng)
+    return samples
+
+
+def _draw(factory: ProblemFactory, chunks: Sequence[Chunk], count: int, rng: np.random.Generator) -> list[Sample]:
+    """Lay the chunks end to end, cut that line into `count` equal stretches, and take one at a random point of each.
+
+    So a larger chunk is likelier to be taken, and stands for fewer others.
+    """
+    sizes = np.array([_rough_size(chunk) for chunk in chunks])
+    stretch = sizes.sum() / count
+    points = (np.arange(count) + rng.random(count)) * stretch
+    times_taken = Counter(np.searchsorted(np.cumsum(sizes), points).tolist())
+    samples = []
+    for index, times in times_taken.items():
+        samples.append(Sample(factory, chunks[index], stands_for=times * stretch / sizes[index]))
     return samples
 
 
 def _steps(job: Job) -> int:
-    return job.cost.length * (_EPISODE_STEPS if job.unit == "episode" else 1)
+    """Roughly the steps of one run."""
+    if job.unit == "episode":
+        return job.cost.length * _EPISODE_STEPS
+    return job.cost.length
 
 
 def _rough_size(chunk: Chunk) -> float:
-    """Where settings run side by side, one costs about as much as a few."""
-    return _steps(chunk.job) * len(chunk.runs) * max(0.1, len(chunk.settings) / chunk.job.cost.settings_per_chunk)
+    fullness = len(chunk.settings) / chunk.job.cost.settings_per_chunk
+    # Where settings run side by side, one costs about as much as a few.
+    return _steps(chunk.job) * len(chunk.runs) * max(0.1, fullness)
 
 
-def _measured(sample: Sample, measure: Callable[[Sample, Array], Any]) -> Any:
-    """In another thread, so that Ctrl-C works."""
-    results: list[Any] = []
+def _measured(sample: Sample, measure: Callable[[Sample, Array], Result]) -> Result:
+    """Return `measure(sample, halt)`. It is called in another thread, so that Ctrl-C works."""
+    results: list[Result] = []
     deadline = time.monotonic() + _PATIENCE_SECONDS
 
     def is_late() -> bool:
@@ -177,29 +224,39 @@ def _measured(sample: Sample, measure: Callable[[Sample, Array], Any]) -> Any:
 
 
 def _processor_seconds(samples: Sequence[Sample]) -> float:
+    """The time on one core, of all the work that some samples stand for."""
     return sum(sample.seconds * sample.stands_for for sample in samples)
 
 
 def _held_bytes() -> float:
-    """By this process, with its tasks built and its code compiled."""
+    """The most memory that this process has held so far."""
     if sys.platform == "win32":
         return _LOADED_BYTES
     import resource
 
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    if sys.platform == "darwin":
+        return peak
+    return peak * 1024  # Linux counts in kilobytes
 
 
 def _duration(seconds: float) -> str:
     if seconds < 1:
         return "under a second"
-    units = [(2 * 86400, 86400, "days"), (2 * 3600, 3600, "hours"), (120, 60, "minutes"), (0, 1, "s")]
-    count, unit = next((seconds / size, name) for least, size, name in units if seconds >= least)
-    return f"about {_two_digits(round(count))} {unit}"
+    for unit, name in ((_DAY, "days"), (_HOUR, "hours"), (_MINUTE, "minutes")):
+        if seconds >= 2 * unit:
+            return f"about {_two_digits(round(seconds / unit))} {name}"
+    return f"about {_two_digits(round(seconds))} s"
 
 
 def _amount(size: float) -> str:
-    return f"{_two_digits(size / 1e9)} GB" if size >= 1e9 else f"{_two_digits(max(1, round(size / 1e6)))} MB"
+    if size >= 1e9:
+        return f"{_two_digits(size / 1e9)} GB"
+    megabytes = max(1, round(size / 1e6))
+    return f"{_two_digits(megabytes)} MB"
 
 
 def _two_digits(number: float) -> str:
-    return f"{float(f'{number:.2g}'):,.12g}"
+    """A number rounded to two significant digits, and written with no exponent, as in 1,200."""
+    rounded = float(f"{number:.2g}")
+    return f"{rounded:,.12g}"
