@@ -203,15 +203,13 @@ class Networks:
         start = weight_set * self.stride
         this = slots.contents(slot_by_side[THIS])
         following = slots.contents(slot_by_side[NEXT])
+        scalars = self.state(weight_set)
         for stage in self.stages:
             for needed in stage.forward_passes:
                 network = needed.network
-                self._forward(
-                    slots, slot_by_side[needed.side], network, start, self.arrays[network], slots.places[network]
-                )
-            stage.kernel(
-                self.memory[start:], this, following, self.work, self.state(weight_set), self.setting, self.samples
-            )
+                slot = slot_by_side[needed.side]
+                self._forward(slots, slot, network, start, self.arrays[network], slots.places[network])
+            stage.kernel(self.memory[start:], this, following, self.work, scalars, self.setting, self.samples)
         self._forget_passes()
 
     def _forget_passes(self) -> None:
