@@ -68,6 +68,7 @@ class MetricFacts:
 
     label: str
     higher_is_better: bool | None  # None where neither way is better
+    is_error: bool = False  # an error is never below 0, and can grow without bound
 
 
 @dataclass(frozen=True)

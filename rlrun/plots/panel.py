@@ -23,8 +23,6 @@ from rlrun.results.swept import tuned_keys
 from rlrun.results.views import View
 from rlrun.values import Array
 
-_ERRORS = ("rmsve", "rmspbe", "emphasis_error")
-
 
 class Scores(NamedTuple):
     """For some settings, the mean or the median of their runs' scores, and the ends of its interval."""
@@ -118,7 +116,7 @@ class Panel:
     @property
     def shows_error(self) -> bool:
         """Whether the metric is an error, which is never below 0 and can grow without bound."""
-        return self.metric in _ERRORS
+        return self.data.metrics[self.metric].is_error
 
     @property
     def lower_is_better(self) -> bool:

@@ -40,7 +40,9 @@ class ProblemFactory:
         problem.check(job.settings)
         if fresh_runs is None:
             fresh_runs = job.runs
-        metrics = {name: MetricFacts(one.label, one.higher_is_better) for name, one in problem.metrics.items()}
+        metrics = {}
+        for name, metric in problem.metrics.items():
+            metrics[name] = MetricFacts(metric.label, metric.higher_is_better, metric.is_error)
         job = replace(
             job,
             fresh_runs=fresh_runs if problem.can_be_fresh else 0,

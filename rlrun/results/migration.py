@@ -62,6 +62,7 @@ _UNCHANGED_FIELDS = (
     "fresh_runs",
     "runs_per_chunk",
 )
+_ERRORS = ("rmsve", "rmspbe", "emphasis_error")
 _NOT_OF_EPISODES = {"evaluation_return", "rmsve", "greedy_value", "policy_value", "objective"}
 
 _CORRECTIONS = {
@@ -147,6 +148,7 @@ def _as_format_3(job: Values) -> Values:
         "tied": tied,
         "sampled": sampled,
         "key": job["key"],
+        "metrics": {name: facts | {"is_error": name in _ERRORS} for name, facts in job["metrics"].items()},
         "inputs": job["contents"],
         "digests": [asdict(one) for one in _digests(job["evidence"])],
         "command": job["command"],

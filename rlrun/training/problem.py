@@ -22,6 +22,7 @@ class Metric(NamedTuple):
     label: str
     points: Array  # the steps or episodes of its curve
     higher_is_better: bool | None = False  # None where neither way is better
+    is_error: bool = False  # an error is never below 0, and can grow without bound
 
 
 class Outcome(NamedTuple):

@@ -26,6 +26,7 @@ class EpisodeMetric:
     higher_is_better: bool | None = False  # None where neither way is better
     needs: tuple[Need, ...] = ()
     cumulative: bool = False  # each value sums up the run so far, so values are not averaged
+    is_error: bool = False  # an error is never below 0, and can grow without bound
 
     def scores(self, log: EpisodeLog, points: Array, final_share: float) -> SettingScores:
         """Return the curve and the scores of a run's log."""
@@ -45,6 +46,7 @@ class ProbedMetric:
     make_probe: Callable[[Trial], Probe]  # it is called once for each setting in each run
     higher_is_better: bool | None = True
     needs: tuple[Need, ...] = ()
+    is_error: bool = False
 
     def scores(self, curve: Array, final_share: float) -> SettingScores:
         """Return the scores of the curve that its probe has filled in."""

@@ -51,7 +51,11 @@ def known_metrics(config: AgentConfig) -> dict[str, ControlMetric]:
         "q_max": _value_statistic("Greatest action value", "q_max"),
         "evaluation_return": ProbedMetric("Evaluation return", _evaluation_return, needs=(_second_environment,)),
         "rmsve": ProbedMetric(
-            f"RMSVE against {true_values}", _value_error, higher_is_better=False, needs=(_finite_model, _action_values)
+            f"RMSVE against {true_values}",
+            _value_error,
+            higher_is_better=False,
+            needs=(_finite_model, _action_values),
+            is_error=True,
         ),
         "greedy_value": ProbedMetric("Value of the greedy policy", _greedy_value, needs=(_finite_model,)),
         "policy_value": ProbedMetric(

@@ -122,7 +122,7 @@ class Control:
     def _metric(self, name: str) -> Metric:
         metric = self._chosen[name]
         points = self._probe_points if name in self._probed else self.points
-        return Metric(metric.label, points, metric.higher_is_better)
+        return Metric(metric.label, points, metric.higher_is_better, metric.is_error)
 
     def _run_once(self, settings: Array, run: Run, halt: Array) -> Outcome:
         scores = {name: Scores.blank(len(settings), len(metric.points)) for name, metric in self.metrics.items()}

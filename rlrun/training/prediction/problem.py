@@ -16,7 +16,13 @@ from rlrun.training.measures.schedule import MeasurementSchedule, Readings
 from rlrun.training.prediction.config import PredictionConfig
 from rlrun.training.prediction.inspection import MAX_WEIGHTS, inspect_prediction
 from rlrun.training.prediction.lanes import run_in_lanes
-from rlrun.training.prediction.metrics import EMPHASIS, ERRORS, choose_prediction_metrics, mean_labels, measured_errors
+from rlrun.training.prediction.metrics import (
+    EMPHASIS,
+    ERRORS,
+    choose_prediction_metrics,
+    mean_labels,
+    measured_errors,
+)
 from rlrun.training.prediction.predictors import prepare_run, states_at_points
 from rlrun.training.prediction.refusals import check_config, check_settings
 from rlrun.training.prediction.setup import Setup
@@ -105,8 +111,9 @@ class Prediction:
 
     def _metric(self, name: str) -> Metric:
         if name in self._means:
-            return Metric(self._means[name], self.points[self.points > 0])  # at 0 there is no update to average
-        return Metric(ERRORS[name].label, self.points)
+            points = self.points[self.points > 0]  # at 0 there is no update to average
+            return Metric(self._means[name], points, is_error=name == EMPHASIS)
+        return Metric(ERRORS[name].label, self.points, is_error=True)
 
     def _task_notices(self) -> list[str]:
         """Notices about stored features that repeat, and about what has no effect on a network."""
