@@ -57,7 +57,6 @@ _UNCHANGED_FIELDS = (
     "parameters",
     "limits",
     "unit",
-    "metrics",
     "runs",
     "fresh_runs",
     "runs_per_chunk",
