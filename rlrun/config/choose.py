@@ -9,8 +9,7 @@ from rlrun.config.options import Options
 from rlrun.config.protocol import protocol_layers
 from rlrun.errors import InputError
 from rlrun.modes import Mode
-from rlrun.problems.build import View
-from rlrun.tasks.task import ControlTask
+from rlrun.tasks.task import ControlTask, Task
 
 MODE_NAMES = {
     Mode.PREDICTION: "prediction",
@@ -56,7 +55,7 @@ def mode_layer(mode: Mode, options: Options) -> Layer:
     return Layer(options.catalog.defaults["modes"][mode], Source.DEFAULT)
 
 
-def off_policy_layer(mode: Mode, learner: Option, view: View) -> Layer:
+def off_policy_layer(mode: Mode, learner: Option, view: Task) -> Layer:
     """An off-policy actor learns from single steps, and follows the task's behaviour if there is one."""
     if mode is not Mode.DISCRETE_ACTOR or not learner.off_policy:
         return Layer({}, Source.DEFAULT)

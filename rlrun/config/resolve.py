@@ -21,7 +21,8 @@ from rlrun.config.unused import KeyUsage
 from rlrun.errors import Conflict, InputError
 from rlrun.job import GROUPS, Job
 from rlrun.modes import Mode
-from rlrun.problems.build import Builder, View
+from rlrun.problems.build import Builder
+from rlrun.tasks.task import Task
 from rlrun.values import KWARGS, Values, swept_values
 
 
@@ -90,7 +91,7 @@ class Resolver:
         return withdrawn
 
     def _merged(
-        self, combination: _Combination, chosen: dict[str, Option], mode: Mode, view: View, task_values: Point
+        self, combination: _Combination, chosen: dict[str, Option], mode: Mode, view: Task, task_values: Point
     ) -> Merged:
         """The value of every key. A key that no layer has keeps the default in its function's signature."""
         layers = [choose.run_layer(self._options)]  # conf/config.yaml
@@ -143,7 +144,7 @@ class Resolver:
                 held = {key: point[key] for key in swept if not space.formulas(key)}
                 yield _TaskPoint(replace(task, keys=keys), {key: point[key] for key in keys}, held)
 
-    def _mode(self, combination: _Combination, point: _TaskPoint) -> tuple[Mode, View]:
+    def _mode(self, combination: _Combination, point: _TaskPoint) -> tuple[Mode, Task]:
         """Build the task, to see which ways of learning it allows, and choose one."""
         task = combination.task
         refuse_objects(point.values)
@@ -158,7 +159,7 @@ class Resolver:
         mode = choose.choose_mode(task, modes, combination.named, self._options)
         return mode, views[mode]
 
-    def _choose(self, combination: _Combination, task: Option, mode: Mode, view: View) -> dict[str, Option]:
+    def _choose(self, combination: _Combination, task: Option, mode: Mode, view: Task) -> dict[str, Option]:
         """An option for each group: the one that the sweep names, or else the protocol's, or else the usual one."""
         named = {option.group: option for option in (task, *combination.named)}
         if "network" not in named:

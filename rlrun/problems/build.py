@@ -19,7 +19,7 @@ from rlrun.provenance.code import Code
 from rlrun.provenance.watching import noting_imports, watching
 from rlrun.targets.contract import Target, TargetDefinition
 from rlrun.tasks.global_state import GlobalState
-from rlrun.tasks.task import ControlTask, PredictionTask, SimulatedPrediction, TaskOptions
+from rlrun.tasks.task import ControlTask, PredictionTask, SimulatedPrediction, Task, TaskOptions
 from rlrun.training.control.options import AgentOptions
 from rlrun.training.control.problem import Control
 from rlrun.training.lengths import sized_problem
@@ -30,7 +30,6 @@ from rlrun.training.prediction.simulated import SimulatedSetup
 from rlrun.training.problem import Learner, Problem
 from rlrun.values import Values, as_typed
 
-View = PredictionTask | SimulatedPrediction | ControlTask  # a task as one way of learning sees it
 Built = TypeVar("Built")
 
 _COMMON_TASK_KEYS = [part.name for part in fields(TaskOptions)]  # all tasks have these, so no function takes them
@@ -38,9 +37,9 @@ _COMMON_TASK_KEYS = [part.name for part in fields(TaskOptions)]  # all tasks hav
 
 @dataclass
 class BuiltTask:
-    """What a task's function returned, and the files that it read."""
+    """What a task's function returned, and the files that it read. A *view* is the task for one way of learning."""
 
-    views: dict[Mode, View]
+    views: dict[Mode, Task]
     files_read: set[Path]
     part_digests: dict[Mode, dict[str, str]] = field(default_factory=dict)  # of each view, once they are needed
 
@@ -71,7 +70,7 @@ class Builder:
             # Every process must build the same task, even if its function draws from `np.random`.
             with watching() as files_read, GlobalState().seeded(np.random.default_rng(0)):
                 built = function(**arguments)
-            views: dict[Mode, View] = {}
+            views: dict[Mode, Task] = {}
             for view in built if isinstance(built, tuple) else [built]:
                 views.update(dict.fromkeys(view.modes, view))
             return BuiltTask(views, files_read)
@@ -82,7 +81,7 @@ class Builder:
         """A job's task, for all the ways of learning."""
         return self.task(job.choices["task"].function, job.config)
 
-    def view(self, job: Job) -> View:
+    def view(self, job: Job) -> Task:
         """A job's task, for the job's way of learning."""
         return self.task_of(job).views[job.mode]
 
