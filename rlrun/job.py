@@ -252,12 +252,12 @@ class Job:
         return replace(self, config=self.config | keys)
 
     def with_grids_of(self, other: "Job") -> Self:
-        """This job, with the settings that another sweep asks of it too."""
+        """This job, with the settings that another sweep asks of it too. A key stays tied if both sweeps tie it."""
         added = [grid for grid in other.grids if grid not in self.grids]
         return replace(
             self,
             grids=[*self.grids, *added],
-            tied=list(dict.fromkeys([*self.tied, *other.tied])),
+            tied=[key for key in self.tied if key in other.tied],
             sampled=other.sampled | self.sampled,
         )
 

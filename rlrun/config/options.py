@@ -24,7 +24,7 @@ from rlrun.targets.contract import Policy, TargetDefinition
 from rlrun.tasks.arrays import MDP
 from rlrun.tasks.simulation import Simulation
 from rlrun.tasks.task import TaskOptions
-from rlrun.values import Key, Value, keys_of
+from rlrun.values import NO_DEFAULT, Key, Value, keys_of
 
 COMMON_TASK_KEYS = keys_of(TaskOptions, "task.")
 # What a file can say of its option. All its other keys give values to the option's keys.
@@ -148,7 +148,8 @@ class Options:
 def _option(file: OptionFile, choice: Choice, keys: dict[str, Key], modes: tuple[Mode, ...]) -> Option:
     """For any group but `learner`. Its function says which keys it has, and its file gives some of them values."""
     properties = _PROPERTIES[file.group]
-    values = {}
+    # The function's defaults are in the layer too, so that a later `decay_steps` unsets a default `decay_episodes`.
+    values = {name: key.default for name, key in keys.items() if key.default is not NO_DEFAULT}
     for name, value in file.content.items():
         if name in properties:
             continue

@@ -41,7 +41,8 @@ def sections_of(owner: Option) -> list[Section]:
 def protocol_layers(task: Option, network: Option | None = None) -> list[Layer]:
     """From weakest to strongest: the task's sections, and then all that concerns the network.
 
-    Within each of the two, a deeper section is stronger, and then the kind of its conditions decides.
+    Within each of the two, a deeper section is stronger, and then the kind of its conditions decides. Of two sections
+    for a task's keys, the later one is stronger.
     """
     general = []
     for_networks = _layers(network) if network else []
@@ -51,12 +52,18 @@ def protocol_layers(task: Option, network: Option | None = None) -> list[Layer]:
         else:
             general.append(layer)
 
-    order = list(_RANKS)
+    conditions: list[tuple[str, Value]] = []  # in the order in which they are written
     for layer in (*general, *for_networks):
-        order += [name for name, _ in layer.when if name not in order]
+        conditions += layer.when
+
+    def rank(condition: tuple[str, Value]) -> int:
+        name, _ = condition
+        if name in _RANKS:
+            return _RANKS.index(name)
+        return len(_RANKS) + conditions.index(condition)
 
     def strength(layer: Layer) -> tuple[int, list[int]]:
-        ranks = [order.index(name) for name, _ in layer.when if name != "network"]
+        ranks = [rank((name, value)) for name, value in layer.when if name != "network"]
         return len(ranks), ranks
 
     return sorted(general, key=strength) + sorted(for_networks, key=strength)

@@ -127,7 +127,8 @@ class Resolver:
         layers = [choose.run_layer(self._options), *task.layers]
         followed = dict(RUN_KEYS)  # the keys that a task's key can follow
         for option in combination.named:
-            layers += option.layers
+            # The way of learning is still open. So a learner's sections all count, beneath its top level.
+            layers += [layer._replace(when=()) for layer in reversed(option.layers)]
             followed |= option.keys_in_any_mode
         values = merge([*layers, *protocol_layers(task), *combination.requested]).values
         requested = merge(combination.requested).values

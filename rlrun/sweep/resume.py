@@ -284,7 +284,8 @@ class Resumption:
         old = self._continued.get(job.slot)
         if old is None:
             return job
-        job = job.with_grids_of(old)
+        tied = list(dict.fromkeys([*old.tied, *job.tied]))  # one more setting does not undo a stored sweep's ties
+        job = replace(job.with_grids_of(old), tied=tied)
         if is_done or not len(self._held(old)):
             return job
         # Until all the added runs are there, the tables show the runs that the folder had.

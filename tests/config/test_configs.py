@@ -155,6 +155,35 @@ def test_sections_of_a_protocol_nest_and_follow_the_tasks_keys():
     assert found == [(0.5, "etd", 2), (0.5, "td", 3), (0.9, "etd", 1), (0.9, "td", 4)]
 
 
+def test_of_two_sections_for_a_tasks_keys_the_later_one_wins():
+    sections = "task.gamma=0.5: {alpha: 1}, task.features=tabular: {alpha: 2}, task.gamma=0.9: {alpha: 3}"
+    write(task__x=TASK + f"protocol: {{{sections}}}")
+    found = settings("task=x learner=td task.features=tabular task.gamma=0.5,0.9", "task.gamma", "alpha")
+    assert found == [(0.5, 2), (0.9, 3)]
+
+
+def test_a_tasks_key_can_follow_a_parameter_that_only_a_section_has():
+    write(learner__own="defaults: [td, _self_]\naction_values: {discount: 0.75}")
+    assert settings("task=cliff learner=own task.gamma=${discount}", "task.gamma") == [(0.75,)]
+
+
+@pytest.mark.parametrize(("other_lmbda", "tied"), [("'${alpha}'", ["lmbda"]), ("[0, 0.5]", [])])
+def test_a_key_is_tied_only_if_all_the_sweeps_of_its_job_tie_it(other_lmbda, tied):
+    sweeps = f"[{{alpha: 0.1, lmbda: '${{alpha}}'}}, {{alpha: 0.2, lmbda: {other_lmbda}}}]"
+    write(experiment__mine=f"shared: {{learner: td}}\nsweeps: {sweeps}")
+    (job,) = plan_of("experiment=mine").jobs
+    assert job.tied == tied
+
+
+def test_a_length_in_steps_unsets_a_functions_default_in_episodes():
+    write(exploration__own="_target_: own.py:own")
+    signature = "def own(q, decay_steps: int | None = None, decay_episodes: int | None = 10):"
+    code = f"from rlrun.exploration import greedy_policy\n{signature}\n    return greedy_policy(q)\n"
+    Path("mine/exploration/own.py").write_text(code)
+    keys = ("exploration.decay_steps", "exploration.decay_episodes")
+    assert settings("task=cliff exploration=own exploration.decay_steps=4", *keys) == [(4, None)]
+
+
 def test_a_learners_own_file_beats_the_sections_that_it_inherits():
     write(
         learner__slow="defaults: [gemetd, _self_]\ngem_alpha: 0.001",
