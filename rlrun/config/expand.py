@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from rlrun.config.choose import MODE_NAMES
 from rlrun.config.interpolation import Interpolation, is_interpolated, references
 from rlrun.config.keys import common_keys
 from rlrun.config.kwargs import with_kwargs
@@ -42,39 +41,35 @@ class Expansion:
 
         `values` has all the merged keys, and `requested` those that the user gave. `held` fixes some swept ones.
         """
-        task = chosen["task"]
-        job_keys = with_kwargs(task.keys, values, usual={}) | task.keys
-        if KWARGS in task.keys:
+        job_keys = _job_keys(mode, chosen, values)
+        if KWARGS in job_keys:
             values = values | {KWARGS: None}  # each of its entries is a key by now
-        for group in ("exploration", "target", "network"):
-            job_keys |= chosen[group].keys
-        job_keys |= common_keys(mode)
         constants = self._constants | names_of(chosen.values())
         space = Space(job_keys | chosen["learner"].keys, values, constants)
         fixed = {key: space.checked(key, value) for key, value in held.items()}
 
-        # A step rule's keys join the learner's parameters, so that their values share a job as those do.
+        # Each step rule has keys of its own, such as adam_beta1, and so a space of its own.
         space_by_rule = {}
         for point in space.points(["step_rule"], fixed):
             rule = point["step_rule"]
-            space_by_rule[rule] = Space(job_keys | _parameters(chosen["learner"], rule), values, constants)
-            owners = {"agent": MODE_NAMES[mode], "step_rule": f"step_rule={rule}"}
-            self.usage.note(requested, space_by_rule[rule].keys, owners, chosen)
-            self._count(space_by_rule[rule], job_keys, point)
+            ruled = Space(job_keys | _parameters(chosen["learner"], rule), values, constants)
+            self.usage.note(requested, ruled.keys, chosen, mode, rule)
+            self._count(ruled, job_keys, point)
+            space_by_rule[rule] = ruled
 
         jobs = []
         for point in space.points(job_keys, fixed):
             ruled = space_by_rule[point["step_rule"]]
-            job = self._with_default_length(_job(mode, chosen, job_keys, ruled, point), requested)
+            job = _job(mode, chosen, job_keys, ruled, point)
+            job = self._with_default_length(job, requested)
             self._keep(job)
             self._places.append((ruled, point | job.config))
+            self.usage.referenced.update(ruled.referenced)
             jobs.append(job)
-        for one in (space, *space_by_rule.values()):
-            self.usage.referenced.update(one.referenced)
         return jobs
 
     def common_value(self, key: str, value: Value) -> Value:
-        """The value of a key of the whole command, such as `out`. What it follows must be the same in every setting."""
+        """The value of a key of the whole command, such as `out`. Any `${...}` in it must be the same in all jobs."""
         if not is_interpolated(value):
             return value
         self.usage.referenced.update(references(value))
@@ -136,7 +131,18 @@ def names_of(options: Iterable[Option]) -> Values:
     return names
 
 
+def _job_keys(mode: Mode, chosen: dict[str, Option], values: Values) -> dict[str, Key]:
+    """All the keys of a job but its learner's parameters."""
+    task = chosen["task"]
+    keys = with_kwargs(task.keys, values, usual={})  # a section of the protocol may have added some
+    keys |= task.keys  # but the task knows better which values its earlier ones take
+    for group in ("exploration", "target", "network"):
+        keys |= chosen[group].keys
+    return keys | common_keys(mode)
+
+
 def _parameters(learner: Option, rule: str) -> dict[str, Key]:
+    """A step rule's keys join the learner's parameters, so that their values share a job as those do."""
     rule_keys = keys_of(STEP_RULES[rule])
     for key in rule_keys:
         if key in learner.keys:

@@ -1,29 +1,30 @@
-"""Layers become jobs. `Resolver._merged` is where every key, such as alpha, gets its value."""
+"""Layers become jobs. `Resolver._merged` is where every key, such as alpha, gets its value.
+
+A job's *mode* is its way of learning, such as prediction. Its *view* is the built task, as that mode sees it.
+"""
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from rlrun.config import choose
 from rlrun.config.expand import Expansion, names_of
 from rlrun.config.interpolation import constant
-from rlrun.config.keys import RUN_KEYS
-from rlrun.config.kwargs import refuse_objects, usual_kwargs, with_kwargs
+from rlrun.config.kwargs import refuse_objects
 from rlrun.config.layers import Layer, Merged, Source, merge
-from rlrun.config.limits import MAX_JOBS, refuse_over
 from rlrun.config.option import Option
 from rlrun.config.options import Options
 from rlrun.config.protocol import protocol_layers
 from rlrun.config.protocol_check import ProtocolCheck
-from rlrun.config.space import SAMPLE, Point, Space
+from rlrun.config.space import Point
+from rlrun.config.task_points import TaskPoint, task_points
 from rlrun.config.unused import KeyUsage
 from rlrun.errors import Conflict, InputError
 from rlrun.job import GROUPS, Job
 from rlrun.modes import Mode
 from rlrun.problems.build import Builder
 from rlrun.tasks.task import Task
-from rlrun.values import KWARGS, Values, swept_values
+from rlrun.values import Values, swept_values
 
 
 @dataclass(eq=False)
@@ -37,14 +38,6 @@ class _Combination:
     withdrawn: set[str] = field(default_factory=set)  # those that have had to give way
 
 
-class _TaskPoint(NamedTuple):
-    """One value for each of a task's keys."""
-
-    task: Option  # with a key for each of its kwargs
-    values: Point
-    held: Point  # the values of the user's sweeps that lead to this point
-
-
 class Resolver:
     """Turns the sweeps of one command into jobs."""
 
@@ -56,13 +49,13 @@ class Resolver:
         constants: Values | None = None,
         only: Mode | None = None,
     ) -> None:
-        """`constants` are further names for `${...}`. With `only`, every job has that way of learning."""
+        """`constants` are further names for `${...}`. With `only`, every job has that mode."""
         self._options = options
         self._builder = builder
         self._constants = constants or {}
         self._only = only
         self._checked_protocols: set[str] = set()
-        self._behind: dict[str, list[_Combination]] = {}  # by each job's config
+        self._combinations_of_job: dict[str, list[_Combination]] = {}  # those that led to it, by its config
         self._combinations: list[_Combination] = []
         for layers in sweeps:
             self._combinations += self._combinations_of(layers)
@@ -72,19 +65,20 @@ class Resolver:
         expansion = Expansion(KeyUsage(self._options), self._builder, self._constants)
         for combination in self._combinations:
             requested = merge(combination.requested).values
-            for point in self._task_points(combination, expansion.usage):
+            for point in self._task_points(combination):
+                expansion.usage.known.update(point.known_kwargs)
                 mode, view = self._mode(combination, point)
                 chosen = self._choose(combination, point.task, mode, view)
                 merged = self._merged(combination, chosen, mode, view, point.values)
                 _note_supplied(combination, merged)
                 for job in expansion.add(mode, chosen, merged.values, requested, point.held):
-                    self._behind.setdefault(job.config_text, []).append(combination)
+                    self._combinations_of_job.setdefault(job.config_text, []).append(combination)
         return expansion
 
     def give_way(self, job: Job, conflict: Conflict) -> Values:
         """Withdraw the protocol's defaults that cause a job's conflict, and return them. Then resolve again."""
         withdrawn: Values = {}
-        for combination in dict.fromkeys(self._behind[job.config_text]):
+        for combination in dict.fromkeys(self._combinations_of_job[job.config_text]):
             leaving = _defaults_behind(conflict, combination)
             combination.withdrawn.update(leaving)
             withdrawn |= leaving
@@ -97,8 +91,8 @@ class Resolver:
         layers = [choose.run_layer(self._options)]  # conf/config.yaml
         for option in chosen.values():
             layers += option.layers  # such as conf/learner/td.yaml
-        layers.append(choose.mode_layer(mode, self._options))
-        layers.append(choose.off_policy_layer(mode, chosen["learner"], view))
+        layers.append(choose.mode_layer(mode, self._options))  # the section `modes` of conf/config.yaml
+        layers.append(choose.off_policy_layer(mode, chosen["learner"], view))  # empty but for a few actors
         layers += self._protocols(combination, chosen["network"])  # in the task's file and the network's
         layers += combination.requested  # the primary config, the experiment or study, and the command
 
@@ -121,32 +115,20 @@ class Resolver:
         for task, *named in itertools.product(*swept):
             yield _Combination(layers, task, named)
 
-    def _task_points(self, combination: _Combination, usage: KeyUsage) -> Iterator[_TaskPoint]:
-        """The ways of learning can depend on a task's keys, so these get values before other options are chosen."""
-        task = combination.task
-        layers = [choose.run_layer(self._options), *task.layers]
-        followed = dict(RUN_KEYS)  # the keys that a task's key can follow
-        for option in combination.named:
-            # The way of learning is still open. So a learner's sections all count, beneath its top level.
+    def _task_points(self, combination: _Combination) -> Iterator[TaskPoint]:
+        """These are merged from the layers that are known so far, which lack the options that are still to choose."""
+        options = [combination.task, *combination.named]
+        layers = [choose.run_layer(self._options)]
+        for option in options:
+            # The mode is still open. So a learner's sections all count, beneath its top level.
             layers += [layer._replace(when=()) for layer in reversed(option.layers)]
-            followed |= option.keys_in_any_mode
-        values = merge([*layers, *protocol_layers(task), *combination.requested]).values
+        layers += protocol_layers(combination.task)
+        values = merge([*layers, *combination.requested]).values
         requested = merge(combination.requested).values
-        constants = self._constants | names_of([task, *combination.named])
+        return task_points(combination.task, combination.named, values, requested, self._constants | names_of(options))
 
-        own_keys = [name for name in task.keys if name != KWARGS]
-        for own in _few_points(Space(followed | task.keys, values, constants), own_keys, {}):
-            usual = usual_kwargs(task.keys, own)  # these depend on the other keys, such as task.id
-            usage.known.update(usual)
-            keys = with_kwargs(task.keys, values, usual)
-            space = Space(followed | keys, values | {KWARGS: None}, constants)
-            for point in _few_points(space, list(keys), own):
-                swept = [key for key in point if key in requested or key == SAMPLE]
-                held = {key: point[key] for key in swept if not space.formulas(key)}
-                yield _TaskPoint(replace(task, keys=keys), {key: point[key] for key in keys}, held)
-
-    def _mode(self, combination: _Combination, point: _TaskPoint) -> tuple[Mode, Task]:
-        """Build the task, to see which ways of learning it allows, and choose one."""
+    def _mode(self, combination: _Combination, point: TaskPoint) -> tuple[Mode, Task]:
+        """Build the task, to see which modes it allows, and choose one."""
         task = combination.task
         refuse_objects(point.values)
         views = self._builder.task(task.choice.function, point.values).views
@@ -186,11 +168,6 @@ class Resolver:
             self._checked_protocols.add(str(owner))
 
 
-def _few_points(space: Space, keys: list[str], fixed: Point) -> Iterator[Point]:
-    refuse_over(space.size(keys, fixed), MAX_JOBS, "jobs or more", "Sweep fewer keys of the task.")
-    return space.points(keys, fixed)
-
-
 def _note_supplied(combination: _Combination, merged: Merged) -> None:
     for key, layer in merged.origins.items():
         if layer.source is Source.PROTOCOL:
@@ -198,7 +175,11 @@ def _note_supplied(combination: _Combination, merged: Merged) -> None:
 
 
 def _defaults_behind(conflict: Conflict, combination: _Combination) -> Values:
-    """The keys of the first side of a conflict that only a protocol stands for, if there is such a side."""
+    """The protocol's keys that can be withdrawn to end a conflict, with their values.
+
+    Each *side* of a conflict lists the keys that ask for one of the two things: `lmbda` for a trace, say, and
+    `target.n` for n-step targets. The first side that the user gave no key of is the one to go.
+    """
     requested = merge(combination.requested).values
     for side in conflict.sides:
         # To give `exploration.heads` is to ask for the exploration that has it.

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
+from rlrun.config.choose import MODE_NAMES
 from rlrun.config.keys import AGENT_KEYS
 from rlrun.config.layers import Layer, Source, group_of, merge
 from rlrun.config.option import Option
@@ -10,6 +11,7 @@ from rlrun.config.options import Options
 from rlrun.errors import InputError, nearest
 from rlrun.job import GROUPS
 from rlrun.learners.step_rules import RULE_OF_KEY
+from rlrun.modes import Mode
 from rlrun.values import KWARGS, KWARGS_PREFIX, Values
 
 _OF_FILES = ("defaults", "hydra.run", "hydra.sweep", "hydra.sweeper", "hydra.launcher")  # read before the other keys
@@ -30,11 +32,13 @@ class KeyUsage:
         self._notices: list[str] = []
 
     def note(
-        self, requested: Values, job_keys: Collection[str], owners: Mapping[str, str], chosen: Mapping[str, Option]
+        self, requested: Values, job_keys: Collection[str], chosen: Mapping[str, Option], mode: Mode, step_rule: str
     ) -> None:
-        """Note which requested keys a job takes. `owners` names what stands for its agent and its step rule."""
+        """Note which of the requested keys a job takes."""
         self.known.update(job_keys)
-        owners = {group: str(option) for group, option in chosen.items()} | dict(owners)
+        owners = {group: str(option) for group, option in chosen.items()}  # whom a message names for a group's keys
+        owners["agent"] = MODE_NAMES[mode]
+        owners["step_rule"] = f"step_rule={step_rule}"
         for key in requested:
             if key in self._command_keys:
                 continue

@@ -4,4 +4,4 @@ Stored results know a built-in by its function's name and its revision, so that 
 results. A change that does alter its numbers must raise its revision here.
 """
 
-REVISIONS: dict[str, int] = {}  # by the function's name; 1 where it is not listed
+REVISIONS: dict[str, int] = {}  # such as {"gemetd": 2}. A function that is not listed is at revision 1

@@ -160,7 +160,11 @@ def _note_use(path: Path, stack: Stack) -> None:
 
 
 def _running_code(stack: Stack) -> set[str]:
-    """The user's files and the installed packages whose code rlrun has called, and is waiting for."""
+    """The user's files and the installed packages whose code rlrun has called, and is waiting for.
+
+    From the inside out, a stack may be: the user's env.py, Gymnasium, rlrun, the user's script. Only env.py counts. The
+    script was not called by rlrun, so what has been seen `so_far` is accepted only when a frame of rlrun's follows it.
+    """
     called_by_rlrun: set[str] = set()
     so_far: set[str] = set()
     for frame in stack:

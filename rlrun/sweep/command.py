@@ -71,7 +71,7 @@ def raise_failures(results: Results, failures: Sequence[Failure], jobs: int) -> 
 
 
 class _Bookkeeper:
-    """Writes the manifest, and keeps the user's files."""
+    """Writes manifest.json, which lists the folder's jobs and commands, and keeps the user's files."""
 
     def __init__(
         self, plan: Plan, resumption: Resumption, folder: Path | None, store: Store, text: str, say: Say
@@ -89,7 +89,8 @@ class _Bookkeeper:
         if self._folder is None:
             return
         _collect(self._files, self._plan, self._resumption.jobs)
-        self._command = self._files.with_uses(self._files.listed_in(self._command), self._used_files())
+        self._command = self._files.listed_in(self._command)
+        self._command = self._files.with_uses(self._command, self._used_files())
         self._write(self.manifest(after_learning=False))
         self._files.copy_to(self._folder)
 
@@ -114,7 +115,10 @@ class _Bookkeeper:
         return results
 
     def manifest(self, after_learning: bool) -> Manifest:
-        """The folder as it is now, with this command unfinished."""
+        """The folder as it is now, with this command unfinished.
+
+        Before the learning, it shows what the folder had. Afterwards it shows each job whose new runs are all there.
+        """
         jobs, notices = self._resumption.listed(after_learning)
         output = replace(self._plan.output, out=str(self._folder) if self._folder else None)
         return Manifest(
@@ -130,7 +134,7 @@ class _Bookkeeper:
         )
 
     def _write(self, manifest: Manifest) -> None:
-        """Rows that are out of date are copied aside first, and deleted only once the manifest has let go of them."""
+        """Rows that are out of date are copied aside first, and deleted only once the manifest no longer lists them."""
         if self._folder is None:
             return
         if notice := self._resumption.set_aside_superseded(manifest.jobs):
@@ -159,9 +163,10 @@ def _collect(files: UserFiles, plan: Plan, jobs: Sequence[Job]) -> None:
         for group in CHOICES:
             files.add_sources(plan.factory.digests.sources(job, group))
         task = plan.factory.digests.sources(job, "task")
-        names_no_module = ":" not in job.config.get("task.id", ":")
-        if names_no_module and "gymnasium" in task.packages and task.has_users_code:
-            files.add_registration(job.config["task.id"])
+        environment = job.config.get("task.id")
+        is_users_environment = "gymnasium" in task.packages and task.has_users_code
+        if environment and is_users_environment and ":" not in environment:  # `module:Name-v0` registers itself
+            files.add_registration(environment)
     for reference, value in code.objects.items():
         files.add_object(reference, value)
     for reference, function in code.loaded.items():  # also those of further options that a task's protocol names

@@ -34,12 +34,14 @@ class Threads:
 
     def do(self, chunks: Sequence[Chunk], progress: Progress) -> None:
         keys = {chunk.job.key for chunk in chunks}
-        threads = 0 if may_stop_in_a_debugger(chunks) else self.count
+        threads = self.count
+        if may_stop_in_a_debugger(chunks):
+            threads = 0  # no thread is started, and this one does the work
         LocalWork(self._factory, self._store, progress, keys).do(chunks, threads)
 
 
 class Runner:
-    """Runs some completed jobs."""
+    """Runs the jobs of a plan, and collects their failures."""
 
     def __init__(self, jobs: Sequence[Job], store: Store, workers: Workers, say: Say) -> None:
         self.missing = missing_work(jobs, store)
@@ -66,7 +68,7 @@ class Runner:
             return
         chunks = split_last_chunks(chunks, self._workers.count)
         runs = sum(chunk.size for chunk in chunks)
-        # A command's only job ends it by failing, and is told of then.
+        # If there is just one job, its failure ends the command with a message, so it needs no earlier one.
         is_told_at_once = len(self._jobs) > 1 or not isinstance(self._workers, Threads)
         name_of = self._name if is_told_at_once else None
         with Progress(activity, runs, self._say, name_of, has_bar=not may_stop_in_a_debugger(chunks)) as progress:

@@ -20,7 +20,8 @@ class _Term(NamedTuple):
 def regrouped(outputs: Mapping[str, Symbol], varying: Collection[str]) -> dict[str, Symbol]:
     """The outputs with each vector as one sum of scaled vectors.
 
-    A vector stays whole if it is used twice, or is not in `varying` and so is worked out once for all settings.
+    `varying` has the keys of the nodes whose values differ from setting to setting. Any other vector is worked out once
+    for all settings, and so stays whole. So does a vector that is used twice.
     """
     nodes = walk(outputs.values())
     uses = Counter(node.key for node in outputs.values())

@@ -29,7 +29,7 @@ class Number:
     kind: type  # how the machine holds it: bool, int or float
     register: str
     types: Types | None = None  # None for Python's or NumPy's type of this kind
-    is_float: Scalar = False  # where it may also be a whole number, this can tell at run time that it is none
+    is_float: Scalar = False  # where its type may be int or float, this says at run time that it is float
 
 
 @dataclass(frozen=True, eq=False)

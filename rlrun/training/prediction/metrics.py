@@ -7,8 +7,14 @@ it at every step. Its function returns the *rows* [A | b], from these arguments:
     exact    the `ExactValues` of those states: the true values v, and the P and r of v = r + Pv
     weights  how much each of those states counts. They sum to 1
 
-For example, the rows [I | 0] give the length of w itself. The other metrics are *means* of a number that each update
-gives, such as |δ| or one of the learner's scalars. Any other function of the weights can be a user's metric.
+The length sums the squares of the rows' results, so to give a state a weight, multiply its row by the square root of
+that weight. This gives every state the same:
+
+    def _unweighted_rows(X, exact, weights):
+        return np.column_stack([X, exact.v]) / np.sqrt(len(X))
+
+The other metrics are *means* of a number that each update gives, such as |δ| or one of the learner's scalars. Any other
+function of the weights can be a user's metric.
 """
 
 from collections.abc import Callable, Sequence

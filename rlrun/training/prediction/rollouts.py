@@ -59,7 +59,8 @@ def _true_values(rollouts: "Rollouts", states: Array, count: int, use_numpy: boo
     if not gaps.any():
         return first
     later_gaps = sum(roll_out() - first for _ in range(count - 2))
-    noise = np.sqrt(np.mean(gaps**2) / 2 / count)
+    variance = np.mean(gaps**2) / 2  # of one return, since a gap is the difference of two
+    noise = np.sqrt(variance / count)
     notify(
         f"Returns are random here, so each true value is the mean of {count:,}. Even perfect weights "
         f"would show an RMSVE of about {noise:.2g}. More rollouts lower that."
@@ -101,7 +102,7 @@ class Rollouts:
             returns[index] = self._return()
 
     def _behavior_action(self) -> int:
-        pi = self.policies.target(0)
+        pi = self.policies.target(0)  # 0 is the slot that holds the current observation
         mu = self.policies.behavior(0)
         if ((pi > 0) & (mu == 0)).any():
             raise InputError(
