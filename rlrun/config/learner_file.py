@@ -22,10 +22,10 @@ _PARAMETER_VALUE = re.compile(r"[\['\"]*([-+.\d$?]|\w+\(.*\d|None)")  # numbers,
 def read_learner(file: OptionFile, code: Code, command_keys: Values) -> Option:
     """The learner, with a form of its own for each way of learning that has a section."""
     modes = file.modes()
-    layers = [Layer(_parameters(file.content), Source.DEFAULT, file.path)]
+    layers = [_layer(file, file.content)]
     sections = {mode: file.content[mode] for mode in modes if mode in file.content}
     for mode, section in sections.items():
-        layers.append(Layer(_parameters(section), Source.DEFAULT, file.path, when=(("mode", mode),)))
+        layers.append(_layer(file, section)._replace(when=(("mode", mode),)))
     learner = _form(file, code, command_keys, layers)
     by_mode = {}
     for mode, section in sections.items():
@@ -69,6 +69,11 @@ def _parameters(content: Values) -> Values:
     return {key: value for key, value in content.items() if key not in PROPERTIES}
 
 
+def _layer(file: OptionFile, content: Values) -> Layer:
+    """A parameter called `samples` has its default in its key, or that would pass for the size of a random search."""
+    return Layer(_parameters(content), Source.DEFAULT, file.path).without(["samples"])
+
+
 def _form(file: OptionFile, code: Code, command_keys: Values, layers: list[Layer]) -> Option:
     function = file.reference("update", code)
     parameters = list(_parameters(file.content))
@@ -82,7 +87,7 @@ def _form(file: OptionFile, code: Code, command_keys: Values, layers: list[Layer
     for name in parameters:
         if name in RESERVED or name in command_keys or not name.isidentifier():
             raise file.error(f"a parameter cannot be called {name}. Choose another name.")
-        keys[name] = Key(Annotated[float, _range(file, name)])
+        keys[name] = Key(Annotated[float, _range(file, name)], file.content[name])
 
     color = file.content.get("color", "")
     if "color" in file.content and not re.fullmatch("#[0-9a-fA-F]{6}", str(color)):

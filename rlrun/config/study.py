@@ -67,17 +67,18 @@ def keys_set_by(study: Study) -> set[str]:
 
 def study_sweeps(study: Study, path: Path, users_layers: Sequence[Layer]) -> list[list[Layer]]:
     """Each sweep, beneath the user's layers. To name a choice that the study has keeps only its part of the study."""
-    keys = merge(users_layers).values
-    narrowed = _narrowed_groups(study, keys)
+    users = merge(users_layers)
+    narrowed = _narrowed_groups(study, users.values)
     sweeps = []
     for sweep in study.sweeps:
         kept_choices = {}
         for group in narrowed:
-            wanted = _names(keys, group)
+            wanted = _names(users.values, group)
             kept_choices[group] = [name for name in _names(study.shared | sweep, group) if name in wanted]
         if all(kept_choices.values()):
             own_layers = [Layer(study.shared, Source.STUDY, path), Layer(sweep, Source.STUDY, path)]
-            sweeps.append([*own_layers, *users_layers, Layer(kept_choices, Source.COMMAND)])
+            narrowing = [users.origins[group]._replace(values={group: names}) for group, names in kept_choices.items()]
+            sweeps.append([*own_layers, *users_layers, *narrowing])
     if not sweeps:
         raise InputError(f"No sweep of {study.name} has this combination of {' and '.join(narrowed)}.")
     return sweeps

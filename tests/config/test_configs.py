@@ -367,3 +367,16 @@ def test_completing_a_choice_loads_no_large_library():
     script = "import sys; from rlrun.cli.main import command; command(['-sc', 'query=zsh']); print(*sys.modules)"
     printed = subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"COMP_LINE": "rlrun task=cl"})
     assert {b"task=cliff", b"numpy", b"hydra"} & set(printed.split()) == {b"task=cliff"}
+
+
+def test_a_learners_own_samples_is_not_the_size_of_a_search():
+    write(learner__own="defaults: [td, _self_]\nsamples: 4\n")
+    assert settings("learner=own", "samples") == [(4,)]
+    with pytest.raises(rlrun.InputError, match="Say how many settings to draw"):
+        plan_of("learner=own alpha=interval(0.1,0.2)")
+
+
+def test_a_config_that_narrows_a_study_cannot_have_a_key_that_its_learner_lacks():
+    write(config="experiment: collision_study\nlearner: td\ngem_alpha: 0.1\n")
+    with pytest.raises(rlrun.InputError, match="learner=td has no gem_alpha"):
+        plan_of("")

@@ -382,3 +382,9 @@ def test_damaged_side_files_stop_nothing_or_are_named(cli):
     for damage in ({"config": {}}, {"commands": []}, {"commands": [1]}):
         write("out/manifest.json", json.dumps(manifest | damage))
         assert "manifest.json is damaged" in cli("report", "out", status=2)
+
+
+def test_an_edit_shows_even_if_the_learner_no_longer_takes_the_stored_setting():
+    run(learner=["own", "td"], config_dir="mine", **BRIEF)
+    write("mine/learner/own.yaml", "update: own.py:own\nalpha: 0.5\nbeta: 1\nranges: {alpha: [0.1, 1]}\n")
+    assert run(learner="td", config_dir="mine", **BRIEF).summary.learner.tolist() == ["td"]

@@ -102,7 +102,7 @@ class Rollouts:
             returns[index] = self._return()
 
     def _behavior_action(self) -> int:
-        pi = self.policies.target(0)  # 0 is the slot that holds the current observation
+        pi = self.policies.target(0)  # they read the current observation, and ignore the number
         mu = self.policies.behavior(0)
         if ((pi > 0) & (mu == 0)).any():
             raise InputError(
