@@ -131,6 +131,7 @@ def _why_td_diverges(analysis: Analysis, name: str, verdict: Verdict) -> str:
 
     # TD is stable with any features unless some state is bootstrapped from more than it is updated.
     chain = analysis.projections[feature_set][policy].chain
+    # d is each state's share of the updates, and P has the target policy's discounted chances of each next state.
     bootstrapped = chain.d @ chain.P
     worst = int((bootstrapped - chain.d).argmax())
     state = task.model.states[chain.exact.states[worst]]

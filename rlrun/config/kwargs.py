@@ -1,7 +1,11 @@
-"""`task.kwargs.NAME`: keys that a task's function receives together, as its argument `kwargs`."""
+"""`task.kwargs.NAME`: keys that a task's function receives together, as its argument `kwargs`.
+
+Gymnasium's environments have these, as in `rlrun task=gym task.id=FrozenLake-v1 task.kwargs.is_slippery=false`.
+"""
 
 import json
 from collections.abc import Mapping
+from typing import get_args
 
 from rlrun.config.layers import spread_kwargs
 from rlrun.errors import InputError
@@ -12,14 +16,17 @@ def usual_kwargs(task_keys: Mapping[str, Key], task_values: Values) -> Values:
     """The names that the task knows of, as full keys, and the value that each has if it is not given."""
     if KWARGS not in task_keys:
         return {}
-    for extra in getattr(task_keys[KWARGS].annotation, "__metadata__", ()):
+    for extra in get_args(task_keys[KWARGS].annotation):  # the parts of Annotated[dict, KwargsDefaults(...)]
         if isinstance(extra, KwargsDefaults):
             return spread_kwargs(extra.find(task_values))
     return {}
 
 
 def with_kwargs(task_keys: Mapping[str, Key], values: Values, usual: Values) -> dict[str, Key]:
-    """A task's keys, and one more for each name that its file or the values have. Others stay out of a job's id."""
+    """A task's keys, and one more for each argument that its file or the user gives.
+
+    An argument that nobody gives is no key, so that a setting keeps its id when an environment gains an argument.
+    """
     if KWARGS not in task_keys:
         return dict(task_keys)
     of_the_file = values.get(KWARGS, task_keys[KWARGS].default)

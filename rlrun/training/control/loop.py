@@ -7,7 +7,8 @@ from rlrun.training.control.agent import Agent
 from rlrun.training.control.log import EpisodeLog
 from rlrun.values import Array
 
-Probe = Callable[[Agent, Array], float]  # it measures an agent between its steps, and also takes `halt`
+# `halt` is an array of one flag. Another thread sets it, as on Ctrl-C, to stop compiled code that is running.
+Probe = Callable[[Agent, Array], float]  # it takes an agent between its steps, and `halt`, and measures the agent
 Probes = tuple[tuple[Probe, Array], ...]  # each with the curve that it fills in
 
 

@@ -4,9 +4,16 @@ An `EpisodeMetric` is a function of the training episodes' records, whose fields
 
     "reward_per_step": EpisodeMetric("Reward per step", lambda e: e["reward"] / e["length"], higher_is_better=True)
 
-A `ProbedMetric` looks at the agent between its steps. It has a function that makes a *probe*, which is called as
-`probe(agent, halt)` and returns a number. A probe is compiled into the loop, so it keeps to docs/compiled-python.md.
-probes.py has examples.
+A `ProbedMetric` looks at the agent between its steps, with a *probe*: a function of the agent that returns a number.
+
+    def _largest_weight(agent, halt):
+        return agent.estimates.approximator.largest_weight()
+
+    "largest_weight": ProbedMetric("Largest weight", lambda trial: _largest_weight, higher_is_better=False)
+
+The lambda makes the probe for each `Trial`, so a probe can also be an object that holds something of the trial's task,
+as those of probes.py do. A probe is compiled into the loop, so it is written with `def`, in the Python of
+docs/compiled-python.md.
 
 A metric that only some agents have lists its `needs`, such as `_finite_model`.
 """

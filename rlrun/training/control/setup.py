@@ -97,7 +97,7 @@ class SimulatedWorld:
     def __init__(self, simulator: Simulator, is_tiled: bool) -> None:
         self.simulator = simulator
         self.actions = simulator.actions
-        self.holds_gil = simulator.holds_gil
+        self.holds_gil = simulator.holds_gil  # true if it is stepped in Python, which only one thread can do at a time
         self._is_tiled = is_tiled
         self.dimensions = 0  # of a continuous action
         if simulator.limits is not None:

@@ -46,7 +46,8 @@ class Trial(ExitStack):
         self.world = world
         self.run = run
 
-        # A simulator's observations need a slot for as long as their steps are kept. An episode's last step fills two.
+        # A simulator has no numbered states, so each observation is kept in a numbered *slot* while its step is needed.
+        # An episode's last step fills two slots, and a few spare ones keep the newest from overwriting the oldest.
         slots = 2 * (config.target.n + config.remembered_steps) + 3
         self._evaluation_slots = range(slots, slots + 1)
         self._features = world.features(self._evaluation_slots.stop)
