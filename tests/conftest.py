@@ -1,9 +1,20 @@
+"""What every test gets: an empty working folder, and a way to run commands."""
+
+import compileall
+from pathlib import Path
+
 import matplotlib
 import pytest
 
+import rlrun
 from rlrun.cli.main import command
 
 matplotlib.use("Agg")
+
+
+def pytest_sessionstart():
+    """Where Python is told to write no bytecode, each process that a test starts would compile rlrun again."""
+    compileall.compile_dir(Path(rlrun.__file__).parent, quiet=2)
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,7 @@
 """Whole runs on networks. Single updates are in test_network_updates.py."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -27,6 +29,12 @@ def test_no_digit_depends_on_the_threads_or_on_resuming(name):
     run(**keys | {"runs": 2}, alpha=0.001, threads=1, out="out")
     resumed = run(**keys, alpha=[0.001, 0.01], threads=1, out="out")
     assert_same_numbers(resumed, run(**keys, alpha=[0.001, 0.01], threads=3))
+
+
+@pytest.mark.parametrize("name", ["prediction", "continuous"])
+def test_a_run_on_a_network_is_drawn(name):
+    run(**SMALL | AGENTS[name], plots="auto", out="out")
+    assert "<img" in Path("out/report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("name", ["prediction", "Double DQN", "A2C"])

@@ -60,5 +60,5 @@ def test_a_swept_ratio_is_an_axis():
 
 def test_a_search_stays_one_when_a_setting_is_added():
     run(learner="td", alpha="interval(0,0.1)", samples=3, out="search", **TINY)
-    figure = plots.sensitivity(run(learner="td", alpha=0.2, out="search", **TINY))
+    figure = plots.sensitivity(run(learner="td", alpha=0.2, plots="auto", out="search", **TINY))
     assert len(marked(figure, "*")) == 1

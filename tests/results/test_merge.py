@@ -59,6 +59,14 @@ def test_what_conflicts_is_refused(keys, reward, message, cli):
     assert not Path("c").exists()
 
 
+def test_merge_and_rerun_draw_their_folders(cli):
+    folder("a")
+    cli("merge", "a", "a", "out=merged")
+    cli("rerun", "a", "out=again")
+    assert list(Path("merged/plots").glob("*.png"))
+    assert list(Path("again/plots").glob("*.png"))
+
+
 def test_two_tasks_of_one_name_are_refused(cli):
     for out, learner, reward in (("a", "td", 1), ("b", "tdrc", 2)):
         write("mine/task/paid.py", TASK.format(top="", reward=reward))

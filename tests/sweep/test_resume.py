@@ -15,7 +15,8 @@ from rlrun.sweep.workers import usable_cores
 from rlrun.training.prediction.problem import Prediction
 from tests.helpers import COMMAND, assert_same_numbers, shell
 
-LONG = ("learner=td", "alpha=2**-12..2**-4", "steps=500000", "runs=60", "fresh_runs=2", "plots=false")
+# Twelve chunks, so that a signal after the second comes well before the end.
+LONG = ("learner=td", "alpha=2**-12..2**-4", "steps=500000", "runs=24", "fresh_runs=2", "plots=false")
 SMALL = ("learner=td", "steps=300", "plots=false")
 
 
