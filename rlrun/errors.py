@@ -46,10 +46,11 @@ def closest(name: object, choices: Iterable[str], cutoff: float = 0.6) -> str | 
 
 def nearest(name: object, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """Return a sentence that offers the valid choice closest to a wrong name, or else lists the choices."""
-    listed = list(dict.fromkeys(choices))
-    match = closest(name, listed, cutoff)
+    choices = list(choices)
+    match = closest(name, choices, cutoff)
     if match is not None:
         return f"Did you mean {match}?"
+    listed = list(dict.fromkeys(choices))
     if len(listed) > _MAX_LISTED_CHOICES:
         listed = [*listed[:_MAX_LISTED_CHOICES], "..."]
     return f"Choose from: {', '.join(listed)}."
