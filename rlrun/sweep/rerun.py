@@ -28,6 +28,7 @@ from rlrun.sweep.repetition import Rebuilt, Repetition
 from rlrun.sweep.runner import Runner
 
 TOLERANCE = 1e-9
+_LASTING_PROCESSES = 3
 
 
 class Rerun:
@@ -83,19 +84,19 @@ class Rerun:
         for kept_code in self._kept_code:
             own = [chunk for chunk in chunks if chunk.job.command == kept_code.mirror.command.id]
             if own:
-                self._stop_all_but(kept_code)
+                self._make_room_for(kept_code)
                 kept_code.listener = progress
                 kept_code.call(Repetition.do, own, self._out.absolute(), self.count)
 
-    def _stop_all_but(self, wanted: KeptCode) -> None:
-        """A folder may have many commands, and each process takes memory."""
-        for kept_code in self._kept_code:
+    def _make_room_for(self, wanted: KeptCode) -> None:
+        """The first few processes stay until the end. The others take turns, since each takes memory."""
+        for kept_code in self._kept_code[_LASTING_PROCESSES:]:
             if kept_code is not wanted:
                 kept_code.stop()
 
     def _build(self, kept_code: KeptCode) -> None:
         mirror = kept_code.mirror
-        self._stop_all_but(kept_code)
+        self._make_room_for(kept_code)
         try:
             mirror.lay_out()
             rebuilt = kept_code.call(Repetition.rebuilt)

@@ -430,3 +430,14 @@ def test_a_folder_of_format_1_is_repeated_and_keeps_its_command(cli):
     run(task="rooms", learner="td", runs=1, steps=10, out="out")
     assert commands()[0].text == commands("again")[0].text == text
     assert len(commands()) == 2
+
+
+def test_each_of_many_commands_is_repeated_with_its_own_code(cli):
+    """They are more than the processes that a rerun keeps at once."""
+    write("mine/task/paid.py", TASK.format(top="import payment", reward="payment.REWARD"))
+    for reward in range(1, 6):
+        write("mine/payment.py", f"REWARD = {reward}\n")
+        write(f"mine/task/pays_{reward}.yaml", "_target_: paid.py:paid\n")
+        run(**PAID | {"task": f"pays_{reward}"})
+    assert SAME in cli("rerun", "out", "out=again", "plots=false")
+    assert rlrun.load("again").summary.auc.tolist() == [1, 2, 3, 4, 5]

@@ -1,14 +1,19 @@
-"""Arrays of numbers from what users have. The labels of a pandas Series or DataFrame decide its order."""
+"""Arrays of numbers from what users have. The labels of a pandas Series or DataFrame decide its order.
+
+pandas is imported only where it is used. It takes a third of the start-up of a process that only runs chunks.
+"""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from rlrun.errors import InputError
 from rlrun.tasks.inputs.text import first_few
 from rlrun.values import Array
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _LISTED_LABELS = 5  # in a message
 
@@ -36,8 +41,10 @@ class Axis:
             raise InputError(f"{argument} must be {count} different names, one for each in transitions.")
         self._first_labels: tuple[str, ...] | None = None  # of an axis with no names, which all arguments must share
 
-    def order(self, index: pd.Index, what: str) -> list[int]:
+    def order(self, index: "pd.Index", what: str) -> list[int]:
         """For each name, its position in a pandas index. `what` is the argument that has this index."""
+        import pandas as pd
+
         labels = tuple(str(label) for label in index)
         in_place = list(range(len(index)))
         if len(labels) != len(self.names):
@@ -59,8 +66,10 @@ class Axis:
             self._accept_other_labels(index, labels, what)
         return in_place
 
-    def _accept_other_labels(self, index: pd.Index, labels: tuple[str, ...], what: str) -> None:
+    def _accept_other_labels(self, index: "pd.Index", labels: tuple[str, ...], what: str) -> None:
         """Labels that are not the names are read by position, but only where nothing casts doubt on their order."""
+        import pandas as pd
+
         is_shuffled = pd.api.types.is_numeric_dtype(index) and not index.is_monotonic_increasing
         differs_from_others = self._first_labels is not None and self._first_labels != labels
         if self._is_named or is_shuffled or index.has_duplicates or differs_from_others:
@@ -86,6 +95,8 @@ def as_floats(name: str, values: object, axes: Sequence[Axis] = ()) -> Array:
 
 def _aligned(name: str, values: Any, axes: Sequence[Axis]) -> Any:
     """The values, with each pandas object among them put in order. They may be anything, for NumPy to judge."""
+    import pandas as pd
+
     if isinstance(values, pd.Series | pd.DataFrame):
         for number, index in enumerate(values.axes[: len(axes)]):
             values = values.take(axes[number].order(index, name), axis=number)
