@@ -39,7 +39,7 @@ class Drift(gymnasium.Env):
                 raise Refusal("the simulator", "refuses")
             if self.fate == "hang":
                 time.sleep(600)
-        elif is_slow and not any(Path().glob("worker-*")):  # so that the command has reason to fork
+        elif is_slow and not any(pathlib.Path().glob("worker-*")):  # so that the command has reason to fork
             time.sleep(0.1)
         return np.zeros(1, np.float32), {}
 
