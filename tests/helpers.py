@@ -37,7 +37,7 @@ def plan_of(*overrides, **keys):
     return make_plan(read_request(Catalog(), overrides, dotted(keys)))
 
 
-def part_of(**keys):
+def planned(**keys):
     """A command's one job with its problem, checked and not run."""
     plan = plan_of(**keys)
     (job,) = plan.jobs
@@ -52,7 +52,7 @@ def scores_of(**keys):
 
     It takes half as long as `run`, which learns a second time to keep the best setting's weights.
     """
-    part = part_of(**keys)
+    part = planned(**keys)
     (outcome,) = part.problem.run(part.settings, [Run(0, 0)], np.zeros(1, bool))
     return outcome.scores
 

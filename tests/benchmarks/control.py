@@ -10,7 +10,7 @@ from rlrun.seeds import Run
 from rlrun.sweep.workers import usable_cores
 from tests.benchmarks.one_core import OneCore
 from tests.benchmarks.timing import engine_run, medians
-from tests.helpers import part_of
+from tests.helpers import planned
 
 
 class Case(NamedTuple):
@@ -32,7 +32,7 @@ CHECKED_RUNS = 100
 
 def _our_sums(case):
     """What JAX's agent sums, over the same number of steps."""
-    part, sums = part_of(task=case.task, steps=case.jax_steps, metrics=["length"]), []
+    part, sums = planned(task=case.task, steps=case.jax_steps, metrics=["length"]), []
     problem = part.problem
     for run in map(partial(Run, 0), range(CHECKED_RUNS)):
         with problem.trial(problem.config.setup.world(run), part.settings[0], run) as trial:
@@ -42,7 +42,7 @@ def _our_sums(case):
 
 
 def timed_part(case):
-    return part_of(task=case.task, episodes=case.episodes, runs=case.runs, metrics=["length"])
+    return planned(task=case.task, episodes=case.episodes, runs=case.runs, metrics=["length"])
 
 
 def measure(case):
@@ -71,7 +71,7 @@ def stepped():
     """Gymnasium's Acrobot, whose many weights must not slow a step down."""
     usual = {"task": "gym", "task.id": "Acrobot-v1", "steps": 10_000, "runs": 4, "metrics": ["length"]}
     changes = [{}, {"lmbda": 0.9}, {"learner": "tdrc"}, {"agent.target_period": 1}]
-    works = [partial(engine_run, part_of(**usual, **change), 1, "length") for change in changes]
+    works = [partial(engine_run, planned(**usual, **change), 1, "length") for change in changes]
     for work in works:
         work()
     seconds = medians(*works)

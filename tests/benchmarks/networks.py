@@ -7,7 +7,7 @@ from rlrun.sweep.workers import usable_cores
 from tests.benchmarks.jax_networks import LAYOUTS
 from tests.benchmarks.one_core import OneCore
 from tests.benchmarks.timing import engine_run, medians
-from tests.helpers import part_of
+from tests.helpers import planned
 
 AGENTS = {
     "dqn": {"alpha": 1e-3, "steps": 12_800, "agent.warmup": 0},
@@ -20,7 +20,7 @@ RUNS, JAX_SEEDS = 8, (1, 4, 8, 16, 64)
 def measure(case):
     (work, hidden), cores = case, usable_cores()
     keys = AGENTS[work] | {"task": "cartpole", "network": "mlp", "network.hidden": [hidden, hidden]}
-    part, steps = part_of(runs=RUNS, metrics=["return"], **keys), keys["steps"]
+    part, steps = planned(runs=RUNS, metrics=["return"], **keys), keys["steps"]
     works = [partial(engine_run, part, threads, "return") for threads in (1, cores)]
     works[1]()
     with OneCore() as core:

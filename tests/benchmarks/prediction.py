@@ -13,7 +13,7 @@ from rlrun.seeds import Run
 from rlrun.sweep.workers import usable_cores
 from tests.benchmarks import baselines
 from tests.benchmarks.timing import engine_run, medians, timed
-from tests.helpers import part_of
+from tests.helpers import planned
 
 ALPHAS = "2**-18..2**0"
 LAMBDAS = [0, 0.1, 0.2, 0.3, 0.5, 0.75, 0.875, 0.9, 0.9375, 0.96875, 0.984375, 1]
@@ -75,7 +75,7 @@ def _multiply_adds(problem):
 
 
 def timed_part(case):
-    return part_of(metrics=["rmsve"], **case.keys)
+    return planned(metrics=["rmsve"], **case.keys)
 
 
 def measure(case, peak):
@@ -113,7 +113,7 @@ def measure(case, peak):
 
 def jax_study_seconds():
     """GTD's grid of the Collision study, at its full 50 runs."""
-    part = part_of(task="collision", learner="gtd", metrics=["rmsve"], **GRIDS["gtd"])
+    part = planned(task="collision", learner="gtd", metrics=["rmsve"], **GRIDS["gtd"])
     inputs = [list(baselines.streams(part.problem, Run(0, number))) for number in range(part.job.runs)]
     with ThreadPoolExecutor(usable_cores()) as pool:
         return _fastest_jax("gtd", inputs, part.settings, pool)[0]

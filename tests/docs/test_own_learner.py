@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import rlrun
-from tests.helpers import ROOT, assert_same_numbers, curve, detail, part_of, save_files_of, shell, transitions
+from tests.helpers import ROOT, assert_same_numbers, curve, detail, planned, save_files_of, shell, transitions
 
 PAGE = (ROOT / "docs" / "own-learner.md").read_text(encoding="utf-8")
 SOURCE = Path("mine/learner/true_online.py")
@@ -33,7 +33,7 @@ def test_the_tutorials_commands_run(cli, line):
 
 def test_true_online_td_equals_the_online_lambda_return_algorithm():
     alpha, lmbda, X = 0.4, 0.8, np.eye(19)
-    steps = transitions(part_of(task="random_walk19", learner="td", episodes=1).problem)
+    steps = transitions(planned(task="random_walk19", learner="td", episodes=1).problem)
     weights = [np.zeros(19)]
     for horizon in range(1, len(steps) + 1):
         returns, later = [], None

@@ -7,7 +7,7 @@ from rlrun import InputError
 from rlrun.learners import Parameters, Transition
 from rlrun.learners.true_online import TrueOnlineEmphaticState, true_online_etd
 from rlrun.tasks.baird import baird
-from tests.helpers import assert_near, curve, detail, part_of, run
+from tests.helpers import assert_near, curve, detail, planned, run
 
 SHORT = {"task": "collision", "runs": 2, "steps": 1000, "alpha": 0.01}
 CONTROL = {"task": "cliff", "steps": 500, "metrics": "q_mean", "exploration.epsilon": 0.5, "task.max_steps": 6}
@@ -79,10 +79,10 @@ def test_truncations_share_a_sweep_and_give_the_known_areas():
 
 def test_a_truncation_is_whole_and_from_1_on_a_trace():
     with pytest.raises(InputError, match="truncation must be a whole number"):
-        part_of(learner="truncated_etd", truncation=[1, 1.5])
-    part_of(learner="truncated_etd", task="cliff", truncation=0, agent__replay=1)
+        planned(learner="truncated_etd", truncation=[1, 1.5])
+    planned(learner="truncated_etd", task="cliff", truncation=0, agent__replay=1)
     with pytest.raises(InputError, match="carries a trace"):
-        part_of(learner="truncated_etd", task="cliff", truncation=[0, 1], agent__replay=1)
+        planned(learner="truncated_etd", task="cliff", truncation=[0, 1], agent__replay=1)
 
 
 def test_the_least_stable_truncation_on_baird():

@@ -8,7 +8,7 @@ import pytest
 from rlrun.compiler.graph.inputs import NUMBERS
 from rlrun.learners import Parameters, Transition, emphatic_control, gem
 from rlrun.learners.emphatic import EmphaticState
-from tests.helpers import assert_near, curve, detail, part_of, run
+from tests.helpers import assert_near, curve, detail, planned, run
 
 MDP = {"task": "random_mdp", "task.states": 6, "episodes": 10, "runs": 1, "alpha": 0.25, "metrics": ["rmsve"]}
 THREE_STATES = """
@@ -146,7 +146,7 @@ def test_a_task_file_gives_what_the_built_in_task_gives():
 
 @pytest.mark.parametrize(("task", "exploration"), [("random_mdp", "behavior"), ("cliff", "policy")])
 def test_an_off_policy_actor_follows_the_tasks_behaviour_if_it_has_one(task, exploration):
-    config = part_of(task=task, learner="ace").job.config
+    config = planned(task=task, learner="ace").job.config
     assert (config["exploration"], config["target.n"]) == (exploration, 1)
 
 

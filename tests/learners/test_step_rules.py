@@ -6,7 +6,7 @@ import pytest
 from rlrun.compiler.graph.update import Update
 from rlrun.errors import InputError
 from rlrun.learners.gradient import gtd
-from tests.helpers import curve, detail, part_of, run
+from tests.helpers import curve, detail, planned, run
 
 RULES = ["decay", "rmsprop", "adam"]
 # At random, so that rounding cannot decide between actions.
@@ -97,7 +97,7 @@ def test_kernels_agree_with_numpy(keys, rule):
 
 
 def test_a_rules_keys_share_a_job_and_go_to_that_rule_only():
-    assert len(part_of(learner="td", step_rule="adam", adam_beta1=[0, 0.9], alpha=[0.1, 0.2]).settings) == 4
+    assert len(planned(learner="td", step_rule="adam", adam_beta1=[0, 0.9], alpha=[0.1, 0.2]).settings) == 4
     results = run(learner="td", step_rule=["constant", "decay"], decay_power=[0, 1], steps=2000, runs=2)
     constant, undecayed, decayed = results.summary.auc
     assert constant == pytest.approx(undecayed) and decayed != pytest.approx(constant)

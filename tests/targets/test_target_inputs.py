@@ -6,7 +6,7 @@ import pytest
 import rlrun
 from rlrun.seeds import Run
 from rlrun.targets import ActionReturn, Greedy
-from tests.helpers import curve, part_of, run
+from tests.helpers import curve, planned, run
 
 CLIFF = {"task": "cliff", "task.max_steps": 30, "episodes": 3, "runs": 1, "metrics": ["q_mean"]}
 
@@ -81,7 +81,7 @@ def test_the_online_and_the_target_values_are_those_of_a_hand_computation(target
     task = rlrun.MDP(rng.dirichlet(np.ones(4), (4, 3)), rng.uniform(1, 2, (4, 3)), 0.9, [1, 0, 0, 0])
     keys = {"task": task, "target": target, "steps": 200, "alpha": 0.5, "agent.target_period": 25}
     keys |= {"exploration": "epsilon_greedy", "exploration.epsilon": 1}
-    problem = part_of(**keys).problem
+    problem = planned(**keys).problem
     with problem.trial(problem.config.setup.first, np.array([0.5, 0.0]), Run(0, 0)) as trial:
         steps = []
         for time in range(200):
@@ -103,5 +103,5 @@ def test_double_dqn_on_batches_of_a_network():
 
 
 def test_double_dqn_with_no_target_network_says_that_it_is_q_learning():
-    assert "is Q-learning" in part_of(task="cliff", target="double_dqn").notices[0]
-    assert part_of(task="cliff", target="double_dqn", agent__target_period=10).notices == []
+    assert "is Q-learning" in planned(task="cliff", target="double_dqn").notices[0]
+    assert planned(task="cliff", target="double_dqn", agent__target_period=10).notices == []

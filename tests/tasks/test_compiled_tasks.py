@@ -12,7 +12,7 @@ from rlrun.compiler import compiled
 from rlrun.tasks.catch import catch
 from rlrun.tasks.exact import optimal_action_values
 from rlrun.tasks.gym import gym
-from tests.helpers import assert_near, part_of, run
+from tests.helpers import assert_near, planned, run
 
 IDS = {
     "cartpole": "CartPole-v1",
@@ -92,8 +92,8 @@ def test_no_extra_is_needed(name, monkeypatch):
 
 
 def test_another_id_or_an_argument_steps_gymnasiums_environment():
-    assert "gymnasium" not in [one.name for one in part_of(task="cartpole").job.digests]
-    other = part_of(task="cartpole", task__id="CartPole-v0")
+    assert "gymnasium" not in [one.name for one in planned(task="cartpole").job.digests]
+    other = planned(task="cartpole", task__id="CartPole-v0")
     assert other.problem.config.setup.max_steps == 200
     assert "gymnasium" in [one.name for one in other.job.digests]
     keys = {"runs": 1, "episodes": 3, "engine": "numpy", "metrics": ["return"]}

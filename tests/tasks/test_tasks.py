@@ -7,7 +7,7 @@ from rlrun.config.files import Catalog
 from rlrun.tasks.chains import boyan, random_walk
 from rlrun.tasks.collision import collision
 from rlrun.tasks.rooms import rooms
-from tests.helpers import curve, detail, part_of, run
+from tests.helpers import curve, detail, planned, run
 
 
 def test_collision_distribution_values_and_emphasis():
@@ -46,7 +46,7 @@ def test_exact_levels(task, levels):
 @pytest.mark.parametrize("task", sorted(set(Catalog().names("task")) - {"file", "gym"}))
 def test_every_shipped_task_runs_the_same_on_any_number_of_threads(task):
     length = {"steps": 300}
-    if part_of(task=task).job.purpose == "control":
+    if planned(task=task).job.purpose == "control":
         length["task.max_steps"] = 100  # so that episodes end
     first, second = (run(task=task, runs=3, threads=threads, **length).runs for threads in (1, 3))
     assert np.isfinite(first.auc).all()

@@ -18,7 +18,7 @@ from rlrun.exploration import Action
 from rlrun.learners import Scalar, Weights, sqrt, td_error
 from rlrun.targets import ActionReturn, Greedy, Return
 from rlrun.training.crosscheck.compare import compare
-from tests.helpers import part_of
+from tests.helpers import planned
 
 CLIFF = {"task": "cliff"}
 COLLISION = {"task": "collision", "learner": "td"}
@@ -96,13 +96,13 @@ def simulation(start=start, move=move, **keys):
     ids=lambda value: getattr(value, "__name__", ""),
 )
 def test_a_fault_of_the_compiler_stops_the_command_and_names_the_function(function, keys, monkeypatch):
-    part_of(**keys)
+    planned(**keys)
     monkeypatch.setitem(HANDLERS, np.tanh, HANDLERS[np.sin])
     monkeypatch.setattr("rlrun.compiler.python.calling._forms", defaultdict(list))
     line = function.__code__.co_firstlineno
     with pytest.raises(rlrun.InputError, match=f"test_crosscheck.py, line {line}: {function.__name__} does not do"):
-        part_of(**keys)
-    part_of(**keys, engine="numpy")
+        planned(**keys)
+    planned(**keys, engine="numpy")
 
 
 class State(NamedTuple):
@@ -118,13 +118,13 @@ def damped(s: State, t, p) -> State:
 
 
 def test_a_fault_of_the_engine_stops_the_command_and_names_the_learner(monkeypatch, tmp_path):
-    part_of(task="collision", learner=damped, alpha=0.1)
+    planned(task="collision", learner=damped, alpha=0.1)
     monkeypatch.setenv("RLRUN_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr("rlrun.compiler.machine._loaded", {})
     monkeypatch.setitem(evaluate._INTRINSICS, "sqrt", "fabs")
     for task in ("collision", "cliff"):
         with pytest.raises(rlrun.InputError, match="damped does not do the same when it is compiled"):
-            part_of(task=task, learner=damped, alpha=0.1)
+            planned(task=task, learner=damped, alpha=0.1)
 
 
 def test_rounding_at_a_tie_or_in_chaos_is_no_difference():
@@ -176,15 +176,15 @@ def test_an_error_on_one_side_and_an_extra_draw_are_differences():
 def test_built_in_functions_are_not_compared(monkeypatch):
     monkeypatch.setattr("rlrun.training.crosscheck.compare._outcome", None)
     for task in ("collision", "cliff", "cartpole"):
-        part_of(task=task)
+        planned(task=task)
     with pytest.raises(TypeError):
-        part_of(**CLIFF, exploration=explores)
+        planned(**CLIFF, exploration=explores)
 
 
 @pytest.mark.parametrize("name", ["gemetd_compat", "truncated_etd", "lsetd", "abtd", "true_online_etd"])
 def test_a_sound_learner_passes(name, monkeypatch):
     monkeypatch.setattr("rlrun.training.crosscheck.learner.is_users", lambda function: True)
-    part_of(task="collision", learner=name)
+    planned(task="collision", learner=name)
 
 
 UPDATES, RNG, CALLS, LAST = itertools.count(1), np.random.default_rng(0), [0], SimpleNamespace(reward=0.0)
@@ -255,14 +255,14 @@ IMPURE = {
 @pytest.mark.parametrize("learner", IMPURE)
 def test_a_learner_with_hidden_state_is_refused(learner, engine):
     with pytest.raises(rlrun.InputError, match=f"{learner.__name__} {IMPURE[learner]}"):
-        part_of(task="collision", learner=learner, alpha=0.1, engine=engine)
+        planned(task="collision", learner=learner, alpha=0.1, engine=engine)
 
 
 @pytest.mark.parametrize(("learner", "name"), [(warms_up, "TOTAL"), (keeps_the_last_reward, "LAST.reward")])
 def test_so_is_one_whose_first_calls_look_alike(learner, name):
     for _ in range(2):
         with pytest.raises(rlrun.InputError, match=f"changes `{name}`"):
-            part_of(task="cliff", learner=learner, alpha=0.1)
+            planned(task="cliff", learner=learner, alpha=0.1)
 
 
 class CountingState(NamedTuple):
@@ -285,5 +285,5 @@ def logs(s: State, t, p) -> State:
 
 
 def test_a_count_in_the_state_a_cache_and_a_log_in_plain_python_are_allowed():
-    part_of(task="collision", learner=counts_in_its_state, alpha=0.1)
-    part_of(task="collision", learner=logs, alpha=0.1, engine="numpy")
+    planned(task="collision", learner=counts_in_its_state, alpha=0.1)
+    planned(task="collision", learner=logs, alpha=0.1, engine="numpy")

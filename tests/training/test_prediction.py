@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.helpers import curve, part_of, run, shell, transitions
+from tests.helpers import curve, planned, run, shell, transitions
 
 
 def events(**keys):
-    return transitions(part_of(**keys).problem)
+    return transitions(planned(**keys).problem)
 
 
 def test_a_run_does_not_depend_on_the_grid_the_number_of_runs_or_the_threads():

@@ -5,7 +5,7 @@ import pytest
 
 from rlrun.tasks.exact import optimal_action_values
 from rlrun.tasks.random_mdp import random_mdp
-from tests.helpers import assert_near, part_of, run, transitions
+from tests.helpers import assert_near, planned, run, transitions
 
 pytestmark = pytest.mark.parametrize("seed", range(4))
 
@@ -15,7 +15,7 @@ def keys(seed, **more):
 
 
 def test_distribution_and_emphasis_are_the_means_of_visits_and_the_follow_on_trace(seed):
-    problem = part_of(**keys(seed, steps=5000)).problem
+    problem = planned(**keys(seed, steps=5000)).problem
     task, shares, follow_ons = problem.setup.task, [], []
     for number in range(30):
         steps, F, rho, traces = transitions(problem, number), 0.0, 0.0, []

@@ -8,14 +8,14 @@ import pytest
 
 import rlrun
 from rlrun.provenance.objects import task_digest
-from tests.helpers import ROOT, assert_near, curve, detail, part_of, run, save_files_of, shell
+from tests.helpers import ROOT, assert_near, curve, detail, planned, run, save_files_of, shell
 
 CAR = {"task": "mountain_car_prediction", "runs": 6}
 SAMPLE_SD = 0.57  # of the starting error on 1,000 states
 
 
 def test_mountain_cars_true_values_are_those_of_a_plain_rollout():
-    observations, error = part_of(**CAR).problem.setup.sample
+    observations, error = planned(**CAR).problem.setup.sample
     (x, v), values, going = observations.T, 0, True
     for step in range(400):
         values -= going * 0.99**step
@@ -62,7 +62,7 @@ def corridor(move=walk, **keys):
 def test_random_returns_are_averaged_and_their_error_is_reported():
     results = run(task=corridor(rollouts=400), learner="td", alpha=0.002, steps=100_000, measure_every=500, runs=2)
     floor = float(re.search(r"RMSVE of about ([\d.]+\d)", results.notices[0])[1])
-    observations, error = part_of(task=corridor(rollouts=400)).problem.setup.sample
+    observations, error = planned(task=corridor(rollouts=400)).problem.setup.sample
     exact = (observations[:, 0] + 0.5) / 5
     assert np.sqrt(np.mean((error.true - exact) ** 2)) == pytest.approx(floor, rel=0.25)
     assert results.summary.final.item() < 2 * floor
@@ -124,4 +124,4 @@ def circling(state, action, rng):
 )
 def test_mistakes_are_named(keys, message):
     with pytest.raises(rlrun.InputError, match=message):
-        part_of(task=corridor(**keys))
+        planned(task=corridor(**keys))
