@@ -1,7 +1,6 @@
 """What every test gets: an empty working folder, and a way to run commands."""
 
 import compileall
-import gc
 from pathlib import Path
 
 import matplotlib
@@ -16,7 +15,6 @@ matplotlib.use("Agg")
 def pytest_sessionstart():
     # Where Python is told to write no bytecode, each process that a test starts would compile rlrun again.
     compileall.compile_dir(Path(rlrun.__file__).parent, quiet=2)
-    gc.set_threshold(200_000)  # as the command does
 
 
 @pytest.fixture(autouse=True)
