@@ -215,6 +215,11 @@ class Job:
         return "prediction" if self.mode is Mode.PREDICTION else "control"
 
     @property
+    def uses_numpy(self) -> bool:
+        """Whether it runs as plain Python, with engine=numpy, where a debugger can follow."""
+        return bool(self.config["engine"] == "numpy")
+
+    @property
     def task_has_code(self) -> bool:
         """Whether the task has functions of the user's or of Gymnasium's, and so is more than its arrays."""
         return any(one.kind is Kind.PART and one.value == CODE for one in self.digests)

@@ -10,11 +10,10 @@ from omegaconf.errors import OmegaConfBaseException
 
 from rlrun.config.files import Catalog, quoted
 from rlrun.config.layers import flat
-from rlrun.config.overrides import FOLDER_KEYS, key_of, read_value
+from rlrun.config.overrides import FOLDER_KEYS, HYDRA_FOLDER_KEYS, key_of, read_value
 from rlrun.errors import InputError
 from rlrun.values import Annotation, Value, Values, checked
 
-FOLDERS = ("hydra.run.dir", "hydra.sweep.dir")  # other names for `out`
 _SWEEPER_PARAMETERS = "hydra.sweeper.params."
 _DIRNAME = "hydra.job.config.override_dirname."
 _ONE_FOLDER = "all the work goes to one folder, and rlrun stays in the current one"
@@ -29,7 +28,7 @@ _INERT: dict[str, tuple[list[Value], str]] = {
     "hydra.verbose": ([False], _NO_LOG),
 }
 READ_BY_RLRUN = (
-    *FOLDERS,
+    *HYDRA_FOLDER_KEYS,
     _SWEEPER_PARAMETERS,
     "hydra.mode",
     "hydra.job.name",
@@ -81,7 +80,7 @@ def with_sweeper_parameters(values: Values, catalog: Catalog) -> Values:
 
 def hydras_folder(values: Values, multirun: bool) -> Value:
     """The results folder that Hydra's keys name, or None. If there are two, -m chooses."""
-    for key in reversed(FOLDERS) if multirun else FOLDERS:
+    for key in reversed(HYDRA_FOLDER_KEYS) if multirun else HYDRA_FOLDER_KEYS:
         folder = values.get(key)
         if folder in (None, "${out}"):
             continue

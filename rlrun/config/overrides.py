@@ -16,7 +16,8 @@ from rlrun.config.limits import MAX_SETTINGS
 from rlrun.errors import InputError, nearest
 from rlrun.values import Sweep, Value, Values, as_typed
 
-FOLDER_KEYS = ("out", "hydra.run.dir", "hydra.sweep.dir")
+HYDRA_FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")  # other names for `out`
+FOLDER_KEYS = ("out", *HYDRA_FOLDER_KEYS)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from rlrun.learners.step_rules import RULE_OF_KEY
 from rlrun.modes import Mode
 from rlrun.values import KWARGS, KWARGS_PREFIX
 
-_CHOSEN_GROUPS = GROUPS[1:]  # a protocol can choose any option but the task
+_CHOSEN_GROUPS = [group for group in GROUPS if group != "task"]  # those that a protocol can choose from
 
 
 class ProtocolCheck:

@@ -6,6 +6,7 @@ A job's *mode* is its way of learning, such as prediction. Its *view* is the bui
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from rlrun.config import choose
 from rlrun.config.expand import Expansion, names_of
@@ -37,6 +38,11 @@ class _Combination:
     supplied: Values = field(default_factory=dict)  # the keys that got their values from a protocol
     withdrawn: set[str] = field(default_factory=set)  # those that have had to give way
 
+    @cached_property
+    def requested_keys(self) -> Values:
+        """The sweep's layers, merged."""
+        return merge(self.requested).values
+
 
 class Resolver:
     """Turns the sweeps of one command into jobs."""
@@ -64,14 +70,13 @@ class Resolver:
         """All the jobs, with what became of each key. Sweeps that share a job give it once."""
         expansion = Expansion(KeyUsage(self._options), self._builder, self._constants)
         for combination in self._combinations:
-            requested = merge(combination.requested).values
             for point in self._task_points(combination):
                 expansion.usage.known.update(point.known_kwargs)
                 mode, view = self._mode(combination, point)
                 chosen = self._choose(combination, point.task, mode, view)
                 merged = self._merged(combination, chosen, mode, view, point.values)
                 _note_supplied(combination, merged)
-                for job in expansion.add(mode, chosen, merged.values, requested, point.held):
+                for job in expansion.add(mode, chosen, merged.values, combination.requested_keys, point.held):
                     self._combinations_of_job.setdefault(job.config_text, []).append(combination)
         return expansion
 
@@ -124,8 +129,8 @@ class Resolver:
             layers += [layer._replace(when=()) for layer in reversed(option.layers)]
         layers += protocol_layers(combination.task)
         values = merge([*layers, *combination.requested]).values
-        requested = merge(combination.requested).values
-        return task_points(combination.task, combination.named, values, requested, self._constants | names_of(options))
+        constants = self._constants | names_of(options)
+        return task_points(combination.task, combination.named, values, combination.requested_keys, constants)
 
     def _mode(self, combination: _Combination, point: TaskPoint) -> tuple[Mode, Task]:
         """Build the task, to see which modes it allows, and choose one."""
@@ -149,17 +154,20 @@ class Resolver:
             named["network"] = choose.default_network(task, mode, self._options)
         network = named["network"]
         self._check_protocol(network, list(Mode))
-        usual = [choose.mode_layer(mode, self._options)]
+        usual = choose.mode_layer(mode, self._options)
         protocols = self._protocols(combination, network)
+        facts = {"mode": mode, "network": network.name}
 
-        def option_of(group: str) -> Option:
-            if group in named:
-                return named[group].in_mode(mode)
-            names = merge([*usual, *protocols], facts={"mode": mode, "network": network.name}).values
-            return self._options.get(group, names[group]).in_mode(mode)
-
-        usual.append(choose.off_policy_layer(mode, option_of("learner"), view))
-        return {group: option_of(group) for group in GROUPS}
+        # The learner comes first, since an off-policy one changes the usual exploration.
+        if "learner" not in named:
+            names = merge([usual, *protocols], facts).values
+            named["learner"] = self._options.get("learner", names["learner"])
+        off_policy = choose.off_policy_layer(mode, named["learner"].in_mode(mode), view)
+        names = merge([usual, off_policy, *protocols], facts).values
+        for group in ("exploration", "target"):
+            if group not in named:
+                named[group] = self._options.get(group, names[group])
+        return {group: named[group].in_mode(mode) for group in GROUPS}
 
     def _check_protocol(self, owner: Option, modes: list[Mode]) -> None:
         """rlrun's own protocols are checked by its tests."""
@@ -180,11 +188,10 @@ def _defaults_behind(conflict: Conflict, combination: _Combination) -> Values:
     Each *side* of a conflict lists the keys that ask for one of the two things: `lmbda` for a trace, say, and
     `target.n` for n-step targets. The first side that the user gave no key of is the one to go.
     """
-    requested = merge(combination.requested).values
     for side in conflict.sides:
         # To give `exploration.heads` is to ask for the exploration that has it.
         prefixes = tuple(f"{key}." for key in side)
-        if any(key in side or key.startswith(prefixes) for key in requested):
+        if any(key in side or key.startswith(prefixes) for key in combination.requested_keys):
             continue
         keys = [key for key in side if key in combination.supplied and key not in combination.withdrawn]
         if keys:

@@ -98,16 +98,15 @@ class Builder:
     def setup(self, job: Job) -> Setup | SimulatedSetup:
         """All of a prediction job but its learner."""
         view = self.view(job)
-        use_numpy = job.config["engine"] == "numpy"
 
         def build() -> Setup | SimulatedSetup:
-            shared = (_task_options(job), self.exploration(job), self.target(job), use_numpy)
+            shared = (_task_options(job), self.exploration(job), self.target(job), job.uses_numpy)
             if isinstance(view, SimulatedPrediction):
                 return SimulatedSetup(view, *shared)
             assert isinstance(view, PredictionTask)
             return Setup(view, *shared)
 
-        key: list[object] = [use_numpy]
+        key: list[object] = [job.uses_numpy]
         for group in ("task", "exploration", "target"):
             key += [job.config[group], job.choices[group].function, section(job.config, group)]
         return self._cached(self._setups, key, build)

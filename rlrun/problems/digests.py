@@ -161,7 +161,7 @@ class Digests:
         if is_built_in(reference):
             return False
         hints = get_type_hints(self._code.function(reference))
-        return job.config["engine"] == "numpy" or any(hasattr(hint, "solve") for hint in hints.values())
+        return job.uses_numpy or any(hasattr(hint, "solve") for hint in hints.values())
 
 
 def _of_reference(group: str, reference: str) -> list[Digest]:

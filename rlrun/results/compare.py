@@ -3,8 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from rlrun.job import Digest, Job, Kind
-from rlrun.values import Values
+from rlrun.values import Array, Values
+
+SCORE_TOLERANCE = 1e-9
 
 _BUILT_IN_KINDS = (Kind.FUNCTION, Kind.STEP_SIZES)  # all that a choice of rlrun's own has
 
@@ -74,6 +79,11 @@ def _is_doubt(difference: Difference, unrecorded: set[str]) -> bool:
         return True
     is_one_sided = difference.old is None or difference.new is None
     return is_one_sided and difference.kind not in (*_BUILT_IN_KINDS, Kind.UNRECORDED, Kind.USE)
+
+
+def same_scores(found: ArrayLike, expected: ArrayLike) -> Array:
+    """For each score, whether it is the expected one but for rounding. Two missing scores are the same."""
+    return np.isclose(found, expected, rtol=SCORE_TOLERANCE, atol=1e-12, equal_nan=True)
 
 
 def listed(differences: Sequence[Difference]) -> str:

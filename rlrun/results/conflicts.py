@@ -7,13 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from rlrun.errors import InputError
 from rlrun.files import digest
 from rlrun.job import Digest, Job, Kind
 from rlrun.results.columns import RUN_KEYS, is_comparison_key
-from rlrun.results.compare import Comparison, Difference, compare, listed, other_keys
+from rlrun.results.compare import Comparison, Difference, compare, listed, other_keys, same_scores
 from rlrun.results.history import Command
 from rlrun.results.store import ChunkIndex
 from rlrun.values import Values
@@ -164,5 +162,5 @@ def _refuse_other_numbers(first: HeldJob, other: HeldJob) -> None:
     for metric in first.job.metrics:
         here = first.chunks.by_run(settings, f"{metric}.auc")[:, :runs]
         there = other.chunks.by_run(settings, f"{metric}.auc")[:, :runs]
-        if not np.allclose(here, there, rtol=1e-9, atol=1e-12, equal_nan=True):
+        if not same_scores(here, there).all():
             raise conflict(first, other, f"they have other numbers for the same settings of {first.job}")

@@ -77,7 +77,7 @@ class _Estimate:
     """Samples the learning at once, and the reruns only if their time is asked for."""
 
     def __init__(self, plan: Plan, chunks: Sequence[Chunk], has_launcher: bool) -> None:
-        if any(job.config["engine"] == "numpy" for job in plan.jobs):
+        if any(job.uses_numpy for job in plan.jobs):
             raise _NoEstimate("with engine=numpy, a sample would stop at your breakpoints.")
         self._plan = plan
         self._has_launcher = has_launcher

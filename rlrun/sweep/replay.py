@@ -13,13 +13,13 @@ from threadpoolctl import threadpool_limits
 from rlrun.errors import InputError
 from rlrun.job import Job
 from rlrun.provenance.variables import variables_set
+from rlrun.results.compare import same_scores
 from rlrun.results.results import Results
 from rlrun.seeds import Run
 from rlrun.sweep.kept_code import KeptCode
 from rlrun.sweep.mirror import Mirror
 from rlrun.sweep.plan import Plan
 from rlrun.sweep.repetition import Repetition
-from rlrun.sweep.rerun import TOLERANCE
 from rlrun.training.problem import Problem
 from rlrun.values import Array
 
@@ -92,7 +92,7 @@ def _play(problem: Problem, wanted: _Wanted) -> Replay:
         for name, metric in problem.metrics.items():
             scores = outcome.scores[name]
             stored = wanted.areas[name][run.number]
-            if not np.isclose(scores.auc[0], stored, rtol=TOLERANCE, atol=1e-12, equal_nan=True):
+            if not same_scores(scores.auc[0], stored):
                 raise InputError(
                     f"Run {run.number} has an area of {stored} under {name}, and now comes to {scores.auc[0]}. "
                     "So the code, the versions or the kind of CPU are not those that made it."

@@ -7,13 +7,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from rlrun.errors import InputError
 from rlrun.grid import Grid
 from rlrun.job import Job
 from rlrun.provenance.keep import new_command
-from rlrun.results.compare import compare
+from rlrun.results.compare import SCORE_TOLERANCE, compare, same_scores
 from rlrun.results.folder import earlier_manifest, refuse_within
 from rlrun.results.history import Command, copy_sources
 from rlrun.results.manifest import Manifest
@@ -27,7 +25,6 @@ from rlrun.sweep.progress import Failure, Progress, Say
 from rlrun.sweep.repetition import Rebuilt, Repetition
 from rlrun.sweep.runner import Runner
 
-TOLERANCE = 1e-9
 _LASTING_PROCESSES = 3
 
 
@@ -153,11 +150,11 @@ def _verdict(original: Results, repeated: Results, remarks: Sequence[str]) -> st
     keys = ["setting_id", "metric"]
     then = original.summary.drop_duplicates(keys).set_index(keys)[["auc", "final"]]
     now = repeated.summary.drop_duplicates(keys).set_index(keys)[["auc", "final"]]
-    is_same = np.isclose(now.reindex(then.index), then, rtol=TOLERANCE, atol=1e-12, equal_nan=True).all(axis=1)
+    is_same = same_scores(now.reindex(then.index), then).all(axis=1)
     if is_same.all():
-        return f"{opening} has the same scores, to {TOLERANCE:.0e}."
+        return f"{opening} has the same scores, to {SCORE_TOLERANCE:.0e}."
 
-    sentences = [f"{opening} {(~is_same).sum():,} of the {len(is_same):,} rows of summary.csv DIFFER from those there."]
+    sentences = [f"{opening} {(~is_same).sum():,} of the {len(then):,} rows of summary.csv DIFFER from those there."]
     sentences += remarks
     for package, old_version in original.manifest.versions.items():
         new_version = repeated.manifest.versions.get(package, old_version)

@@ -83,4 +83,4 @@ class Runner:
 
 def may_stop_in_a_debugger(chunks: Sequence[Chunk]) -> bool:
     """With engine=numpy the user may have set breakpoints, which need the main thread and a quiet terminal."""
-    return any(chunk.job.config["engine"] == "numpy" for chunk in chunks)
+    return any(chunk.job.uses_numpy for chunk in chunks)
