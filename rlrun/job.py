@@ -171,6 +171,8 @@ class Job:
     command: str = ""  # the id of the last one that ran it
     pinned_metrics: list[str] | None = None  # those of its stored rows, where today's defaults may be others
     planned_runs: int = 0  # more than `runs` while a command is adding some
+    # The keys of the folder's shorter jobs that are the same in all else. Its runs may go on from their saved states.
+    continues: list[str] = field(default_factory=list)
     migrated: bool = False  # whether an earlier version of rlrun made its rows
     corrections: list[Correction] = field(default_factory=list)  # those that its rows may lack
 

@@ -1,15 +1,24 @@
-"""Finished work, in chunks: some settings of one job, for one block of runs.
+"""Finished work, in chunks: some settings of one job, for one block of runs. Beside them lie saved states.
 
 A chunk is `store/JOB/runs-FIRST-STOP-DIGEST.npz`, or `fresh-...` for reruns. It holds `settings`, `diverged`, and for
 each metric every run's `auc` and `final`, and the `total` and `squares` of its curve at its `points`. If a user's code
 opened or imported files during its runs, `uses` lists them. `notices` has what the runs had to tell, if anything.
+
+A *state* has some of a chunk's runs as they were at one moment, so that they can go on from there. Its name is `state-`
+and the name of a chunk with just those runs. It holds `settings`, `uses` as a chunk does, and `time`: the steps or
+episodes that all its runs have reached. For each metric it holds `points`, and a `curve` of settings × runs × points,
+with NaN where a run has not got to. Its other members are for the code that goes on from it.
+
+A command replaces its states as it runs, and removes one once its chunk is stored, unless a longer run could use it.
+So a state may vanish at any moment, and a chunk may have the same runs.
 """
 
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +33,15 @@ STORE = "store"
 CHUNK_FILES = "[!.]*.npz"  # macOS leaves ._ files in copies
 USES = "uses"
 NOTICES = "notices"
+_STATE = "state-"
+
+
+class SavedState(NamedTuple):
+    """What a state's name tells of it."""
+
+    name: str
+    runs: range  # their numbers
+    fresh: bool
 
 
 class Store:
@@ -34,29 +52,52 @@ class Store:
         self._memory: dict[str, dict[str, Mapping[str, Array]]] = defaultdict(dict)
 
     def put(self, key: str, name: str, arrays: Mapping[str, Array]) -> None:
-        """Store a chunk, whole or not at all."""
+        """Store a chunk or a state, whole or not at all."""
         if self._folder is None:
             self._memory[key][name] = arrays
             return
         with atomic(self._folder / key / f"{name}.npz") as file:
             np.savez(file, **arrays)  # type: ignore[arg-type]
 
+    def remove(self, key: str, name: str) -> None:
+        """Delete a chunk or a state, if it is there."""
+        if self._folder is None:
+            self._memory[key].pop(name, None)
+        else:
+            (self._folder / key / f"{name}.npz").unlink(missing_ok=True)
+
     def get(self, key: str, name: str, members: Sequence[str] | None = None) -> dict[str, Array]:
-        """Some of a chunk's arrays, or all of them."""
+        """Some of the arrays of a chunk or a state, or all of them. Raises FileNotFoundError if it has gone."""
         with self._opened(key, name) as arrays:
             return {member: arrays[member] for member in members or arrays}
 
     def members(self, key: str, member: str) -> list[Array]:
-        """One array, from each of a job's chunks that has it."""
+        """One array, from each of a job's chunks and states that has it."""
         found = []
-        for name in self.names(key):
-            with self._opened(key, name) as arrays:
+        for name in self._all_names(key):
+            with suppress(FileNotFoundError), self._opened(key, name) as arrays:
                 if member in arrays:
                     found.append(arrays[member])
         return found
 
     def names(self, key: str) -> list[str]:
         """The names of a job's chunks."""
+        return [name for name in self._all_names(key) if not name.startswith(_STATE)]
+
+    def states(self, key: str) -> list[SavedState]:
+        """A job's saved states."""
+        found = []
+        for name in self._all_names(key):
+            if name.startswith(_STATE):
+                kind, first, stop, _ = name.removeprefix(_STATE).split("-", maxsplit=3)
+                found.append(SavedState(name, range(int(first), int(stop)), fresh=kind == "fresh"))
+        return found
+
+    def has_work(self, key: str) -> bool:
+        """Whether a job has any chunk or state."""
+        return bool(self._all_names(key))
+
+    def _all_names(self, key: str) -> list[str]:
         if self._folder is None:
             return sorted(self._memory[key])
         return sorted(path.stem for path in (self._folder / key).glob(CHUNK_FILES))
@@ -64,12 +105,17 @@ class Store:
     @contextmanager
     def _opened(self, key: str, name: str) -> Iterator[Mapping[str, Array]]:
         if self._folder is None:
-            yield self._memory[key][name]
+            arrays = self._memory[key].get(name)
+            if arrays is None:
+                raise FileNotFoundError(name)
+            yield arrays
             return
         path = self._folder / key / f"{name}.npz"
         try:
             with path.open("rb") as file, np.load(file) as archive:
                 yield archive
+        except FileNotFoundError:
+            raise
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise InputError(f"{path} is damaged. Delete it and repeat the command, which makes it anew.") from error
 
@@ -81,6 +127,11 @@ def _block_name(block: range, fresh: bool) -> str:
 def chunk_name(block: range, fresh: bool, settings: Array) -> str:
     """The name of the chunk that has these runs of these settings."""
     return f"{_block_name(block, fresh)}-{digest(settings.tobytes())}"
+
+
+def state_name(block: range, fresh: bool, settings: Array) -> str:
+    """The name of the saved state that has these runs of these settings."""
+    return _STATE + chunk_name(block, fresh, settings)
 
 
 def detail_name(runs: int, setting: Array) -> str:

@@ -93,7 +93,7 @@ class Resumption:
             self._superseded.remove(old)
 
     def _fit(self, stored: Sequence[Job]) -> None:
-        begun = [old for old in stored if self._store.names(old.key)]
+        begun = [old for old in stored if self._store.has_work(old.key)]
         self._keep_the_folders_metrics(begun)
         self._refuse_other_comparison_keys(begun)
         peers = {_question(job): job for job in self.jobs}  # for each question, one job that the command has
