@@ -86,7 +86,7 @@ class Layout:
         return {name: self.field(name, states).copy() for name in self.update.own_roles}
 
 
-def aligned_zeros(*shape: int, dtype: type[np.floating] = np.float64) -> Array:
+def aligned_zeros(*shape: int, dtype: type[np.number] = np.float64) -> Array:
     """Zeros that start at a cache line. NumPy's do not, and SIMD loads that straddle two lines take twice as long."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + _CACHE_LINE, np.uint8)

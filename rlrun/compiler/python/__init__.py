@@ -18,6 +18,7 @@ tested instead, and run without the checks.
 The way in and out:
 
     calling.py         `compiled`: finds the machine code that fits some arguments, and runs it
+    block.py           `Block`: the state of many runs of one function, to run in one call, to save and to restore
     translation.py     One function and its arguments to the text of a kernel
     inputs.py          Stand-ins for the arguments, and for what else the code reads from Python
     binding.py         Checks a later call's arguments, and packs their data for the kernel
@@ -32,7 +33,7 @@ What the compiler works with:
     variables.py       Room for a value that differs from path to path
     buffers.py         Room for new arrays
     advice.py          What to write in place of Python that is refused
-    uniforms.py        Uniform random numbers, made inside the kernel
+    generators.py      Random numbers, made inside the kernel
 
 The compiler is one class, `Compiler`, which is built up in layers. Each extends the one above it in this list:
 

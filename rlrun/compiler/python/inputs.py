@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rlrun.compiler.origin import is_users
-from rlrun.compiler.python.binding import Binding, BindingWriter, generator_address
+from rlrun.compiler.python.binding import Binding, BindingWriter
 from rlrun.compiler.python.builder import TYPES
 from rlrun.compiler.python.kinds import kind_of, types_of
 from rlrun.compiler.python.memory import Memory
@@ -41,6 +41,9 @@ class Inputs(BindingWriter):
         self._objects: dict[int, PythonObject] = {}  # by id, so that an object has one stand-in however it is reached
         self._attributes: dict[str, Value | NumberVariable] = {}  # those that have been read, by path
         self._changed: dict[str, NumberVariable] = {}
+        self._number_words: dict[str, int] = {}  # the position of each number among the words, by path
+        self._generator_paths: dict[int, str] = {}  # by id, as for objects
+        self._generator_stand_ins: dict[int, RandomGenerator] = {}
 
     def read(self, value: Any, path: str, fixed: bool = False, is_shared: bool = False) -> Value:
         """What stands for the Python object at a path.
@@ -64,7 +67,7 @@ class Inputs(BindingWriter):
         if isinstance(value, np.random.Generator):
             if is_shared:
                 raise TypeError("all runs would share this generator, so none would repeat. Use the argument `rng`")
-            return RandomGenerator(self._load_pointer(generator_address(path)))
+            return self._generator(value, path)
         if is_tuple_or_list(value):
             self.require(f"len({path}) == {len(value)}")
             items = [self.read(item, f"{path}[{index}]", fixed, is_shared) for index, item in enumerate(value)]
@@ -89,16 +92,30 @@ class Inputs(BindingWriter):
             self.require(f"{path} is {found.path}")
         return found
 
+    def _generator(self, rng: np.random.Generator, path: str) -> RandomGenerator:
+        if type(rng.bit_generator) is not np.random.PCG64:
+            raise TypeError(f"{_last_name(path)} must be a generator from np.random.default_rng. Or use engine=numpy")
+        first_path = self._generator_paths.setdefault(id(rng), path)
+        if first_path == path:
+            self.require(f"type({path}.bit_generator) is {self.path_to(np.random.PCG64)}")
+            self._generator_stand_ins[id(rng)] = RandomGenerator(self._place_of_word(self.add_generator(path)))
+        else:
+            self.require(f"{path} is {first_path}")
+        return self._generator_stand_ins[id(rng)]
+
     def _number(self, value: Any, path: str) -> Number:
         kind = kind_of(value)
         if kind is int and not -(2**63) <= value < 2**63:
             raise OverflowError(f"{_last_name(path)} must fit in 64 bits. Use a float")
+        return Number(kind, self._load_number(path, kind), types_of(value))
+
+    def _load_number(self, path: str, kind: type) -> str:
+        """Give the kernel a number as one of some kind, and return the register that it loads this into."""
+        position = self.add_word(f"{kind.__name__}({path})", _STRUCT_FORMATS[kind])
+        self._number_words[path] = position
         if kind is bool:
-            word = self._load(f"int({path})", "q", "i64")
-            register = self.memory.emit(f"trunc i64 {word} to i1", at_entry=True)
-        else:
-            register = self._load(path, _STRUCT_FORMATS[kind], TYPES[kind])
-        return Number(kind, register, types_of(value))
+            return self.memory.emit(f"trunc i64 {self._load(position, 'i64')} to i1", at_entry=True)
+        return self._load(position, TYPES[kind])
 
     def _array(self, array: np.ndarray, path: str, fixed: bool, is_shared: bool) -> Array:
         if type(array) not in (np.ndarray, np.recarray, np.memmap) or not array.dtype.isnative:
@@ -120,16 +137,11 @@ class Inputs(BindingWriter):
             read_only = _SHARED
         elif not array.flags.writeable:
             read_only = "It is read-only. Copy it"
-        pointer = self._load_pointer(f"{path}.ctypes.data")
+        pointer = self._load(self.add_array(path, is_shared), "ptr")
         return Array(pointer, array.dtype, (length, *array.shape[1:]), read_only=read_only)
 
-    def _load(self, expression: str, struct_format: str, llvm_type: str) -> str:
-        """Give the kernel one more word, and return the register that it loads this into."""
-        place = self._place_of_word(self.add_word(expression, struct_format))
-        return self.memory.emit(f"load {llvm_type}, ptr {place}", at_entry=True)
-
-    def _load_pointer(self, expression: str) -> str:
-        return self._load(expression, "Q", "ptr")
+    def _load(self, position: int, llvm_type: str) -> str:
+        return self.memory.emit(f"load {llvm_type}, ptr {self._place_of_word(position)}", at_entry=True)
 
     def _place_of_word(self, position: int) -> str:
         return self.memory.emit(f"getelementptr i64, ptr %words, i64 {position}", at_entry=True)
@@ -179,10 +191,12 @@ class Inputs(BindingWriter):
         memory = self.memory
         late_values = memory.late_values.get(path, [])
         variable = NumberVariable(memory, [first_value, *late_values], keeps_types)
+        if variable.kind is not first_value.kind:  # its word must be able to hold the later values too
+            first_value = Number(variable.kind, self._load_number(path, variable.kind))
         current = memory.block
         memory.block = SETUP_BLOCK
         memory.blocks.setdefault(SETUP_BLOCK, [])
-        variable.set(memory.convert(first_value, variable.kind))
+        variable.set(first_value)
         memory.block = current
         return variable
 
@@ -222,12 +236,14 @@ class Inputs(BindingWriter):
         """Store the changed attributes, in the current block, and turn the notes into functions."""
         for path, variable in self._changed.items():
             number = variable.get()
-            position = self.add_changed_word(path, _type_in_python(number), _STRUCT_FORMATS[number.kind])
+            position = self._number_words[path]
+            self.note_changed_word(path, _type_in_python(number), position)
             word_kind = float if number.kind is float else int
             self.memory.set_slot(self._place_of_word(position), number, word_kind)
         # Objects that were distinct must be so again, since each has variables of its own.
-        ids = ", ".join(f"id({one.path})" for one in self._objects.values())
-        self.require(f"len(set([{ids}])) == {len(self._objects)}")
+        paths = [one.path for one in self._objects.values()] + list(self._generator_paths.values())
+        ids = ", ".join(f"id({path})" for path in paths)
+        self.require(f"len(set([{ids}])) == {len(paths)}")
         return super().finish()
 
 

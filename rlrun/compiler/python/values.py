@@ -74,7 +74,7 @@ class Record:
 class RandomGenerator:
     """One of NumPy's generators of random numbers."""
 
-    pointer: str  # to its bitgen_t, the structure that NumPy's C functions take
+    pointer: str  # to its state among the kernel's words
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,6 @@ from rlrun.approximators.network.approximator import Networks
 from rlrun.approximators.shape import Features
 from rlrun.compiler import compiled
 from rlrun.compiler.graph.inputs import MAIN
-from rlrun.compiler.python.uniforms import Uniforms
-from rlrun.experience.step import RandomSource
 from rlrun.experience.window import Window
 from rlrun.exploration.behavior import Behavior
 from rlrun.modes import Mode
@@ -103,16 +101,10 @@ class Trial(ExitStack):
         scale = max(1.0, world.reward_scale, abs(config.options.initial_value), exploration.prior_scale)
         approximator = self._new_approximator(setting)
         estimates = Estimates(approximator, exploration.heads, target.estimators, world.available, VALUE_LIMIT * scale)
-        behavior = Behavior(exploration, world.states, len(world.actions), self._agents_rng())
+        behavior = Behavior(exploration, world.states, len(world.actions), self.run.generator(Purpose.AGENT))
         window = Window(target.n, target.sliding, config.step_type, config.remembered_steps)
         method = _METHODS[config.mode](config, world, estimates, behavior, window)
         return Agent(config, estimates, behavior, window, method)
-
-    def _agents_rng(self) -> RandomSource:
-        generator = self.run.generator(Purpose.AGENT)
-        if self.config.backend.use_numpy or "rng" in self.config.exploration.reads:
-            return generator
-        return Uniforms(generator)  # the same numbers, but faster
 
     def _new_approximator(self, setting: Array) -> Linear | Networks:
         config = self.config

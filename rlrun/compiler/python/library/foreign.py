@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rlrun.compiler.python import generators
 from rlrun.compiler.python.builder import TYPES
 from rlrun.compiler.python.kinds import FLOAT, FLOAT64, kind_of, kind_of_type
 from rlrun.compiler.python.library.tables import handles
@@ -32,26 +33,46 @@ def _call_sampler(
     # The address differs from process to process, so it must be data, and stay out of the code that is cached.
     function = _function_at(compiler, compiler.inputs.read(address, compiler.inputs.path_to(address)))
     kind = kind_of_type(cls)
+    bitgen = _bitgen(compiler, rng)
 
     def draw(*numbers: Value) -> Number:
         operands = [compiler.operand(number, kind_of(number)) for number in numbers]
-        register = compiler.call(TYPES[kind], function, [f"ptr {rng.pointer}", *operands])
+        register = compiler.call(TYPES[kind], function, [f"ptr {bitgen}", *operands])
         return Number(kind, register, frozenset({cls}))
 
     return _sampled(compiler, draw, size, *parameters)
 
 
+def _bitgen(compiler: Operators, rng: RandomGenerator) -> str:
+    """The address of a new bitgen_t, which holds a generator's state and the functions that draw from it."""
+    _link_generators(compiler)
+    members = [rng.pointer, "@next_uint64", "@next_uint32", "@next_double", "@next_uint64"]
+    bitgen = compiler.emit(f"alloca [{len(members)} x ptr]", at_entry=True)
+    for index, member in enumerate(members):
+        place = compiler.emit(f"getelementptr ptr, ptr {bitgen}, i64 {index}", at_entry=True)
+        compiler.entry.append(f"store ptr {member}, ptr {place}")
+    return bitgen
+
+
+def _link_generators(compiler: Operators) -> None:
+    compiler.modules[generators.MODULE] = None
+    compiler.declarations |= dict.fromkeys(generators.DECLARATIONS)
+
+
 @handles(np.random.Generator.random)
 def _random(compiler: Operators, rng: RandomGenerator, size: Value = None) -> Value:
+    _link_generators(compiler)
+
     def draw() -> Number:
-        # A bitgen_t holds the state, and then the functions next_uint64, next_uint32 and next_double.
-        state = compiler.emit(f"load ptr, ptr {rng.pointer}")
-        place = compiler.emit(f"getelementptr ptr, ptr {rng.pointer}, i64 3")
-        next_double = compiler.emit(f"load ptr, ptr {place}")
-        register = compiler.emit(f"call double {next_double}(ptr {state}) nounwind memory(inaccessiblemem: readwrite)")
-        return Number(float, register, FLOAT)
+        return Number(float, compiler.emit(f"call double @next_double(ptr {rng.pointer})"), FLOAT)
 
     return _sampled(compiler, draw, size)
+
+
+@handles(generators.go_to_place)
+def _go_to_place(compiler: Operators, rng: RandomGenerator, place: Value) -> None:
+    _link_generators(compiler)
+    compiler.do(f"call void @go_to_place(ptr {rng.pointer}, {compiler.operand(place, int)})")
 
 
 def _sampled(compiler: Operators, draw: Callable[..., Number], size: Value, *parameters: Value) -> Value:
