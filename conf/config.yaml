@@ -15,7 +15,7 @@ step_rule: constant # or decay, adagrad, rmsprop, adam
 engine: auto        # lanes, arrays, or numpy for a debugger
 
 select: auc         # or final
-fresh_runs: null    # reruns of each winner; as many as `runs` by default
+fresh_runs: null    # reruns of each winner; by default as many as `runs`, and none for a method's only setting
 curves: auto        # all: write every setting's curves and runs, however many
 plots: auto         # false: draw no figures
 out: null           # a new folder under outputs/ by default

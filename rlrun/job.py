@@ -160,6 +160,7 @@ class Job:
     # What building its problem tells.
     key: str = ""  # names its folder in the store, and stays when the job is resumed
     fresh_runs: int = 0  # of each winner
+    reruns_only_if_chosen: bool = False  # then a winner with no rival gets no fresh runs, and its own runs serve
     unit: str = ""  # "step" or "episode"
     metrics: dict[str, MetricFacts] = field(default_factory=dict)  # the first one ranks the settings
     runs_per_chunk: int = 1
@@ -257,6 +258,10 @@ class Job:
     def with_keys(self, keys: Values) -> Self:
         """The same job, with other values for some keys."""
         return replace(self, config=self.config | keys)
+
+    def with_reruns_of(self, other: "Job") -> Self:
+        """This job, with its winners rerun as another's are."""
+        return replace(self, fresh_runs=other.fresh_runs, reruns_only_if_chosen=other.reruns_only_if_chosen)
 
     def with_grids_of(self, other: "Job") -> Self:
         """This job, with the settings that another sweep asks of it too. A key stays tied if both sweeps tie it."""

@@ -35,9 +35,13 @@ class ProblemFactory:
             return self._problems.get(repr([job.config, job.metrics_key, functions]), build)
 
     def completed(self, job: Job, fresh_runs: int | None) -> Job:
-        """Check a job's settings, and fill in its metrics, digests and key. `fresh_runs=None` means as many as runs."""
+        """Check a job's settings, and fill in its metrics, digests and key.
+
+        `fresh_runs=None` means as many as runs, for a winner that was chosen among several settings.
+        """
         problem = self.problem(replace(job, key=""))
         problem.check(job.settings)
+        reruns_only_if_chosen = fresh_runs is None and problem.can_be_fresh
         if fresh_runs is None:
             fresh_runs = job.runs
         metrics = {}
@@ -46,6 +50,7 @@ class ProblemFactory:
         job = replace(
             job,
             fresh_runs=fresh_runs if problem.can_be_fresh else 0,
+            reruns_only_if_chosen=reruns_only_if_chosen,
             unit=problem.unit,
             metrics=metrics,
             runs_per_chunk=problem.runs_per_chunk,

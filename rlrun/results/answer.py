@@ -1,7 +1,6 @@
 """Says what the results come to, in a sentence or two for each task."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,18 +9,9 @@ from rlrun.results.across import Contest, contest_keys
 from rlrun.results.dataset import Dataset, Winner
 from rlrun.results.labels import counted, describe, direction, listed, method_name, task_name
 from rlrun.results.rounding import half_width, plus_minus, rounded, span
-from rlrun.results.statistics import Estimate, mean_of, paired_difference
+from rlrun.results.statistics import Estimate, mean_of
 from rlrun.results.swept import tuned_keys
-from rlrun.results.winners import has_fresh_score, winners_by_task
-from rlrun.values import Array
-
-
-class Standing(NamedTuple):
-    """A method's best setting, with the score of each run that ranks it against the other methods."""
-
-    winner: Winner
-    scores: Array
-    fresh: bool  # whether those are its fresh runs
+from rlrun.results.winners import Standing, has_fresh_score, standing_of, winners_by_task
 
 
 def standings(data: Dataset) -> list[list[Standing]]:
@@ -37,7 +27,7 @@ def _ranking(data: Dataset, winners: list[Winner]) -> list[Standing]:
     """Fresh runs decide if all the winners have them."""
     metric = winners[0].metric
     fresh = all(has_fresh_score(data, winner) for winner in winners)
-    unsorted = [Standing(winner, data.runs_of(winner.row, metric, data.select, fresh), fresh) for winner in winners]
+    unsorted = [standing_of(data, winner, fresh) for winner in winners]
     sign = data.sign(metric, winners[0].row)
     return sorted(unsorted, key=lambda standing: np.nan_to_num(sign * standing.scores.mean(), nan=np.inf))
 
@@ -60,7 +50,7 @@ def _task_answer(data: Dataset, ranking: list[Standing]) -> str:
     if setting:
         who += f" ({setting})"
     when = "as the mean over the run" if data.select == "auc" else "at the end of the run"
-    runs = counted(score.n, "fresh run" if leader.fresh else "run")
+    runs = counted(score.n, "fresh run" if leader.is_rerun else "run")
     result = f"{data.metric_label(metric, row)}, {when}: {plus_minus(score)} in {runs}"
     if others:
         better = direction(data, metric, row)
@@ -70,8 +60,10 @@ def _task_answer(data: Dataset, ranking: list[Standing]) -> str:
 
 def _lead(data: Dataset, leader: Standing, others: Sequence[Standing]) -> str:
     """Return a sentence on how far the leader is ahead of the other methods."""
-    sign = data.sign(leader.winner.metric, leader.winner.row)
-    gaps = [paired_difference(sign * other.scores, sign * leader.scores) for other in others]
+    if data.higher_is_better(leader.winner.metric, leader.winner.row):
+        gaps = [leader.minus(other) for other in others]
+    else:
+        gaps = [other.minus(leader) for other in others]
     names = [method_name(data, other.winner.row) for other in others]
     tied = [name for name, gap in zip(names, gaps, strict=True) if not _is_surely_positive(gap)]
     if tied:
@@ -88,7 +80,7 @@ def _is_surely_positive(gap: Estimate) -> bool:
 
 def _progress(data: Dataset, standing: Standing) -> str:
     """Return a sentence on where a curve starts and ends, or nothing if it has no values."""
-    _, curve = data.curve_of(standing.winner.row, standing.winner.metric, standing.fresh)
+    _, curve = data.curve_of(standing.winner.row, standing.winner.metric, standing.is_rerun)
     known = np.flatnonzero(~np.isnan(curve.mean))
     if not len(known):
         return ""

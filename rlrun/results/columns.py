@@ -23,7 +23,7 @@ RESERVED = {
     *CHOICES,
     *("setting_id", "mode", "metric", "auc", "auc_se", "final", "final_se", "runs", "diverged", "run"),
     *("step", "episode", "mean", "se", "lo", "hi", "fresh", "fresh_se", "win_share", "on_edge", "better"),
-    *("other_id", "other", "difference", "on_fresh_runs"),
+    *("other_id", "other", "difference", "on_fresh_runs", "paired"),
     *("auc_lo", "auc_hi", "final_lo", "final_hi", "fresh_lo", "fresh_hi", "mean_lo", "mean_hi", "iqm_lo", "iqm_hi"),
 }
 _OWNERS = ("exploration", "target", "network")  # the groups whose keys depend on which option is chosen

@@ -1,7 +1,8 @@
 """All finished settings of a folder with their results, for the tables and the figures to query.
 
 A *score* sums up one run's curve of a metric: "auc" is its mean over the run, and "final" its mean over the end.
-A setting's *fresh* runs are on new seeds, so they had no say in choosing it.
+A setting's *fresh* runs are on new seeds, so they had no say in choosing it. A method's only setting was not chosen, so
+its own runs serve as well, and it is not rerun.
 """
 
 from copy import copy
@@ -89,8 +90,18 @@ class Dataset(SettingTable):
             counts[rows] = self.by_run(rows, "diverged").sum(axis=1)
         return counts
 
+    def own_runs_serve(self, row: int) -> bool:
+        """Whether a setting's own runs serve as its fresh ones, because it is its method's only setting on its task."""
+        return self.job_of(row).reruns_only_if_chosen and row in self._without_rivals
+
+    @cached_property
+    def _without_rivals(self) -> set[int]:
+        return {leader.row for leader in self.leaders if len(leader.rivals) == 1}
+
     def was_rerun(self, row: int) -> bool:
-        """Whether a setting has all its fresh runs."""
+        """Whether a setting has all its fresh runs, on new seeds."""
+        if self._fresh_runs is None and self.own_runs_serve(row):
+            return False  # even if it has some from an earlier command, so that the folder's past changes no table
         settings = self.settings(np.array([row]))
         return bool(self._chunks_of(row, fresh=True).has(settings)[0])
 

@@ -24,11 +24,13 @@ from rlrun.values import number_text
 SUMMARY_KEY = "± is half of Student's 95% t interval over the runs."
 BEST_KEY = (
     "auc is the mean over the run, and final the mean over its end. The best of many looks better than it is, so "
-    "fresh reruns it on new seeds. wins is how often it stays best when the runs are resampled."
+    "fresh reruns a chosen setting on new seeds. wins is how often it stays best when the runs are resampled."
 )
+OWN_RUNS_KEY = "Where a method has one setting, nothing was chosen, so fresh is from its own runs."
 NO_BEST = "There is no best setting, as none has a score. The notes say why."
 COMPARISONS_KEY = (
     "One best setting's score minus another's, paired run by run, with Student's 95% t interval. "
+    "Fresh runs and a method's own runs have different seeds, so they are unpaired, and have Welch's interval. "
     "The intervals are not corrected for their number."
 )
 ACROSS_KEY = (
@@ -50,8 +52,12 @@ def summary_rows(results: Results, count: int) -> pd.DataFrame:
 
 def best_heading(results: Results) -> str:
     """Return the line that introduces the best settings."""
-    so_far = " so far" if results.dataset.unfinished else ""
-    return f"Best settings{so_far}, by {results.dataset.select}. {SUMMARY_KEY}"
+    data = results.dataset
+    so_far = " so far" if data.unfinished else ""
+    heading = f"Best settings{so_far}, by {data.select}. {SUMMARY_KEY}"
+    if any(data.own_runs_serve(winner.row) for winner in data.winners):
+        heading += f"\n{OWN_RUNS_KEY}"
+    return heading
 
 
 def best_rows(results: Results, labelled: bool = False) -> pd.DataFrame:
@@ -93,8 +99,20 @@ def comparison_rows(results: Results) -> pd.DataFrame:
         metric=names.metric,
         difference=_rounded(pairs.difference, pairs.lo, pairs.hi),
         interval=_spans(pairs.lo, pairs.hi),
-        runs=list(map(_run_count, pairs.runs, pairs.on_fresh_runs)),
+        runs=_compared_runs(results.dataset, pairs),
     )
+
+
+def _compared_runs(data: Dataset, pairs: pd.DataFrame) -> list[str]:
+    """Return the runs behind each comparison, as in "50", "50 fresh" or "50 unpaired"."""
+    rerun = {data.ids[winner.row] for winner in data.winners if data.was_rerun(winner.row)}
+    texts = []
+    for pair in pairs.itertuples():
+        if pair.paired:
+            texts.append(_run_count(pair.runs, pair.on_fresh_runs and pair.setting_id in rerun))
+        else:
+            texts.append(f"{pair.runs:,} unpaired")
+    return texts
 
 
 def scorecard_heading(results: Results) -> str:

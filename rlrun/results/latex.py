@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlrun.results.answer import Standing, standings
+from rlrun.results.answer import standings
 from rlrun.results.dataset import Dataset
 from rlrun.results.labels import SUPERSCRIPTS, describe, direction, method_name, score_name, task_name
 from rlrun.results.rounding import plus_minus
 from rlrun.results.statistics import mean_of
 from rlrun.results.swept import method_parameters, tuned_keys
+from rlrun.results.winners import Standing
 
 _GREEK = (
     "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon varphi chi "
@@ -130,7 +131,7 @@ def _cells(data: Dataset, standing: Standing, differences: list[str], is_best: b
     setting = describe(data, row, [key for key in method_parameters(data) if key in shown])
     score = re.sub(r"^-", "−", plus_minus(mean_of(standing.scores)))
     runs = f"{len(standing.scores):,}"
-    if standing.fresh:
+    if standing.is_rerun:
         runs += " fresh"
     return _Cells(method_name(data, row), setting, score, runs, is_best)
 

@@ -63,13 +63,13 @@ class Merger:
             if not is_in_a_part.all():
                 raise _other_blocks(first, other)
 
-        fresh_runs = {part.job.fresh_runs for part in parts}
-        if len(fresh_runs) > 1:
+        most_rerun = max((part.job for part in parts), key=lambda job: (job.fresh_runs, not job.reruns_only_if_chosen))
+        if any(part.job.fresh_runs != most_rerun.fresh_runs for part in parts):
             self._notices.append("The folders differ in fresh_runs, so some winners may have no fresh score.")
         corrections = {}
         for part in parts:
             corrections.update({one.text: one for one in part.job.corrections})
-        return _Joined(replace(first.job, fresh_runs=max(fresh_runs), corrections=list(corrections.values())), parts)
+        return _Joined(replace(first.job.with_reruns_of(most_rerun), corrections=list(corrections.values())), parts)
 
     def _jobs(self) -> list[Job]:
         """With all that any command asked for, so that the new folder is unfinished if it lacks some of that."""

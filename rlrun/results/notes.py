@@ -106,10 +106,15 @@ def _divergence_notes(data: Dataset) -> Iterator[Note]:
 
 
 def _fresh_run_notes(data: Dataset) -> Iterator[Note]:
+    lacking = []
     unscored = []
     unstable = []
     for winner in data.winners:
+        if data.own_runs_serve(winner.row):
+            continue
         if not data.was_rerun(winner.row):
+            if data.job_of(winner.row).fresh_runs:
+                lacking.append(winner.row)
             continue
         if not has_fresh_score(data, winner):
             unscored.append(winner.row)
@@ -117,6 +122,9 @@ def _fresh_run_notes(data: Dataset) -> Iterator[Note]:
         if diverged.any() and not data.diverged[winner.row]:
             (name,) = _by_task(data, [winner.row])
             unstable.append(f"{name}, in {diverged.sum()} of {len(diverged)}")
+    if lacking and not data.unfinished:  # it came to win by a merge, or by a command that did not name it
+        advice = "Repeat its command with this folder as out, for:"
+        yield Note(f"A best setting has no fresh runs. {advice}", _by_task(data, lacking))
     if unscored:
         yield Note("A best setting has no score in one of its fresh runs:", _by_task(data, unscored))
     if unstable:

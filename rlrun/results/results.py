@@ -91,6 +91,7 @@ class Results:
         """A table with the best setting of each method on each task. It has the columns of `summary`, and these:
 
         fresh, fresh_se, fresh_runs: Its score on new seeds. Report this one, as the best of many looks too good.
+            A method's only setting was not chosen, so these are from its own runs, unless `fresh_runs` was given.
         win_share: How often it stays best when the runs are resampled.
         on_edge: Whether it has the grid's lowest or highest value of a key that could go further.
         auc_lo, auc_hi, final_lo, final_hi, fresh_lo, fresh_hi: The ends of Student's 95% t intervals.
@@ -102,8 +103,9 @@ class Results:
     def comparisons(self) -> pd.DataFrame:
         """A table with a row for each pair of best settings on one task.
 
-        `difference` is this setting's score minus that of `other_id`, whose method is `other`. It is paired run by
-        run over `runs` runs, and its interval is from `lo` to `hi`. `on_fresh_runs` says whether those are new seeds.
+        `difference` is this setting's score minus that of `other_id`, whose method is `other`. It is over `runs`
+        runs, and its interval is from `lo` to `hi`. `on_fresh_runs` says whether those are the runs behind `fresh`.
+        They are `paired` run by run, unless only one of the two settings was rerun on new seeds.
         """
         return comparisons_table(self.dataset)
 

@@ -26,13 +26,15 @@ class Estimate(NamedTuple):
     se: Numbers
     n: int
     percentiles: tuple[Numbers, Numbers] | None = None  # of a bootstrap, at 2.5% and 97.5%
+    freedom: float | None = None  # the degrees of freedom of the t interval, if they are not n − 1
 
     @property
     def interval(self) -> tuple[Numbers, Numbers]:
         """The ends of the 95% interval: a bootstrap's percentiles, or else Student's t interval of the mean."""
         if self.percentiles is not None:
             return self.percentiles
-        half = _t_quantile(self.n - 1) * self.se
+        freedom = self.n - 1 if self.freedom is None else self.freedom
+        half = _t_quantile(freedom) * self.se
         return self.mean - half, self.mean + half
 
     def at(self, index: int) -> "Estimate":
@@ -41,7 +43,7 @@ class Estimate(NamedTuple):
 
 
 @cache
-def _t_quantile(freedom: int) -> float:
+def _t_quantile(freedom: float) -> float:
     """Return Student's 97.5% quantile. Importing SciPy for it would take as long as a small experiment.
 
     The angle atan(t/√ν) has a density proportional to its cosine to the power ν − 1, which is smooth.
@@ -57,8 +59,12 @@ def _t_quantile(freedom: int) -> float:
         """The density's integral from 0 to this angle, by Gauss and Legendre's rule."""
         return float(angle / 2 * weights @ density(angle / 2 * (nodes + 1)))
 
-    last_angle = min(math.pi / 2, 10 / math.sqrt(freedom))  # beyond it the density is negligible
-    wanted = 0.95 * area(last_angle)
+    last_angle = 10 / math.sqrt(freedom)  # beyond it the density is negligible
+    if last_angle < math.pi / 2:
+        whole = area(last_angle)
+    else:  # the rule loses digits at a right angle if ν is not whole, so this is the closed form
+        whole = math.sqrt(math.pi) / 2 * math.gamma(freedom / 2) / math.gamma((freedom + 1) / 2)
+    wanted = 0.95 * whole
     angle = 0.0
     for _ in range(12):  # Newton's method, which cannot overshoot as the area is concave
         angle += (wanted - area(angle)) / density(angle)
@@ -128,6 +134,24 @@ def paired_difference(first: Array, second: Array) -> Estimate:
     n = min(len(first), len(second))
     with np.errstate(all="ignore"):
         return mean_of(first[:n] - second[:n])
+
+
+def unpaired_difference(first: Array, second: Array) -> Estimate:
+    """Return the mean of first minus that of second, for runs on different seeds, with Welch's t interval.
+
+    Its `n` is the smaller of the two numbers of runs.
+    """
+    one = mean_of(first)
+    other = mean_of(second)
+    n = min(one.n, other.n)
+    with np.errstate(all="ignore"):
+        difference = one.mean - other.mean
+        se = np.hypot(one.se, other.se)
+    if not 0 < se < np.inf:
+        return Estimate(difference, se, n)
+    share = (one.se / se) ** 2  # of the variance
+    freedom = 1 / (share**2 / (one.n - 1) + (1 - share) ** 2 / (other.n - 1))
+    return Estimate(difference, se, n, freedom=float(freedom))
 
 
 def win_share(losses: Array, winner: int) -> float:

@@ -55,6 +55,7 @@ class View:
         x: The key along the horizontal axis of `sensitivity` and `heatmap`. By default, "alpha".
         y: The key along the vertical axis of `heatmap`.
         fresh: If True, `curves` shows a best setting's runs on new seeds, which had no say in choosing it.
+            A method's only setting was not chosen, so it shows its own runs.
         levels: If True, `curves` of RMSVE has level lines at the exact errors, such as that of TD's fixed point.
         band: "interval" for 95% intervals, which is the default, or "none". `curves` also takes "sd", for one
             standard deviation of the runs.

@@ -9,9 +9,24 @@ import pandas as pd
 from rlrun.results.columns import METHOD_CHOICES
 from rlrun.results.dataset import Dataset, Winner
 from rlrun.results.labels import direction
-from rlrun.results.statistics import Estimate, mean_of, paired_difference, win_share
+from rlrun.results.statistics import Estimate, mean_of, paired_difference, unpaired_difference, win_share
 from rlrun.results.swept import tuned_keys
 from rlrun.results.tables import score_table
+from rlrun.values import Array
+
+
+class Standing(NamedTuple):
+    """A method's best setting, with the score of each run that ranks it against the other methods."""
+
+    winner: Winner
+    scores: Array
+    is_rerun: bool  # whether those runs are on new seeds
+
+    def minus(self, other: "Standing") -> Estimate:
+        """Return its mean score minus another's. Runs are paired only if they have the same seeds."""
+        if self.is_rerun == other.is_rerun:
+            return paired_difference(self.scores, other.scores)
+        return unpaired_difference(self.scores, other.scores)
 
 
 class _Comparison(NamedTuple):
@@ -25,6 +40,7 @@ class _Comparison(NamedTuple):
     other: str
     runs: int
     on_fresh_runs: bool
+    paired: bool
 
 
 def edges(data: Dataset, winner: Winner) -> dict[str, str]:
@@ -44,14 +60,20 @@ def edges(data: Dataset, winner: Winner) -> dict[str, str]:
 
 
 def fresh_score(data: Dataset, winner: Winner) -> Estimate:
-    """Return a winner's mean score on its fresh runs. If it was not rerun, that is NaN, of no runs."""
-    if not data.was_rerun(winner.row):
+    """Return a winner's mean score on its fresh runs. If it has none, that is NaN, of no runs."""
+    if not data.was_rerun(winner.row) and not data.own_runs_serve(winner.row):
         return Estimate(np.nan, np.nan, 0)
-    return mean_of(data.runs_of(winner.row, winner.metric, data.select, fresh=True))
+    return mean_of(standing_of(data, winner, fresh=True).scores)
+
+
+def standing_of(data: Dataset, winner: Winner, fresh: bool) -> Standing:
+    """Return a winner with the scores of its own runs, or with `fresh` those of its reruns, if it has any."""
+    is_rerun = fresh and data.was_rerun(winner.row)
+    return Standing(winner, data.runs_of(winner.row, winner.metric, data.select, is_rerun), is_rerun)
 
 
 def has_fresh_score(data: Dataset, winner: Winner) -> bool:
-    """Whether a winner was rerun, and each of its fresh runs has a score."""
+    """Whether a winner has fresh runs, and each of them has a score."""
     return not np.isnan(fresh_score(data, winner).mean)
 
 
@@ -114,10 +136,10 @@ def comparisons_table(data: Dataset) -> pd.DataFrame:
 def _compared(data: Dataset, first: Winner, second: Winner) -> _Comparison:
     """Fresh runs are used if both have them, as those played no part in choosing."""
     fresh = has_fresh_score(data, first) and has_fresh_score(data, second)
-    gap = paired_difference(
-        data.runs_of(first.row, first.metric, data.select, fresh),
-        data.runs_of(second.row, second.metric, data.select, fresh),
-    )
+    ours = standing_of(data, first, fresh)
+    theirs = standing_of(data, second, fresh)
+    gap = ours.minus(theirs)
+    paired = ours.is_rerun == theirs.is_rerun
     low, high = gap.interval
     other = " ".join(str(data.job_of(second.row).config[choice]) for choice in METHOD_CHOICES)
-    return _Comparison(first.metric, data.ids[second.row], gap.mean, low, high, other, gap.n, fresh)
+    return _Comparison(first.metric, data.ids[second.row], gap.mean, low, high, other, gap.n, fresh, paired)

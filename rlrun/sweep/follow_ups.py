@@ -1,6 +1,7 @@
 """The work that comes after the grid: fresh runs of the winners, and a close look at the settings that figures show.
 
-The best of many looks better than it is, so winners run again on seeds that had no say in choosing them.
+The best of many looks better than it is, so winners run again on seeds that had no say in choosing them. A
+method's only setting was not chosen, and needs no such runs.
 """
 
 from collections import defaultdict
@@ -32,6 +33,7 @@ def follow_ups(data: Dataset, jobs: Mapping[str, Job]) -> list[Chunk]:
     wanted = _Wanted({leader.row for leader in data.leaders}, {winner.row for winner in data.winners})
     if data.manifest.study:
         _add_study(wanted, data.manifest.study, data)
+    wanted.rerun = {row for row in wanted.rerun if not data.own_runs_serve(row)}
 
     chunks = []
     for job, settings in _by_job(data, jobs, wanted.inspected):

@@ -72,6 +72,8 @@ def _planned(request: Request) -> Plan:
             gave_way.append(_give_way(resolver, job, conflict))
 
     notices = [*request.notices, *gave_way, *key_notices, *completion.notices()]
+    if output.fresh_runs:
+        notices += _notices_on_logs(completion.jobs, output.fresh_runs)
     keys = {key: value for key, value in request.keys.items() if not expansion.usage.is_unused(key)}
     return Plan(request, keys, output, completion.jobs, list(dict.fromkeys(notices)), options, factory)
 
@@ -104,6 +106,15 @@ class _Completion:
                 raise InputError(complaint)
             notices.append(f"There is no {name} for {job.choice_name('learner')} on {job.choice_name('task')}.")
         return notices + self._notices
+
+
+def _notices_on_logs(jobs: Sequence[Job], fresh_runs: int) -> list[str]:
+    """Refuses fresh runs that no job can have. If only some jobs cannot, that gets a notice."""
+    logged = [job for job in jobs if not job.cost.can_be_fresh]
+    reason = "all runs follow the same log, and new seeds would change nothing"
+    if len(logged) == len(jobs):
+        raise InputError(f"fresh_runs={fresh_runs} can have no effect: {reason}. Leave it out.")
+    return [f"{job.choice_name('task')} gets no fresh runs where {reason}." for job in logged]
 
 
 def _give_way(resolver: Resolver, job: Job, conflict: Conflict) -> str:

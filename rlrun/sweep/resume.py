@@ -289,7 +289,7 @@ class Resumption:
         if is_done or not len(self._held(old)):
             return job
         # Until all the added runs are there, the tables show the runs that the folder had.
-        return replace(job, runs=old.runs, fresh_runs=old.fresh_runs, planned_runs=job.runs)
+        return replace(job.with_reruns_of(old), runs=old.runs, planned_runs=job.runs)
 
     def _leaving(self, listed_jobs: Sequence[Job]) -> list[Job]:
         keys = {job.key for job in listed_jobs}

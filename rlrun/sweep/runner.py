@@ -57,7 +57,8 @@ class Runner:
         self._do(self.missing, "Learning")
         data = Dataset(current_manifest(), self._store)
         running = {key: job for key, job in self._jobs.items() if key not in self.failures}
-        self._do(follow_ups(data, running), "Rerunning the best")
+        chunks = follow_ups(data, running)
+        self._do(chunks, "Rerunning the best" if any(chunk.fresh for chunk in chunks) else "Inspecting the best")
 
     def failure_lines(self) -> list[str]:
         """A line for each job that failed."""

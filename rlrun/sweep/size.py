@@ -1,8 +1,9 @@
 """How much work some jobs are, the reruns and weights of their winners included."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rlrun.config import limits
 from rlrun.config.limits import refuse_over
@@ -50,7 +51,7 @@ def size_of(jobs: Sequence[Job], lists_all: bool, is_study: bool) -> Size:
         if lists_all:
             size.csv_rows += settings * _listed_rows(job)
     # A study's figures may want the best setting of every job, and not only the winners.
-    for job in jobs if is_study else one_for_each_winner(jobs):
+    for job in _with_needed_reruns(jobs) if is_study else one_for_each_winner(jobs):
         size.fresh_runs += job.fresh_runs
         size.scores += job.fresh_runs * len(job.metrics)
         size.stored_bytes += _winner_bytes(job)
@@ -62,10 +63,26 @@ def size_of(jobs: Sequence[Job], lists_all: bool, is_study: bool) -> Size:
 def one_for_each_winner(jobs: Sequence[Job]) -> list[Job]:
     """Jobs that differ only in a method's keys compete, and have one winner. The largest stands for them all."""
     by_contest = {}
-    for job in sorted(jobs, key=_winner_bytes):
-        contest = [comparison_keys(job), job.purpose, [job.config[group] for group in CHOICES]]
-        by_contest[repr(contest)] = job
+    for job in sorted(_with_needed_reruns(jobs), key=_winner_bytes):
+        by_contest[_contest(job)] = job
     return list(by_contest.values())
+
+
+def _with_needed_reruns(jobs: Sequence[Job]) -> list[Job]:
+    """The jobs, with no fresh runs for one whose only setting has no rival among them."""
+    settings: Counter[str] = Counter()
+    for job in jobs:
+        settings[_contest(job)] += len(job.settings)
+    found = []
+    for job in jobs:
+        own_runs_serve = job.reruns_only_if_chosen and settings[_contest(job)] == 1
+        found.append(replace(job, fresh_runs=0) if own_runs_serve else job)
+    return found
+
+
+def _contest(job: Job) -> str:
+    """Equal for the jobs whose settings compete."""
+    return repr([comparison_keys(job), job.purpose, [job.config[group] for group in CHOICES]])
 
 
 def _listed_rows(job: Job) -> int:
