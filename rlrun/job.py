@@ -196,6 +196,12 @@ class Job:
         return distinct(np.concatenate([np.empty((0, len(self.parameters))), *rows]))
 
     @property
+    def length(self) -> int | None:
+        """The `steps` or `episodes` that it was given, whichever is its unit. None stands for the whole of a log."""
+        length: int | None = self.config.get(f"{self.unit}s")
+        return length
+
+    @property
     def metrics_key(self) -> list[str] | None:
         """The value of the key `metrics` that it runs with. None stands for the task's own."""
         asked: list[str] | None = self.pinned_metrics or self.config["metrics"]

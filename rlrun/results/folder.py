@@ -1,6 +1,5 @@
 """Making a results folder, and holding it for one command."""
 
-import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -13,7 +12,7 @@ from rlrun.job import Job
 from rlrun.results.history import copy_sources
 from rlrun.results.lock import locked
 from rlrun.results.manifest import NAME, Manifest
-from rlrun.results.store import STORE
+from rlrun.results.store import Store, copy_stored
 
 SUPERSEDED = "superseded"
 LAUNCHER = "launcher"
@@ -70,15 +69,15 @@ def earlier_manifest(folder: Path | None) -> Manifest | None:
     return Manifest.read(folder)
 
 
-def set_aside(folder: Path, earlier: Manifest, jobs: Sequence[Job]) -> Path:
-    """Copy some jobs into a results folder of their own, within this one, and return it."""
+def set_aside(folder: Path, earlier: Manifest, jobs: Sequence[Job], notice: str) -> Path:
+    """Copy some jobs' chunks into a results folder of their own, within this one, and return it. `notice` says why."""
     number = 1
     while (folder / SUPERSEDED / str(number) / NAME).exists():
         number += 1
     place = folder / SUPERSEDED / str(number)
     for job in jobs:
-        shutil.copytree(folder / STORE / job.key, place / STORE / job.key, dirs_exist_ok=True)
+        for name in Store(folder).names(job.key):
+            copy_stored(folder, job.key, name, place, job.key)
     copy_sources(earlier.commands, folder, place)
-    notice = "These results were made by code, data or variables that have changed since."
     replace(earlier, jobs=list(jobs), study=None, notices=[notice], failures=[], finished=True).write(place)
     return place

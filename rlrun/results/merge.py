@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -9,12 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rlrun.errors import InputError
-from rlrun.files import copy_file
 from rlrun.job import Job
 from rlrun.results.conflicts import HeldJob, conflict, doubts, grouped, refuse_conflicts
 from rlrun.results.history import Command, copy_sources
 from rlrun.results.manifest import Manifest
-from rlrun.results.store import CHUNK_FILES, STORE, ChunkIndex, Store
+from rlrun.results.store import ChunkIndex, Store, copy_stored
 from rlrun.results.study import Study
 from rlrun.results.uses import as_digests, stored_uses
 
@@ -44,11 +44,15 @@ class Merger:
                 self._joined.append(self._join(same_slot))
 
     def write(self, out: Path, command: Command) -> None:
-        """Copy the chunks and the kept files to a new folder, and write its manifest."""
+        """Copy the chunks, the saved states and the kept files to a new folder, and write its manifest."""
         for job, parts in self._joined:
             for part in reversed(parts):
-                for chunk in (part.folder / STORE / part.job.key).glob(CHUNK_FILES):
-                    copy_file(chunk, out / STORE / job.key / chunk.name)
+                store = Store(part.folder)
+                for state in store.states(part.job.key):
+                    with suppress(FileNotFoundError):  # its command is running, and has stored the chunk
+                        copy_stored(part.folder, part.job.key, state.name, out, job.key)
+                for name in store.names(part.job.key):
+                    copy_stored(part.folder, part.job.key, name, out, job.key)
         for folder, manifest in self._manifests.items():
             copy_sources(manifest.commands, folder, out)
         self._manifest(out, command).write(out)

@@ -23,14 +23,14 @@ from typing import NamedTuple
 import numpy as np
 
 from rlrun.errors import InputError
-from rlrun.files import atomic, digest
+from rlrun.files import atomic, copy_file, digest
 from rlrun.grid import distinct, row_keys
 from rlrun.job import Job
 from rlrun.results.statistics import Estimate, Moments
 from rlrun.values import Array
 
 STORE = "store"
-CHUNK_FILES = "[!.]*.npz"  # macOS leaves ._ files in copies
+_FILES = "[!.]*.npz"  # macOS leaves ._ files in copies
 USES = "uses"
 NOTICES = "notices"
 _STATE = "state-"
@@ -93,14 +93,10 @@ class Store:
                 found.append(SavedState(name, range(int(first), int(stop)), fresh=kind == "fresh"))
         return found
 
-    def has_work(self, key: str) -> bool:
-        """Whether a job has any chunk or state."""
-        return bool(self._all_names(key))
-
     def _all_names(self, key: str) -> list[str]:
         if self._folder is None:
             return sorted(self._memory[key])
-        return sorted(path.stem for path in (self._folder / key).glob(CHUNK_FILES))
+        return sorted(path.stem for path in (self._folder / key).glob(_FILES))
 
     @contextmanager
     def _opened(self, key: str, name: str) -> Iterator[Mapping[str, Array]]:
@@ -137,6 +133,11 @@ def state_name(block: range, fresh: bool, settings: Array) -> str:
 def detail_name(runs: int, setting: Array) -> str:
     """The name of the chunk that has a close look at one setting, with its weights."""
     return f"detail-{runs}-{digest(setting.tobytes())}"
+
+
+def copy_stored(origin: Path, key: str, name: str, destination: Path, new_key: str) -> None:
+    """Copy a chunk or a state from one results folder to another."""
+    copy_file(origin / STORE / key / f"{name}.npz", destination / STORE / new_key / f"{name}.npz")
 
 
 class ChunkIndex:

@@ -106,6 +106,8 @@ class _Bookkeeper:
 
     def finish(self, failures: list[str]) -> Results:
         """Write the last manifest."""
+        if not failures:
+            self._resumption.supersede_outgrown()
         manifest = replace(self.manifest(after_learning=True), finished=not failures, failures=failures)
         results = Results(manifest, self._store, self._folder)
         extra = len(results.dataset.rows) - sum(len(job.settings) for job in self._resumption.jobs)

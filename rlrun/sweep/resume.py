@@ -1,9 +1,10 @@
 """Fits a plan to what its folder already holds, so that finished work is reused if it is valid, and never lost.
 
-Each stored job meets one of four ends:
+Each stored job meets one of five ends:
 
 - The command has the same job, and nothing has changed: it is *continued*.
 - The command does not name it, and nothing has changed: it is *kept*.
+- The command has it only with longer runs: it is *outgrown*. It is kept until those are complete, and then moves aside.
 - Its learner, exploration or target has changed, or rlrun has been corrected: it is *superseded*, and moves aside.
 - Its task has changed, or it cannot be compared with the command's jobs: the command is refused.
 """
@@ -22,14 +23,17 @@ from rlrun.grid import Grid
 from rlrun.job import Job, section
 from rlrun.provenance.uses import as_it_is_now
 from rlrun.results.columns import comparison_keys
-from rlrun.results.compare import Comparison, compare, listed, other_keys
+from rlrun.results.compare import Comparison, compare, listed
 from rlrun.results.folder import earlier_manifest, set_aside
 from rlrun.results.history import Command
 from rlrun.results.store import STORE, ChunkIndex, Store
-from rlrun.results.uses import as_digests, stored_uses
+from rlrun.results.uses import Use, as_digests, stored_uses
+from rlrun.sweep.lengths import LENGTH_KEYS, LongerJobs, mismatch
 from rlrun.sweep.plan import Plan
 from rlrun.training.control.problem import Control
 from rlrun.values import Array, Values
+
+_METRICS_AND_LENGTH = ("metrics", *LENGTH_KEYS)
 
 
 class Resumption:
@@ -44,7 +48,9 @@ class Resumption:
         self._jobs = {job.slot: job for job in plan.jobs}
         self._continued: dict[str, Job] = {}  # stored jobs, by their slots
         self._kept: list[Job] = []
+        self._outgrown: set[str] = set()  # the keys of some that are kept
         self._superseded: list[Job] = []  # until they are set aside
+        self._uses: dict[str, list[Use]] = {}  # what has been read of the store, by the jobs' keys
         self._news: list[str] = []  # for this command's user
         self._remarks: list[str] = []  # for the folder's later readers too
         if self._earlier:
@@ -76,27 +82,43 @@ class Resumption:
             return [*self._kept, *self._superseded], notices
         return self._kept + [self._as_listed(job, job.slot in done) for job in self.jobs], notices
 
+    def supersede_outgrown(self) -> None:
+        """Let the shorter jobs leave the tables. This is for when all the command's work is done."""
+        self._superseded += [old for old in self._kept if old.key in self._outgrown]
+        self._kept = [old for old in self._kept if old.key not in self._outgrown]
+        for slot, job in self._jobs.items():
+            self._jobs[slot] = replace(job, continues=[key for key in job.continues if key not in self._outgrown])
+
     def set_aside_superseded(self, listed_jobs: Sequence[Job]) -> str | None:
         """Copy the jobs that leave the tables to a folder of their own, and return the notice of that."""
-        leaving = self._leaving(listed_jobs)
+        leaving = [old for old in self._leaving(listed_jobs) if self._store.names(old.key)]
         if not leaving or self._folder is None or self._earlier is None:
             return None
-        place = set_aside(self._folder, self._earlier, leaving)
-        self._remarks.append(f"The results that are out of date are now in {place}.")
+        if all(old.key in self._outgrown for old in leaving):
+            which = "The results of the shorter runs"
+            reason = "Longer runs have taken the place of these results."
+        else:
+            which = "The results that are out of date"
+            reason = "These results were made by code, data or variables that have changed since."
+        place = set_aside(self._folder, self._earlier, leaving, reason)
+        self._remarks.append(f"{which} are now in {place}.")
         return self._remarks[-1]
 
     def delete_superseded(self, listed_jobs: Sequence[Job]) -> None:
-        """Delete the chunks of the jobs that have left the tables."""
+        """Delete the chunks and the states of the jobs that have left the tables."""
         assert self._folder is not None
         for old in self._leaving(listed_jobs):
             shutil.rmtree(self._folder / STORE / old.key)
             self._superseded.remove(old)
 
     def _fit(self, stored: Sequence[Job]) -> None:
-        begun = [old for old in stored if self._store.has_work(old.key)]
-        self._keep_the_folders_metrics(begun)
-        self._refuse_other_comparison_keys(begun)
+        self._keep_the_folders_metrics([old for old in stored if self._store.names(old.key)])
+        longer = LongerJobs(self.jobs)
+        begun = [old for old in stored if self._store.names(old.key) or self._has_useful_states(old, longer)]
+        self._refuse_other_comparison_keys(begun, longer)
         peers = {_question(job): job for job in self.jobs}  # for each question, one job that the command has
+        outgrown = {old.key for old in begun if _question(old) not in peers and longer.than(old)}
+        peers |= {_question(old): longer.than(old)[0] for old in begun if old.key in outgrown}
         begun = [self._without_harmless_corrections(old, peers.get(_question(old))) for old in begun]
         for old in begun:
             peer = peers.get(_question(old))
@@ -105,17 +127,28 @@ class Resumption:
         for old in begun:
             if old.slot in self._jobs:
                 self._continue_or_supersede(old)
-            else:
+            elif old.key not in outgrown:
                 self._keep_or_supersede(old, peers.get(_question(old)))
+        for old in begun:
+            if old.key in outgrown:
+                self._outgrow(old, longer.than(old))
+            self._offer_states(old, longer.than(old))
         self._choose_free_keys({old.key for old in begun})
 
         listed_slots = {*self._jobs, *(old.slot for old in begun)}
         for old in stored:
-            if old.slot not in listed_slots:
+            if old.slot not in listed_slots and not longer.than(old):
                 self._remarks.append(
                     f"An earlier command finished no run of a job with {old}, so that job is left out."
                 )
         replace(self._plan, jobs=self.jobs).size.refuse_if_too_large()
+
+    def _has_useful_states(self, old: Job, longer: LongerJobs) -> bool:
+        """A job with no finished run counts only if the command can go on from it, so it never causes a refusal."""
+        heirs = [self._jobs[old.slot]] if old.slot in self._jobs else longer.than(old)
+        if not heirs or not self._store.states(old.key):
+            return False
+        return not _reasons(old, self._compare(old, heirs[0]))
 
     def _keep_the_folders_metrics(self, begun: Sequence[Job]) -> None:
         """A task's default metrics may have changed since the folder began."""
@@ -125,24 +158,23 @@ class Resumption:
         asked = _metrics_by_question(self.jobs)
         jobs = []
         for job in self.jobs:
-            question = _question(job, but="metrics")
+            question = _question(job, but=_METRICS_AND_LENGTH)
             if held[question] and not any(metrics in held[question] for metrics in asked[question]):
                 job = self._completed_again(job.with_keys({"metrics": held[question][0]}))
                 self._news.append(f"{job.choice_name('task')} keeps the metrics that it has in {self._folder}.")
             jobs.append(job)
         self._jobs = {job.slot: job for job in jobs}
 
-    def _refuse_other_comparison_keys(self, begun: Sequence[Job]) -> None:
-        """On one task, a folder's results must all be comparable: the same seed, length and measures."""
-        asked = defaultdict(list)
+    def _refuse_other_comparison_keys(self, begun: Sequence[Job], longer: LongerJobs) -> None:
+        """On one task, a folder's results must all end up comparable: the same seed, length and measures."""
+        questions = {_question(job) for job in self.jobs}
+        by_task = defaultdict(list)
         for job in self.jobs:
-            asked[job.config["task"], job.mode].append(comparison_keys(job))
+            by_task[job.config["task"], job.mode].append(job)
         for old in begun:
-            on_its_task = asked[old.config["task"], old.mode]
-            if on_its_task and comparison_keys(old) not in on_its_task:
-                mismatches = [other_keys(comparison_keys(old), one, "there", "here") for one in on_its_task]
-                fewest = min(mismatches, key=len)
-                raise self._refusal("; ".join(fewest))
+            on_its_task = by_task[old.config["task"], old.mode]
+            if on_its_task and _question(old) not in questions and not longer.than(old):
+                raise self._refusal(mismatch(old, on_its_task))
 
     def _without_harmless_corrections(self, old: Job, peer: Job | None) -> Job:
         """A manifest tells which corrections may concern a job. Only its learner tells which inputs it reads."""
@@ -164,15 +196,17 @@ class Resumption:
         if "task" in comparison.changed:
             raise self._refusal(_change(old, "task", comparison))
 
-    def _refusal(self, mismatch: str) -> InputError:
+    def _refusal(self, reason: str) -> InputError:
         return InputError(
-            f"{self._folder} holds results that do not fit this command: {mismatch}. "
+            f"{self._folder} holds results that do not fit this command: {reason}. "
             "Nothing was changed. Choose another out."
         )
 
     def _compare(self, old: Job, new: Job) -> Comparison:
         """With the files that the stored runs used, as they were then and as they are now."""
-        uses = stored_uses(self._store, old.key)
+        if old.key not in self._uses:
+            self._uses[old.key] = stored_uses(self._store, old.key)
+        uses = self._uses[old.key]
         running_code = self._factory.digests.running_code(new) if uses else {}
         uses_now = [as_it_is_now(use, running_code) for use in uses]
         return compare(old, new, as_digests(uses), as_digests(uses_now))
@@ -199,6 +233,30 @@ class Resumption:
         self._jobs[old.slot] = replace(job, key=old.key, runs_per_chunk=old.runs_per_chunk, corrections=old.corrections)
         self._continued[old.slot] = old
         self._note_unseen_causes(job)
+
+    def _outgrow(self, old: Job, longer: Sequence[Job]) -> None:
+        """For a stored job that the command names only with longer runs. All its settings get those."""
+        for job in longer:
+            self._jobs[job.slot] = self._with_old_settings(self._jobs[job.slot], old)
+        reasons = _reasons(old, self._compare(old, longer[0]))
+        if reasons:
+            self._superseded.append(old)
+            self._news += [f"{reason}, so its results are computed anew." for reason in reasons]
+            return
+        self._kept.append(old)
+        self._outgrown.add(old.key)
+        self._news.append(
+            f"The runs of {old.length:,} {old.unit}s on {old.choice_name('task')} are made longer. "
+            "Their results stay in the tables until that is done."
+        )
+
+    def _offer_states(self, old: Job, longer: Sequence[Job]) -> None:
+        """Longer jobs may go on from a stored job's saved states, if nothing but the length has changed."""
+        for slot in [job.slot for job in longer]:
+            job = self._jobs[slot]
+            if not _reasons(old, self._compare(old, job)):
+                self._jobs[slot] = replace(job, continues=[*job.continues, old.key])
+                self._note_unseen_causes(job)
 
     def _with_old_settings(self, job: Job, old: Job) -> Job:
         """A job that takes an old one's place computes all its settings anew, if the new code takes them."""
@@ -306,16 +364,16 @@ class Resumption:
         return bool(ChunkIndex(self._store, job).has(job.settings).all())
 
 
-def _question(job: Job, but: str = "") -> str:
+def _question(job: Job, but: Sequence[str] = ()) -> str:
     """Equal for the jobs whose results are compared with each other."""
-    keys = {key: value for key, value in comparison_keys(job).items() if key != but}
+    keys = {key: value for key, value in comparison_keys(job).items() if key not in but}
     return digest([job.mode, keys])
 
 
 def _metrics_by_question(jobs: Sequence[Job]) -> dict[str, list[list[str] | None]]:
     found = defaultdict(list)
     for job in jobs:
-        found[_question(job, but="metrics")].append(job.config["metrics"])
+        found[_question(job, but=_METRICS_AND_LENGTH)].append(job.config["metrics"])
     return found
 
 

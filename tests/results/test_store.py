@@ -16,7 +16,6 @@ def test_states_are_listed_apart_from_chunks_and_can_be_removed(folder):
     chunk = chunk_name(range(2), False, SETTINGS)
     state = state_name(range(2, 3), True, SETTINGS)
     store.put("job", state, {"uses": np.array("a file")})
-    assert store.has_work("job")
     store.put("job", chunk, {"settings": SETTINGS})
     assert store.names("job") == [chunk]
     assert store.states("job") == [SavedState(state, range(2, 3), fresh=True)]

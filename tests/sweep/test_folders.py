@@ -291,7 +291,7 @@ def kill_after(folder, kept, cli, monkeypatch, *words):
     written = itertools.count()
 
     def replace(source, target, replace=Path.replace):
-        if str(target).endswith(".npz") and next(written) >= kept:
+        if target.suffix == ".npz" and "superseded" not in target.parts and next(written) >= kept:
             raise KeyboardInterrupt
         return replace(source, target)
 

@@ -67,7 +67,7 @@ def test_runs_can_be_added():
 
 
 @pytest.mark.parametrize(
-    ("word", "message"), [("steps=400", "steps is 300 there and 400 here"), ("seed=1", "seed is 0")]
+    ("word", "message"), [("steps=200", "steps is 300 there and 200 here"), ("seed=1", "seed is 0")]
 )
 def test_an_incompatible_folder_is_left_alone(cli, word, message):
     cli(*SMALL, "runs=2", "out=out")
