@@ -159,6 +159,11 @@ class Pointer:
         register = self.builder.emit(f"getelementptr inbounds {self.element}, ptr {self.text}, {distance}")
         return Pointer(self.builder, self.element, register)
 
+    def in_register(self) -> "Pointer":
+        """The same address, worked out once. LLVM would otherwise repeat its sum inside each load, which is slower."""
+        register = self.builder.emit(f'call ptr asm "", "=r,0"(ptr {self.text})')
+        return Pointer(self.builder, self.element, register)
+
     def load(self, width: int | None = None) -> Value:
         """Read one number, or a vector of `width` numbers that follow each other."""
         loaded = Type(self.element, width)
@@ -300,9 +305,9 @@ class KernelBuilder(FunctionBuilder):
         """One of the kernel's arguments, as the address of numbers of the type `element`."""
         return Pointer(self, element, self._addresses[number])
 
-    def new_local(self, element: str) -> Pointer:
-        """The address of room for one number on the stack."""
-        return Pointer(self, element, self.emit(f"alloca {element}", at_entry=True))
+    def new_local(self, element: str, count: int = 1) -> Pointer:
+        """The address of room for some numbers on the stack."""
+        return Pointer(self, element, self.emit(f"alloca {element}, {INT64} {count}", at_entry=True))
 
     def multiply_add(self, left: Value, right: Value, addend: Value) -> Value:
         """left × right + addend, rounded only once where the CPU can do that."""

@@ -7,13 +7,14 @@ import pytest
 
 from rlrun.approximators.backend import Backend
 from rlrun.approximators.linear.sparse import Linear
-from rlrun.approximators.network import architecture
+from rlrun.approximators.network import architecture, kernels, passes, stages, zeros
 from rlrun.approximators.network.approximator import Networks
 from rlrun.approximators.network.backend import NetworkBackend
 from rlrun.approximators.network.options import Network
 from rlrun.approximators.shape import Shape
 from rlrun.compiler.graph.inputs import MAIN
 from rlrun.compiler.graph.update import Update
+from rlrun.compiler.machine import kernel_address
 from rlrun.config.files import Catalog
 from rlrun.config.layers import merge
 from rlrun.config.options import Options
@@ -212,6 +213,34 @@ def test_wide_layers_agree_with_numpy_and_no_digit_depends_on_the_simd_width(fea
     narrow = learned(4)
     assert (narrow == learned(8)).all()
     np.testing.assert_allclose(narrow, learned(4, use_numpy=True), atol=2e-6)
+
+
+@pytest.mark.parametrize(("hidden", "batch"), [([64, 64], 32), ([61, 75, 20, 64], 45)])
+def test_skipping_the_zeros_of_relus_changes_no_digit(hidden, batch, monkeypatch):
+    """These layers are wide enough for it in vectors of 8 float32 numbers, and not in vectors of 16."""
+    skipped = []
+
+    def counted(*arguments):
+        product = zeros.skipping_zeros(*arguments)
+        skipped.append(product.terms is not None)
+        return product
+
+    def learned(width):
+        skipped.clear()
+        monkeypatch.setattr(architecture, "simd_width", lambda: width)
+        networks = networks_of("gtd2", Network(hidden), batch=batch, alpha=0.02, lmbda=0)
+        learn(networks, random_transitions(3 * batch), batch)
+        return np.concatenate([flat(networks, "w"), flat(networks, "v")])
+
+    for module in passes, stages:
+        monkeypatch.setattr(module, "skipping_zeros", counted)
+    # A kernel is written even if the cache has it, so that its products are counted.
+    monkeypatch.setattr(kernels, "kernel_address", lambda recipe, write: kernel_address(write(), write))
+    narrow = learned(4)
+    assert any(skipped)
+    wide = learned(8)
+    assert not any(skipped)
+    assert (narrow == wide).all()
 
 
 @pytest.mark.parametrize("learner", sorted(LEARNERS.keys() - UNLIFTABLE))

@@ -22,6 +22,7 @@ Machine code, each built on those below it:
     stage_inputs.py  A stage's arguments, and the learner's numbers
     passes.py        The forward and the backward pass
     units.py         Activations and layer normalisation
+    zeros.py         The terms of a product that a ReLU has made 0, to be skipped
     matrices.py      Matrix products in SIMD vectors
 
 With engine=numpy, numpy_passes.py and numpy_update.py take the place of the kernels.

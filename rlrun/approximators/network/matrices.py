@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from rlrun.compiler.builder import FLOAT32, Index, KernelBuilder, Pointer, Type, Value
+from rlrun.compiler.builder import BOOL, FLOAT32, Index, KernelBuilder, Pointer, Type, Value
 
 SUM_LANES = 8  # a sum across a row always uses this many partial sums
+ROW_VECTORS = 8  # a tile of one row needs so many sums to keep the CPU busy
 _UNROLL = 4  # the terms that a product's loop adds in each round
 _TILE_ROWS = 4
 
@@ -49,11 +50,15 @@ class Matrix(NamedTuple):
 
 
 class Product(NamedTuple):
-    """left × right, over `depth` terms. Without `left`, it is the sum of right's rows."""
+    """left × right, over `depth` terms. Without `left`, it is the sum of right's rows.
+
+    With `terms`, each row of left has a whole number there, and only the terms whose bits are 1 are added.
+    """
 
     left: Matrix | None
     right: Matrix
     depth: int
+    terms: Pointer | None = None
 
 
 class Tile(NamedTuple):
@@ -123,6 +128,24 @@ class MatrixBuilder(KernelBuilder):
             totals = add(in_loop, k, totals)
         return totals
 
+    def _accumulate_bits(
+        self, bits: Value, totals: list[Value], add: Callable[[Index, int, list[Value]], list[Value]]
+    ) -> list[Value]:
+        """Like `_accumulate_unrolled`, for the terms whose bits are 1, from the lowest up."""
+        is_never_zero = self.literal(1, Type(BOOL))
+
+        def add_lowest(_: Value, carried: list[Value]) -> list[Value]:
+            remaining, *totals = carried
+            lowest = self.call_function(bits.type, "@llvm.cttz.i64", [remaining, is_never_zero])
+            without_lowest = remaining.apply("and_", remaining - 1)
+            return [without_lowest, *add(lowest, 0, totals)]
+
+        def add_all() -> list[Value]:
+            return self.fold(0, count, 1, [bits, *totals], add_lowest)[1:]
+
+        count = self.call_function(bits.type, "@llvm.ctpop.i64", [bits])
+        return self.compute_if(count > 0, add_all, otherwise=totals)
+
     def multiply(
         self, rows: int, columns: int, sums: Sequence[Sequence[Product]], bias: Matrix | None = None
     ) -> Iterator[Tile]:
@@ -137,6 +160,9 @@ class MatrixBuilder(KernelBuilder):
 
     def _tile_shape(self, rows: int, columns: int, sums: Sequence[Sequence[Product]]) -> tuple[int, int]:
         """The rows and the columns of the largest tile whose sums all fit the registers."""
+        for products in sums:
+            if any(product.terms is not None for product in products):  # each row skips other terms
+                return 1, ROW_VECTORS * self.lanes
         accumulators = max(1, self._accumulators // max(1, len(sums)))
         # A tile of several rows reuses what it loads. An outer product has nothing to reuse, and goes row by row.
         wanted_rows = 1
@@ -180,6 +206,8 @@ class MatrixBuilder(KernelBuilder):
 
         def add(start: Index, k: int, totals: list[Value]) -> list[Value]:
             right = product.right.block(start, tile.column)
+            if product.terms is not None:
+                right = right._replace(pointer=right.pointer.in_register())
             vectors = {j: right.load(k, j, self.lanes) for j in columns}
             if product.left is None:
                 return [total + vectors[j] for (_, j), total in zip(positions, totals, strict=True)]
@@ -191,6 +219,8 @@ class MatrixBuilder(KernelBuilder):
                 new_totals.append(self.multiply_add(row_factor, vectors[j], total))
             return new_totals
 
+        if product.terms is not None:
+            return self._accumulate_bits(product.terms.offset(tile.row).load(), totals, add)
         return self._accumulate_unrolled(product.depth, totals, add)
 
     def dots(self, vector: Matrix, matrix: Matrix, count: int, length: int) -> Value:

@@ -9,6 +9,7 @@ from rlrun.approximators.network.architecture import Architecture, Layer
 from rlrun.approximators.network.layout import Slot
 from rlrun.approximators.network.matrices import SUM_LANES, Matrix, MatrixBuilder, Product, Tile
 from rlrun.approximators.network.units import LayerNorm, activated, through_activation
+from rlrun.approximators.network.zeros import skipping_zeros
 from rlrun.compiler.builder import INT64, Index, Pointer, Value
 
 _SPARSE_TILE = 8  # the SIMD vectors of a sparse first layer that are summed together
@@ -23,6 +24,7 @@ class Passes:
         self.network = architecture.network
         self.layers = architecture.layers
         self.active = architecture.input.active or 0  # the entries of a sparse input
+        self.has_zeros = self.network.activation == "relu"  # many of the hidden units are 0
         self.slot = slot
         self.batch = slot.batch
 
@@ -94,6 +96,8 @@ class Passes:
             tiles = self._sparse_product(slot, _weights(parameters, layer), bias)
         else:
             product = Product(self.layer_inputs(slot, activations, index), _weights(parameters, layer), layer.inputs)
+            if index > 0 and self.has_zeros:
+                product = skipping_zeros(self.builder, product, self.batch, layer.stride)
             tiles = self.builder.multiply(self.batch, layer.stride, [[product]], bias)
         for tile in tiles:
             target = units.block(tile.row, tile.column)
@@ -149,7 +153,10 @@ class Passes:
         else:
             transposed = Matrix(spare, columns)
             builder.transpose(weights, transposed, columns, layer.stride)
-            yield from builder.multiply(self.batch, columns, [[Product(above, transposed, layer.units)]])
+            product = Product(above, transposed, layer.units)
+            if self.has_zeros and not self.network.layer_norm:  # normalising gives every unit an error
+                product = skipping_zeros(builder, product, self.batch, columns)
+            yield from builder.multiply(self.batch, columns, [[product]])
 
     def _store_through_activation(self, tile: Tile, hidden: Matrix, errors: Matrix) -> None:
         hidden = hidden.block(tile.row, tile.column)

@@ -11,6 +11,7 @@ from rlrun.approximators.network.lift import ParameterPass
 from rlrun.approximators.network.matrices import Matrix, Position, Product, Tile
 from rlrun.approximators.network.passes import Passes
 from rlrun.approximators.network.stage_inputs import NUMBER, StageInputs
+from rlrun.approximators.network.zeros import skipping_zeros
 from rlrun.compiler.builder import FLOAT32, Pointer, Type, Value
 from rlrun.compiler.graph.evaluate import Evaluator
 from rlrun.compiler.graph.symbols import Symbol, walk
@@ -112,9 +113,12 @@ class ParameterPassWriter:
                 errors = self.passes.units(self._errors(gradient, side), index)
                 below = self.passes.layer_inputs(self.inputs.slots[side], self.inputs.activations(body, side), index)
                 if layer.has_row_per_unit:
-                    of_weights.append(Product(errors.transposed, below, batch))
+                    product = Product(errors.transposed, below, batch)
                 else:
-                    of_weights.append(Product(below.transposed, errors, batch))
+                    product = Product(below.transposed, errors, batch)
+                    if index > 0 and self.passes.has_zeros:
+                        product = skipping_zeros(self.builder, product, layer.rows, layer.stride)
+                of_weights.append(product)
                 of_biases.append(Product(None, errors, batch))
             weight_gradients.append(of_weights)
             bias_gradients.append(of_biases)
