@@ -17,11 +17,11 @@ class Step(Protocol):
     pi: float  # the action's probability under the target policy
     mu: float  # and under the behaviour
     reward: float
-    next_state: int
     ended: bool  # by termination or by a time limit
     restart: int  # the state in which experience goes on: the next state, or the next episode's first
     gamma: float  # the discount into the state
     gamma_next: float
+    next_state: int  # it lies far from `state`, so that reading both brings a replayed step into the cache
     next_action: int  # only if the target reads it
     window_end: int  # the time of the last step that its return can use
 

@@ -107,17 +107,21 @@ class Agent:
             self.method.learn(time)
             self.has_learned = True
             return
-        self._add_to_batch(time)
+        self.batch_times[self.batch_count] = time
+        self.batch_count += 1
         if self.batch_count == len(self.batch_times):
+            self._expect_batch()
             self.method.learn_batch(self.batch_times)
             self.has_learned = True
             self.batch_count = 0
 
-    def _add_to_batch(self, time: int) -> None:
-        """The networks are told which states to expect, so that they can work out all their values together."""
-        step = self.window[time]
-        last = self.window[time + self.window.length(time) - 1]
-        next_state = step.state if last.next_state == END else last.next_state
-        self.estimates.networks.expect(self.batch_count, step.state, next_state)
-        self.batch_times[self.batch_count] = time
-        self.batch_count += 1
+    def _expect_batch(self) -> None:
+        """The networks are told which states to expect, so that they can work out all their values together.
+
+        Replayed steps are seldom in a fast cache. In this short loop, the CPU fetches them all at once.
+        """
+        for row, time in enumerate(self.batch_times):
+            step = self.window[time]
+            last = self.window[time + self.window.length(time) - 1]
+            next_state = step.state if last.next_state == END else last.next_state
+            self.estimates.networks.expect(row, step.state, next_state)
