@@ -15,6 +15,7 @@ from rlrun.problems.factory import ProblemFactory
 from rlrun.provenance.watching import noting_imports
 from rlrun.results.labels import counted
 from rlrun.results.store import Store
+from rlrun.sweep.amounts import duration_text, two_digits
 from rlrun.sweep.chunks import Chunk, missing_runs
 from rlrun.sweep.plan import Plan
 from rlrun.sweep.progress import Failure
@@ -40,10 +41,6 @@ _PATIENCE_SECONDS = 20  # with one sample
 _LOADED_BYTES = 180e6  # Python, with rlrun and its libraries
 _FIGURE_BYTES = 70e6  # what drawing the figures adds
 _SCORE_BYTES = 40  # for ranking each score
-
-_MINUTE = 60
-_HOUR = 60 * _MINUTE
-_DAY = 24 * _HOUR
 
 
 class _NoEstimate(Exception):
@@ -106,7 +103,7 @@ class _Estimate:
 
     def text(self) -> str:
         """Return the estimate as it is shown."""
-        duration = _duration(self.seconds)
+        duration = duration_text(self.seconds)
         per_thread = self._bytes_per_thread()
         if self._has_launcher:
             text = (
@@ -240,23 +237,8 @@ def _held_bytes() -> float:
     return peak * 1024  # Linux counts in kilobytes
 
 
-def _duration(seconds: float) -> str:
-    if seconds < 1:
-        return "under a second"
-    for unit, name in ((_DAY, "days"), (_HOUR, "hours"), (_MINUTE, "minutes")):
-        if seconds >= 2 * unit:
-            return f"about {_two_digits(round(seconds / unit))} {name}"
-    return f"about {_two_digits(round(seconds))} s"
-
-
 def _amount(size: float) -> str:
     if size >= 1e9:
-        return f"{_two_digits(size / 1e9)} GB"
+        return f"{two_digits(size / 1e9)} GB"
     megabytes = max(1, round(size / 1e6))
-    return f"{_two_digits(megabytes)} MB"
-
-
-def _two_digits(number: float) -> str:
-    """A number rounded to two significant digits, and written with no exponent, as in 1,200."""
-    rounded = float(f"{number:.2g}")
-    return f"{rounded:,.12g}"
+    return f"{two_digits(megabytes)} MB"

@@ -93,7 +93,7 @@ class _Relay:
     def __init__(self, pipe: IO[bytes]) -> None:
         self._pipe = pipe
 
-    def advance(self, runs: int) -> None:
+    def advance(self, runs: float) -> None:
         _send(self._pipe, ("advance", runs))
 
     def fail(self, key: str, failure: Failure) -> None:

@@ -25,7 +25,7 @@ _WANTED = "wanted"
 class Report:
     """What one shard has done so far."""
 
-    runs: int = 0
+    runs: float = 0
     failures: dict[str, str] = field(default_factory=dict)  # a message for the key of each job that failed
     finished: bool = False
 

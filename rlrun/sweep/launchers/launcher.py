@@ -68,6 +68,11 @@ class Launcher:
         return not self.is_slurm and "Ray" not in self._keys._target_
 
     @property
+    def has_logs(self) -> bool:
+        """Whether each shard prints to a file of its own, and not where the command does."""
+        return "submitit" in self._keys._target_
+
+    @property
     def shards_at_once(self) -> int | None:
         """How many shards joblib was told to run at once, if it was told."""
         count = self._keys.get("n_jobs")

@@ -3,10 +3,11 @@
 import itertools
 import os
 import socket
+import sys
 import threading
 import time
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ from rlrun.results.store import Store
 from rlrun.sweep.chunks import Chunk, not_stored
 from rlrun.sweep.launchers.launch import Launch, Report
 from rlrun.sweep.local import LocalWork
-from rlrun.sweep.progress import Failure
+from rlrun.sweep.progress import Failure, Progress
 from rlrun.sweep.workers import usable_cores
 
 _LOOK_SECONDS = 0.5  # between a shard's looks at whether it is still wanted
@@ -48,6 +49,7 @@ class ShardWork:
     results_folder: Path
     threads: int | None  # None for as many as the shard has cores
     ends_with: Process | None  # the command, if the shards are not to outlive it
+    has_logs: bool  # whether each shard has a log of its own, which then gets its progress
 
     def __call__(self, config: DictConfig) -> None:
         """Do the chunks of the shard whose number is `config.shard`."""
@@ -66,7 +68,11 @@ class ShardWork:
         share = self.chunks[shard]
         missing = not_stored(share, store)  # a shard that Slurm has queued again has done some already
         runs_done = sum(chunk.size for chunk in share) - sum(chunk.size for chunk in missing)
-        reporter = _Reporter(self.launch, shard, Report(runs=runs_done))
+        log = None
+        if self.has_logs:
+            runs = sum(chunk.size for chunk in share)
+            log = Progress(f"Shard {shard}", runs, partial(print, file=sys.stderr, flush=True), has_bar=False)
+        reporter = _Reporter(self.launch, shard, Report(runs=runs_done), log)
         all_keys = {chunk.job.key for chunk in itertools.chain(*self.chunks)}
         work = LocalWork(factory, store, reporter, all_keys)
         try:
@@ -80,17 +86,20 @@ class ShardWork:
 class _Reporter:
     """The listener that writes a shard's report. It is sparing with the file system, which a cluster may share."""
 
-    def __init__(self, launch: Launch, shard: int, report: Report) -> None:
+    def __init__(self, launch: Launch, shard: int, report: Report, log: Progress | None) -> None:
         self._launch = launch
         self._shard = shard
         self._report = report
+        self._log = log
         self._is_wanted = True
         self._last_look = time.monotonic()
         self._last_report = time.monotonic()
         self._send()
 
-    def advance(self, runs: int) -> None:
+    def advance(self, runs: float) -> None:
         self._report.runs += runs
+        if self._log:
+            self._log.advance_to(self._report.runs)
         if time.monotonic() - self._last_report > _REPORT_SECONDS:
             self._send()
 

@@ -6,8 +6,12 @@ import socket
 import time
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+
+from rlrun.grid import row_keys
 from rlrun.provenance.variables import variables_in_force
 from rlrun.results.folder import LAUNCHER
 from rlrun.results.store import Store
@@ -47,7 +51,8 @@ class Shards:
 
         runs = sum(chunk.size for chunk in chunks)
         launch.begin(LaunchInfo(count, runs, self._launcher.slurm_name(launch)))
-        supervisor = Supervisor(launch, progress, submission)
+        store = Store(self._folder)
+        supervisor = Supervisor(launch, progress, submission, [saved_runs(share, store) for share in shares])
         supervisor.follow()
         submission.join(_RETURN_SECONDS)
 
@@ -87,6 +92,7 @@ class Shards:
             results_folder=self._folder.absolute(),
             threads=self._threads_per_shard(len(shares)),
             ends_with=command if self._launcher.is_local else None,
+            has_logs=self._launcher.has_logs,
         )
 
     def _missing_chunks(
@@ -122,3 +128,24 @@ class Shards:
                 one_line = " ".join(str(submission.error).split())
                 return f"the launcher failed ({one_line[:_MAX_ERROR_CHARACTERS]}). {logs}"
         return f"the launcher's job {shard} has ended, but its results are not in the folder. {unshared}"
+
+
+def saved_runs(chunks: Sequence[Chunk], store: Store) -> float:
+    """How many runs' worth of these chunks is in saved states. A shard can tell that only once it has started."""
+    states = {key: store.states(key) for key in {chunk.job.key for chunk in chunks}}
+    runs = 0.0
+    for chunk in chunks:
+        if chunk.inspects:
+            continue
+        times = np.zeros((len(chunk.settings), len(chunk.runs)))
+        for state in states[chunk.job.key]:
+            if state.fresh != chunk.fresh or state.runs.start not in chunk.runs:
+                continue
+            with suppress(FileNotFoundError):
+                saved = store.get(chunk.job.key, state.name, ["settings", "time"])
+                of_state = np.outer(
+                    np.isin(row_keys(chunk.settings), row_keys(saved["settings"])), np.isin(chunk.runs, state.runs)
+                )
+                times = np.maximum(times, of_state * saved["time"])
+        runs += times.sum() / chunk.job.cost.length
+    return runs

@@ -3,7 +3,7 @@
 import shutil
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +16,7 @@ _LOCAL_POLL_SECONDS = 0.2
 # Slurm is asked ever less often, since many users share it.
 _MIN_POLL_SECONDS = 1
 _MAX_POLL_SECONDS = 30
+_READ_SECONDS = 5  # between readings of the reports meanwhile
 _ENDING_SECONDS = 3  # that interrupted shards get to end in good order
 
 
@@ -38,13 +39,17 @@ class Submission(threading.Thread):
 class Supervisor:
     """Follows the shards of a launch, and passes their reports on. With no submission they are an earlier command's."""
 
-    def __init__(self, launch: Launch, progress: Progress, submission: Submission | None = None) -> None:
+    def __init__(
+        self, launch: Launch, progress: Progress, submission: Submission | None = None, saved: Sequence[float] = ()
+    ) -> None:
+        """`saved` has, for each shard, the runs that count as done before it reports any."""
         self.launch = launch
         self.reports: dict[int, Report] = {}  # the latest of each shard
         self.lost: dict[int, str | None] = {}  # the shards that ended with no final report, and Slurm's last states
         self._info = launch.info()
         self._progress = progress
         self._submission = submission
+        self._saved = saved
         self._slurm_ids: list[str] = []  # for each shard, once Slurm has them
         self._has_complained = False
 
@@ -86,7 +91,15 @@ class Supervisor:
         began = time.monotonic()
         while self._is_left_on_slurm(name):
             pause = (time.monotonic() - began) / 20
-            time.sleep(min(max(_MIN_POLL_SECONDS, pause), _MAX_POLL_SECONDS))
+            self._wait(min(max(_MIN_POLL_SECONDS, pause), _MAX_POLL_SECONDS))
+
+    def _wait(self, seconds: float) -> None:
+        """Slurm is left alone for so long, but the progress still moves."""
+        while seconds > _READ_SECONDS:
+            time.sleep(_READ_SECONDS)
+            self._read_reports()
+            seconds -= _READ_SECONDS
+        time.sleep(seconds)
 
     def _is_left_on_slurm(self, name: str) -> bool:
         """Take one look at the queue and the reports, and return whether there may be more to wait for."""
@@ -144,7 +157,10 @@ class Supervisor:
     def _read_reports(self) -> None:
         with suppress(OSError):  # a network file system may lose sight of a file that is being replaced
             self.reports |= self.launch.reports()
-        self._progress.advance_to(sum(report.runs for report in self.reports.values()))
+        runs = dict(enumerate(self._saved))
+        for shard, report in self.reports.items():
+            runs[shard] = max(report.runs, runs.get(shard, 0))
+        self._progress.advance_to(sum(runs.values()))
         for report in self.reports.values():
             for key, message in report.failures.items():
                 self._progress.fail(key, Failure(message))
