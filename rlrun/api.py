@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -18,7 +18,10 @@ from rlrun.provenance.variables import variables_set
 from rlrun.report.images import Image, remove_stale_plots
 from rlrun.report.page import write_report
 from rlrun.results.folder import claimed
+from rlrun.results.lock import publishing
+from rlrun.results.manifest import Manifest
 from rlrun.results.results import Results, write_tables
+from rlrun.results.store import Store
 from rlrun.sweep.command import carry_out, raise_failures
 from rlrun.sweep.launchers.launcher import Launcher, launcher_of
 from rlrun.sweep.plan import Plan, make_plan
@@ -78,6 +81,24 @@ def publish(results: Results, plots: Plots = "auto") -> None:
     folder = results.folder
     if folder is None or not len(results.dataset.rows):
         return
+    with publishing(folder):
+        _write_all(results, folder, plots)
+
+
+def publish_as_it_is(folder: Path) -> Results:
+    """Write the tables, the plots and the report of what a folder has now. Its command may still be running."""
+    Manifest.read(folder)  # so that no lock is left in a folder that is not rlrun's
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(publishing(folder))
+        except OSError as error:
+            raise InputError(f"{folder} cannot be written: {error.strerror}.") from error
+        results = Results(Manifest.read(folder), Store(folder), folder)
+        _write_all(results, folder, "auto")
+    return results
+
+
+def _write_all(results: Results, folder: Path, plots: Plots) -> None:
     write_tables(results, folder)
     images: list[Image] = []
     if plots:

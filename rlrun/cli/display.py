@@ -34,6 +34,9 @@ def results_text(results: Results, said: Sequence[str]) -> str:
     notes = _notes(results, said)
     if notes:
         parts.append("\n".join(notes))
+    if not len(results.dataset.rows):
+        parts.append(f"{formatting.NONE_FINISHED} report.html in {results.folder} has any curves so far.")
+        return "\n\n".join(parts)
     if len(results.best):
         parts.append(f"{formatting.best_heading(results)}\n{_table_text(formatting.best_rows(results))}")
     else:

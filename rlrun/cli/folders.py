@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from rlrun.api import publish, say
+from rlrun.api import publish, publish_as_it_is, say
 from rlrun.cli.display import results_text
 from rlrun.config.output import OUTPUT_KEYS, Plots
 from rlrun.errors import InputError
@@ -24,9 +24,7 @@ from rlrun.values import checked
 
 def report(folder: Path) -> None:
     """`rlrun report FOLDER`."""
-    results = load(folder)
-    with claimed(results.folder or folder):
-        publish(results)
+    results = publish_as_it_is(folder.expanduser())
     print(results_text(results, said=[]))
 
 

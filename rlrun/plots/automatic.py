@@ -43,7 +43,12 @@ def automatic_views(data: Dataset) -> dict[str, View]:
         if len(rankings) > len(data.groups(data.rows, data.comparison_keys)):  # some task has several methods
             views["bars"] = View("bars")
         views |= {name: View(name) for name, kind in KINDS.items() if kind.automatic}
-    return {re.sub(r"\W", "_", name): view for name, view in views.items()}
+    return {file_name(name): view for name, view in views.items()}
+
+
+def file_name(name: str) -> str:
+    """Return a figure's name with only the characters that any file may have."""
+    return re.sub(r"\W", "_", name)
 
 
 def _line_keys(data: Dataset, swept: list[str]) -> list[str]:

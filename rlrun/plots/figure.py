@@ -50,8 +50,16 @@ class Drawing(NamedTuple):
     notices: list[str]
 
 
-def draw(data: Dataset, view: View, new_figure: Callable[[tuple[float, float]], Figure]) -> Drawing:
-    """Draw a view into a new figure, which `new_figure` makes from a first guess at its size."""
+def draw(
+    data: Dataset,
+    view: View,
+    new_figure: Callable[[tuple[float, float]], Figure],
+    draw_kind: Callable[[Panel], None] | None = None,
+) -> Drawing:
+    """Draw a view into a new figure, which `new_figure` makes from a first guess at its size.
+
+    `draw_kind` draws each panel, in place of the function of the view's kind.
+    """
     if view.size is None and set_by_user("figure.figsize"):
         view = replace(view, size=list(rcParams["figure.figsize"]))
     view = view.arranged(data)
@@ -72,7 +80,7 @@ def draw(data: Dataset, view: View, new_figure: Callable[[tuple[float, float]], 
         for index, group in enumerate(shown):
             ax = figure.add_subplot(rows, columns, index + 1)
             panels.append(Panel(ax, data, view, group, styles))
-            _draw_panel(panels[-1])
+            _draw_panel(panels[-1], draw_kind or drawing_function(view.kind))
         page = _page(figure, panels, groups, columns)
         layout = Layout(page, _legend_place(view), rc)
         layout.arrange(wanted_size(panels, columns))
@@ -101,7 +109,7 @@ def draw_into(ax: Axes, data: Dataset, view: View) -> list[str]:
 
     with no_glyph_warnings(), np.errstate(all="ignore"):
         panel = Panel(ax, data, view, groups[0], _line_styles(data, view, groups))
-        _draw_panel(panel)
+        _draw_panel(panel, drawing_function(view.kind))
         if view.title:
             ax.set_title(panel.escaped(view.title))
         _add_plain_legend(ax, view.legend_place)
@@ -124,8 +132,7 @@ def _line_styles(data: Dataset, view: View, groups: Sequence[Rows]) -> LineStyle
     return LineStyles(data, view, groups, keys)
 
 
-def _draw_panel(panel: Panel) -> None:
-    draw_kind = drawing_function(panel.view.kind)
+def _draw_panel(panel: Panel, draw_kind: Callable[[Panel], None]) -> None:
     draw_kind(panel)
     apply_xlim(panel)
     drop_offset(panel.ax.xaxis)

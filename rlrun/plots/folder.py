@@ -1,6 +1,7 @@
 """Writes the plots folder, which has each figure as PNG and as PDF."""
 
 import io
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,9 +15,11 @@ from rlrun.plots.automatic import automatic_views
 from rlrun.plots.figure import PaperFigure, draw
 from rlrun.plots.fonts import no_glyph_warnings, use_small_font, write_small_font
 from rlrun.plots.rc import set_by_user
+from rlrun.plots.unfinished import draw_unfinished, unfinished_views
 from rlrun.report.images import Image
 from rlrun.results.dataset import Dataset
 from rlrun.results.results import Results
+from rlrun.results.so_far import SoFar
 from rlrun.results.views import View
 
 DPI = 150
@@ -24,9 +27,36 @@ _MIN_PDF_DPI = 300  # for the parts that are rasterized
 
 
 def write_plots(results: Results, folder: Path) -> tuple[list[Image], list[str]]:
-    """Write a study's figures, or else those that fit the sweep. Return them, the main one first, and the notices."""
+    """Write the figures of the finished settings, the main one first, and then those of the unfinished ones.
+
+    Return them, and the notices.
+    """
     data = results.dataset
-    study_figures = results.manifest.study.figures if results.manifest.study else {}
+    views, notices = _finished_views(data)
+    drawers = {name: partial(draw, data, view, _new_figure) for name, view in views.items()}
+    if data.unfinished:
+        so_far = SoFar(results.manifest, data.store)
+        for name, view in _with_something_to_show(so_far, unfinished_views(so_far)).items():
+            drawers[name] = partial(draw, so_far, view, _new_figure, draw_unfinished)
+
+    images = []
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch, no_glyph_warnings():
+        small_font = Path(scratch) / "small.ttf"
+        write_small_font(small_font)
+        for name, drawer in drawers.items():
+            drawing = drawer()
+            png = _write_png(drawing.figure, folder / f"{name}.png")
+            _write_pdf(drawing.figure, folder / f"{name}.pdf", small_font)
+            images.append(Image(name, png, drawing.figure.get_figwidth()))
+            notices += drawing.notices
+    return images, list(dict.fromkeys(notices))
+
+
+def _finished_views(data: Dataset) -> tuple[dict[str, View], list[str]]:
+    """Return a study's views, or else those that fit the sweep, and the notices."""
+    if not len(data.rows):
+        return {}, []
+    study_figures = data.manifest.study.figures if data.manifest.study else {}
     listed = {name: View(**fields) for name, fields in study_figures.items()}
     views = _with_something_to_show(data, listed)
     notices = []
@@ -35,18 +65,7 @@ def write_plots(results: Results, folder: Path) -> tuple[list[Image], list[str]]
         notices.append(f"These figures are left out, since no setting fits their `where`: {', '.join(left_out)}.")
     if not views:
         views = _with_something_to_show(data, automatic_views(data))
-
-    images = []
-    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch, no_glyph_warnings():
-        small_font = Path(scratch) / "small.ttf"
-        write_small_font(small_font)
-        for name, view in views.items():
-            drawing = draw(data, view, _new_figure)
-            png = _write_png(drawing.figure, folder / f"{name}.png")
-            _write_pdf(drawing.figure, folder / f"{name}.pdf", small_font)
-            images.append(Image(name, png, drawing.figure.get_figwidth()))
-            notices += drawing.notices
-    return images, list(dict.fromkeys(notices))
+    return views, notices
 
 
 def _with_something_to_show(data: Dataset, views: dict[str, View]) -> dict[str, View]:

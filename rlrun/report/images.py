@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rlrun.files import atomic
 
+UNFINISHED = "unfinished_"  # begins the name of a figure of settings that are under way
 _DRAWN = ".drawn.json"  # the plots that are rlrun's own, so that stale ones can go and a user's stay
 
 

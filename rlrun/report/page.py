@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rlrun.files import atomic
 from rlrun.report import markup
-from rlrun.report.images import Image
+from rlrun.report.images import UNFINISHED, Image
 from rlrun.report.provenance import provenance
 from rlrun.results import formatting
 from rlrun.results.answer import across_answers, task_answers
@@ -22,16 +22,27 @@ MAX_NAMED = 3  # methods or tasks in the title
 
 def write_report(results: Results, images: Sequence[Image], folder: Path) -> None:
     """Write report.html into the folder. The first image is the main one."""
-    parts = [
-        *_opening(results, images),
-        *_best(results),
-        *_scorecard(results),
-        *_notes(results),
-        *_more_figures(images[1:]),
-        *_comparisons(results),
-        *_all_settings(results),
-        *provenance(results.manifest, folder),
-    ]
+    unfinished = [image for image in images if image.name.startswith(UNFINISHED)]
+    finished = [image for image in images if image not in unfinished]
+    if len(results.dataset.rows):
+        parts = [
+            *_opening(results, finished),
+            *_so_far(unfinished),
+            *_best(results),
+            *_scorecard(results),
+            *_notes(results),
+            *_more_figures(finished[1:]),
+            *_comparisons(results),
+            *_all_settings(results),
+        ]
+    else:
+        parts = [
+            *_opening(results, finished),
+            markup.paragraph(formatting.NONE_FINISHED),
+            *_so_far(unfinished),
+            *_notes(results),
+        ]
+    parts += provenance(results.manifest, folder)
     with atomic(folder / "report.html") as file:
         file.write(markup.page(_title(results), parts).encode(errors="replace"))
 
@@ -41,6 +52,8 @@ def _title(results: Results) -> str:
     if study:
         return study.title
     data = results.dataset
+    if not len(data.rows):
+        return "An unfinished sweep"
     rows = [leader.row for leader in data.leaders]
     methods = _named_or_counted([method_name(data, row) for row in rows], "method")
     tasks = _named_or_counted([data.label(row, "task") for row in rows], "task")
@@ -80,6 +93,16 @@ def _answers(results: Results) -> list[str]:
     answers += across_answers(results.dataset, results.contests)
     answers += task_answers(results.dataset)
     return answers
+
+
+def _so_far(images: Sequence[Image]) -> Iterator[str]:
+    if images:
+        yield markup.heading("Unfinished settings")
+        yield markup.paragraph(
+            "These are their curves so far. They are in no table until all their runs are done.", "key"
+        )
+    for image in images:
+        yield markup.figure(image)
 
 
 def _best(results: Results) -> Iterator[str]:

@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from rlrun.job import Job
 from rlrun.results.columns import METHOD_CHOICES
 from rlrun.results.manifest import Manifest
 from rlrun.results.progress import what_is_missing
@@ -50,10 +51,10 @@ class Dataset(SettingTable):
         self._chunks: list[ChunkIndex] = []
         for job in manifest.jobs:
             chunks = ChunkIndex(store, job)
-            complete = chunks.complete()
-            if len(complete):
+            listed = self._listed_settings(job, chunks)
+            if len(listed):
                 jobs.append(job)
-                settings.append(complete)
+                settings.append(listed)
                 self._chunks.append(chunks)
         super().__init__(jobs, settings)
 
@@ -62,6 +63,10 @@ class Dataset(SettingTable):
         self._fresh_chunks: dict[int, ChunkIndex] = {}  # by the job's index
         self._members: dict[tuple[int, str], Array] = {}  # by the job's index and the member
         self._scores: dict[tuple[str, str], MeanScores] = {}  # by the metric and the score
+
+    def _listed_settings(self, job: Job, chunks: ChunkIndex) -> Array:
+        """The settings of a job that get a row."""
+        return chunks.complete()
 
     def with_fresh_runs(self, count: int) -> Self:
         """Return the same results, where the fresh runs are the first `count` in place of each job's own number."""

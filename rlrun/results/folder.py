@@ -10,7 +10,7 @@ from rlrun.errors import InputError
 from rlrun.files import PARTIAL
 from rlrun.job import Job
 from rlrun.results.history import copy_sources
-from rlrun.results.lock import locked
+from rlrun.results.lock import locked, publishing
 from rlrun.results.manifest import NAME, Manifest
 from rlrun.results.store import Store, copy_stored
 
@@ -50,8 +50,9 @@ def claimed(folder: Path) -> Iterator[None]:
         except OSError as error:
             raise InputError(f"out={folder} cannot be written: {error.strerror}.") from error
         if not (folder / LAUNCHER).exists():  # or else a job on a cluster may be writing one
-            for leftover in folder.rglob(f".*{PARTIAL}"):
-                leftover.unlink(missing_ok=True)
+            with publishing(folder):  # and so may a report
+                for leftover in folder.rglob(f".*{PARTIAL}"):
+                    leftover.unlink(missing_ok=True)
         yield
 
 

@@ -28,6 +28,7 @@ BEST_KEY = (
 )
 OWN_RUNS_KEY = "Where a method has one setting, nothing was chosen, so fresh is from its own runs."
 NO_BEST = "There is no best setting, as none has a score. The notes say why."
+NONE_FINISHED = "No setting is finished yet, so there are no tables."
 COMPARISONS_KEY = (
     "One best setting's score minus another's, paired run by run, with Student's 95% t interval. "
     "Fresh runs and a method's own runs have different seeds, so they are unpaired, and have Welch's interval. "

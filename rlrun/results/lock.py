@@ -1,11 +1,15 @@
-"""The lock that keeps two commands from writing to one results folder."""
+"""The two locks of a results folder: one for the command that works on it, and one for writing its tables and figures.
+
+They are apart so that `rlrun report` can write those while a command is running.
+"""
 
 import os
 import socket
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -13,10 +17,34 @@ from filelock import FileLock, Timeout
 from rlrun.errors import InputError
 from rlrun.processes import is_alive
 
+_PATIENCE_SECONDS = 600  # with another command that is writing the tables and figures
+_RETRY_SECONDS = 0.2
 
-def locked(folder: Path) -> AbstractContextManager[None]:
+
+def locked(folder: Path, prefix: str = "") -> AbstractContextManager[None]:
     """Return a context that holds a folder's lock. It raises an InputError if another command holds that."""
-    return _system_lock(folder) if _has_locks(folder) else _owner_file(folder)
+    if _has_locks(folder):
+        return _system_lock(folder / f"{prefix}.lock")
+    return _owner_file(folder / f"{prefix}.owner")
+
+
+@contextmanager
+def publishing(folder: Path) -> Iterator[None]:
+    """Wait until no other command is writing a folder's tables and figures, and keep all others from doing so.
+
+    A report reads the folder only once it holds this, so it never puts older results in the place of newer ones.
+    """
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    with ExitStack() as stack:
+        while True:
+            try:
+                stack.enter_context(locked(folder, prefix=".publishing"))
+                break
+            except InputError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(_RETRY_SECONDS)
+        yield
 
 
 def _has_locks(folder: Path) -> bool:
@@ -34,9 +62,10 @@ def _has_locks(folder: Path) -> bool:
 
 
 @contextmanager
-def _system_lock(folder: Path) -> Iterator[None]:
+def _system_lock(path: Path) -> Iterator[None]:
     """Hold the system's lock, which it lets go of if the command is killed."""
-    lock = FileLock(folder / ".lock", timeout=0)
+    lock = FileLock(path, timeout=0)
+    folder = path.parent
     try:
         lock.acquire()
     except Timeout:
@@ -48,9 +77,9 @@ def _system_lock(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _owner_file(folder: Path) -> Iterator[None]:
+def _owner_file(path: Path) -> Iterator[None]:
     """Hold a file that names this process. Only on the same machine can we tell that a killed command left one."""
-    path = folder / ".owner"
+    folder = path.parent
     this_host = socket.gethostname()
     if path.exists():
         pid, _, host = path.read_text(errors="replace").partition(" on ")

@@ -39,7 +39,7 @@ class Note(NamedTuple):
 def notes_on(data: Dataset, contests: Sequence[Contest]) -> Iterator[Note]:
     """Yield all the notes on some results, with the gravest first."""
     if data.unfinished:
-        advice = "The tables and figures show only what is done. To go on, repeat its command with this folder as out."
+        advice = "The tables show only what is done. If its command has stopped, repeat it with this folder as out."
         yield Note(f"{data.unfinished} {advice}")
     yield from _correction_notes(data)
     yield from map(Note, data.manifest.notices)

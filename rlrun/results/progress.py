@@ -19,5 +19,5 @@ def what_is_missing(manifest: Manifest, store: Store) -> str | None:
         verb = "is" if missing == 1 else "are"
         return f"This sweep is unfinished: {missing:,} of its {finished + missing:,} settings {verb} missing runs."
     if not manifest.finished:
-        return "This sweep is unfinished: its last command stopped before it had rerun the best settings."
+        return "This sweep is unfinished: its last command has not finished with the best settings."
     return None

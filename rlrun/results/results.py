@@ -23,6 +23,10 @@ from rlrun.results.winners import best_table, comparisons_table
 from rlrun.values import Array
 
 MAX_LISTED_SETTINGS = 1_000
+_TABLE_FILES = (
+    *("summary.csv", "best.csv", "comparisons.csv", "curves.csv", "runs.csv"),
+    *("scorecard.csv", "across.csv", "normalized.csv", "best.tex"),
+)
 
 
 class Results:
@@ -203,7 +207,11 @@ class Results:
 
 
 def write_tables(results: Results, folder: Path) -> None:
-    """Write the CSV files and best.tex into a folder."""
+    """Write the CSV files and best.tex into a folder. With no finished setting there are none."""
+    if not len(results.dataset.rows):
+        for name in _TABLE_FILES:  # an earlier command's would no longer be true
+            (folder / name).unlink(missing_ok=True)
+        return
     write_csv(folder / "summary.csv", [results.summary])
     write_csv(folder / "best.csv", [results.best])
     write_csv(folder / "comparisons.csv", [results.comparisons])

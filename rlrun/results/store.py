@@ -179,21 +179,26 @@ class ChunkIndex:
     def curves(self, settings: Array, metric: str) -> tuple[Array, Estimate]:
         """A metric's points, and each setting's mean curve over all runs."""
         first, *others = self.blocks
-        moments = self._moments(first, settings, metric)
+        moments = self.moments(first, settings, metric)
         for block in others:
-            moments += self._moments(block, settings, metric)
-        any_chunk = next(iter(self._chunks[first]))
-        return self._member(any_chunk, f"{metric}.points"), moments.estimate
+            moments += self.moments(block, settings, metric)
+        return self.points(first, metric), moments.estimate
+
+    def points(self, block: range, metric: str) -> Array:
+        """The steps or episodes of a metric's curve, as any chunk of this block has them."""
+        any_chunk = next(iter(self._chunks[block]))
+        return self._member(any_chunk, f"{metric}.points")
+
+    def moments(self, block: range, settings: Array, metric: str) -> Moments:
+        """The sums of a metric's curves over one block of runs, for settings that have that block."""
+        total, squares = self._gather(block, settings, [f"{metric}.total", f"{metric}.squares"])
+        return Moments(total, squares, len(block))
 
     def _member(self, name: str, member: str) -> Array:
         return self._store.get(self._key, name, [member])[member]
 
     def _held(self, block: range) -> Array:
         return np.concatenate([np.empty((0, self._width)), *self._chunks[block].values()])
-
-    def _moments(self, block: range, settings: Array, metric: str) -> Moments:
-        total, squares = self._gather(block, settings, [f"{metric}.total", f"{metric}.squares"])
-        return Moments(total, squares, len(block))
 
     def _gather(self, block: range, settings: Array, members: list[str]) -> list[Array]:
         """Each member's rows for these settings, from whichever of the block's chunks have them."""

@@ -26,6 +26,7 @@ from rlrun.results.columns import comparison_keys
 from rlrun.results.compare import Comparison, compare, listed
 from rlrun.results.folder import earlier_manifest, set_aside
 from rlrun.results.history import Command
+from rlrun.results.lock import publishing
 from rlrun.results.store import STORE, ChunkIndex, Store
 from rlrun.results.uses import Use, as_digests, stored_uses
 from rlrun.sweep.lengths import LENGTH_KEYS, LongerJobs, mismatch
@@ -108,7 +109,8 @@ class Resumption:
         """Delete the chunks and the states of the jobs that have left the tables."""
         assert self._folder is not None
         for old in self._leaving(listed_jobs):
-            shutil.rmtree(self._folder / STORE / old.key)
+            with publishing(self._folder):  # a report may still be reading them
+                shutil.rmtree(self._folder / STORE / old.key)
             self._superseded.remove(old)
 
     def _fit(self, stored: Sequence[Job]) -> None:

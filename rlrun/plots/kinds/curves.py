@@ -17,7 +17,7 @@ MAX_DRAWN_POINTS = 2_000
 MARKERS_PER_LINE = 6
 
 
-class _Curve(NamedTuple):
+class Curve(NamedTuple):
     """A setting's mean curve and its band, smoothed and thinned as they are drawn."""
 
     row: int
@@ -32,11 +32,18 @@ class _Curve(NamedTuple):
     first_point: int
     last_point: int
     missing: Array  # for each point, whether some run has no value there
+    remark: str = ""  # for the legend
 
 
 def draw(panel: Panel) -> None:
     """Draw the learning curve of each line's best setting, as a mean over the runs with a band around it."""
     curves = [_curve_of(panel, row) for row in panel.bests(panel.lines)]
+    draw_curves(panel, curves)
+    _add_notes(panel, curves)
+
+
+def draw_curves(panel: Panel, curves: list[Curve]) -> None:
+    """Draw these curves and the view's levels, and fit the axes to them."""
     for index, curve in enumerate(curves):
         _draw_curve(panel, curve, phase=index / len(curves))
     draw_references(panel)
@@ -47,10 +54,9 @@ def draw(panel: Panel) -> None:
     else:
         _fit_y_to_others(panel, curves)
     time_axis(panel, panel.metric_label)
-    _add_notes(panel, curves)
 
 
-def _curve_of(panel: Panel, row: int) -> _Curve:
+def _curve_of(panel: Panel, row: int) -> Curve:
     data = panel.data
     view = panel.view
     fresh = view.fresh and data.was_rerun(row)
@@ -62,7 +68,7 @@ def _curve_of(panel: Panel, row: int) -> _Curve:
     else:
         low, high = estimate.interval
     stride = math.ceil(len(points) / MAX_DRAWN_POINTS)
-    return _Curve(
+    return Curve(
         row=row,
         points=points[::stride],
         mean=smoothed(estimate.mean, view.smooth)[::stride],
@@ -90,11 +96,11 @@ def smoothed(values: Array, window: int) -> Array:
     return np.array(means)
 
 
-def _has_gaps(curve: _Curve) -> bool:
+def _has_gaps(curve: Curve) -> bool:
     return bool(curve.missing.any()) and not curve.diverged
 
 
-def _draw_curve(panel: Panel, curve: _Curve, phase: float) -> None:
+def _draw_curve(panel: Panel, curve: Curve, phase: float) -> None:
     """`phase` is from 0 to 1, and shifts the markers so that each line has them at other places."""
     style = panel.styles.of(curve.row)
     if len(panel.lines) == 1 and len(curve.points) > 1:
@@ -113,13 +119,15 @@ def _draw_curve(panel: Panel, curve: _Curve, phase: float) -> None:
         panel.ax.update_datalim([(curve.first_point, 0), (curve.last_point, 0)], updatey=False)
 
 
-def _label(panel: Panel, curve: _Curve, style: Style) -> str:
+def _label(panel: Panel, curve: Curve, style: Style) -> str:
     if style.minor:
         return style.label
     remarks = []
     setting = panel.setting_text(curve.row)
     if setting:
         remarks.append(setting)
+    if curve.remark:
+        remarks.append(curve.remark)
     if curve.diverged:
         remarks.append(f"{curve.diverged} of {curve.runs} runs diverged")
     elif curve.missing.all():
@@ -137,7 +145,7 @@ def _marker_spacing(panel: Panel, point_count: int, phase: float) -> tuple[float
     return int(stride * phase), stride
 
 
-def _draw_exact_levels(panel: Panel, curves: list[_Curve]) -> None:
+def _draw_exact_levels(panel: Panel, curves: list[Curve]) -> None:
     """Draw the errors that analysis gives, such as that of TD's fixed point."""
     heights: dict[str, set[float]] = {}
     for curve in curves:
@@ -152,7 +160,7 @@ def _draw_exact_levels(panel: Panel, curves: list[_Curve]) -> None:
         draw_level(panel, height, name, index)
 
 
-def _fit_y_to_errors(panel: Panel, curves: list[_Curve]) -> None:
+def _fit_y_to_errors(panel: Panel, curves: list[Curve]) -> None:
     """Lines that run away leave the top. Only if all do is the axis theirs, and then it is logarithmic."""
     tame_peaks = []
     for curve in curves:
@@ -171,7 +179,7 @@ def _fit_y_to_errors(panel: Panel, curves: list[_Curve]) -> None:
     fit_y(panel, positive.min() / 1.3, positive.max() * 1.3, log=positive.max() > 10 * positive.min())
 
 
-def _fit_y_to_others(panel: Panel, curves: list[_Curve]) -> None:
+def _fit_y_to_others(panel: Panel, curves: list[Curve]) -> None:
     """The first few episodes leave the axis if they are far worse than all the rest."""
     means = [finite(curve.mean) for curve in curves]
     whole = np.concatenate(means)
@@ -182,7 +190,7 @@ def _fit_y_to_others(panel: Panel, curves: list[_Curve]) -> None:
         fit_y(panel, *padded(whole))
 
 
-def _add_notes(panel: Panel, curves: list[_Curve]) -> None:
+def _add_notes(panel: Panel, curves: list[Curve]) -> None:
     counts = {f"{curve.runs:,} fresh" if curve.fresh else f"{curve.runs:,}" for curve in curves}
     if counts == {"1"}:
         panel.notes.append("One run.")

@@ -1,0 +1,81 @@
+"""The figures of an unfinished sweep, which show how far the settings under way have got."""
+
+import math
+
+import numpy as np
+
+from rlrun.plots.automatic import MAX_LINES, file_name
+from rlrun.plots.kinds.curves import MAX_DRAWN_POINTS, Curve, draw_curves
+from rlrun.plots.panel import Panel
+from rlrun.report.images import UNFINISHED
+from rlrun.results.columns import METHOD_CHOICES
+from rlrun.results.labels import counted, task_name
+from rlrun.results.settings import Rows
+from rlrun.results.so_far import SoFar
+from rlrun.results.swept import method_parameters
+from rlrun.results.views import View
+
+
+def unfinished_views(data: SoFar) -> dict[str, View]:
+    """Return a view for each metric by the name of its file, with a line for each of some settings under way."""
+    shown: list[int] = []
+    tasks = data.groups(data.under_way, data.comparison_keys)
+    for on_task in tasks:
+        shown += _some_of_each_method(data, on_task)
+    if not shown:
+        return {}
+    title = "Unfinished runs"
+    if len(tasks) == 1:
+        title += f" on {task_name(data, shown[0])}"
+    lines = [*METHOD_CHOICES, *data.differing(np.array(shown), method_parameters(data))]
+    where = {"setting_id": data.ids[shown].tolist()}
+    views = {}
+    for metric in data.metrics:
+        name = file_name(f"{UNFINISHED}{metric}")
+        views[name] = View("curves", where, lines=lines, metric=metric, band="none", title=title)
+    return views
+
+
+def _some_of_each_method(data: SoFar, rows: Rows) -> list[int]:
+    """The methods take turns to get a line. Of each, the settings with the most runs come first."""
+    turn_of = {}
+    for of_method in data.groups(rows, METHOD_CHOICES):
+        for turn, row in enumerate(sorted(of_method, key=lambda row: -data.runs_begun[row])):
+            turn_of[row] = turn
+    return sorted(turn_of, key=lambda row: turn_of[row])[:MAX_LINES]
+
+
+def draw_unfinished(panel: Panel) -> None:
+    """Draw each setting's mean curve as far as any of its runs has got, on an axis that shows the whole run."""
+    data = panel.data
+    assert isinstance(data, SoFar)
+    curves = [_curve_so_far(data, rows[0], panel.metric) for rows in panel.lines]
+    draw_curves(panel, curves)
+    panel.notes.append("These curves will change. Each point is the mean of the runs that have a value there so far.")
+    under_way = data.comparable(data.under_way, curves[0].row)
+    if len(under_way) > MAX_LINES:
+        panel.notes.append(f"A panel shows at most {MAX_LINES} of its unfinished settings.")
+
+
+def _curve_so_far(data: SoFar, row: int, metric: str) -> Curve:
+    points, mean = data.curve_so_far(row, metric)
+    is_missing = np.isnan(mean)
+    known = np.flatnonzero(~is_missing)
+    drawn = known[:: max(1, math.ceil(len(known) / MAX_DRAWN_POINTS))]
+    remark = f"{data.runs_begun[row]:,} of {counted(data.runs[row], 'run')} begun"
+    if np.isinf(mean).any():
+        remark += "; some diverged"
+    return Curve(
+        row=row,
+        points=points[drawn],
+        mean=mean[drawn],
+        low=mean[drawn],
+        high=mean[drawn],
+        runs=int(data.runs_begun[row]),
+        fresh=False,
+        diverged=0,  # a state does not tell how many
+        first_point=points[0],
+        last_point=points[-1],
+        missing=is_missing,
+        remark=remark,
+    )
