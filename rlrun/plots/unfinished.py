@@ -9,7 +9,7 @@ from rlrun.plots.kinds.curves import MAX_DRAWN_POINTS, Curve, draw_curves
 from rlrun.plots.panel import Panel
 from rlrun.report.images import UNFINISHED
 from rlrun.results.columns import METHOD_CHOICES
-from rlrun.results.labels import counted, task_name
+from rlrun.results.labels import counted, method_name, task_name
 from rlrun.results.settings import Rows
 from rlrun.results.so_far import SoFar
 from rlrun.results.swept import method_parameters
@@ -25,9 +25,13 @@ def unfinished_views(data: SoFar) -> dict[str, View]:
     if not shown:
         return {}
     title = "Unfinished runs"
+    if not data.differing(np.array(shown), METHOD_CHOICES):
+        title += f" of {method_name(data, shown[0])}"
     if len(tasks) == 1:
         title += f" on {task_name(data, shown[0])}"
-    lines = [*METHOD_CHOICES, *data.differing(np.array(shown), method_parameters(data))]
+    lines = list(METHOD_CHOICES)
+    for in_panel in data.groups(np.array(shown), data.comparison_keys):
+        lines += [key for key in data.differing(in_panel, method_parameters(data)) if key not in lines]
     where = {"setting_id": data.ids[shown].tolist()}
     views = {}
     for metric in data.metrics:

@@ -63,7 +63,7 @@ class SoFar(Dataset):
                 run_counts.append(len(block))
                 finished.update(block)
 
-        furthest = {}  # the curve of each run. States are in the order of their times, so a later one wins
+        furthest: dict[int, Array] = {}  # each run's curve. States come in the order of their times, so the last wins
         for state, place in self._states_with(row):
             points = state.arrays[f"{metric}.points"]
             furthest.update(zip(state.runs, state.arrays[f"{metric}.curve"][place], strict=True))

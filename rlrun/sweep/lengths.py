@@ -58,4 +58,5 @@ def _but_length(keys: Values) -> Values:
 def _fewest_differences(there: Values, here: Sequence[Values]) -> str:
     """How some keys differ from the nearest of several others."""
     differences = [other_keys(there, one, "there", "here") for one in here]
-    return "; ".join(min(differences, key=len))
+    fewest = min(differences, key=len)
+    return "; ".join(fewest)

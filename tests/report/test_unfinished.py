@@ -50,7 +50,7 @@ def interrupted(chunks, monkeypatch, **keys):
 
 def save(job, alpha, runs, curves, fresh=False):
     settings = job.settings[job.settings[:, job.parameters.index("alpha")] == alpha]
-    reached = POINTS[~np.isnan(curves).any(axis=0)].max()
+    reached = POINTS[~np.isnan(curves).any(axis=0)].max(initial=0)
     arrays = {"settings": settings, "time": reached, "rmsve.points": POINTS, "rmsve.curve": np.array([curves])}
     Store(OUT).put(job.key, state_name(runs, fresh, settings), arrays)
 
@@ -79,7 +79,7 @@ def test_a_state_that_vanishes_is_left_out(monkeypatch):
     assert SoFar(Manifest.read(OUT), Store(OUT)).runs_begun.tolist() == [2, 0]
 
 
-@pytest.mark.parametrize("curve", [[1, 0.5, NAN, NAN], [1, NAN, NAN, NAN], [1, np.inf, np.inf, NAN]])
+@pytest.mark.parametrize("curve", [[1, 0.5, NAN, NAN], [1, NAN, NAN, NAN], [NAN] * 4, [1, np.inf, np.inf, NAN]])
 def test_with_only_a_state_it_draws_that_and_writes_no_table(curve, cli, monkeypatch):
     job = interrupted(0, monkeypatch)
     save(job, 0.02, range(1), [curve])
