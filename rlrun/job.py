@@ -79,6 +79,8 @@ class Cost:
     curve_points: list[int] = field(default_factory=list)  # for each metric
     settings_per_chunk: int = 1
     kept_weights: int = 0  # of a setting that is inspected
+    recorded_runs: int = 1  # the most runs that those weights come from
+    is_long: bool = False  # whether a run takes a million updates or more
     holds_gil: bool = False  # so that threads cannot share its work
     can_be_fresh: bool = True  # false where all runs follow one logged trajectory
 

@@ -195,3 +195,10 @@ def as_typed(value: Value) -> Value:
     if _match(_POWER, value):
         return _checked_number("a power", value, float, Range())
     return value
+
+
+def read_only(array: Array) -> Array:
+    """Return a view through which an array cannot be changed. Runs share such an array, and do not save it."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

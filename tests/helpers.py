@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,10 +17,13 @@ from rlrun.config.request import read_request
 from rlrun.experience.transition import Numbers
 from rlrun.seeds import Run
 from rlrun.sweep.plan import make_plan
+from rlrun.training.measures.scores import Scores
+from rlrun.training.training import Watch
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "tests" / "reference"
 LEARNERS = {one.name: one for one in Options(Catalog()).all("learner") if "prediction" in one.modes}
+FIRST_RUN = Run(0, 0)
 COMMAND = [sys.executable, "-m", "rlrun"]
 
 
@@ -47,14 +51,33 @@ def planned(**keys):
     )
 
 
-def scores_of(**keys):
-    """Each metric's scores in the first run of a command's one job.
+def finished(problem, settings, run=FIRST_RUN, **watch):
+    """Each training of some settings in one run, once it is over. A row of a part is one of the settings."""
+    with closing(problem.start(settings, [run], Watch(**watch), np.zeros(1, bool))) as trainings:
+        for training in trainings:
+            training.advance_to(training.course.length)
+            yield training
 
-    It takes half as long as `run`, which learns a second time to keep the best setting's weights.
-    """
+
+def scores_in(problem, settings, run=FIRST_RUN):
+    """Each metric's scores in one run, with a row for each setting."""
+    scores = {name: Scores.blank(len(settings), len(metric.points)) for name, metric in problem.metrics.items()}
+    for training in finished(problem, settings, run):
+        rows = np.concatenate([part.rows for part in training.parts])
+        for name in scores:
+            for whole, own in zip(scores[name], training.scores(name), strict=True):
+                whole[rows] = own
+    return scores
+
+
+def scores_of(**keys):
+    """Each metric's scores in the first run of a command's one job. It is faster than `run`."""
     part = planned(**keys)
-    (outcome,) = part.problem.run(part.settings, [Run(0, 0)], np.zeros(1, bool))
-    return outcome.scores
+    return scores_in(part.problem, part.settings)
+
+
+def weights_of(approximator, field="w"):
+    return approximator.memory[approximator.weight_places(field)].astype(float)
 
 
 def transitions(problem, run=0):

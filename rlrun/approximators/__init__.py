@@ -7,6 +7,7 @@ head. They are numbered from 0, and their target copies follow them. Every appro
 - `update(weight_set, numbers, vectors)`, which applies the learner to one transition.
 - `state(weight_set)`, the memory that holds the learner's scalars at the offsets of its `layout`.
 - `fields()`, which gives copies of the learner's fields.
+- `weight_places(field)`, which says where in its `memory` a field's weights lie.
 
 `Linear` and `Networks` also have `values(weight_set, state)`. These methods are compiled into the loops that call them.
 """

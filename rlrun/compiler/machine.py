@@ -62,10 +62,15 @@ def is_x86() -> bool:
 
 
 @cache
+def package_digest() -> str:
+    """A digest of all of rlrun's own code."""
+    return digest(b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))))
+
+
+@cache
 def _compiler() -> str:
     """A digest of all but its recipe that a kernel depends on. Any file of the package can hold a constant for one."""
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    return digest([digest(sources), _target()])
+    return digest([package_digest(), _target()])
 
 
 @cache

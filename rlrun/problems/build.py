@@ -134,7 +134,7 @@ class Builder:
             built_in_metrics = [name for name in asked if name not in own_metrics]
             options = replace(options, metrics=built_in_metrics or None)
         problem = sized_problem(partial(self._problem, job, options), learner, self.target(job).n)
-        return with_own_metrics(problem, asked, own_metrics, options.final_share, job.choice_name("learner"))
+        return with_own_metrics(problem, asked, own_metrics, job.choice_name("learner"))
 
     def _problem(self, job: Job, options: RunOptions, learner: Learner) -> Problem:
         network = None

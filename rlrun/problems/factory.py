@@ -9,6 +9,7 @@ from rlrun.problems.build import Builder
 from rlrun.problems.cache import SizedCache
 from rlrun.problems.digests import Digests
 from rlrun.provenance.code import Code
+from rlrun.training.measures.recorder import MAX_UPDATES
 from rlrun.training.problem import Problem
 
 
@@ -75,7 +76,9 @@ def _cost(problem: Problem, runs: int) -> Cost:
         length=max(int(one[-1]) for one in points),
         curve_points=[len(one) for one in points],
         settings_per_chunk=problem.settings_per_chunk,
-        kept_weights=problem.kept_weights(runs),
+        kept_weights=problem.recorded_weights * min(runs, problem.recorded_runs),
+        recorded_runs=problem.recorded_runs,
+        is_long=bool(problem.updates >= MAX_UPDATES),
         holds_gil=problem.holds_gil,
         can_be_fresh=problem.can_be_fresh,
     )

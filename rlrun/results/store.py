@@ -51,13 +51,23 @@ class Store:
         self._folder = results_folder.absolute() / STORE if results_folder else None
         self._memory: dict[str, dict[str, Mapping[str, Array]]] = defaultdict(dict)
 
-    def put(self, key: str, name: str, arrays: Mapping[str, Array]) -> None:
+    @property
+    def is_on_disk(self) -> bool:
+        """Whether it outlasts this process."""
+        return self._folder is not None
+
+    def put(self, key: str, name: str, arrays: Mapping[str, Array], compressed: bool = False) -> None:
         """Store a chunk or a state, whole or not at all."""
         if self._folder is None:
             self._memory[key][name] = arrays
             return
-        with atomic(self._folder / key / f"{name}.npz") as file:
-            np.savez(file, **arrays)  # type: ignore[arg-type]
+        # This is what np.savez does, but that can compress only at a level that is several times slower.
+        method = zipfile.ZIP_DEFLATED if compressed else zipfile.ZIP_STORED
+        path = self._folder / key / f"{name}.npz"
+        with atomic(path) as file, zipfile.ZipFile(file, "w", method, compresslevel=1) as archive:
+            for member, array in arrays.items():
+                with archive.open(f"{member}.npy", "w", force_zip64=True) as entry:
+                    np.save(entry, array, allow_pickle=False)
 
     def remove(self, key: str, name: str) -> None:
         """Delete a chunk or a state, if it is there."""

@@ -1,20 +1,17 @@
 """A chunk is the unit of work and of storage: some settings of one job, for one block of its runs."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from rlrun.job import Job
-from rlrun.notices import collected_notices
-from rlrun.results.statistics import Moments
-from rlrun.results.store import NOTICES, ChunkIndex, Store, chunk_name, detail_name
-from rlrun.seeds import Run
-from rlrun.training.problem import Metric, Outcome, Problem
+from rlrun.results.store import ChunkIndex, Store, chunk_name, detail_name
+from rlrun.sweep.size import competing_settings
 from rlrun.values import Array
 
 _CHUNK_POINTS = 2_000_000  # settings × curve points, which a thread holds in memory a few times over
+_FEW_RUNS = 20
 
 
 class Chunk(NamedTuple):
@@ -24,7 +21,8 @@ class Chunk(NamedTuple):
     settings: Array
     runs: range  # their numbers
     fresh: bool = False  # whether these are a winner's reruns, on seeds of their own
-    inspects: bool = False  # whether it is a close look at one setting, which keeps its weights
+    keeps_detail: bool = False  # whether its settings' weights are stored too, with all else that the plots show
+    inspects: bool = False  # whether it only keeps that detail, of one setting whose scores are stored already
 
     @property
     def name(self) -> str:
@@ -46,44 +44,16 @@ class Chunk(NamedTuple):
         smallest = max(1, self.job.cost.settings_per_chunk // 10)
         return max(1, len(self.settings) // smallest)
 
-    def compute(self, problem: Problem, halt: Array) -> Mapping[str, Array]:
-        """Do the work, and return the arrays to store. Setting `halt[0]` ends it early, with a useless result."""
-        if self.inspects:
-            return problem.inspect(self.settings[0], len(self.runs), halt)
-        runs = [Run(self.job.config["seed"], number, self.fresh) for number in self.runs]
-        with collected_notices() as notices:
-            arrays = _summed(problem.run(self.settings, runs, halt), problem.metrics)
-        if notices:
-            arrays[NOTICES] = np.array(notices)
-        return {"settings": self.settings} | arrays
-
-
-def _summed(outcomes: Iterable[Outcome], metrics: Mapping[str, Metric]) -> dict[str, Array]:
-    """Each run keeps its scores, but only the sums of the curves are kept."""
-    by_run = defaultdict(list)
-    curves: dict[str, Moments] = {}
-    for outcome in outcomes:
-        by_run["diverged"].append(outcome.diverged)
-        for name, scores in outcome.scores.items():
-            by_run[f"{name}.auc"].append(scores.auc)
-            by_run[f"{name}.final"].append(scores.final)
-            if name in curves:
-                curves[name] += Moments(scores.curve, 0.0, 1)
-            else:
-                curves[name] = Moments(scores.curve, np.zeros_like(scores.curve), 1)
-    arrays = {member: np.column_stack(columns) for member, columns in by_run.items()}
-    for name, sums in curves.items():
-        arrays[f"{name}.total"] = sums.total
-        arrays[f"{name}.squares"] = sums.squares
-        arrays[f"{name}.points"] = metrics[name].points
-    return arrays
-
 
 def missing_work(jobs: Sequence[Job], store: Store) -> list[Chunk]:
     """The chunks for all the runs of some jobs' grids that the store lacks."""
     chunks = []
-    for job in jobs:
-        chunks += missing_runs(job, job.settings, store)
+    for job, settings in zip(jobs, competing_settings(jobs), strict=True):
+        # Weights are kept in advance where learning the winner again for them would add much to the work.
+        has_few_long_runs = job.cost.is_long and settings * job.runs <= _FEW_RUNS
+        keeps_detail = settings == 1 or has_few_long_runs
+        for chunk in missing_runs(job, job.settings, store):
+            chunks.append(chunk._replace(keeps_detail=keeps_detail and chunk.runs.start == 0))
     return chunks
 
 

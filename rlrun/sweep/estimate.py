@@ -77,6 +77,7 @@ class _Estimate:
         if any(job.uses_numpy for job in plan.jobs):
             raise _NoEstimate("with engine=numpy, a sample would stop at your breakpoints.")
         self._plan = plan
+        self._chunks = chunks
         self._has_launcher = has_launcher
         needs_forks = any(chunk.job.cost.holds_gil for chunk in chunks)
         if has_launcher or (needs_forks and not can_fork()):
@@ -98,8 +99,10 @@ class _Estimate:
     @cached_property
     def seconds(self) -> float:
         """The time by the clock, for the learning and then the reruns."""
-        reruns = self._take_samples(_reruns(self._plan), _RERUN_SAMPLES)
-        return self._clock_seconds(self._learning) + self._clock_seconds(reruns)
+        seconds = self._clock_seconds(self._learning)
+        if reruns := _reruns(self._plan, self._chunks):
+            seconds += self._clock_seconds(self._take_samples(reruns, _RERUN_SAMPLES))
+        return seconds
 
     def text(self) -> str:
         """Return the estimate as it is shown."""
@@ -149,15 +152,17 @@ class _Estimate:
         return _measured(sample, Sample.working_bytes)
 
 
-def _reruns(plan: Plan) -> list[Chunk]:
+def _reruns(plan: Plan, learning: Sequence[Chunk]) -> list[Chunk]:
     """Chunks like those that follow the learning. The winners are not known yet, so a middle setting stands in."""
     empty_store = Store(None)
+    keeping_detail = {chunk.job.key for chunk in learning if chunk.keeps_detail}
     chunks = []
     for job in one_for_each_winner(plan.jobs):
         middle = len(job.settings) // 2
         settings = job.settings[middle : middle + 1]
         chunks += missing_runs(job, settings, empty_store, fresh=True)
-        chunks += missing_runs(job, settings, empty_store)[:1]  # inspecting a winner costs about one chunk
+        if job.key not in keeping_detail:
+            chunks.append(Chunk(job, settings, range(min(job.runs, job.cost.recorded_runs))))
     return chunks
 
 

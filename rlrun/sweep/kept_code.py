@@ -96,6 +96,9 @@ class _Relay:
     def advance(self, runs: float) -> None:
         _send(self._pipe, ("advance", runs))
 
+    def say(self, text: str) -> None:
+        _send(self._pipe, ("say", text))
+
     def fail(self, key: str, failure: Failure) -> None:
         _send(self._pipe, ("fail", key, failure))
 

@@ -52,6 +52,9 @@ class Listener(Protocol):
     def fail(self, key: str, failure: Failure) -> None:
         """The job with this key has failed."""
 
+    def say(self, text: str) -> None:
+        """There is news for the user."""
+
 
 class Progress:
     """The listener that shows how far the work is, and collects the failures.

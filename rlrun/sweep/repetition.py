@@ -75,7 +75,7 @@ class Repetition:
     def do(self, chunks: Sequence[Chunk], out: Path, threads: int) -> None:
         """Do some chunks of these jobs, and store them in another results folder."""
         own = [chunk._replace(job=self.jobs[chunk.job.key]) for chunk in chunks]
-        LocalWork(self.factory, Store(out), self._listener, self.jobs).do(own, threads)
+        LocalWork(self.factory, Store(out), self._listener, self.jobs, own).do(threads)
 
     def _load_object(self, name: str) -> Value:
         path = self._mirror.kept(self._mirror.command.objects[name])

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -21,6 +22,7 @@ from rlrun.sweep.mirror import Mirror
 from rlrun.sweep.plan import Plan
 from rlrun.sweep.repetition import Repetition
 from rlrun.training.problem import Problem
+from rlrun.training.training import Training, Watch
 from rlrun.values import Array
 
 MAX_NUMBERS = 200_000_000  # in the states: 1.6 GB
@@ -85,34 +87,45 @@ def _play_kept_code(repetition: Repetition, wanted: _Wanted) -> Replay:
 
 
 def _play(problem: Problem, wanted: _Wanted) -> Replay:
-    halt = np.zeros(1, bool)
-    outcomes = problem.run(wanted.setting[None], wanted.runs, halt)
     tables = []
-    for run, outcome in zip(wanted.runs, outcomes, strict=True):
-        for name, metric in problem.metrics.items():
-            scores = outcome.scores[name]
-            stored = wanted.areas[name][run.number]
-            if not same_scores(scores.auc[0], stored):
-                raise InputError(
-                    f"Run {run.number} has an area of {stored} under {name}, and now comes to {scores.auc[0]}. "
-                    "So the code, the versions or the kind of CPU are not those that made it."
-                )
-            columns = {"metric": name, "run": run.number, wanted.job.unit: metric.points, "value": scores.curve[0]}
-            tables.append(pd.DataFrame(columns))
-    states = _states(problem, wanted, halt) if wanted.with_states else {}
+    states: dict[str, Array] = {}
+    watch = Watch(takes_snapshots=wanted.with_states)
+    for index, run in enumerate(wanted.runs):
+        with closing(problem.start(wanted.setting[None], [run], watch, halt=np.zeros(1, bool))) as trainings:
+            training = next(trainings)
+            if wanted.with_states:
+                _keep_states(training, problem.points, states, index, len(wanted.runs))
+            training.advance_to(training.course.length)
+            tables += _checked_curves(training, problem, wanted, run)
     return Replay(pd.concat(tables, ignore_index=True), problem.points.copy(), states)
 
 
-def _states(problem: Problem, wanted: _Wanted, halt: Array) -> dict[str, Array]:
-    """After an agent has diverged they are NaN."""
-    found: dict[str, Array] = {}
-    for index, run in enumerate(wanted.runs):
-        for point, state in enumerate(problem.states(wanted.setting, run, halt)):
-            if not found:
-                found = _room_for(state, len(wanted.runs), len(problem.points))
-            for name, field in state.items():
-                found[name][index, point] = field
-    return found
+def _keep_states(training: Training, points: Array, states: dict[str, Array], index: int, runs: int) -> None:
+    """Fill in one run's states, which stay NaN after an agent has diverged."""
+    for number, point in enumerate(points):
+        training.advance_to(point)
+        snapshot = training.snapshot(part=0, setting=0)
+        if snapshot is None:
+            return
+        if not states:
+            states |= _room_for(snapshot.fields, runs, len(points))
+        for name, field in snapshot.fields.items():
+            states[name][index, number] = field
+
+
+def _checked_curves(training: Training, problem: Problem, wanted: _Wanted, run: Run) -> list[pd.DataFrame]:
+    tables = []
+    for name, metric in problem.metrics.items():
+        scores = training.scores(name)
+        stored = wanted.areas[name][run.number]
+        if not same_scores(scores.auc[0], stored):
+            raise InputError(
+                f"Run {run.number} has an area of {stored} under {name}, and now comes to {scores.auc[0]}. "
+                "So the code, the versions or the kind of CPU are not those that made it."
+            )
+        columns = {"metric": name, "run": run.number, wanted.job.unit: metric.points, "value": scores.curve[0]}
+        tables.append(pd.DataFrame(columns))
+    return tables
 
 
 def _room_for(state: dict[str, Array], runs: int, points: int) -> dict[str, Array]:

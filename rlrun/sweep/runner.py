@@ -9,6 +9,7 @@ from rlrun.results.columns import varying_keys
 from rlrun.results.dataset import Dataset
 from rlrun.results.manifest import Manifest
 from rlrun.results.store import Store
+from rlrun.sweep.checkpoints import remove_spent_states
 from rlrun.sweep.chunks import Chunk, missing_work, split_last_chunks
 from rlrun.sweep.follow_ups import follow_ups
 from rlrun.sweep.local import LocalWork
@@ -37,7 +38,7 @@ class Threads:
         threads = self.count
         if may_stop_in_a_debugger(chunks):
             threads = 0  # no thread is started, and this one does the work
-        LocalWork(self._factory, self._store, progress, keys).do(chunks, threads)
+        LocalWork(self._factory, self._store, progress, keys, chunks).do(threads)
 
 
 class Runner:
@@ -59,6 +60,8 @@ class Runner:
         running = {key: job for key, job in self._jobs.items() if key not in self.failures}
         chunks = follow_ups(data, running)
         self._do(chunks, "Rerunning the best" if any(chunk.fresh for chunk in chunks) else "Inspecting the best")
+        for job in running.values():
+            remove_spent_states(job, self._store)
 
     def failure_lines(self) -> list[str]:
         """A line for each job that failed."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from rlrun.modes import Mode
 from rlrun.problems.factory import ProblemFactory
 from rlrun.sweep.chunks import Chunk
+from rlrun.sweep.compute import compute
 from rlrun.training.control.problem import EVALUATIONS
 from rlrun.training.problem import Problem
 from rlrun.values import Array
@@ -107,11 +108,11 @@ class Sample:
     def _time(self, piece: Piece, halt: Array) -> float:
         """Do a piece, and return the seconds that it took."""
         problem = self._problem(piece.length)
-        chunk = self.chunk._replace(runs=self.chunk.runs[: piece.runs])
+        chunk = self.chunk._replace(runs=self.chunk.runs[: piece.runs], keeps_detail=False)
         # Processor time is not disturbed by other programs. But an environment in Python may wait for something.
         clock = time.perf_counter if self.job.cost.holds_gil else time.thread_time
         start = clock()
-        chunk.compute(problem, halt)
+        compute(chunk, problem, halt)
         return clock() - start
 
     def _problem(self, length: int) -> Problem:

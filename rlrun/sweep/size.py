@@ -70,14 +70,20 @@ def one_for_each_winner(jobs: Sequence[Job]) -> list[Job]:
 
 def _with_needed_reruns(jobs: Sequence[Job]) -> list[Job]:
     """The jobs, with no fresh runs for one whose only setting has no rival among them."""
-    settings: Counter[str] = Counter()
-    for job in jobs:
-        settings[_contest(job)] += len(job.settings)
     found = []
-    for job in jobs:
-        own_runs_serve = job.reruns_only_if_chosen and settings[_contest(job)] == 1
+    for job, settings in zip(jobs, competing_settings(jobs), strict=True):
+        own_runs_serve = job.reruns_only_if_chosen and settings == 1
         found.append(replace(job, fresh_runs=0) if own_runs_serve else job)
     return found
+
+
+def competing_settings(jobs: Sequence[Job]) -> list[int]:
+    """For each job, among how many settings its method's winner is chosen."""
+    contests = [_contest(job) for job in jobs]
+    settings: Counter[str] = Counter()
+    for job, contest in zip(jobs, contests, strict=True):
+        settings[contest] += len(job.settings)
+    return [settings[contest] for contest in contests]
 
 
 def _contest(job: Job) -> str:

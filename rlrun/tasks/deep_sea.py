@@ -7,7 +7,7 @@ import numpy as np
 
 from rlrun.tasks.model import Grid, Model, indicator
 from rlrun.tasks.task import ControlTask, Discount, Measure, World
-from rlrun.values import END, Array, Range
+from rlrun.values import END, Range
 
 SOLVED_SHARE = 0.9
 COST_OF_ALL_RIGHT_MOVES = 0.01
@@ -25,19 +25,26 @@ def deep_sea(size: Annotated[int, Range(2, 200)] = 10, gamma: Discount = 0.99) -
     """
     measures = {
         "off_diagonal": Measure("Share of episodes that leave the diagonal"),
-        "episodes_to_solve": Measure("Episodes until solved", episodes_until_solved, cumulative=True),
+        "episodes_to_solve": Measure("Episodes until solved", EpisodesUntilSolved(), cumulative=True),
     }
     return ControlTask(gamma, partial(_draw_world, size), measures=measures, max_steps=size)
 
 
-def episodes_until_solved(left_diagonal: Array) -> Array:
+class EpisodesUntilSolved:
     """A count of the episodes, which stands still from the first at which under 90% so far have left the diagonal."""
-    episodes = np.arange(1.0, len(left_diagonal) + 1)
-    is_solved = np.cumsum(left_diagonal) / episodes < SOLVED_SHARE
-    if not is_solved.any():
-        return episodes
-    first_solved = episodes[is_solved.argmax()]
-    return np.minimum(episodes, first_solved)
+
+    def __init__(self) -> None:
+        self.episodes = 0
+        self.off_diagonal = 0
+        self.is_solved = False
+
+    def __call__(self, left_diagonal: bool) -> float:
+        """Take in the next episode, and return the count."""
+        if not self.is_solved:
+            self.episodes += 1
+            self.off_diagonal += int(left_diagonal)
+            self.is_solved = self.off_diagonal / self.episodes < SOLVED_SHARE
+        return self.episodes
 
 
 def _draw_world(size: int, rng: np.random.Generator) -> World:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rlrun.values import END, Array
+from rlrun.values import END, Array, read_only
 
 Point = tuple[int, int]  # (x, y) in a grid world, with y upward
 
@@ -186,13 +186,13 @@ class Model:
         start_states = np.flatnonzero(self.start)
         return Table(
             actions=len(self.actions),
-            start_states=start_states,
-            start_probability=self.start[start_states],
-            first=first,
-            probability=self.probability,
-            next_state=self.next_state,
-            reward=self.reward,
-            reward_sd=self.reward_sd,
+            start_states=read_only(start_states),
+            start_probability=read_only(self.start[start_states]),
+            first=read_only(first),
+            probability=read_only(self.probability),
+            next_state=read_only(self.next_state),
+            reward=read_only(self.reward),
+            reward_sd=read_only(self.reward_sd),
             is_noisy=bool(self.reward_sd.any()),
             is_deterministic=bool(most_outcomes == 1),
         )

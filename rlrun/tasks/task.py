@@ -125,15 +125,15 @@ class SimulatedPrediction:
         return 0, len(self.simulator.actions)
 
 
-def _unchanged(marked: Array) -> Array:
-    return marked
+def _one_if_marked(marked: bool) -> float:
+    return float(marked)
 
 
 class Measure(NamedTuple):
     """A task's own metric, worked out from whether each episode took one of the task's marked actions."""
 
     label: str
-    from_marked: Callable[[Array], Array] = _unchanged  # from that 0 or 1 for each episode to a value for each
+    from_marked: Callable[[bool], float] = _one_if_marked  # gives each episode's value in turn. It is compiled
     cumulative: bool = False  # each value sums up the run so far, so values are not averaged over windows
 
 

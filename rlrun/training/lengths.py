@@ -1,6 +1,7 @@
 """A learner whose state's size follows a parameter, such as `truncation`, is one problem for each of its values."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from typing import Annotated, NamedTuple
 
@@ -9,8 +10,8 @@ import numpy as np
 from rlrun.compiler.graph.learner import TARGET_N
 from rlrun.compiler.graph.update import Update
 from rlrun.seeds import Run
-from rlrun.training.measures.scores import Scores
-from rlrun.training.problem import Learner, Outcome, Problem, ProblemWrapper
+from rlrun.training.problem import Learner, Problem, ProblemWrapper
+from rlrun.training.training import Training, Watch
 from rlrun.values import Array, Range, checked
 
 Length = Annotated[int, Range(0, 1000)]  # each entry is a few instructions to compile
@@ -51,18 +52,12 @@ class _ByLengths(ProblemWrapper):
         for group in self._groups(settings):
             group.problem.check(settings[group.rows])
 
-    def run(self, settings: Array, runs: Sequence[Run], halt: Array) -> Iterator[Outcome]:
-        groups = self._groups(settings)
-        order = np.argsort(np.concatenate([group.rows for group in groups]))
-        by_group = [group.problem.run(settings[group.rows], runs, halt) for group in groups]
-        for outcomes in zip(*by_group, strict=True):
-            yield _joined(outcomes, order)
-
-    def states(self, setting: Array, run: Run, halt: Array) -> Iterator[dict[str, Array]]:
-        return self._problem(setting[self._columns]).states(setting, run, halt)
-
-    def inspect(self, setting: Array, runs: int, halt: Array) -> dict[str, Array]:
-        return self._problem(setting[self._columns]).inspect(setting, runs, halt)
+    def start(self, settings: Array, runs: Sequence[Run], watch: Watch, halt: Array) -> Generator[Training, None, None]:
+        for group in self._groups(settings):
+            with closing(group.problem.start(settings[group.rows], runs, watch, halt)) as trainings:
+                for training in trainings:
+                    training.parts = [part._replace(rows=group.rows[part.rows]) for part in training.parts]
+                    yield training
 
     def _problem(self, values: Array) -> Problem:
         """The problem for these values of the keys. Each is built once."""
@@ -81,17 +76,3 @@ class _ByLengths(ProblemWrapper):
             rows = np.flatnonzero((lengths == values).all(axis=1))
             groups.append(_Group(self._problem(values), rows))
         return groups
-
-
-def _joined(outcomes: Sequence[Outcome], order: Array) -> Outcome:
-    """The groups' outcomes in one run, with the settings back in their first order."""
-    scores = {}
-    for name in outcomes[0].scores:
-        parts = [outcome.scores[name] for outcome in outcomes]
-        scores[name] = Scores(
-            curve=np.concatenate([part.curve for part in parts])[order],
-            auc=np.concatenate([part.auc for part in parts])[order],
-            final=np.concatenate([part.final for part in parts])[order],
-        )
-    diverged = np.concatenate([outcome.diverged for outcome in outcomes])[order]
-    return Outcome(scores, diverged)

@@ -1,7 +1,8 @@
-"""Users' metrics of the weights. Each is a Python function whose arguments are named after fields of the state."""
+"""Users' metrics. Each is a Python function whose arguments are named after what it reads of a `Snapshot`."""
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
 
 import numpy as np
@@ -9,15 +10,16 @@ import numpy as np
 from rlrun.errors import InputError, blame, nearest
 from rlrun.job import metric_name
 from rlrun.seeds import Run
-from rlrun.training.measures.scores import Scores, final_count
-from rlrun.training.problem import Metric, Outcome, Problem, ProblemWrapper
+from rlrun.training.problem import Metric, Problem, ProblemWrapper
+from rlrun.training.snapshot import VALUE_INPUTS, Snapshot
+from rlrun.training.training import Training, Watch
 from rlrun.values import Array
 
 Function = Callable[..., object]
 
 
 def with_own_metrics(
-    problem: Problem, asked: Sequence[str], functions: Mapping[str, Function], final_share: float, learner: str
+    problem: Problem, asked: Sequence[str], functions: Mapping[str, Function], learner: str
 ) -> Problem:
     """Return the problem with the user's metrics beside its own.
 
@@ -31,11 +33,10 @@ def with_own_metrics(
 
     usable = {}
     for reference, function in functions.items():
-        metric = _OwnMetric(metric_name(reference), function)
-        lacking = [field for field in metric.fields if field not in problem.fields]
-        if lacking:
-            complaint = f"The metric {metric.name} reads {lacking[0]}, which is no field of {learner}. "
-            problem.unknown_metrics[metric.name] = complaint + nearest(lacking[0], problem.fields)
+        metric = _OwnMetric(metric_name(reference), function, problem.fields)
+        complaint = _why_unusable(metric, problem, learner)
+        if complaint:
+            problem.unknown_metrics[metric.name] = complaint
         else:
             usable[metric.name] = metric
 
@@ -44,28 +45,36 @@ def with_own_metrics(
     if not kept:
         complaints = list(problem.unknown_metrics.values())
         raise InputError(complaints[0])
-    return _WithOwnMetrics(problem, kept, usable, final_share)
+    return _WithOwnMetrics(problem, kept, usable)
 
 
 class _OwnMetric:
-    """A user's function, with the `fields` that it reads: those of its arguments that have no default."""
+    """A user's function, with the inputs that it `reads`: those of its arguments that have no default."""
 
-    def __init__(self, name: str, function: Function) -> None:
+    def __init__(self, name: str, function: Function, fields: Sequence[str]) -> None:
         self.name = name
         self.function = function
+        self._fields = fields
         arguments = inspect.signature(function).parameters.values()
-        self.fields = [argument.name for argument in arguments if argument.default is argument.empty]
+        self.reads = [argument.name for argument in arguments if argument.default is argument.empty]
 
-    def value(self, state: Mapping[str, Array]) -> float:
-        """Return the function's mean over the state's rows, which are target policies or weight sets."""
-        for field in self.fields:
-            if field not in state:
-                raise InputError(f"The metric {self.name} reads {field}, which has no effect here and is not kept.")
-        values = [self._value_of_row(state, row) for row in range(len(state["w"]))]
+    def __call__(self, snapshot: Snapshot) -> float:
+        """Return the function's mean over the snapshot's rows, which are target policies or weight sets."""
+        inputs = {name: self._input(name, snapshot) for name in self.reads}
+        rows = min((len(array) for array in inputs.values()), default=1)
+        values = [self._value_of_row(inputs, row) for row in range(rows)]
         return sum(values) / len(values)
 
-    def _value_of_row(self, state: Mapping[str, Array], row: int) -> float:
-        arguments = {field: state[field][row].copy() for field in self.fields}
+    def _input(self, name: str, snapshot: Snapshot) -> Array:
+        """A field of the state wins, if the learner has one called `values`, say."""
+        if name not in self._fields:
+            return getattr(snapshot, name)
+        if name not in snapshot.fields:
+            raise InputError(f"The metric {self.name} reads {name}, which has no effect here and is not kept.")
+        return snapshot.fields[name]
+
+    def _value_of_row(self, inputs: Mapping[str, Array], row: int) -> float:
+        arguments = {name: array[row].copy() for name, array in inputs.items()}
         try:
             with np.errstate(all="ignore"):
                 value = self.function(**arguments)
@@ -76,47 +85,27 @@ class _OwnMetric:
         return float(value)
 
 
-class _WithOwnMetrics(ProblemWrapper):
-    """Plays each run a second time, and stops at every point. So the other metrics keep all their digits."""
+def _why_unusable(metric: _OwnMetric, problem: Problem, learner: str) -> str | None:
+    for name in metric.reads:
+        if name in problem.fields:
+            continue
+        if name not in VALUE_INPUTS:
+            choices = nearest(name, [*problem.fields, *VALUE_INPUTS])
+            return f"The metric {metric.name} reads {name}, which is no field of {learner}. {choices}"
+        if problem.why_no_true_values:
+            return f"The metric {metric.name} reads {name}, but {problem.why_no_true_values}."
+    return None
 
-    def __init__(self, inner: Problem, names: list[str], own: dict[str, _OwnMetric], final_share: float) -> None:
+
+class _WithOwnMetrics(ProblemWrapper):
+    """Its trainings stop at every point to call the user's functions. That changes no digit of the other metrics."""
+
+    def __init__(self, inner: Problem, names: list[str], own: dict[str, _OwnMetric]) -> None:
         super().__init__(inner)
         self._own = own
-        self._final_share = final_share
         self.metrics = {}
         for name in names:
             self.metrics[name] = Metric(name, inner.points) if name in own else inner.metrics[name]
 
-    def run(self, settings: Array, runs: Sequence[Run], halt: Array) -> Iterator[Outcome]:
-        for run, outcome in zip(runs, self.inner.run(settings, runs, halt), strict=True):
-            scores = dict(outcome.scores)
-            for name, curve in self._curves(settings, run, outcome.diverged, halt).items():
-                scores[name] = self._scores(curve, outcome)
-            yield Outcome({name: scores[name] for name in self.metrics}, outcome.diverged)
-
-    def _curves(self, settings: Array, run: Run, diverged: Array, halt: Array) -> dict[str, Array]:
-        """Each metric's curves in one run, with a row for each setting. Points after a divergence stay infinite."""
-        curves = {name: np.full((len(settings), len(self.points)), np.inf) for name in self._own}
-        for row, setting in enumerate(settings):
-            for point, state in enumerate(self.inner.states(setting, run, halt)):
-                has_overflowed = diverged[row] and not np.isfinite(state["w"]).all()
-                if halt[0] or has_overflowed:
-                    break
-                for name, metric in self._own.items():
-                    curves[name][row, point] = metric.value(state)
-        return curves
-
-    def _scores(self, curve: Array, outcome: Outcome) -> Scores:
-        tail = final_count(len(self.points), self._final_share)
-        with np.errstate(all="ignore"):
-            auc = curve.mean(axis=1)
-            final = curve[:, -tail:].mean(axis=1)
-        if self.unit == "episode":
-            # Where runs count episodes, a built-in metric lacks a score only if the run made no update.
-            built_in = next(iter(outcome.scores.values()))
-            learned_nothing = np.isnan(built_in.auc)
-            auc[learned_nothing] = np.nan
-            final[learned_nothing] = np.nan
-        auc[outcome.diverged] = np.inf
-        final[outcome.diverged] = np.inf
-        return Scores(curve, auc, final)
+    def start(self, settings: Array, runs: Sequence[Run], watch: Watch, halt: Array) -> Generator[Training, None, None]:
+        return self.inner.start(settings, runs, replace(watch, own_metrics=self._own), halt)

@@ -3,7 +3,7 @@
 A *setting* is a row of values for the learner's parameters. A *run* is one seed's experience, for any setting.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -12,7 +12,7 @@ from rlrun.compiler.graph.update import Update
 from rlrun.errors import Conflict, InputError
 from rlrun.job import RunOptions
 from rlrun.seeds import Run
-from rlrun.training.measures.scores import Scores
+from rlrun.training.training import Training, Watch
 from rlrun.values import Array
 
 
@@ -25,48 +25,34 @@ class Metric(NamedTuple):
     is_error: bool = False  # an error is never below 0, and can grow without bound
 
 
-class Outcome(NamedTuple):
-    """The result of one run for some settings."""
-
-    scores: dict[str, Scores]  # by metric
-    diverged: Array  # for each setting
-
-
 class Problem(Protocol):
-    """A task, an exploration, a target and a learner, ready to run at any setting of the learner's parameters.
-
-    Setting `halt[0]` from another thread ends any of its work early, with a useless result.
-    """
+    """A task, an exploration, a target and a learner, ready to run at any setting of the learner's parameters."""
 
     metrics: dict[str, Metric]
     unit: str  # what a run's length counts: "step" or "episode"
     notices: list[str]
     unknown_metrics: dict[str, str]  # each with its complaint, which holds unless another job of the sweep has it
-    points: Array  # the steps or episodes at which `states` looks
+    points: Array  # the steps or episodes at which users' metrics and `rlrun.replay` look
     fields: list[str]  # of the learner's state
+    why_no_true_values: str | None  # for a user's metric to read. It is None if there are some
     fingerprint: str  # changes when the learner's code does
+    updates: float  # roughly how many compiled linear updates take as long as one setting's run
     settings_per_chunk: int
     runs_per_chunk: int  # must not depend on the grid, since the order of summing over runs follows it
+    recorded_runs: int  # how many of a setting's first runs its detail has
+    recorded_weights: int  # and how many weights each of those keeps
     can_be_fresh: bool  # whether new seeds give new experience, which they do not with a log
     holds_gil: bool  # so that threads cannot share its work
 
     def check(self, settings: Array) -> None:
         """Refuse settings that have no sound meaning here."""
 
-    def run(self, settings: Array, runs: Sequence[Run], halt: Array) -> Iterator[Outcome]:
-        """Yield each run's outcome, in order."""
+    def start(self, settings: Array, runs: Sequence[Run], watch: Watch, halt: Array) -> Generator[Training, None, None]:
+        """Yield new trainings that have all these settings in all these runs, with each setting's runs in order.
 
-    def states(self, setting: Array, run: Run, halt: Array) -> Iterator[dict[str, Array]]:
-        """Yield the learner's fields at each point, with a row for each target policy or weight set.
-
-        An agent that diverges ends it early.
+        Be done with one before taking the next, and close the generator. Setting `halt[0]` from another thread pauses
+        a training at once.
         """
-
-    def kept_weights(self, runs: int) -> int:
-        """Return at most how many weights `inspect` keeps."""
-
-    def inspect(self, setting: Array, runs: int, halt: Array) -> dict[str, Array]:
-        """Replay a setting's first runs, and return the weights and whatever else the plots show."""
 
 
 class ProblemWrapper:
@@ -80,26 +66,18 @@ class ProblemWrapper:
         self.unknown_metrics = inner.unknown_metrics
         self.points = inner.points
         self.fields = inner.fields
+        self.why_no_true_values = inner.why_no_true_values
         self.fingerprint = inner.fingerprint
+        self.updates = inner.updates
         self.settings_per_chunk = inner.settings_per_chunk
         self.runs_per_chunk = inner.runs_per_chunk
+        self.recorded_runs = inner.recorded_runs
+        self.recorded_weights = inner.recorded_weights
         self.can_be_fresh = inner.can_be_fresh
         self.holds_gil = inner.holds_gil
 
     def check(self, settings: Array) -> None:
         self.inner.check(settings)
-
-    def run(self, settings: Array, runs: Sequence[Run], halt: Array) -> Iterator[Outcome]:
-        return self.inner.run(settings, runs, halt)
-
-    def states(self, setting: Array, run: Run, halt: Array) -> Iterator[dict[str, Array]]:
-        return self.inner.states(setting, run, halt)
-
-    def kept_weights(self, runs: int) -> int:
-        return self.inner.kept_weights(runs)
-
-    def inspect(self, setting: Array, runs: int, halt: Array) -> dict[str, Array]:
-        return self.inner.inspect(setting, runs, halt)
 
 
 class Obstacle(NamedTuple):

@@ -23,7 +23,7 @@ from rlrun.experience.transition import Mixture, Numbers, OneAction
 from rlrun.learners.step_rules import STEP_RULES
 from rlrun.tasks.features.tables import OneHot, SparseTable
 from rlrun.values import as_typed, keys_of
-from tests.helpers import LEARNERS
+from tests.helpers import LEARNERS, weights_of
 
 OPTIONS = Options(Catalog())
 STATES, ACTIONS = 6, 3
@@ -253,9 +253,9 @@ def test_with_no_hidden_layer_a_network_is_the_linear_learner(learner):
     networks = networks_of(learner, Network([]), **keys)
     for approximator in linear, networks:
         learn(approximator, transitions)
-    size = np.abs(linear.weights("w")).max()
+    size = np.abs(weights_of(linear)).max()
     assert size > 1e-4
-    np.testing.assert_allclose(networks.weights("w"), linear.weights("w"), atol=1e-5 * size)
+    np.testing.assert_allclose(weights_of(networks), weights_of(linear), atol=1e-5 * size)
 
 
 @pytest.mark.parametrize("step_rule", sorted(STEP_RULES))
@@ -269,7 +269,7 @@ def test_so_it_is_under_each_step_rule(step_rule):
     for approximator in linear, *both:
         learn(approximator, random_transitions(20))
     for networks in both:
-        np.testing.assert_allclose(networks.weights("w"), linear.weights("w"), atol=1e-6)
+        np.testing.assert_allclose(weights_of(networks), weights_of(linear), atol=1e-6)
 
 
 @pytest.mark.parametrize("learner", sorted(UNLIFTABLE & LEARNERS.keys()))

@@ -1,6 +1,7 @@
 """rlrun's engine beside JAX and NumPy. All three learn from the same transitions, and must give the same areas."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from operator import itemgetter
 from typing import NamedTuple
@@ -71,7 +72,7 @@ def _multiply_adds(problem):
                 products += node.op == "dot" or (node.op == "multiply" and node.ndim == 1)
         n = sizes[chosen]
         total += (products * n + ("s.w" in case.changes) * n * (n + 3) / 2 / problem.config.schedule.stride).sum()
-    return total / problem.steps
+    return total / problem.updates
 
 
 def timed_part(case):
@@ -81,10 +82,10 @@ def timed_part(case):
 def measure(case, peak):
     part = timed_part(case)
     problem, settings, runs, cores = part.problem, part.settings, part.job.runs, usable_cores()
-    steps, name = len(settings) * runs * problem.steps, case.keys["learner"]
+    steps, name = len(settings) * runs * problem.updates, case.keys["learner"]
 
     def ours(threads, early_stop):
-        problem.early_stop = early_stop
+        problem.config = replace(problem.config, early_stop=early_stop)
         return engine_run(part, threads, "rmsve")
 
     areas = ours(cores, True)

@@ -13,7 +13,7 @@ from rlrun.config.options import Options
 from rlrun.config.resolve import Resolver
 from rlrun.modes import Mode
 from rlrun.problems.factory import ProblemFactory
-from rlrun.seeds import Run
+from tests.helpers import scores_in
 
 FINITE = {"task": "random_mdp", "task.states": 4, "task.actions": 2, "task.features": "tabular", "steps": 16}
 CONTINUOUS = {"task": "pendulum", "task.tilings": 2, "task.tiles": 2, "task.max_steps": 8, "episodes": 2}
@@ -47,8 +47,7 @@ class Trials:
         (job,) = Resolver(layers, self.options, self.factory.builder, only=self.mode).resolve().jobs
         problem = self.factory.problem(job)
         problem.check(job.settings)
-        (outcome,) = problem.run(job.settings, [Run(0, 0)], np.zeros(1, bool))
-        return np.concatenate([scores.curve[0] for scores in outcome.scores.values()])
+        return np.concatenate([scores.curve[0] for scores in scores_in(problem, job.settings).values()])
 
 
 @pytest.mark.parametrize("mode", Mode)

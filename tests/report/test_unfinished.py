@@ -15,7 +15,7 @@ from rlrun.results.folder import claimed
 from rlrun.results.manifest import Manifest
 from rlrun.results.so_far import SoFar
 from rlrun.results.store import Store, state_name
-from rlrun.sweep.chunks import Chunk
+from rlrun.sweep import local
 from rlrun.training.prediction.problem import Prediction
 
 OUT = Path("out")
@@ -37,13 +37,13 @@ def small_chunks(monkeypatch):
 def interrupted(chunks, monkeypatch, **keys):
     """Leave a folder with so many chunks, and return its first job."""
 
-    def compute(chunk, *arguments, compute=Chunk.compute, **keywords):
+    def compute(chunk, *arguments, compute=local.compute, **keywords):
         if len(list(OUT.glob("store/*/runs-*"))) >= chunks:
             raise KeyboardInterrupt
         return compute(chunk, *arguments, **keywords)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Chunk, "compute", compute)
+        patch.setattr(local, "compute", compute)
         rlrun.run(out=OUT, **KEYS | keys)
     return Manifest.read(OUT).jobs[0]
 
@@ -122,7 +122,7 @@ def test_a_slow_report_never_overwrites_the_commands_final_files(monkeypatch):
             may_write.wait(60)
         write_tables(results, folder)
 
-    def compute(chunk, *arguments, compute=Chunk.compute, **keywords):
+    def compute(chunk, *arguments, compute=local.compute, **keywords):
         if len(list(OUT.glob("store/*/runs-*"))) == 2 and not has_read.is_set():
             report.start()
             has_read.wait(60)
@@ -134,7 +134,7 @@ def test_a_slow_report_never_overwrites_the_commands_final_files(monkeypatch):
         time.sleep(seconds)
 
     monkeypatch.setattr(api, "write_tables", write_tables)
-    monkeypatch.setattr(Chunk, "compute", compute)
+    monkeypatch.setattr(local, "compute", compute)
     monkeypatch.setattr("rlrun.results.lock.time", SimpleNamespace(monotonic=time.monotonic, sleep=let_it_write))
     rlrun.run(out=OUT, **KEYS)
     may_write.set()

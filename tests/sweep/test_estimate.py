@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from rlrun.sweep import sample
-from rlrun.sweep.chunks import Chunk
 from tests.helpers import run
 
 SWEEP = ["learner=td", "alpha=[0.01,0.02]", "runs=40", "threads=1"]
@@ -19,11 +18,11 @@ def work(monkeypatch):
     done = SimpleNamespace(seconds=0.0)
 
     def compute(chunk, problem, halt):
-        steps = problem.options.steps * len(chunk.settings)
+        steps = problem.points[-1] * len(chunk.settings)
         done.seconds += len(chunk.runs) * (0.01 + 1e-5 * steps)
         return {"held": np.empty(100 * steps, np.uint8)}
 
-    monkeypatch.setattr(Chunk, "compute", compute)
+    monkeypatch.setattr(sample, "compute", compute)
     monkeypatch.setattr(sample, "time", SimpleNamespace(thread_time=lambda: done.seconds))
     return done
 
@@ -70,5 +69,5 @@ def test_finished_work_is_not_counted(cli):
 
 
 def test_a_sample_that_fails_is_reported(cli, monkeypatch):
-    monkeypatch.setattr(Chunk, "compute", lambda *_: 1 / 0)
+    monkeypatch.setattr(sample, "compute", lambda *_: 1 / 0)
     assert re.search(r"failed: .*ZeroDivisionError", cli("--dry-run", "learner=td"))

@@ -17,7 +17,7 @@ import pytest
 
 import rlrun
 from rlrun.results.store import Store
-from rlrun.sweep.chunks import Chunk
+from rlrun.sweep import local
 from rlrun.sweep.launchers import slurm
 from rlrun.sweep.launchers.launch import Launch, LaunchInfo
 from tests.helpers import COMMAND
@@ -60,13 +60,13 @@ def test_a_failed_job_is_told_while_the_others_still_run(launcher, monkeypatch):
         def flush(self):
             pass
 
-    def fail_or_wait(chunk, problem, halt, compute=Chunk.compute):
+    def fail_or_wait(chunk, problem, *arguments, compute=local.compute):
         if "emphasis_error" in problem.metrics:
             raise MemoryError("too large")
         assert told.wait(60)
-        return compute(chunk, problem, halt)
+        return compute(chunk, problem, *arguments)
 
-    monkeypatch.setattr(Chunk, "compute", fail_or_wait)
+    monkeypatch.setattr(local, "compute", fail_or_wait)
     monkeypatch.setattr(sys, "stderr", Terminal())
     with pytest.raises(rlrun.JobsFailed, match="1 of 2 jobs failed"):
         rlrun.run(*SMALL[1:], "learner=etd,td", *launcher)
@@ -128,7 +128,7 @@ def test_a_repeat_waits_for_the_jobs_on_the_cluster_and_does_not_redo_their_work
         return []
 
     monkeypatch.setattr(slurm, "jobs", jobs)
-    monkeypatch.setattr(Chunk, "compute", None)
+    monkeypatch.setattr(local, "compute", None)
     text = cli(*SMALL)
     assert "Slurm job 77 of an earlier command is still queued or running" in text
     assert "Resuming: 2 of 2 runs" in text

@@ -10,7 +10,7 @@ import pytest
 import rlrun
 from rlrun.results.manifest import Manifest
 from rlrun.results.store import Store, state_name
-from rlrun.sweep.chunks import Chunk
+from rlrun.sweep import local
 from tests.helpers import REFERENCE, assert_same_numbers
 
 SWEEP = {"learner": ["td", "gtd"], "alpha": [0.01, 0.02], "runs": 2, "plots": False, "threads": 1}
@@ -112,11 +112,11 @@ def test_an_interruption_at_any_write_leaves_a_true_folder_that_goes_on(monkeypa
     long = rlrun.run(steps=100, **keys)
     computed = []
 
-    def compute(chunk, *arguments, compute=Chunk.compute, **keywords):
+    def compute(chunk, *arguments, compute=local.compute, **keywords):
         computed.append((chunk.job.continues, len(Store(Path("out")).states(short_job.key))))
         return compute(chunk, *arguments, **keywords)
 
-    monkeypatch.setattr(Chunk, "compute", compute)
+    monkeypatch.setattr(local, "compute", compute)
     for kept in itertools.count():
         shutil.rmtree("out", ignore_errors=True)
         shutil.copytree("short", "out")
@@ -156,13 +156,13 @@ def test_a_failure_keeps_the_shorter_job_for_the_next_command(monkeypatch):
     keys = SWEEP | {"learner": "td"}
     (short,) = rlrun.run(out="out", steps=60, **keys).manifest.jobs
 
-    def compute(chunk, *arguments, compute=Chunk.compute, **keywords):
+    def compute(chunk, *arguments, compute=local.compute, **keywords):
         if chunk.fresh:
             raise MemoryError
         return compute(chunk, *arguments, **keywords)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Chunk, "compute", compute)
+        patch.setattr(local, "compute", compute)
         with pytest.raises(rlrun.JobsFailed):
             rlrun.run(out="out", steps=100, **keys)
     results = rlrun.load("out")

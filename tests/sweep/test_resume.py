@@ -89,12 +89,12 @@ def test_two_commands_never_share_a_folder():
 
 
 def test_failed_jobs_are_all_listed_and_do_not_stop_the_others(cli, monkeypatch):
-    def run_or_fail(problem, *arguments, run=Prediction.run):
+    def run_or_fail(problem, *arguments, run=Prediction.start):
         if problem.learner.name != "td":
             raise MemoryError("too large")
         return run(problem, *arguments)
 
-    monkeypatch.setattr(Prediction, "run", run_or_fail)
+    monkeypatch.setattr(Prediction, "start", run_or_fail)
     text = cli("-m", "learner=gtd,td,etd", "steps=300", "runs=2", "plots=false", "out=out", status=1)
     assert "2 of 3 jobs failed" in text
     assert all(f"learner={name} " in text for name in ("gtd", "etd"))

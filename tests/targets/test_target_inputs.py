@@ -6,6 +6,7 @@ import pytest
 import rlrun
 from rlrun.seeds import Run
 from rlrun.targets import ActionReturn, Greedy
+from rlrun.training.training import Watch
 from tests.helpers import curve, planned, run
 
 CLIFF = {"task": "cliff", "task.max_steps": 30, "episodes": 3, "runs": 1, "metrics": ["q_mean"]}
@@ -82,12 +83,13 @@ def test_the_online_and_the_target_values_are_those_of_a_hand_computation(target
     keys = {"task": task, "target": target, "steps": 200, "alpha": 0.5, "agent.target_period": 25}
     keys |= {"exploration": "epsilon_greedy", "exploration.epsilon": 1}
     problem = planned(**keys).problem
-    with problem.trial(problem.config.setup.first, np.array([0.5, 0.0]), Run(0, 0)) as trial:
-        steps = []
-        for time in range(200):
-            trial.train(np.array([time + 1]), (), np.zeros(1, bool))
-            steps.append(trial.agent.window[time].copy())
-        learned = trial.agent.estimates.approximator.weights("w")[0]
+    trainings = problem.start(np.array([[0.5, 0.0]]), [Run(0, 0)], Watch(), np.zeros(1, bool))
+    training = next(trainings)
+    steps = []
+    for time in range(200):
+        training.advance_to(time + 1)
+        steps.append(training.trial.agent.window[time].copy())
+    learned = training.snapshot(0, 0).fields["w"][0]
     assert learned == pytest.approx(by_hand(steps, target, period=25), rel=1e-12)
     assert learned != pytest.approx(by_hand(steps, "one_step_q", period=25), rel=1e-3)
 

@@ -7,7 +7,7 @@ import numpy as np
 from rlrun.approximators.backend import Backend
 from rlrun.compiler.graph.layout import Layout, aligned_zeros
 from rlrun.experience.transition import Vector
-from rlrun.values import Array
+from rlrun.values import Array, read_only
 
 
 class Dense:
@@ -20,7 +20,7 @@ class Dense:
         self.layout = layout
         self.numbers = backend.numbers
         self.kernel = backend.kernel(layout)
-        self.rows = rows.ravel()
+        self.rows = read_only(rows.ravel())
         self.stride = rows.shape[1]
         self.parameters = setting.copy()
         self.memory = aligned_zeros(len(start))
@@ -34,6 +34,10 @@ class Dense:
     def fields(self) -> dict[str, Array]:
         """Copies of the learner's fields, each with one row."""
         return self.layout.own_fields(self.memory[None])
+
+    def weight_places(self, field: str) -> Array:
+        """Where in `memory` each of a field's weights lies."""
+        return self.layout.field(field, np.arange(len(self.memory), dtype=np.int32))
 
     def update(self, weight_set: int, numbers: Array, vectors: Mapping[str, Vector]) -> None:
         """Apply the learner to one transition. `numbers` are those named in `self.numbers`."""

@@ -130,7 +130,7 @@ class Linear:
 
     def fields(self) -> dict[str, Array]:
         """Copies of the learner's fields, with a row for each weight set. A vector is features × actions."""
-        states = self._states().copy()
+        states = self._states(self.memory).copy()
         self.updater.complete(states)
         fields = self.layout.own_fields(states)
         for name, values in fields.items():
@@ -138,13 +138,14 @@ class Linear:
                 fields[name] = values.reshape(len(states), -1, self.shape.actions)
         return fields
 
-    def weights(self, field: str) -> Array:
-        """A view of a field, as weight sets × features × actions."""
-        return self._view(field, self._states())
+    def weight_places(self, field: str) -> Array:
+        """Where in `memory` each of a field's weights lies, as weight sets × features × actions."""
+        places = np.arange(len(self.memory), dtype=np.int32)
+        return self._view(field, self._states(places))
 
-    def _states(self) -> Array:
+    def _states(self, memory: Array) -> Array:
         """A view with a row for each weight set, without the targets."""
-        return self.memory.reshape(-1, self.stride)[: self.shape.weight_sets]
+        return memory.reshape(-1, self.stride)[: self.shape.weight_sets]
 
     def _view(self, field: str, states: Array) -> Array:
         return self.layout.field(field, states).reshape(len(states), -1, self.shape.actions)

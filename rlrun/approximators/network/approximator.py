@@ -248,8 +248,9 @@ class Networks:
                 fields[array.removesuffix(" of w")] = self.parameters.flat(array)
         return fields
 
-    def weights(self, field: str) -> Array:
-        """A copy of a network, as weight sets × parameters. With no hidden layer it has the shape of `Linear`'s."""
-        if self.parameters.layout.network.hidden:
-            return self.parameters.flat(field)
-        return self.parameters.linear_weights(field)
+    def weight_places(self, field: str) -> Array:
+        """Where in `memory` a network lies, as weight sets × parameters. With no hidden layer, as in `Linear`."""
+        numbered = NetworkParameters(self.parameters.layout, self.weight_sets)
+        numbered.memory = np.arange(len(self.memory), dtype=np.int32)
+        places = numbered.flat(field) if numbered.layout.network.hidden else numbered.linear_weights(field)
+        return places.astype(np.int32)

@@ -9,7 +9,7 @@ from rlrun.approximators.shape import Features
 from rlrun.compiler.graph.inputs import MAIN
 from rlrun.tasks.features.observations import Observations, has_sparse_rows
 from rlrun.tasks.features.tables import OneHot, SparseTable
-from rlrun.values import Array
+from rlrun.values import Array, read_only
 
 
 class Part(NamedTuple):
@@ -34,8 +34,8 @@ class Table:
 
     def __init__(self, features: Mapping[str, Features]) -> None:
         columns = [_rows(features[name], part) for name, part in parts_of(features).items()]
-        self.rows = np.ascontiguousarray(np.hstack(columns), np.float32)
-        self.keys = np.arange(len(self.rows))
+        self.rows = read_only(np.ascontiguousarray(np.hstack(columns), np.float32))
+        self.keys = read_only(np.arange(len(self.rows)))
 
 
 Inputs = Table | Observations

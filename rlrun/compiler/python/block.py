@@ -7,7 +7,7 @@ saved.
 
 import ctypes
 from collections.abc import Callable, Collection, Mapping
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -40,7 +40,10 @@ class Block:
     There are fewer `rows` than `most_rows` if they are large. A sole row is not copied: its arrays are the template's.
     """
 
-    def __init__(self, function: Callable[..., None], arguments: Arguments, most_rows: int = 1) -> None:
+    def __init__(
+        self, function: Callable[..., None], arguments: Arguments, most_rows: int = 1, unsaved: Collection[Array] = ()
+    ) -> None:
+        """Each row has a copy of the `unsaved` arrays too, reached or not. The caller saves those in its own way."""
         self._arguments = arguments
         self._form = form_for(function, arguments)
         binding = self._form.translation.binding
@@ -50,11 +53,12 @@ class Block:
         for path, array in binding.arrays(arguments).items():
             if array.flags.writeable and array.size:
                 self._arrays[path] = array
+        self._unsaved = [array for array in unsaved if array.size]
 
         self.rows = 1
         self._spans: list[_Span] = []
         if most_rows > 1:
-            self._spans, row_bytes = _spans_of(self._arrays.values())
+            self._spans, row_bytes = _spans_of([*self._arrays.values(), *self._unsaved])
             self.rows = max(1, min(most_rows, MAX_BYTES // row_bytes))
         self._words = self._form.words(arguments)[None].repeat(self.rows, axis=0)
         self._current_row = ctypes.c_int64()
@@ -96,34 +100,35 @@ class Block:
         self._form.write_back(self._arguments, self._words[row])
         self._load_arrays(row)
 
-    def saved(self, row: int, without: Collection[Array]) -> dict[str, Array]:
-        """Return a row's state by its paths, but for the arrays in `without`. Zeros at an array's end are left off."""
+    def saved(self, row: int) -> dict[str, Array]:
+        """Return a row's state by its paths. Zeros at an array's end are left off."""
         state = {path: self._words[row, positions] for path, positions in self._changed_words.items()}
-        for path, array in self._saved_arrays(without).items():
+        for path, array in self._saved_arrays.items():
             state[path] = _without_last_zeros(_bytes_of(self.of(array)[row]))
         return state
 
-    def can_restore(self, state: Mapping[str, Array], without: Collection[Array]) -> bool:
+    def can_restore(self, state: Mapping[str, Array]) -> bool:
         """Whether a saved state has just the parts that a row has. An array may have grown, as for a longer run."""
-        arrays = self._saved_arrays(without)
+        arrays = self._saved_arrays
         if state.keys() != {*self._changed_words, *arrays}:
             return False
         return all(len(state[path]) <= array.nbytes for path, array in arrays.items())
 
-    def restore(self, row: int, state: Mapping[str, Array], without: Collection[Array]) -> None:
+    def restore(self, row: int, state: Mapping[str, Array]) -> None:
         """Give a row that has not yet run a saved state."""
         for path, positions in self._changed_words.items():
             self._words[row, positions] = state[path]
-        for path, array in self._saved_arrays(without).items():
+        for path, array in self._saved_arrays.items():
             own = _bytes_of(self.of(array)[row])
             own[: len(state[path])] = state[path]
             rest = own[len(state[path]) :]
             if rest.any():  # writing to untouched pages would make them take memory
                 rest[:] = 0
 
-    def _saved_arrays(self, without: Collection[Array]) -> dict[str, Array]:
+    @cached_property
+    def _saved_arrays(self) -> dict[str, Array]:
         """Each array once, by the first of its paths."""
-        seen = {(array.ctypes.data, array.nbytes) for array in without}
+        seen = {(array.ctypes.data, array.nbytes) for array in self._unsaved}
         arrays = {}
         for path, array in self._arrays.items():
             place = (array.ctypes.data, array.nbytes)

@@ -74,9 +74,9 @@ class ShardWork:
             log = Progress(f"Shard {shard}", runs, partial(print, file=sys.stderr, flush=True), has_bar=False)
         reporter = _Reporter(self.launch, shard, Report(runs=runs_done), log)
         all_keys = {chunk.job.key for chunk in itertools.chain(*self.chunks)}
-        work = LocalWork(factory, store, reporter, all_keys)
+        work = LocalWork(factory, store, reporter, all_keys, missing)
         try:
-            work.do(missing, self.threads or usable_cores(), reporter.is_called_off)
+            work.do(self.threads or usable_cores(), reporter.is_called_off)
         except Exception as error:  # such as a full disk, or the last time limit
             for key in {chunk.job.key for chunk in not_stored(missing, store)}:
                 reporter.fail(key, Failure.of(error))
@@ -102,6 +102,9 @@ class _Reporter:
             self._log.advance_to(self._report.runs)
         if time.monotonic() - self._last_report > _REPORT_SECONDS:
             self._send()
+
+    def say(self, text: str) -> None:
+        print(text, file=sys.stderr)  # into the shard's log
 
     def fail(self, key: str, failure: Failure) -> None:
         self._report.failures.setdefault(key, failure.message)

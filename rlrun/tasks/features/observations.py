@@ -6,7 +6,7 @@ import numpy as np
 
 from rlrun.compiler import Constant
 from rlrun.errors import InputError
-from rlrun.values import Array
+from rlrun.values import Array, read_only
 
 _SPARSE_SHARE = 1 / 4  # with more of its features active, a state is faster as a dense row
 
@@ -58,6 +58,11 @@ class Observations:
             self._store_one_hot(slot, observation)
         else:
             self.rows[slot] = observation
+
+    def freeze(self) -> None:
+        """Say that no more observations will be stored."""
+        self.rows = read_only(self.rows)
+        self.keys = read_only(self.keys)
 
     def _store_one_hot(self, slot: int, observation: Array) -> None:
         self.rows[slot] = 0.0

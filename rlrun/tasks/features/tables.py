@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from rlrun.compiler import Constant
-from rlrun.values import Array
+from rlrun.values import Array, read_only
 
 
 def unit_rows(table: Array) -> Array:
@@ -65,12 +65,12 @@ class SparseTable:
     def __init__(self, table: Array) -> None:
         self.table = table
         self.size = table.shape[1]
-        self.counts = np.count_nonzero(table, axis=1)
+        self.counts = read_only(np.count_nonzero(table, axis=1))
         self.width = max(1, int(self.counts.max()))
         active_first = np.argsort(table == 0, axis=1, kind="stable")
-        self.columns = active_first[:, : self.width].copy()
+        self.columns = read_only(active_first[:, : self.width].copy())
         entries = np.take_along_axis(table, self.columns, axis=1)
-        self.entries = np.ascontiguousarray(entries, float)
+        self.entries = read_only(np.ascontiguousarray(entries, float))
 
     def count(self, state: int) -> int:
         return int(self.counts[state])

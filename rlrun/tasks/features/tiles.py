@@ -12,7 +12,7 @@ import numpy as np
 
 from rlrun.compiler import Constant
 from rlrun.errors import InputError
-from rlrun.values import Array, Range
+from rlrun.values import Array, Range, read_only
 
 MAX_TILES = 20_000_000
 TileCount = Annotated[int, Range(1, 1000)]
@@ -85,6 +85,10 @@ class TileFeatures:
                 tile = int(min(max(shifted, 0.0), side - 1))
                 index = index * side + tile
             self.columns[slot, tiling] = index
+
+    def freeze(self) -> None:
+        """Say that no more observations will be stored."""
+        self.columns = read_only(self.columns)
 
     def count(self, state: int) -> int:
         return self.width

@@ -68,11 +68,6 @@ class Estimates:
             votes += greedy_policy(self.of_head(head, state))
         return votes == votes.max()
 
-    def check_weights(self) -> None:
-        """Note a divergence that no value has shown, such as a critic's or that of the very last update."""
-        if not self.approximator.largest_weight() < self.limit:
-            self.diverged = True
-
     def _checked(self, weight_set: int, state: int) -> Array:
         """A value past the limit ends the run, and reads as 0 until then, so that no exploration ever meets a NaN."""
         values = self.approximator.values(weight_set, state)

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import numpy as np
 
 from rlrun.compiler import in_python
+from rlrun.compiler.python.generators import go_to_place
 from rlrun.experience.step import Step, draw
 from rlrun.exploration.epsilon_greedy import epsilon_greedy, noisy_mean
 from rlrun.tasks.environment import Environment
@@ -28,7 +29,6 @@ class Isolation:
         self._rng = rng
         self._global_state = simulator.global_state()
         self._undo = ExitStack()
-        self.changes_twin = simulator.holds_gil
 
     @in_python
     def begin(self) -> None:
@@ -70,11 +70,12 @@ class Evaluation:
         self.values = np.zeros((recorded_steps, len(config.setup.first.actions)))
 
     def __call__(self, agent: Agent, halt: Array) -> float:
+        # Each evaluation starts afresh, so that it comes out the same however many there have been before it.
+        go_to_place(self.rng, agent.window.count)
+        self.environment.abandon_episode()
         if self.isolation is None:
             return self._mean_return(agent, halt)
         self.isolation.begin()
-        if self.isolation.changes_twin:
-            self.environment.abandon_episode()
         mean_return = self._mean_return(agent, halt)
         self.isolation.end()
         return mean_return

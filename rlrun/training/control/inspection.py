@@ -1,55 +1,50 @@
-"""A close look at one setting: its weights, its greedy policy, and its action values along an episode."""
-
-from collections.abc import Callable, Iterable, Iterator
+"""A close look at an agent: its values beside the true ones, its greedy policy, and its values along an episode."""
 
 import numpy as np
 
 from rlrun.compiler import compiled
 from rlrun.training.control.agent import Agent
 from rlrun.training.control.evaluation import Evaluation
+from rlrun.training.control.metrics import true_action_values
 from rlrun.training.control.probes import fill_greedy
 from rlrun.training.control.setup import ModelWorld
 from rlrun.training.control.trial import Trial
-from rlrun.training.measures.scores import thinned
+from rlrun.training.snapshot import Truth
 from rlrun.values import Array
 
-# The first runs are replayed, as many as fit both limits, and at least one. Its points are thinned to fit.
-MAX_WEIGHTS = 2_000_000
-MAX_UPDATES = 1_000_000
 SHOWN_STEPS = 1_000
 
-Detail = dict[str, Array]  # arrays for the plots, by the names that they are stored under
-Pauses = Callable[[Trial, Array, Array], Iterator[None]]  # takes a trial, points and `halt`, and yields at each point
+Arrays = dict[str, Array]  # for the plots, by the names that they are stored under
 
 
-def inspect_control(trials: Iterable[Trial], points: Array, pauses: Pauses, halt: Array) -> Detail:
-    """Train the trials of a setting's first runs, and return what the plots show.
-
-    The weights are runs × points × weight sets × features × actions, or for a network × its parameters. All else
-    describes the end of the first run.
-    """
-    detail: Detail = {}
-    by_run: list[Array] = []
-    for trial in trials:
-        with trial:
-            kept_points = points[thinned(len(points), _acting_weights(trial).size, MAX_WEIGHTS)]
-            weights = np.array([_acting_weights(trial) for _ in pauses(trial, kept_points, halt)])
-            if len(by_run) == 0 and not trial.agent.estimates.diverged:
-                detail = _final_picture(trial, halt)
-        if halt[0]:
-            return {}
-        by_run.append(weights)
-        if len(by_run) >= MAX_WEIGHTS // weights.size:
-            break
-    return detail | {"weights": np.array(by_run), "weight_points": kept_points}
+def learned_values(trial: Trial) -> Array:
+    """Return the values of a finite task's states and actions, as a mean over the heads, once for each weight set."""
+    world = trial.model_world
+    _, values = _tables(trial, world)
+    return _for_each_weight_set(trial, np.where(_is_measured(world), values, 0.0))
 
 
-def _acting_weights(trial: Trial) -> Array:
-    """A copy of the weights that choose the actions: those of the action values, or the actor's."""
-    return trial.agent.estimates.approximator.weights(trial.config.shape.acting).copy()
+def truth(trial: Trial) -> Truth:
+    """Return what `rmsve` measures those values against."""
+    world = trial.model_world
+    is_measured = _is_measured(world)
+    true_values = np.where(is_measured, true_action_values(trial.config, world), 0.0)
+    weights = is_measured / is_measured.sum()
+    return Truth(_for_each_weight_set(trial, true_values), _for_each_weight_set(trial, weights))
 
 
-def _final_picture(trial: Trial, halt: Array) -> Detail:
+def _is_measured(world: ModelWorld) -> Array:
+    is_measured = np.zeros(world.model.shape, bool)
+    is_measured[world.reached] = world.model.allowed[world.reached]
+    return is_measured
+
+
+def _for_each_weight_set(trial: Trial, table: Array) -> Array:
+    return np.broadcast_to(table, (trial.config.weight_sets, *table.shape))
+
+
+def final_picture(trial: Trial, halt: Array) -> Arrays:
+    """Return what the plots show of an agent at the end of its run."""
     detail = {"actions": np.array(trial.world.actions)}
     if not trial.config.is_actor:
         detail |= _values_along_episode(trial, halt)
@@ -58,20 +53,18 @@ def _final_picture(trial: Trial, halt: Array) -> Detail:
     return detail
 
 
-def _values_along_episode(trial: Trial, halt: Array) -> Detail:
+def _values_along_episode(trial: Trial, halt: Array) -> Arrays:
     episode = trial.evaluation(episodes=1, recorded_steps=SHOWN_STEPS)
     compiled(Evaluation.__call__, trial.config.backend.use_numpy)(episode, trial.agent, halt)
     was_taken = episode.actions >= 0
     return {"episode_actions": episode.actions[was_taken], "episode_values": _nan_if_absent(episode.values[was_taken])}
 
 
-def _policy_on_grid(trial: Trial, world: ModelWorld) -> Detail:
+def _policy_on_grid(trial: Trial, world: ModelWorld) -> Arrays:
     grid = world.model.grid
     if grid is None:
         return {}
-    greedy = np.zeros(world.model.shape)
-    values = np.zeros(world.model.shape)
-    compiled(_fill_tables, trial.config.backend.use_numpy)(trial.agent, world.reached, greedy, values)
+    greedy, values = _tables(trial, world)
     detail = {
         "greedy": greedy,
         "cells": grid.cells,
@@ -82,6 +75,14 @@ def _policy_on_grid(trial: Trial, world: ModelWorld) -> Detail:
     if not trial.config.is_actor:
         detail["values"] = _nan_if_absent(values)
     return detail
+
+
+def _tables(trial: Trial, world: ModelWorld) -> tuple[Array, Array]:
+    """The greedy policy and the values, with a row for each state."""
+    greedy = np.zeros(world.model.shape)
+    values = np.zeros(world.model.shape)
+    compiled(_fill_tables, trial.config.backend.use_numpy)(trial.agent, world.reached, greedy, values)
+    return greedy, values
 
 
 def _fill_tables(agent: Agent, states: Array, greedy: Array, values: Array) -> None:

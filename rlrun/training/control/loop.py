@@ -1,20 +1,18 @@
 """The closed loop. It is compiled for each combination of a task, an exploration, a target and a learner."""
 
-from collections.abc import Callable
+import numpy as np
 
 from rlrun.tasks.environment import Environment
 from rlrun.training.control.agent import Agent
 from rlrun.training.control.log import EpisodeLog
+from rlrun.training.control.observers import Observer
+from rlrun.training.course import Course
 from rlrun.values import Array
 
-# `halt` is an array of one flag. Another thread sets it, as on Ctrl-C, to stop compiled code that is running.
-Probe = Callable[[Agent, Array], float]  # it takes an agent between its steps, and `halt`, and measures the agent
-Probes = tuple[tuple[Probe, Array], ...]  # each with the curve that it fills in
 
-
-def train(agent: Agent, environment: Environment, log: EpisodeLog, until: int, halt: Array) -> None:
-    """Go on until so many episodes or steps are done, or the values diverge."""
-    while log.time < until and not agent.estimates.diverged and not halt[0]:
+def train(agent: Agent, environment: Environment, log: EpisodeLog, until: int, last_step: int, halt: Array) -> None:
+    """Go on until so many episodes or steps are done, or the values diverge. Pause at `last_step`."""
+    while log.time < until and log.steps < last_step and not agent.estimates.diverged and not halt[0]:
         state = environment.state
         if environment.length == 0:
             agent.start_episode()
@@ -28,15 +26,41 @@ def train(agent: Agent, environment: Environment, log: EpisodeLog, until: int, h
             log.end_episode()
 
 
-def run(agent: Agent, environment: Environment, log: EpisodeLog, points: Array, probes: Probes, halt: Array) -> None:
-    """Train up to each point, and there fill in each probe's curve, unless that is empty."""
-    for index in range(len(points)):
-        train(agent, environment, log, points[index], halt)
-        if points[index] == log.length:
-            agent.estimates.check_weights()
-        if agent.estimates.diverged or halt[0]:
-            return
-        for probe, curve in probes:
-            if len(curve):
-                curve[index] = probe(agent, halt)
+def run(
+    agent: Agent, environment: Environment, log: EpisodeLog, observers: tuple[Observer, ...], course: Course
+) -> None:
+    """Train as far as the course allows, and stop for each observer when it is due."""
+    last_step = log.steps + course.steps
+    for observer in observers:
+        observer.timetable.find_next()
+    while True:
+        until = course.until
+        for observer in observers:
+            until = min(until, observer.timetable.due)
+        train(agent, environment, log, until, last_step, course.halt)
+        if agent.estimates.diverged or log.time < until:
+            break
+        for observer in observers:
+            if observer.timetable.due == log.time:
+                observer.look(agent, course.halt)
                 agent.estimates.diverged = False  # measuring a run must never change its course
+        if until == course.until or course.halt[0]:
+            break
+    _report(agent, log, observers, course)
+
+
+def _report(agent: Agent, log: EpisodeLog, observers: tuple[Observer, ...], course: Course) -> None:
+    reached = log.time
+    for observer in observers:
+        reached = min(reached, observer.timetable.due - 1)  # a halt may have cut its look short
+
+    has_diverged = agent.estimates.diverged
+    if has_diverged:
+        reached = max(course.until, course.reached[0])
+    elif reached == course.length:
+        # No value has shown a divergence of a critic, or in the very last update.
+        has_diverged = not agent.estimates.approximator.largest_weight() < agent.estimates.limit
+
+    course.reached[0] = reached
+    course.last_sound[0] = min(log.time, course.length - 1) if has_diverged else np.inf
+    course.has_learned[0] = agent.has_learned

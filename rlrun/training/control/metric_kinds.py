@@ -1,16 +1,14 @@
-"""The kinds of metric in control, and how each gets its curve and its scores. metrics.py lists the metrics."""
+"""The kinds of metric in control, and how each is read and scored. metrics.py lists the metrics."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-
 from rlrun.training.control.config import AgentConfig
-from rlrun.training.control.log import EpisodeLog
-from rlrun.training.control.loop import Probe
+from rlrun.training.control.log import EpisodeValue
+from rlrun.training.control.observers import Probe
 from rlrun.training.control.trial import Trial
-from rlrun.training.measures.episodes import scores_by_episode, scores_by_step, with_means
-from rlrun.training.measures.scores import SettingScores
+from rlrun.training.measures.scores import final_count
+from rlrun.training.measures.scoring import Average, Scoring
 from rlrun.values import Array
 
 # Something that a metric needs. It returns the reason why an agent lacks it, or None if the agent has it.
@@ -22,20 +20,18 @@ class EpisodeMetric:
     """A metric with a value for each training episode."""
 
     label: str  # for the plots
-    values: Callable[[Array], Array]  # from the episodes, with the fields that log.py lists, to a value for each
+    value: EpisodeValue  # if it is an object that remembers earlier episodes, each run has a copy of its own
     higher_is_better: bool | None = False  # None where neither way is better
     needs: tuple[Need, ...] = ()
-    cumulative: bool = False  # each value sums up the run so far, so values are not averaged
+    cumulative: bool = False  # each value sums up the run so far, so values are not averaged over a stretch
     is_error: bool = False  # an error is never below 0, and can grow without bound
 
-    def scores(self, log: EpisodeLog, points: Array, final_share: float) -> SettingScores:
-        """Return the curve and the scores of a run's log."""
-        episodes = log.finished
-        if not log.by_step:
-            return scores_by_episode(self.values(episodes), points, final_share, self.cumulative)
-        if len(episodes) == 0:
-            return SettingScores(np.full(len(points), np.nan), np.nan, np.nan)
-        return scores_by_step(self.values(episodes), episodes["length"], points, final_share, self.cumulative)
+    def scoring(self, points: Array, by_step: bool, final_share: float) -> Scoring:
+        """Return how it is scored in a run with these points."""
+        length = int(points[-1])
+        tail_start = length if self.cumulative else length - final_count(length, final_share)
+        average = Average.STRETCHES if by_step else Average.VALUES
+        return Scoring(points, average, shows_latest=self.cumulative, tail_start=tail_start)
 
 
 @dataclass(frozen=True)
@@ -43,22 +39,28 @@ class ProbedMetric:
     """A metric that is taken of the agent itself, every `agent.evaluate_every` episodes or steps."""
 
     label: str  # for the plots
-    make_probe: Callable[[Trial], Probe]  # it is called once for each setting in each run
+    make_probe: Callable[[Trial], Probe]
     higher_is_better: bool | None = True
     needs: tuple[Need, ...] = ()
     is_error: bool = False
 
-    def scores(self, curve: Array, final_share: float) -> SettingScores:
-        """Return the scores of the curve that its probe has filled in."""
-        return with_means(curve, curve, final_share)
+    def scoring(self, points: Array, by_step: bool, final_share: float) -> Scoring:
+        """Return how it is scored in a run with these points."""
+        return Scoring(points, Average.POINTS, shows_latest=True, final_share=final_share)
 
 
-class WatchedMetric(ProbedMetric):
-    """The mean of one of the learner's numbers, such as |δ|, over the updates since the point before."""
+@dataclass(frozen=True)
+class WatchedMetric:
+    """The mean of one of the learner's numbers, such as |δ|, over the updates since the evaluation before."""
 
-    def scores(self, curve: Array, final_share: float) -> SettingScores:
-        # Where nothing was learned, as in a warm-up, there is no mean over the updates.
-        return with_means(curve, curve[~np.isnan(curve)], final_share)
+    label: str  # for the plots
+    higher_is_better: bool | None = False
+    needs: tuple[Need, ...] = ()
+    is_error: bool = False
+
+    def scoring(self, points: Array, by_step: bool, final_share: float) -> Scoring:
+        """Return how it is scored in a run with these points."""
+        return Scoring(points, Average.POINTS, shows_latest=False, final_share=final_share)
 
 
-ControlMetric = EpisodeMetric | ProbedMetric
+ControlMetric = EpisodeMetric | ProbedMetric | WatchedMetric

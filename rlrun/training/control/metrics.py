@@ -1,8 +1,11 @@
 """The metrics of control. To add one, give it an entry in `known_metrics`.
 
-An `EpisodeMetric` is a function of the training episodes' records, whose fields log.py lists:
+An `EpisodeMetric` is a function of each training `Episode`, whose attributes log.py lists:
 
-    "reward_per_step": EpisodeMetric("Reward per step", lambda e: e["reward"] / e["length"], higher_is_better=True)
+    def _reward_per_step(episode):
+        return episode.reward / episode.length
+
+    "reward_per_step": EpisodeMetric("Reward per step", _reward_per_step, higher_is_better=True)
 
 A `ProbedMetric` looks at the agent between its steps, with a *probe*: a function of the agent that returns a number.
 
@@ -12,16 +15,15 @@ A `ProbedMetric` looks at the agent between its steps, with a *probe*: a functio
     "largest_weight": ProbedMetric("Largest weight", lambda trial: _largest_weight, higher_is_better=False)
 
 The lambda makes the probe for each `Trial`, so a probe can also be an object that holds something of the trial's task,
-as those of probes.py do. A probe is compiled into the loop, so it is written with `def`, in the Python of
-docs/compiled-python.md.
+as those of probes.py do. Both kinds of function are compiled into the loop, so they are written with `def`, in the
+Python of docs/compiled-python.md.
 
 A metric that only some agents have lists its `needs`, such as `_finite_model`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from operator import itemgetter
 
 from rlrun.compiler.graph.update import TD_ERROR
 from rlrun.errors import InputError
@@ -32,10 +34,10 @@ from rlrun.tasks.task import Measure
 from rlrun.training.chosen_metrics import ChosenMetrics, choose_metrics
 from rlrun.training.control.config import AgentConfig
 from rlrun.training.control.length import longer_is_better
-from rlrun.training.control.log import key_field
-from rlrun.training.control.loop import Probe
+from rlrun.training.control.log import Episode
 from rlrun.training.control.metric_kinds import ControlMetric, EpisodeMetric, ProbedMetric, WatchedMetric
-from rlrun.training.control.probes import ActionValueError, ActorValue, GreedyValue, MeanOverUpdates, TrainingValue
+from rlrun.training.control.observers import Probe
+from rlrun.training.control.probes import ActionValueError, ActorValue, GreedyValue, TrainingValue
 from rlrun.training.control.setup import ModelWorld, SimulatedWorld
 from rlrun.training.control.trial import Trial
 from rlrun.training.measures.policy_value import PolicyValue
@@ -49,10 +51,10 @@ def known_metrics(config: AgentConfig) -> dict[str, ControlMetric]:
     true_values = "q_π" if config.target.policy == "task" else "q*"
     return {
         **_learners_metrics(config),
-        "return": EpisodeMetric("Return", itemgetter("reward"), higher_is_better=True),
-        "length": EpisodeMetric("Steps per episode", itemgetter("length"), higher_is_better=None),
+        "return": EpisodeMetric("Return", _Field("reward"), higher_is_better=True),
+        "length": EpisodeMetric("Steps per episode", _Field("length"), higher_is_better=None),
         **_explorations_metrics(config),
-        "head": EpisodeMetric("Head in use", itemgetter("head")),
+        "head": EpisodeMetric("Head in use", _Field("head")),
         "q_mean": _value_statistic("Mean action value", "q_mean"),
         "q_min": _value_statistic("Least action value", "q_min"),
         "q_max": _value_statistic("Greatest action value", "q_max"),
@@ -78,7 +80,7 @@ def _learners_metrics(config: AgentConfig) -> dict[str, WatchedMetric]:
     metrics = {}
     for name, label in config.backend.update.watchable.items():
         needs = (_state_critic,) if name == TD_ERROR else ()
-        metrics[name] = WatchedMetric(label, partial(_mean_over_updates, name), higher_is_better=False, needs=needs)
+        metrics[name] = WatchedMetric(label, needs=needs)
     return metrics
 
 
@@ -86,27 +88,47 @@ def _explorations_metrics(config: AgentConfig) -> dict[str, EpisodeMetric]:
     """The value of each scheduled key."""
     labels = {key: key for key in config.exploration.scheduled} | _KEY_LABELS
     metrics = {}
-    for key, label in labels.items():
-        metrics[key] = EpisodeMetric(label, itemgetter(key_field(key)), needs=(partial(_scheduled_key, key),))
+    for index, (key, label) in enumerate(labels.items()):  # the scheduled keys come first, in their order
+        metrics[key] = EpisodeMetric(label, _ScheduledKey(index), needs=(partial(_scheduled_key, key),))
     return metrics
 
 
 def _value_statistic(label: str, field: str) -> EpisodeMetric:
-    return EpisodeMetric(label, itemgetter(field), higher_is_better=True, needs=(_action_values,))
+    return EpisodeMetric(label, _Field(field), higher_is_better=True, needs=(_action_values,))
 
 
 def _tasks_metric(measure: Measure) -> EpisodeMetric:
-    def values(episodes: Array) -> Array:
-        return measure.from_marked(episodes["marked"])
+    return EpisodeMetric(measure.label, _OfMarked(measure.from_marked), cumulative=measure.cumulative)
 
-    return EpisodeMetric(measure.label, values, cumulative=measure.cumulative)
+
+# Each of these gives an episode's value.
+
+
+class _Field:
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __call__(self, episode: Episode) -> float:
+        return getattr(episode, self.name)
+
+
+class _ScheduledKey:
+    def __init__(self, index: int) -> None:
+        self.index = index
+
+    def __call__(self, episode: Episode) -> float:
+        return episode.keys[self.index]
+
+
+class _OfMarked:
+    def __init__(self, from_marked: Callable[[bool], float]) -> None:
+        self.from_marked = from_marked
+
+    def __call__(self, episode: Episode) -> float:
+        return self.from_marked(episode.marked)
 
 
 # Each of these makes a metric's probe for one trial.
-
-
-def _mean_over_updates(name: str, trial: Trial) -> Probe:
-    return MeanOverUpdates(name, trial.agent.estimates)
 
 
 def _evaluation_return(trial: Trial) -> Probe:
@@ -114,7 +136,7 @@ def _evaluation_return(trial: Trial) -> Probe:
 
 
 def _value_error(trial: Trial) -> Probe:
-    return ActionValueError(trial.world.reached, _true_action_values(trial.config, trial.model_world))
+    return ActionValueError(trial.world.reached, true_action_values(trial.config, trial.model_world))
 
 
 def _greedy_value(trial: Trial) -> Probe:
@@ -140,7 +162,8 @@ def _value_from_start(trial: Trial, max_steps: int) -> PolicyValue:
     return PolicyValue(model, model.start, trial.config.setup.task.gamma, max_steps)
 
 
-def _true_action_values(config: AgentConfig, world: ModelWorld) -> Array:
+def true_action_values(config: AgentConfig, world: ModelWorld) -> Array:
+    """Return q*, or the action values of the task's target policy if the agent learns about that."""
     if config.target.policy == "task":
         assert world.target_policy is not None
         true = policy_action_values(world.model, config.setup.task.gamma, world.target_policy)
@@ -215,13 +238,18 @@ def choose_control_metrics(
     world = config.setup.first
     if isinstance(world, ModelWorld):  # these two can fail, which should happen before any work
         if "rmsve" in metrics:
-            _true_action_values(config, world)
+            true_action_values(config, world)
         if "objective" in metrics:
             _ = world.objective_weights
     # Among the default metrics, the length does not rank settings. So no simulator is stepped to find its direction.
     if "length" in metrics and (isinstance(world, ModelWorld) or asked is not None):
         metrics["length"] = replace(metrics["length"], higher_is_better=longer_is_better(world))
     return metrics, chosen
+
+
+def why_no_true_values(config: AgentConfig) -> str | None:
+    """Return the reason why a user's metric cannot read this agent's values and the true ones, if there is one."""
+    return _finite_model(config) or _action_values(config)
 
 
 def _default_metrics(config: AgentConfig) -> list[str]:

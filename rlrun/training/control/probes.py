@@ -1,47 +1,22 @@
-"""What is measured of an agent between its steps: its updates, and with a finite model its values and policies.
+"""What is measured of an agent between its steps, with a finite model: its values and its policies.
 
 Each class is a probe: the loop calls it with the agent, and puts the number that it returns on a metric's curve.
 """
 
 import numpy as np
 
-from rlrun.compiler.graph.update import UPDATES, total_of
 from rlrun.training.control.actor import GaussianActor, SoftmaxActor
 from rlrun.training.control.agent import Agent
-from rlrun.training.control.estimates import Estimates
 from rlrun.training.measures.policy_value import PolicyValue
-from rlrun.values import Array
-
-
-class MeanOverUpdates:
-    """The mean of one of the learner's numbers, over the updates of all weight sets since it was last called."""
-
-    def __init__(self, name: str, estimates: Estimates) -> None:
-        approximator = estimates.approximator
-        self.total_offset = approximator.layout.offset(total_of(name))
-        self.updates_offset = approximator.layout.offset(total_of(UPDATES))
-        self.weight_sets = approximator.shape.weight_sets
-        self.updates_before = 0.0  # all such probes share the count, so none of them may reset it
-
-    def __call__(self, agent: Agent, halt: Array) -> float:
-        total = 0.0
-        updates = 0.0
-        for weight_set in range(self.weight_sets):
-            state = agent.estimates.approximator.state(weight_set)
-            total += state[self.total_offset]
-            updates += state[self.updates_offset]
-            state[self.total_offset] = 0.0
-        new_updates = updates - self.updates_before
-        self.updates_before = updates
-        return total / new_updates if new_updates > 0 else np.nan
+from rlrun.values import Array, read_only
 
 
 class ActionValueError:
     """The root of the mean squared error of the action values, over all the actions of some states."""
 
     def __init__(self, states: Array, true: Array) -> None:
-        self.states = states
-        self.true = true
+        self.states = read_only(states)
+        self.true = read_only(true)
 
     def __call__(self, agent: Agent, halt: Array) -> float:
         squares = 0.0
@@ -58,7 +33,7 @@ class _ValueOfPolicy:
     """A probe that writes one of the agent's policies into `value`, for the `states` that can be reached."""
 
     def __init__(self, states: Array, value: PolicyValue) -> None:
-        self.states = states
+        self.states = read_only(states)
         self.value = value
 
 

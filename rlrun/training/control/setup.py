@@ -149,17 +149,17 @@ class Setup:
         if isinstance(task.world, Simulator):
             options.refuse_tables()
             self.first = SimulatedWorld(task.world, is_tiled)
-            self._varies = False
+            self.varies = False
         else:
             world = self._tasks_world(Run(0, 0))
             self._choices = options.feature_choices(task.feature_sets, world.model)
             self.first = self._with_features(world, Run(0, 0))
             features_vary = any(choice.vary for choice in self._choices.values())
-            self._varies = features_vary or not isinstance(task.world, World)
+            self.varies = features_vary or not isinstance(task.world, World)
 
     def world(self, run: Run) -> AnyWorld:
         """Return a run's world. All runs share one, unless each draws its own model or features."""
-        if not self._varies:
+        if not self.varies:
             return self.first
         return self._with_features(self._tasks_world(run), run)
 

@@ -7,7 +7,6 @@ import numpy as np
 from rlrun.approximators.linear.sparse import Linear
 from rlrun.approximators.network.approximator import Networks
 from rlrun.approximators.shape import Features
-from rlrun.compiler import compiled
 from rlrun.compiler.graph.inputs import MAIN
 from rlrun.experience.window import Window
 from rlrun.exploration.behavior import Behavior
@@ -16,14 +15,12 @@ from rlrun.seeds import Purpose, Run
 from rlrun.tasks.environment import EncodedSimulator, Environment, StepSource
 from rlrun.tasks.global_state import GlobalState
 from rlrun.tasks.simulator import Dynamics, Simulator
-from rlrun.training.control import loop
 from rlrun.training.control.action_values import ActionValues
 from rlrun.training.control.actor import GaussianActor, SoftmaxActor
 from rlrun.training.control.agent import Agent, Method
 from rlrun.training.control.config import AgentConfig
 from rlrun.training.control.estimates import Estimates
 from rlrun.training.control.evaluation import Evaluation, Isolation
-from rlrun.training.control.log import EpisodeLog
 from rlrun.training.control.setup import AnyWorld, ModelWorld, SimulatedWorld
 from rlrun.training.measures.scores import VALUE_LIMIT
 from rlrun.values import Array
@@ -33,27 +30,28 @@ _METHODS: dict[Mode, type[Method]] = {
     Mode.DISCRETE_ACTOR: SoftmaxActor,
     Mode.CONTINUOUS_ACTOR: GaussianActor,
 }
+_EVALUATION_SLOTS = range(1)  # they come first, so that a longer run only adds slots at the end
 
 
 class Trial(ExitStack):
-    """A new `agent`, with its `environment` and its `log`. Use it in a `with`, which closes its environments."""
+    """A new `agent`, with its `environment`. Use it in a `with`, which closes its environments."""
 
-    def __init__(self, config: AgentConfig, world: AnyWorld, setting: Array, run: Run, watches_values: bool) -> None:
+    def __init__(self, config: AgentConfig, world: AnyWorld, setting: Array, run: Run) -> None:
         super().__init__()
         self.config = config
         self.world = world
+        self.setting = setting
         self.run = run
+        self.generators: dict[Purpose, np.random.Generator] = {}  # those that its loop draws from
 
         # A simulator has no numbered states, so each observation is kept in a numbered *slot* while its step is needed.
         # An episode's last step fills two slots, and a few spare ones keep the newest from overwriting the oldest.
         slots = 2 * (config.target.n + config.remembered_steps) + 3
-        self._evaluation_slots = range(slots, slots + 1)
-        self._features = world.features(self._evaluation_slots.stop)
+        training_slots = range(_EVALUATION_SLOTS.stop, _EVALUATION_SLOTS.stop + slots)
+        self._features = world.features(training_slots.stop)
 
-        self.agent = self._new_agent(setting)
-        scheduled = tuple(config.exploration.scheduled)
-        self.log = EpisodeLog(config.length, config.by_step, scheduled, world.marked, watches_values)
-        self.environment = self._open(run.generator(Purpose.TRAJECTORY), range(slots), config.setup.max_steps)
+        self.agent = self._new_agent()
+        self.environment = self._open(self._generator(Purpose.TRAJECTORY), training_slots, config.setup.max_steps)
         if self._python_simulator() is not None and not world.holds_gil:  # a Gymnasium environment has seeded them
             self.enter_context(GlobalState().seeded(run.generator(Purpose.GLOBALS)))
 
@@ -63,25 +61,31 @@ class Trial(ExitStack):
         assert isinstance(self.world, ModelWorld)
         return self.world
 
-    def train(self, points: Array, probes: loop.Probes, halt: Array) -> None:
-        """Go on training up to each point in turn, and there fill in the probes' curves."""
-        compiled(loop.run, self.config.backend.use_numpy)(self.agent, self.environment, self.log, points, probes, halt)
+    @property
+    def draws_weights(self) -> bool:
+        """Whether the starting weights may differ from run to run."""
+        config = self.config
+        return bool(config.networks or config.exploration.prior_scale or config.setup.task.initial)
 
     def evaluation(self, episodes: int, recorded_steps: int = 0) -> Evaluation:
         """Return a probe that plays so many episodes in a second environment, which this opens."""
         config = self.config
-        rng = self.run.generator(Purpose.EVALUATION)
+        rng = self._generator(Purpose.EVALUATION)
         simulator = self._python_simulator()
         if simulator is None:
-            environment = self._open(rng, self._evaluation_slots, config.evaluation_steps)
+            environment = self._open(rng, _EVALUATION_SLOTS, config.evaluation_steps)
             return Evaluation(config, environment, rng, episodes, recorded_steps, isolation=None)
 
         global_rng = rng.spawn(1)[0]
         with simulator.global_state().set_aside(global_rng):  # even making an environment may draw random numbers
-            environment = self._open(rng, self._evaluation_slots, config.evaluation_steps)
+            environment = self._open(rng, _EVALUATION_SLOTS, config.evaluation_steps)
         isolation = Isolation(simulator, _dynamics_of(environment), _dynamics_of(self.environment), global_rng)
         self.callback(isolation.end)  # in case an error cuts an evaluation short
         return Evaluation(config, environment, rng, episodes, recorded_steps, isolation)
+
+    def _generator(self, purpose: Purpose) -> np.random.Generator:
+        self.generators[purpose] = self.run.generator(purpose)
+        return self.generators[purpose]
 
     def _python_simulator(self) -> Simulator | None:
         """The simulator, if it runs as Python and so can draw from the global generators."""
@@ -93,25 +97,26 @@ class Trial(ExitStack):
         opened: AbstractContextManager[StepSource] = self.world.open(self._features[MAIN], slots, rng)
         return Environment(self.enter_context(opened), self.config.setup.task.gamma, max_steps)
 
-    def _new_agent(self, setting: Array) -> Agent:
+    def _new_agent(self) -> Agent:
         config = self.config
         world = self.world
         exploration = config.exploration
         target = config.target
         scale = max(1.0, world.reward_scale, abs(config.options.initial_value), exploration.prior_scale)
-        approximator = self._new_approximator(setting)
+        approximator = self.new_approximator(self.run)
         estimates = Estimates(approximator, exploration.heads, target.estimators, world.available, VALUE_LIMIT * scale)
-        behavior = Behavior(exploration, world.states, len(world.actions), self.run.generator(Purpose.AGENT))
+        behavior = Behavior(exploration, world.states, len(world.actions), self._generator(Purpose.AGENT))
         window = Window(target.n, target.sliding, config.step_type, config.remembered_steps)
         method = _METHODS[config.mode](config, world, estimates, behavior, window)
         return Agent(config, estimates, behavior, window, method)
 
-    def _new_approximator(self, setting: Array) -> Linear | Networks:
+    def new_approximator(self, run: Run) -> Linear | Networks:
+        """Return the learner as it starts in some run."""
         config = self.config
         if config.networks is None:
-            return Linear(config.backend, self._features, config.shape, setting, self._initial_weights())
-        initial = self._initial_outputs() if config.networks.network.hidden else self._initial_weights()
-        return Networks(config.networks, self._features, setting, self.run.generator(Purpose.WEIGHTS), initial)
+            return Linear(config.backend, self._features, config.shape, self.setting, self._initial_weights(run))
+        initial = self._initial_outputs() if config.networks.network.hidden else self._initial_weights(run)
+        return Networks(config.networks, self._features, self.setting, run.generator(Purpose.WEIGHTS), initial)
 
     def _initial_outputs(self) -> dict[str, Array]:
         """What is added to the outputs of networks with a hidden layer."""
@@ -119,25 +124,25 @@ class Trial(ExitStack):
         preferences = np.log(options.initial_policy) if options.initial_policy else np.array(0.0)
         return {"w": np.array(options.initial_value), "theta": preferences}
 
-    def _initial_weights(self) -> dict[str, Array]:
+    def _initial_weights(self, run: Run) -> dict[str, Array]:
         """The linear weights that do not start at 0, by field."""
         options = self.config.options
-        initial = self._tasks_initial_weights()
+        initial = self._tasks_initial_weights(run)
         if options.initial_value:
             initial["w"] = initial.get("w", 0) + options.initial_value * self._unit_weights("w")[:, None]
         if options.initial_policy:
             initial["theta"] = np.outer(self._unit_weights("theta"), np.log(options.initial_policy))
         if self.config.exploration.prior_scale:
             # A fixed linear prior added to weights that start at 0 is the same function as weights that start at it.
-            initial["w"] = initial.get("w", 0) + self._priors()
+            initial["w"] = initial.get("w", 0) + self._priors(run)
         return initial
 
-    def _tasks_initial_weights(self) -> dict[str, Array]:
+    def _tasks_initial_weights(self, run: Run) -> dict[str, Array]:
         make_weights = self.config.setup.task.initial
         if make_weights is None:
             return {}
         actions = len(self.world.actions)
-        by_field = make_weights(self._features_of("w").size * actions, self.run.generator(Purpose.WEIGHTS))
+        by_field = make_weights(self._features_of("w").size * actions, run.generator(Purpose.WEIGHTS))
         fields = self.config.backend.update.roles
         return {name: weights.reshape(-1, actions) for name, weights in by_field.items() if name in fields}
 
@@ -145,11 +150,11 @@ class Trial(ExitStack):
         """The weights that come closest to a value of 1 in every state."""
         return self._features_of(field).unit_weights(self.world.reached)
 
-    def _priors(self) -> Array:
+    def _priors(self, run: Run) -> Array:
         features = self._features_of("w")
         sd = self.config.exploration.prior_scale / np.sqrt(features.tilings)
         shape = (self.config.weight_sets, features.size, len(self.world.actions))
-        return self.run.generator(Purpose.WEIGHTS).normal(0, sd, shape)
+        return run.generator(Purpose.WEIGHTS).normal(0, sd, shape)
 
     def _features_of(self, field: str) -> Features:
         return self._features[self.config.backend.update.features_of(field)]

@@ -1,1 +1,1 @@
-"""What is measured and when, and how measurements become curves and scores."""
+"""What is measured of a run. Every metric adds to `Readings`, and `Scoring` makes its curve and scores of those."""

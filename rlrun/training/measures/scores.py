@@ -1,6 +1,5 @@
 """A run's curve and scores, and what divergence makes of them."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,30 +12,22 @@ ERROR_LIMIT = 1e6  # in prediction, on the RMSVE: times the larger of 1 and its 
 VALUE_LIMIT = 1e9  # in control, on any value: times the largest of 1, a reward and an initial value
 
 
-class SettingScores(NamedTuple):
-    """One metric's curve and scores, for one setting in one run."""
-
-    curve: Array
-    auc: float  # the area under the curve, as the metric's mean over the whole run
-    final: float  # its mean over the last `final_share` of the run
-
-
 class Scores(NamedTuple):
-    """One metric's curves and scores in one run. Each field is that of `SettingScores`, with a row for each setting."""
+    """One metric's curves and scores, with a row for each trial: one setting in one run."""
 
     curve: Array
-    auc: Array
-    final: Array
+    auc: Array  # the area under the curve, as the metric's mean over the whole run
+    final: Array  # its mean over the last `final_share` of the run
 
     @classmethod
-    def blank(cls, settings: int, points: int) -> "Scores":
+    def blank(cls, trials: int, points: int) -> "Scores":
         """Return zeros, to be filled in."""
-        return cls(np.zeros((settings, points)), np.zeros(settings), np.zeros(settings))
+        return cls(np.zeros((trials, points)), np.zeros(trials), np.zeros(trials))
 
     def mark_diverged(self, points: Array, last_sound: Array, higher_is_better: bool = False) -> None:
-        """Give the worst scores to each setting that diverged, and to its curve's points from then on.
+        """Give the worst scores to each trial that diverged, and to its curve's points from then on.
 
-        `last_sound` has, for each setting, the last time before it diverged, or inf if it never did.
+        `last_sound` has, for each trial, the last time before it diverged, or inf if it never did.
         """
         diverged = last_sound < np.inf
         if not diverged.any():
@@ -50,13 +41,6 @@ class Scores(NamedTuple):
 def points_every(every: int, length: int) -> Array:
     """Return the multiples of `every` that are below `length`, and then `length` itself."""
     return np.append(np.arange(every, length, every), length)
-
-
-def thinned(points: int, size: int, limit: int) -> Array:
-    """Return the indices of evenly spaced points, so few that keeping `size` numbers at each comes to about `limit`."""
-    stride = math.ceil(points * size / limit)
-    first = (points - 1) % stride  # so that the last point is kept
-    return np.arange(first, points, stride)
 
 
 def final_count(count: int, share: float) -> int:

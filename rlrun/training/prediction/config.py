@@ -33,6 +33,8 @@ class PredictionConfig:
     networks: NetworkBackend | None
     schedule: MeasurementSchedule
     errors: tuple[str, ...]  # the names of those that are measured
+    means: tuple[str, ...]  # the names of the metrics that are means, in the order of the update's totals
+    early_stop: bool  # whether a setting stops learning once it has diverged
     _tables: dict[bool, list[Tables]] = field(default_factory=dict)  # by `drops_unseen`, if all runs have the same
 
     @property
@@ -77,6 +79,8 @@ class PredictionConfig:
         setup = self.finite_setup
         if setup.log is not None:
             return False  # a log can end on a state outside a target policy's, whose features that policy then does see
+        if setup.task.initial is not None:
+            return False  # the weights that are left out must be 0
         if any(setup.feature_choices[name].vary for name in self.backend.update.feature_sets):
             return False
         return len(setup.task.target_policies) > 1 and self.backend.program.ignores_unseen_features

@@ -1,6 +1,6 @@
 """Builds what one run needs when its settings learn one at a time: its transitions, and each setting's predictors."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -13,19 +13,19 @@ from rlrun.seeds import Purpose, Run
 from rlrun.training.measures.errors import ErrorOfValues
 from rlrun.training.prediction.config import PredictionConfig
 from rlrun.training.prediction.metrics import RMSVE
+from rlrun.training.prediction.predictor import Predictor
 from rlrun.training.prediction.simulated import SimulatedSetup
-from rlrun.training.prediction.snapshots import Predictor
 from rlrun.values import END, Array
 
 
 class FiniteRun:
-    """One run of a finite task. With `all_values`, a network's snapshots have every state's value."""
+    """One run of a finite task."""
 
-    def __init__(self, config: PredictionConfig, run: Run, all_values: bool) -> None:
+    def __init__(self, config: PredictionConfig, run: Run) -> None:
         self._config = config
         self._setup = config.finite_setup
         self._run = run
-        self._all_values = all_values
+        self.all_states = np.arange(len(self._setup.task.model.states))
         self.streams = config.streams(run)  # each target policy's transitions
         self._initial = config.initial_weights(run)
 
@@ -43,7 +43,7 @@ class FiniteRun:
     def _predictor(self, policy: int, setting: Array) -> Predictor:
         approximator = self._approximator(policy, setting)
         stream = self.streams[policy]
-        no_state = len(self._setup.task.model.states)
+        no_state = len(self.all_states)
         if not self._measures_values:
             return Predictor(approximator, stream, self._tables[policy].errors, no_state)
 
@@ -51,8 +51,6 @@ class FiniteRun:
         error = ErrorOfValues(exact.states, exact.v, exact.weights(self._setup.error_d))
         if self._config.networks is None:
             return Predictor(approximator, stream, [error.of_all_states], no_state)
-        if self._all_values:
-            return Predictor(approximator, stream, [error.of_all_states], no_state, states=np.arange(no_state))
         return Predictor(approximator, stream, [error], no_state, states=exact.states)
 
     def _approximator(self, policy: int, setting: Array) -> Dense | Linear | Networks:
@@ -63,16 +61,18 @@ class FiniteRun:
 
 
 class SimulatedRun:
-    """One run of a simulator. Its snapshots are the values of the set-up's sample of states."""
+    """One run of a simulator. It is measured by the values of the set-up's sample of states."""
 
     def __init__(self, config: PredictionConfig, setup: SimulatedSetup, run: Run) -> None:
         self._config = config
         self._run = run
         self._error = setup.sample.error
+        self.all_states = self._error.states
         backend = config.backend
         with setup.seeded_globals(run.generator(Purpose.GLOBALS)):
             trajectory, features = setup.trajectory(run, config.schedule, backend.numbers, config.networks is None)
             self.streams = trajectory.transitions(backend.use_numpy)
+        features.freeze()
         self._features = {MAIN: features}
 
     def predictors(self, setting: Array) -> list[Predictor]:
@@ -81,23 +81,11 @@ class SimulatedRun:
         return [Predictor(approximator, self.streams[0], [self._error], no_state=END, states=self._error.states)]
 
 
-def prepare_run(config: PredictionConfig, run: Run, all_values: bool = False) -> FiniteRun | SimulatedRun:
+def prepare_run(config: PredictionConfig, run: Run) -> FiniteRun | SimulatedRun:
     """Make a run's transitions, and all else that does not depend on the setting."""
     if isinstance(config.setup, SimulatedSetup):
         return SimulatedRun(config, config.setup, run)
-    return FiniteRun(config, run, all_values)
-
-
-def states_at_points(config: PredictionConfig, setting: Array, run: Run, halt: Array) -> Iterator[dict[str, Array]]:
-    """Yield the learner's fields at each of the curve's points, with a row for each target policy."""
-    predictors = prepare_run(config, run).predictors(setting)
-    for measurement in config.schedule.at_points:
-        with np.errstate(all="ignore"):
-            by_policy = [predictor.fields_at(measurement, config.backend.use_numpy, halt) for predictor in predictors]
-        state = {}
-        for name in by_policy[0]:
-            state[name] = np.array([fields[name] for fields in by_policy])
-        yield state
+    return FiniteRun(config, run)
 
 
 def _sparse_approximator(

@@ -1,6 +1,6 @@
 """A learner on a prediction task."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,10 +12,11 @@ from rlrun.approximators.shape import Shape
 from rlrun.compiler.graph.lanes import TILE
 from rlrun.job import RunOptions
 from rlrun.seeds import Run
-from rlrun.training.measures.schedule import MeasurementSchedule, Readings
+from rlrun.training.course import Pace
+from rlrun.training.measures.recorder import recorded_runs, thinned
+from rlrun.training.measures.schedule import MeasurementSchedule
 from rlrun.training.prediction.config import PredictionConfig
-from rlrun.training.prediction.inspection import MAX_WEIGHTS, inspect_prediction
-from rlrun.training.prediction.lanes import run_in_lanes
+from rlrun.training.prediction.lanes import LaneTraining
 from rlrun.training.prediction.metrics import (
     EMPHASIS,
     ERRORS,
@@ -23,12 +24,13 @@ from rlrun.training.prediction.metrics import (
     mean_labels,
     measured_errors,
 )
-from rlrun.training.prediction.predictors import prepare_run, states_at_points
+from rlrun.training.prediction.one_by_one import SettingTraining
+from rlrun.training.prediction.predictors import prepare_run
 from rlrun.training.prediction.refusals import check_config, check_settings
 from rlrun.training.prediction.setup import Setup
 from rlrun.training.prediction.simulated import SimulatedSetup
-from rlrun.training.prediction.snapshots import run_each
-from rlrun.training.problem import Learner, Metric, Outcome
+from rlrun.training.problem import Learner, Metric
+from rlrun.training.training import Shared, Training, Watch
 from rlrun.values import Array
 
 _CHUNK_STEPS = 10**6  # of one setting; a few seconds for a chunk of settings
@@ -38,6 +40,7 @@ class Prediction:
     """The `Problem` of prediction. With `early_stop`, a setting stops learning once it has diverged."""
 
     holds_gil = False
+    why_no_true_values: str | None = None
 
     def __init__(
         self,
@@ -50,7 +53,6 @@ class Prediction:
         self.setup = setup
         self.learner = learner
         self.options = options
-        self.early_stop = early_stop
 
         update = learner.update(options, setup.separate_sets)
         chosen = choose_prediction_metrics(options.metrics, setup, learner.name, update, is_linear=network is None)
@@ -69,7 +71,8 @@ class Prediction:
             only_at_points=update.solves,
         )
         errors = measured_errors(chosen.names)
-        self.config = PredictionConfig(setup, learner, options, backend, networks, schedule, errors)
+        means = tuple(self._means)
+        self.config = PredictionConfig(setup, learner, options, backend, networks, schedule, errors, means, early_stop)
         check_config(self.config)
 
         self.unit = "episode" if schedule.by_episode else "step"
@@ -80,34 +83,49 @@ class Prediction:
         self.fields = update.fields
         self.fingerprint = backend.fingerprint
         self.can_be_fresh = setup.log is None
+        spacing = f"every={schedule.mean_scoring.points[0]}"
+        self._shared = Shared(self.points, options.final_share, spacing, Pace())
 
-        self.steps = setup.expected_steps(schedule)  # the work of one setting's run, counted in linear updates
+        self.updates = setup.expected_steps(schedule)
         if networks:
-            self.steps *= networks.cost(self.config.sample_network_inputs(), transitions=1)
-        self.runs_per_chunk = int(np.clip(_CHUNK_STEPS // self.steps, 1, 200))
+            self.updates *= networks.cost(self.config.sample_network_inputs(), transitions=1)
+        self.runs_per_chunk = int(np.clip(_CHUNK_STEPS // self.updates, 1, 200))
         self.settings_per_chunk = 5 * TILE if self.config.in_lanes else 4
+        self.recorded_weights = self._weights_of_a_run()
+        self.recorded_runs = recorded_runs(self.recorded_weights, self.updates, self.runs_per_chunk)
 
     def check(self, settings: Array) -> None:
         check_settings(self.config, settings)
 
-    def run(self, settings: Array, runs: Sequence[Run], halt: Array) -> Iterator[Outcome]:
+    def start(self, settings: Array, runs: Sequence[Run], watch: Watch, halt: Array) -> Generator[Training, None, None]:
+        config = self.config
         for run in runs:
-            with np.errstate(all="ignore"):
-                outcome = self._run_once(settings, run, halt)
-            yield outcome
+            if config.in_lanes:
+                streams = config.streams(run)
+                first = 0
+                while first < len(settings):
+                    training = LaneTraining(config, run, streams, settings, first, self._shared, watch, halt)
+                    first += sum(len(part.rows) for part in training.parts)
+                    yield training
+            else:
+                prepared = prepare_run(config, run)
+                for row in range(len(settings)):
+                    yield SettingTraining(config, run, prepared, settings, row, self._shared, watch, halt)
 
-    def states(self, setting: Array, run: Run, halt: Array) -> Iterator[dict[str, Array]]:
-        return states_at_points(self.config, setting, run, halt)
-
-    def kept_weights(self, runs: int) -> int:
-        if isinstance(self.setup, SimulatedSetup) or self.config.networks:
-            return MAX_WEIGHTS
-        per_run = len(self.points) * len(self.setup.task.target_policies) * self.setup.features.count
-        return max(per_run, min(runs * per_run, MAX_WEIGHTS))
-
-    def inspect(self, setting: Array, runs: int, halt: Array) -> dict[str, Array]:
-        with np.errstate(all="ignore"):
-            return inspect_prediction(self.config, setting, runs, self.steps, halt)
+    def _weights_of_a_run(self) -> int:
+        """About how many numbers a run keeps for the plots."""
+        setup = self.setup
+        networks = self.config.networks
+        parameters = networks.parameter_count(self.config.sample_network_inputs()) if networks else 0
+        if isinstance(setup, SimulatedSetup):
+            values = len(setup.sample.observations)
+            weights = parameters or setup.task.simulator.tiles().size
+        elif networks:
+            values = len(setup.task.target_policies) * len(setup.task.model.states)
+            weights = len(setup.task.target_policies) * parameters
+        else:
+            return len(self.points) * len(setup.task.target_policies) * setup.features.count
+        return max(len(self.points) * values, len(thinned(self.points, weights)) * weights)
 
     def _metric(self, name: str) -> Metric:
         if name in self._means:
@@ -129,32 +147,3 @@ class Prediction:
         if self.config.networks:
             notices += self.config.networks.notices(self.learner.name, has_start)
         return notices
-
-    def _run_once(self, settings: Array, run: Run, halt: Array) -> Outcome:
-        config = self.config
-        if config.in_lanes:
-            streams = config.streams(run)
-            readings = run_in_lanes(config, run, streams, settings, self.early_stop, halt)
-        else:
-            prepared = prepare_run(config, run)
-            streams = prepared.streams
-            readings = run_each(config, prepared.predictors, settings, self.early_stop, halt)
-        return self._outcome(readings, streams)
-
-    def _outcome(self, readings: Readings, streams: list[Array]) -> Outcome:
-        schedule = self.config.schedule
-        scores = {}
-        for name in self.metrics:
-            if name in self._means:
-                total = list(self._means).index(name)
-                scores[name] = schedule.mean_scores(readings, total, _learned(streams, schedule.checkpoints))
-            else:
-                error = self.config.errors.index(name)
-                scores[name] = schedule.error_scores(readings, error, policies=len(streams))
-        return Outcome(scores, diverged=readings.survived < len(schedule.checkpoints))
-
-
-def _learned(streams: list[Array], checkpoints: Array) -> Array:
-    """How many transitions have been learned from by each checkpoint, in all the streams together."""
-    by_stream = [np.searchsorted(stream["measurement"], checkpoints, side="right") for stream in streams]
-    return np.sum(by_stream, axis=0)

@@ -13,7 +13,7 @@ from rlrun.targets.contract import Target
 from rlrun.targets.inputs import Steps
 from rlrun.targets.returns import Return
 from rlrun.training.prediction.policies import StreamPolicy
-from rlrun.values import END, Array
+from rlrun.values import END, Array, read_only
 
 
 class StreamTransition(Protocol):
@@ -78,7 +78,7 @@ class Stream:
     @property
     def transitions(self) -> Array:
         """The transitions that have been written so far."""
-        return self._transitions[: self.window.closed]
+        return read_only(self._transitions[: self.window.closed])
 
     @property
     def is_full(self) -> bool:
