@@ -18,26 +18,31 @@ from rlrun.results.views import View
 
 def unfinished_views(data: SoFar) -> dict[str, View]:
     """Return a view for each metric by the name of its file, with a line for each of some settings under way."""
-    shown: list[int] = []
-    tasks = data.groups(data.under_way, data.comparison_keys)
-    for on_task in tasks:
-        shown += _some_of_each_method(data, on_task)
-    if not shown:
+    chosen: list[int] = []
+    for on_task in data.groups(data.under_way, data.comparison_keys):
+        chosen += _some_of_each_method(data, on_task)
+    if not chosen:
         return {}
-    title = "Unfinished runs"
-    if not data.differing(np.array(shown), METHOD_CHOICES):
-        title += f" of {method_name(data, shown[0])}"
-    if len(tasks) == 1:
-        title += f" on {task_name(data, shown[0])}"
-    lines = list(METHOD_CHOICES)
-    for in_panel in data.groups(np.array(shown), data.comparison_keys):
-        lines += [key for key in data.differing(in_panel, method_parameters(data)) if key not in lines]
-    where = {"setting_id": data.ids[shown].tolist()}
     views = {}
     for metric in data.metrics:
-        name = file_name(f"{UNFINISHED}{metric}")
-        views[name] = View("curves", where, lines=lines, metric=metric, band="none", title=title)
+        shown = data.having(metric, np.array(chosen))
+        if len(shown):
+            views[file_name(f"{UNFINISHED}{metric}")] = _view(data, shown, metric)
     return views
+
+
+def _view(data: SoFar, shown: Rows, metric: str) -> View:
+    panels = data.groups(shown, data.comparison_keys)
+    title = "Unfinished runs"
+    if not data.differing(shown, METHOD_CHOICES):
+        title += f" of {method_name(data, shown[0])}"
+    if len(panels) == 1:
+        title += f" on {task_name(data, shown[0])}"
+    lines = list(METHOD_CHOICES)
+    for rows in panels:
+        lines += [key for key in data.differing(rows, method_parameters(data)) if key not in lines]
+    where = {"setting_id": data.ids[shown].tolist()}
+    return View("curves", where, lines=lines, metric=metric, band="none", title=title)
 
 
 def _some_of_each_method(data: SoFar, rows: Rows) -> list[int]:

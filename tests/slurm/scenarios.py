@@ -116,7 +116,7 @@ def test_a_killed_command_is_rejoined_and_nothing_is_submitted_twice(local):
     assert_resumes(local)
     assert f"Slurm job {array} of an earlier command is still queued or running" in said()
     assert "Resuming: 1,620 of 1,620 runs" in said()
-    assert "chunks go to the launcher" not in said().partition("Rerunning the best")[0]
+    assert "the launcher gets" not in said().partition("Rerunning the best")[0]
 
 
 def test_a_job_that_is_queued_again_goes_on(local):

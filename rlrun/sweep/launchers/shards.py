@@ -14,6 +14,7 @@ import numpy as np
 from rlrun.grid import row_keys
 from rlrun.provenance.variables import variables_in_force
 from rlrun.results.folder import LAUNCHER
+from rlrun.results.labels import counted
 from rlrun.results.store import Store
 from rlrun.sweep.chunks import Chunk, not_stored
 from rlrun.sweep.launchers.launch import Launch, LaunchInfo
@@ -43,7 +44,7 @@ class Shards:
     def do(self, chunks: Sequence[Chunk], progress: Progress) -> None:
         if self._was_cancelled:
             return
-        progress.say(f"{progress.activity}: {len(chunks):,} chunks go to the launcher.")
+        progress.say(f"{progress.activity}: the launcher gets {counted(len(chunks), 'chunk')}.")
         launch = Launch(self._folder.absolute() / LAUNCHER / uuid.uuid4().hex[:8])
         count = min(len(chunks), self._most_shards())
         shares = [list(chunks[first::count]) for first in range(count)]
