@@ -90,31 +90,35 @@ def dqn_step(layout, target, state, t, u):
 
 
 def online_step(layout, _, state, t, u):
-    w, z, action, decay, s, length = state
+    w, z, action, s, length = state
+    q, backward = jax.vjp(lambda w: values(w, s, layout), w)
+    is_first = length == 0
+    action = jnp.where(is_first, choose(q, u[6:]), action)
+    (g,) = backward(jnp.stack([1 - action, action]))
     after, fell = cartpole(s, action)
-    q, g = jax.value_and_grad(lambda w: of_action(values(w, s, layout), action))(w)
     q_next = values(w, after, layout)
-    action = choose(q_next, u)
-    move = ALPHAS["online"] * (1 + jnp.where(fell, F32(0), F32(GAMMA)) * of_action(q_next, action) - q)
+    next_action = choose(q_next, u)
+    goal = 1 + jnp.where(fell, F32(0), F32(GAMMA)) * of_action(q_next, next_action)
+    move = ALPHAS["online"] * (goal - of_action(q, action))
+    decay = jnp.where(is_first, F32(0), F32(GAMMA * LAMBDA))
     z = tree(lambda z, g: decay * z + g, z, g)
     w = tree(lambda w, z: w + move * z, w, z)
     s, length, over = go_on(after, fell, length, u)
-    action = jnp.where(over, (u[6] < 0.5).astype(F32), action)
-    return (w, z, action, jnp.where(over, F32(0), F32(GAMMA * LAMBDA)), s, length), over
+    return (w, z, next_action, s, length), over
 
 
 def compiled(work, hidden, seeds, layout, steps):
-    """A function that runs all seeds, and gives the number of episodes that each ended."""
+    """A function that runs all seeds, and gives the mean return of the episodes that each ended."""
 
     def start(key):
         w, s = first_weights(~key, hidden), (uniform(~key, 2**30, 4) - 0.5) * 0.1
         zeros = tree(jnp.zeros_like, w)
-        own = (zeros, jnp.zeros((CAPACITY, 11), F32)) if work == "dqn" else (F32(0), F32(0))
+        own = (zeros, jnp.zeros((CAPACITY, 11), F32)) if work == "dqn" else (F32(0),)
         return (w, zeros, *own, s, jnp.int32(0))
 
     def draws(key, block):
         numbers = uniform(key, block * BLOCK * STRIDE, BLOCK * STRIDE).reshape(BLOCK, STRIDE)
-        return numbers if work == "dqn" else numbers[:, :7]
+        return numbers if work == "dqn" else numbers[:, :8]
 
     def step(*arguments):
         return (dqn_step if work == "dqn" else online_step)(layout, *arguments)
@@ -132,7 +136,8 @@ def compiled(work, hidden, seeds, layout, steps):
             return state, overs.sum(0)
 
         state, ended = lax.scan(block, start(keys), jnp.arange(steps // BLOCK))
-        return state[0], ended.sum(0)
+        unfinished = state[-1]
+        return state[0], (steps - unfinished) / ended.sum(0)
 
     with jax.enable_x64(False):  # the other baselines turn float64 on
         function = jax.jit(run).lower(keys).compile()

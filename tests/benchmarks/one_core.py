@@ -13,15 +13,23 @@ def _hold():
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 
 
-@cache
 def _compiled(module, *arguments):
-    function = import_module(f"tests.benchmarks.{module}").compiled(*arguments)
+    return import_module(f"tests.benchmarks.{module}").compiled(*arguments)
+
+
+@cache
+def _warmed_up(*call):
+    function = _compiled(*call)
     function()
     return function
 
 
 def _timed(*call):
-    return timed(_compiled(*call))
+    return timed(_warmed_up(*call))
+
+
+def _result(*call):
+    return _compiled(*call)()
 
 
 class OneCore(ProcessPoolExecutor):
@@ -31,3 +39,7 @@ class OneCore(ProcessPoolExecutor):
     def timed(self, module, *arguments):
         """The seconds and the result of the function that the module's `compiled` gives."""
         return self.submit(_timed, module, *arguments).result()
+
+    def result(self, module, *arguments):
+        """That function's result alone, which needs no call to warm it up."""
+        return self.submit(_result, module, *arguments).result()
