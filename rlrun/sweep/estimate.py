@@ -64,6 +64,10 @@ def text_if_long(plan: Plan, chunks: Sequence[Chunk], has_launcher: bool) -> str
         return None
     try:
         with threadpool_limits(1):
+            # A short command should not wait for all the samples, so a few come first.
+            jobs = len({chunk.job.key for chunk in chunks})
+            if jobs < _LEARNING_SAMPLES / 2 and _Estimate(plan, chunks, has_launcher, jobs).is_surely_short:
+                return None
             estimate = _Estimate(plan, chunks, has_launcher)
             return estimate.text() if estimate.is_long else None
     except _NoEstimate:  # the work itself reports what is wrong
@@ -73,7 +77,9 @@ def text_if_long(plan: Plan, chunks: Sequence[Chunk], has_launcher: bool) -> str
 class _Estimate:
     """Samples the learning at once, and the reruns only if their time is asked for."""
 
-    def __init__(self, plan: Plan, chunks: Sequence[Chunk], has_launcher: bool) -> None:
+    def __init__(
+        self, plan: Plan, chunks: Sequence[Chunk], has_launcher: bool, samples: int = _LEARNING_SAMPLES
+    ) -> None:
         if any(job.uses_numpy for job in plan.jobs):
             raise _NoEstimate("with engine=numpy, a sample would stop at your breakpoints.")
         self._plan = plan
@@ -85,16 +91,22 @@ class _Estimate:
         else:
             self._cores = plan.output.threads or usable_cores()
         self._bytes_before = _held_bytes()
-        self._learning = self._take_samples(chunks, _LEARNING_SAMPLES)
+        self._learning = self._take_samples(chunks, samples)
         self._bytes_after = _held_bytes()
+
+    @property
+    def is_surely_short(self) -> bool:
+        """Whether the learning is so short that the reruns need no sample."""
+        size = self._plan.size
+        if size.fresh_runs > size.runs:
+            return False
+        learning_and_reruns = 2 if size.fresh_runs else 1
+        return learning_and_reruns * _processor_seconds(self._learning) < LONG_SECONDS * 2 / 3
 
     @property
     def is_long(self) -> bool:
         """Whether the work takes LONG_SECONDS or more."""
-        size = self._plan.size
-        if size.fresh_runs <= size.runs and _processor_seconds(self._learning) < LONG_SECONDS / 3:
-            return False  # whatever the reruns take, so a short command need not wait for their sample
-        return self.seconds >= LONG_SECONDS
+        return not self.is_surely_short and self.seconds >= LONG_SECONDS
 
     @cached_property
     def seconds(self) -> float:
@@ -125,7 +137,7 @@ class _Estimate:
 
     def _take_samples(self, chunks: Sequence[Chunk], count: int) -> list[Sample]:
         if all(chunk.job.cost.holds_gil for chunk in chunks):  # even their smallest pieces are slow
-            count //= 4
+            count = max(1, count // 4)
         samples = _choose_samples(self._plan.factory, chunks, count)
         take = partial(Sample.take, share=_SHARE / self._cores, most_seconds=_MAX_SECONDS / len(samples))
         for sample in samples:

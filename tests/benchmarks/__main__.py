@@ -4,7 +4,7 @@ import sys
 
 from rlrun.compiler.machine import cpu, simd_width
 from rlrun.sweep.workers import usable_cores
-from tests.benchmarks import commands, control, networks, prediction, shares
+from tests.benchmarks import commands, control, kills, networks, prediction, shares
 from tests.benchmarks.peak import multiply_adds_per_second
 
 PARTS = {
@@ -17,6 +17,7 @@ PARTS = {
     "sweeps": lambda peak: commands.sweeps(),
     "study": lambda peak: commands.study(),
     "shares": lambda peak: map(shares.measure, shares.cases()),
+    "kills": lambda peak: map(kills.measure, kills.COMMANDS),
 }
 
 

@@ -1,16 +1,13 @@
 """rlrun's networks beside JAX's, on CartPole. Their random numbers differ, so their mean returns are compared."""
 
-import io
 import math
-from contextlib import redirect_stderr
 from functools import partial
 from typing import NamedTuple
 
-import rlrun
 from rlrun.sweep.workers import usable_cores
 from tests.benchmarks.jax_networks import ALPHAS, LAYOUTS
 from tests.benchmarks.one_core import OneCore
-from tests.benchmarks.timing import medians
+from tests.benchmarks.timing import medians, quiet_run
 
 
 class Case(NamedTuple):
@@ -39,19 +36,17 @@ LEARNED_RETURN = 15  # an untrained network gets about 10
 def our_returns(case, threads):
     """Each run's mean return, over all the episodes that it ended."""
     keys = AGENTS[case.agent] | {"network.hidden": [case.hidden, case.hidden]}
-    with redirect_stderr(io.StringIO()):  # the progress bar
-        results = rlrun.run(
-            task="cartpole",
-            network="mlp",
-            alpha=ALPHAS[case.agent],
-            steps=case.steps,
-            runs=case.runs,
-            fresh_runs=0,
-            metrics=["return"],
-            final_share=1,
-            threads=threads,
-            **keys,
-        )
+    results = quiet_run(
+        task="cartpole",
+        network="mlp",
+        alpha=ALPHAS[case.agent],
+        steps=case.steps,
+        runs=case.runs,
+        metrics=["return"],
+        final_share=1,
+        threads=threads,
+        **keys,
+    )
     return results.runs["final"].to_numpy()
 
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 from unittest.mock import patch
 
 from rlrun.compiler.python import calling
+from rlrun.training.prediction.problem import Prediction
+from rlrun.training.prediction.trajectory import Trajectory
 from tests.benchmarks import control, prediction
 from tests.benchmarks.timing import engine_run, timed
-
-LOOPS = {"Trajectory.follow": "sampling"}  # every other compiled loop learns
 
 
 def cases():
@@ -19,21 +19,17 @@ def cases():
 
 
 def measure(case):
-    (name, part, metric), seconds, form_of = case, Counter(), calling._form
-
-    def timed_form(function, arguments):
-        form = form_of(function, arguments)
-
-        def kernel(*words):
-            own, status = timed(lambda: form.kernel(*words))
-            seconds[LOOPS.get(function.__qualname__, "learning")] += own
-            return status
-
-        return replace(form, kernel=kernel)
-
-    part.problem.early_stop = False
+    name, part, metric = case
+    if isinstance(part.problem, Prediction):
+        part.problem.config = replace(part.problem.config, early_stop=False)
     engine_run(part, 1, metric)
-    with patch.object(calling, "_form", timed_form):
+    seconds = Counter()
+
+    def timed_run(form, *arguments, run=calling.Form.run):
+        activity = "sampling" if form in calling._forms[Trajectory._follow] else "learning and scoring"
+        seconds[activity] += timed(lambda: run(form, *arguments))[0]
+
+    with patch.object(calling.Form, "run", timed_run):
         total = timed(lambda: engine_run(part, 1, metric))[0]
-    shares = {"sampling": seconds["sampling"], "learning": seconds["learning"], "the rest": total - seconds.total()}
+    shares = {key: seconds[key] for key in ("sampling", "learning and scoring")} | {"the rest": total - seconds.total()}
     return {"work": name} | {key: f"{own / total:.0%}" for key, own in shares.items()}

@@ -1,9 +1,12 @@
-"""rlrun's side of each benchmark: the chunks and threads of a real command, without its files and plots."""
+"""rlrun's side of each benchmark: a whole `rlrun.run`, or only the chunks and threads of one."""
 
+import io
 import time
+from contextlib import redirect_stderr
 
 import numpy as np
 
+import rlrun
 from rlrun.results.store import ChunkIndex, Store
 from rlrun.sweep.chunks import missing_work, split_last_chunks
 from rlrun.sweep.progress import Progress
@@ -20,6 +23,12 @@ def timed(work):
 def medians(*works, rounds=3):
     """Each one's median wall time. They take turns, so that a busy spell of the machine slows them alike."""
     return np.median([[timed(work)[0] for work in works] for _ in range(rounds)], axis=0)
+
+
+def quiet_run(**keys):
+    """With no progress bar among the benchmark's tables."""
+    with redirect_stderr(io.StringIO()):
+        return rlrun.run(**keys)
 
 
 def engine_run(part, threads, metric):

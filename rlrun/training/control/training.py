@@ -48,11 +48,11 @@ class ControlTraining(Training):
             places = trial.agent.estimates.approximator.weight_places(config.shape.acting)
             self._weights = WeightReader(thinned(shared.points, places.size), places)
             self.records["weights"] = self._weights.recording
-        log, observers = self._readers({name: metric for name, (metric, _) in metrics.items()})
+        self.log, observers = self._readers({name: metric for name, (metric, _) in metrics.items()})
 
         use_numpy = config.backend.use_numpy
         self.can_be_saved = not use_numpy and not trial.world.holds_gil
-        arguments = (trial.agent, trial.environment, log, (*observers, self._weights), self.course)
+        arguments = (trial.agent, trial.environment, self.log, (*observers, self._weights), self.course)
         block = self.new_block(loop.run, arguments, use_numpy, most_rows=len(runs) if self.can_be_saved else 1)
         self.blocks = [block]
         rows = np.array([row])
