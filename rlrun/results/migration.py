@@ -93,6 +93,10 @@ _CORRECTIONS = {
     ),
     "no_update": Correction("An earlier rlrun gave a score to a run that ended before its first update."),
     "length": Correction("An earlier rlrun ranked shorter episodes first, even where the task pays for each step."),
+    "random_numbers": Correction(
+        "An earlier rlrun drew other random numbers in control. Those runs are sound, but cannot be repeated exactly.",
+        keeps_rows=True,
+    ),
 }
 
 
@@ -184,6 +188,8 @@ def _corrected_since_format_2(job: Values) -> Iterator[str]:
         yield "no_update"
     if _may_pay_for_length(job):
         yield "length"
+    if is_control:
+        yield "random_numbers"
 
 
 def _has_users_compiled_code(job: Values) -> bool:

@@ -6,5 +6,5 @@ name: rlrun
 cpus_per_task: 4
 mem_gb: 4
 timeout_min: 60
-max_num_timeout: 5  # a job that runs out of time is queued again, and goes on from its last chunk
+max_num_timeout: 5  # a job that runs out of time is queued again, and goes on where it was
 array_parallelism: 64
