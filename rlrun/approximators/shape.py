@@ -16,6 +16,6 @@ class Shape:
     actions: int = 1
     weight_sets: int = 1
     has_targets: bool = False  # whether each weight set has a target copy, which is numbered `weight_sets` higher
-    has_x_next: bool = True  # false where other weights give the bootstrap value, and x' has no other use
+    has_x_next: bool = True  # false where the bootstrap value is part of the reward, and x' has no other use
     acting: str = "w"  # the field that `values` reads
     mixtures: tuple[str, ...] = ()  # the vectors of a transition that can have a weight on each action

@@ -10,6 +10,24 @@ users' code from that of rlrun and other libraries.
 """
 
 from rlrun.compiler.python.calling import check, compiled
-from rlrun.compiler.python.markers import Constant, call_address, call_inline, in_python, unchecked
+from rlrun.compiler.python.markers import (
+    Constant,
+    Separate,
+    call_address,
+    call_inline,
+    in_python,
+    independent,
+    unchecked,
+)
 
-__all__ = ["Constant", "call_address", "call_inline", "check", "compiled", "in_python", "unchecked"]
+__all__ = [
+    "Constant",
+    "Separate",
+    "call_address",
+    "call_inline",
+    "check",
+    "compiled",
+    "in_python",
+    "independent",
+    "unchecked",
+]

@@ -104,8 +104,19 @@ class Value:
         return self.shuffle(self, lanes)
 
     def broadcast(self, width: int) -> "Value":
-        """A vector with this one's first lane in each of `width` lanes."""
-        return self.pick([0] * width)
+        """A vector with this number, or this vector's first lane, in each of `width` lanes."""
+        vector = self
+        if self.type.width is None:
+            vector = self.builder.literal(0, Type(self.type.element, 1)).with_lane(0, self)
+        return vector.pick([0] * width)
+
+    def lane(self, lane: int) -> "Value":
+        """One of a vector's lanes, as a single number."""
+        return self.builder.new_value(Type(self.type.element), f"extractelement {self}, {INT32} {lane}")
+
+    def with_lane(self, lane: int, number: "Value") -> "Value":
+        """The same vector with another number in one lane."""
+        return self.builder.new_value(self.type, f"insertelement {self}, {number}, {INT32} {lane}")
 
     def apply(self, operator: str, other: "Value | float") -> "Value":
         """The result of one of the `OPERATORS`, with this value on its left."""

@@ -110,7 +110,8 @@ def _optimise(module: llvm.ModuleRef, machine: llvm.TargetMachine) -> None:
             function.linkage = "internal"
             function.add_function_attribute("alwaysinline")
     options = llvm.create_pipeline_tuning_options(speed_level=2)
-    options.loop_vectorization = False
+    options.loop_vectorization = True
+    options.loop_interleaving = False
     options.slp_vectorization = True
     passes = llvm.create_pass_builder(machine, options)
     passes.getModulePassManager().run(module, passes)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rlrun.compiler import Constant
+from rlrun.compiler import Constant, Separate
 from rlrun.experience.step import RandomSource, Step
 from rlrun.values import Array
 
@@ -19,6 +19,7 @@ class Window:
     """
 
     room: Constant[int]  # for a column. It is coarse, so that a sweep over n needs little compiling
+    steps: Separate[Array]
 
     def __init__(self, n: int, sliding: bool, step_type: np.dtype[np.void], remembered: int = 0) -> None:
         self.n = n
@@ -40,15 +41,16 @@ class Window:
 
     def add(self) -> range:
         """Count the coming step as done, and return the times of the steps that this closes."""
-        first = self.closed
         ended = self.coming.ended
         self.count += 1
-        if self.is_one_step or ended:
+        if self.is_one_step:
+            self.closed = self.count
+            return range(self.count - 1, self.count)
+        first = self.closed
+        if ended:
             self.closed = self.count
         elif self.count - first == self.n:
             self.closed = first + 1 if self.sliding else self.count
-        if self.is_one_step:
-            return range(first, first + 1)
         for time in range(first, self.closed):
             self[time].window_end = self.count - 1
         return range(first, self.closed)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from rlrun.exploration.probabilities import Action
+from rlrun.exploration.probabilities import Action, split_among
 from rlrun.values import Array, NonNegative, Probability
 
 
 def epsilon_greedy(greedy: Array, allowed: Array, epsilon: Probability = 0.1) -> Array:
     """Take a uniform action with probability ε, and otherwise a greedy one."""
-    return epsilon / allowed.sum() * allowed + (1 - epsilon) / greedy.sum() * greedy
+    return split_among(epsilon, allowed) + split_among(1 - epsilon, greedy)
 
 
 def on_action_values(q: Array, allowed: Array, epsilon: Probability = 0.0) -> Array:

@@ -23,13 +23,21 @@ class Action(NamedTuple):
     sd: Array
 
 
+def split_among(probability: float, chosen: Array) -> Array:
+    """Return a probability split among the chosen actions, in proportion to their entries in `chosen`."""
+    total = chosen.sum()
+    share = probability
+    if total != 1:  # the usual case need not wait for a division
+        share = probability / total
+    return share * chosen
+
+
 def greedy_policy(values: Array) -> Array:
     """Return a probability for each action, with all of it on the greatest of the values.
 
     Tied actions share it equally, which breaks ties at random. So the values [1, 3, 3] give [0, 0.5, 0.5].
     """
-    best = values == values.max()
-    return best / best.sum()
+    return split_among(1.0, values == values.max())
 
 
 def softmax_policy(values: Array, temperature: float = 1.0) -> Array:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rlrun.experience.step import RandomSource
 from rlrun.experience.transition import Mixture, OneAction, Vector
 from rlrun.values import Array
 
@@ -56,19 +57,21 @@ class ActionReturn(NamedTuple):
     steps: int = 1
     values: Array | None = None
 
-    def bootstrap(self, state: int, scale: float, uniform: float) -> Vector:
-        """Return the features to bootstrap from, times `scale`. `uniform` is the random number that breaks a tie."""
+    def bootstrap(self, state: int, scale: float, rng: RandomSource | None) -> Vector:
+        """Return the features to bootstrap from, times `scale`. `rng` breaks a tie, or else the first action wins."""
         if isinstance(self.action, Greedy):
-            return OneAction(state, _greedy_action(self.action.values, uniform), scale)
+            return OneAction(state, _greedy_action(self.action.values, rng), scale)
         if isinstance(self.action, np.ndarray):
             return Mixture(state, scale * self.action)
         return OneAction(state, self.action, scale)
 
 
-def _greedy_action(values: Array, uniform: float) -> int:
+def _greedy_action(values: Array, rng: RandomSource | None) -> int:
     is_best = values == values.max()
     ties = is_best.sum()
-    to_skip = int(uniform * ties) if ties > 1 else 0
+    to_skip = 0
+    if rng is not None and ties > 1:
+        to_skip = int(rng.random() * ties)
     for action in range(len(values) - 1):
         if is_best[action] and to_skip == 0:
             return action

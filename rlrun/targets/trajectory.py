@@ -119,7 +119,7 @@ def _whole_return(target: Target, steps: Steps, trajectory: ArrayTrajectory) -> 
         return result.reward
     if result.values is not None:
         values = result.values
-    vector = result.bootstrap(state=0, scale=1.0, uniform=0.0)  # so the first action wins a tie
+    vector = result.bootstrap(state=0, scale=1.0, rng=None)
     return plus_value(result.reward, result.discount, vector, values)
 
 

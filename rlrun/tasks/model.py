@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rlrun.compiler import Constant
 from rlrun.values import END, Array, read_only
 
 Point = tuple[int, int]  # (x, y) in a grid world, with y upward
@@ -56,7 +57,7 @@ def regular_grid(cells: Sequence[Point], moves: Iterable[Point], labels: dict[Po
 class Table(NamedTuple):
     """A model in the form that compiled code samples from."""
 
-    actions: int
+    actions: Constant[int]
     start_states: Array
     start_probability: Array
     first: Array  # the outcomes of (s, a) are first[i]:first[i + 1], where i = s * actions + a

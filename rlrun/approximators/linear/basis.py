@@ -6,7 +6,7 @@ from rlrun.approximators.backend import Backend
 from rlrun.compiler import Constant
 from rlrun.compiler.graph.inputs import vector_input
 from rlrun.compiler.graph.layout import NEXT_ROW, Layout
-from rlrun.experience.transition import Vector
+from rlrun.experience.transition import Vector, plus_value
 from rlrun.tasks.features.tables import ActionTables, SparseFeatures
 from rlrun.values import Array
 
@@ -29,14 +29,27 @@ class Basis:
 
     def values(self, weights: Array, state: int) -> Array:
         """The value of each action in a state."""
-        values = np.zeros(self.actions)
+        values = np.full(self.actions, -0.0)  # unlike 0.0, this changes no number, so adding to it costs nothing
         for k in range(self.features.count(state)):
             feature = self.features.column(state, k)
             entry = self.features.entry(state, k)
-            for action in range(self.actions):
-                if self._is_used(feature, action):
-                    values[action] += entry * weights[feature * self.actions + action]
+            terms = entry * weights[feature * self.actions :][: self.actions]
+            if self.owners is not None:
+                terms = np.where(np.arange(self.actions) == self.owners[feature], terms, 0.0)
+            values += terms
         return values
+
+    def dot(self, weights: Array, vector: Vector) -> float:
+        """The dot product of some weights with a vector."""
+        if vector.terms > 1:
+            return plus_value(0.0, 1.0, vector, self.values(weights, vector.state))
+        action = vector.action(0)
+        total = -0.0
+        for k in range(self.features.count(vector.state)):
+            feature = self.features.column(vector.state, k)
+            if self._is_used(feature, action):
+                total += self.features.entry(vector.state, k) * weights[feature * self.actions + action]
+        return vector.weight(0) * total
 
     def entry(self, vector: Vector, term: int, k: int) -> tuple[int, float]:
         """The index and the value of a vector's entry for its state's kth feature. Past the active ones, it is 0."""
@@ -61,12 +74,16 @@ class Basis:
         return indices[:count], values[:count]
 
 
-def vector_offsets(backend: Backend, layout: Layout, features: str) -> dict[str, int]:
-    """Where each vector that the learner may read begins, if the next state's row follows the first one's."""
+def vectors_read(backend: Backend, zeros: frozenset[str]) -> list[str]:
+    """The names of the vectors that the learner may read, but for those that are among its `zeros`."""
+    return [name for name in backend.update.vectors if backend.may_read(f"t.{name}") and f"t.{name}" not in zeros]
+
+
+def vector_offsets(vectors: list[str], layout: Layout, features: str) -> dict[str, int]:
+    """Where each of some vectors begins, if the next state's row follows the first one's."""
     offsets = {}
-    for name in layout.update.vectors:
-        if backend.may_read(f"t.{name}"):
-            place = layout.places[vector_input(name, features)]
-            row_start = layout.row_size if place.address == NEXT_ROW else 0
-            offsets[name] = row_start + place.offset
+    for name in vectors:
+        place = layout.places[vector_input(name, features)]
+        row_start = layout.row_size if place.address == NEXT_ROW else 0
+        offsets[name] = row_start + place.offset
     return offsets

@@ -10,13 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from rlrun.approximators.backend import Backend
-from rlrun.approximators.linear.basis import Basis, vector_offsets
+from rlrun.approximators.linear.basis import Basis, vector_offsets, vectors_read
 from rlrun.compiler import Constant
 from rlrun.compiler.graph.arrays import WIDTH
 from rlrun.compiler.graph.inputs import MAIN
 from rlrun.compiler.graph.layout import Layout
 from rlrun.experience.transition import Vector
 from rlrun.values import Array
+
+_MAX_FIXED_PLACES = 64  # of a sole vector. The code is written out for each
 
 
 class _Gatherer:
@@ -26,11 +28,13 @@ class _Gatherer:
     offsets: Constant[dict[str, int]]
     short_fields: Constant[tuple[int, ...]]
 
-    def __init__(self, features: str, basis: Basis, whole: Layout, short: Layout, backend: Backend) -> None:
+    def __init__(
+        self, features: str, basis: Basis, whole: Layout, short: Layout, backend: Backend, vectors: list[str]
+    ) -> None:
         update = whole.update
         self.basis = basis
         self.room = short.sizes[features]
-        self.offsets = vector_offsets(backend, short, features)
+        self.offsets = vector_offsets(vectors, short, features)
         self.learned = []
         for field, role in update.roles.items():
             if role.is_learned and update.features_of(field) == features:
@@ -52,8 +56,10 @@ class _Gatherer:
 class _ManyWeights(_Gatherer):
     """A weight gets the next free place, the first time that it comes up."""
 
-    def __init__(self, features: str, basis: Basis, whole: Layout, short: Layout, backend: Backend) -> None:
-        super().__init__(features, basis, whole, short, backend)
+    def __init__(
+        self, features: str, basis: Basis, whole: Layout, short: Layout, backend: Backend, vectors: list[str]
+    ) -> None:
+        super().__init__(features, basis, whole, short, backend, vectors)
         self.rank = np.zeros(basis.size, np.int32)  # each weight's place, counted from 1. It is 0 if it has none
 
     def gather(self, vectors: Mapping[str, Vector], state: Array, short: Array, rows: Array) -> Array:
@@ -95,8 +101,10 @@ class _FewWeights(_Gatherer):
     The compiler writes out each round of a loop over a list, so the loops here cost nothing.
     """
 
-    def __init__(self, features: str, basis: Basis, whole: Layout, short: Layout, backend: Backend) -> None:
-        super().__init__(features, basis, whole, short, backend)
+    def __init__(
+        self, features: str, basis: Basis, whole: Layout, short: Layout, backend: Backend, vectors: list[str]
+    ) -> None:
+        super().__init__(features, basis, whole, short, backend, vectors)
         self.moves = {}  # whether the learner moves along each vector
         for name in self.offsets:
             self.moves[name] = any(backend.program.moves_along(field, f"t.{name}") for field in self.learned)
@@ -123,6 +131,8 @@ class _FewWeights(_Gatherer):
             row_start = self.offsets[entry.vector_name]
             unplaced: float | Array = entry.value
             for earlier_place, earlier in enumerate(entries[:place]):
+                if earlier.vector_name == entry.vector_name:  # no vector has a weight twice
+                    continue
                 is_same_weight = earlier.weight_index == entry.weight_index
                 rows[row_start + earlier_place] += np.where(is_same_weight, unplaced, 0.0)
                 unplaced = np.where(is_same_weight, 0.0, unplaced)
@@ -163,15 +173,17 @@ class GatheredUpdate:
         mixtures: tuple[str, ...],
     ) -> None:
         self.whole = whole
+        vectors = vectors_read(backend, zeros)
         self.terms = 0
-        for name in whole.update.vectors:
-            if backend.may_read(f"t.{name}"):
-                self.terms += bases[MAIN].actions if name in mixtures else 1
+        for name in vectors:
+            self.terms += bases[MAIN].actions if name in mixtures else 1
         short = backend.layout({name: max(1, self.terms) * basis.features.width for name, basis in bases.items()})
         # A kernel adds up fewer than WIDTH numbers in order, so only then do zeros among them change nothing.
-        are_few = max(short.sizes.values()) < WIDTH
+        # A sole vector has no weight twice, and so no such zeros.
+        places = max(short.sizes.values())
+        are_few = places < WIDTH or (self.terms == 1 and places <= _MAX_FIXED_PLACES)
         kind = _FewWeights if are_few else _ManyWeights
-        self.gatherers = tuple(kind(name, basis, whole, short, backend) for name, basis in bases.items())
+        self.gatherers = tuple(kind(name, basis, whole, short, backend, vectors) for name, basis in bases.items())
         self.kernel = backend.kernel(short, zeros, inlined=are_few)
         self.scalars = sum(role.rank == 0 for role in whole.update.roles.values())
         self.state_size = short.state_size
@@ -195,7 +207,7 @@ class GatheredUpdate:
         assert terms <= self.terms
         touched = [gatherer.gather(vectors, state, short, rows) for gatherer in self.gatherers]
         extents = [np.array([len(indices)]) for indices in touched]
-        self.kernel(short, parameters, numbers, rows, rows[self.row_size :], *extents)
+        self.kernel(short, parameters.copy(), numbers, rows, rows[self.row_size :], *extents)
         for gatherer, indices in zip(self.gatherers, touched, strict=True):
             gatherer.scatter(indices, short, state, vectors)
         state[: self.scalars] = short[: self.scalars]

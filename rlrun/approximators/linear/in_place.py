@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from rlrun.approximators.backend import Backend
-from rlrun.approximators.linear.basis import Basis, vector_offsets
+from rlrun.approximators.linear.basis import Basis, vector_offsets, vectors_read
 from rlrun.approximators.linear.visited import ActiveBlocks, Visited
 from rlrun.compiler.graph.arrays import WIDTH
 from rlrun.compiler.graph.layout import Layout
@@ -59,8 +59,9 @@ class InPlaceUpdate:
         self.rows = np.zeros(layout.row_size + layout.next_row_size)
         self.row_size = layout.row_size
         self.sets = []
+        vectors = vectors_read(backend, zeros)
         for name, basis in bases.items():
-            self.sets.append(_FeatureSet(basis, vector_offsets(backend, layout, name), visited[name]))
+            self.sets.append(_FeatureSet(basis, vector_offsets(vectors, layout, name), visited[name]))
 
     def __call__(
         self, weight_set: int, state: Array, parameters: Array, numbers: Array, vectors: Mapping[str, Vector]

@@ -13,7 +13,10 @@ from rlrun.approximators.linear.in_place import InPlaceUpdate
 from rlrun.approximators.linear.visited import ActiveBlocks, AllFeatures, Visited
 from rlrun.approximators.magnitude import largest_magnitude
 from rlrun.approximators.shape import Features, Shape
+from rlrun.compiler import Constant, Separate
 from rlrun.compiler.graph.idle import Idle
+from rlrun.compiler.graph.inputs import vector_input
+from rlrun.compiler.graph.layout import aligned_zeros
 from rlrun.experience.transition import Vector
 from rlrun.tasks.features.observations import Observations
 from rlrun.tasks.features.tables import OneHot
@@ -28,10 +31,17 @@ class _Readable(NamedTuple):
 
 
 class Linear:
-    """An approximator whose weight sets lie one after another in `memory`.
+    """An approximator whose weight sets all lie in `memory`.
+
+    Where weights are gathered, each weight of all the sets lies side by side, so that one SIMD instruction can update
+    several heads. Otherwise the sets lie one after another.
 
     `initial` has the starting weights of some fields. They broadcast to weight sets × features × actions.
     """
+
+    memory: Separate[Array]
+    parameters: Separate[Constant[Array]]
+    spacing: Constant[int]  # from one number of a state to its next
 
     def __init__(
         self,
@@ -51,14 +61,20 @@ class Linear:
         for name in ("w", shape.acting):
             self.readable[name] = _Readable(bases[update.features_of(name)], self.layout.offset(name))
 
+        zeros = update.zeros(setting)
+        if not shape.has_x_next:
+            zeros |= {vector_input("x_next", name) for name in bases}
+        self.updater = self._updater(backend, zeros, bases, started=initial.keys())
+
+        all_sets = 2 * shape.weight_sets if shape.has_targets else shape.weight_sets
+        self.memory = aligned_zeros(all_sets * self.layout.state_size)
+        self.is_side_by_side = isinstance(self.updater, GatheredUpdate) and shape.weight_sets > 1
+        self.spacing = all_sets if self.is_side_by_side else 1
         self.stride = self.layout.state_size
-        copies = 2 if shape.has_targets else 1
-        self.memory = np.zeros(copies * shape.weight_sets * self.stride)
-        for states in self.memory.reshape(copies, shape.weight_sets, self.stride):
+        for states in self._all_states(self.memory).reshape(-1, shape.weight_sets, self.stride):
             for name, weights in initial.items():
                 self._view(name, states)[:] = weights
 
-        self.updater = self._updater(backend, update.zeros(setting), bases, started=initial.keys())
         self.changes: ChangedWeights | AllWeights = AllWeights(self.readable["w"].basis.size)
         if shape.has_targets and isinstance(self.updater, GatheredUpdate):
             self.changes = ChangedWeights(self.readable["w"].basis)
@@ -99,13 +115,20 @@ class Linear:
         return blocks
 
     def state(self, weight_set: int) -> Array:
-        """The memory from a weight set's state on."""
+        """A view that begins with a weight set's state."""
+        if self.is_side_by_side:
+            return self.memory[weight_set :: self.spacing]
         return self.memory[weight_set * self.stride :]
 
     def values(self, weight_set: int, state: int, field: str = "") -> Array:
         """The value of each action in a state, by the acting field's weights or by those of `field`."""
         readable = self.readable[field or self.shape.acting]
         return readable.basis.values(self.state(weight_set)[readable.offset :], state)
+
+    def value(self, weight_set: int, vector: Vector) -> float:
+        """The dot product of w with one of a transition's vectors."""
+        w = self.readable["w"]
+        return w.basis.dot(self.state(weight_set)[w.offset :], vector)
 
     def update(self, weight_set: int, numbers: Array, vectors: Mapping[str, Vector]) -> None:
         """Apply the learner to one transition. `numbers` are those named in `self.numbers`."""
@@ -145,7 +168,13 @@ class Linear:
 
     def _states(self, memory: Array) -> Array:
         """A view with a row for each weight set, without the targets."""
-        return memory.reshape(-1, self.stride)[: self.shape.weight_sets]
+        return self._all_states(memory)[: self.shape.weight_sets]
+
+    def _all_states(self, memory: Array) -> Array:
+        """A view with a row for each weight set, and then one for each target."""
+        if self.is_side_by_side:
+            return memory.reshape(self.stride, -1).T
+        return memory.reshape(-1, self.stride)
 
     def _view(self, field: str, states: Array) -> Array:
         return self.layout.field(field, states).reshape(len(states), -1, self.shape.actions)

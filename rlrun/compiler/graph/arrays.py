@@ -52,7 +52,7 @@ class _ArrayKernel:
         self.extents: dict[str, Pointer] = {}
         for address, features in enumerate(layout.sizes, start=_FIRST_EXTENT):
             self.extents[features] = self.builder.address(address, INT64)
-        self.numbers = Evaluator(self.builder, Type(FLOAT64, 1), self._load_number)
+        self.numbers = Evaluator(self.builder, Type(FLOAT64), self._load_number)
 
     def write(self) -> str:
         """The kernel's text."""
@@ -75,7 +75,7 @@ class _ArrayKernel:
             self.numbers.evaluate(node)
 
     def _compute_dots(self, dots: list[Symbol], features: str) -> None:
-        totals = [self.builder.literal(0, Type(FLOAT64, 1))] * len(dots)
+        totals = [self.builder.literal(-0.0, Type(FLOAT64))] * len(dots)  # adding to -0.0 costs nothing
         for span in self._spans(features):
             totals = self._add_span(dots, span, totals)
         for dot, total in zip(dots, totals, strict=True):
@@ -147,24 +147,29 @@ class _ArrayKernel:
 
     def _entries(self, width: int, feature: Index, row: Index = 0) -> Evaluator:
         """An evaluator of `width` entries from a feature on. Those of a matrix lie in `row`."""
+        # One entry is a plain number, and no vector of one lane. Only then can LLVM give the lanes to a loop around it.
+        lanes = width if width > 1 else None
+
+        def in_all_lanes(number: Value) -> Value:
+            return number.broadcast(lanes) if lanes else number
 
         def load(node: Symbol) -> Value | None:
             if node.ndim == 0:
-                return self.numbers.evaluate(node).broadcast(width)
+                return in_all_lanes(self.numbers.evaluate(node))
             if node.op == "input":
-                return self._pointer(node.label, feature, row).load(width)
+                return self._pointer(node.label, feature, row).load(lanes)
             if node.op == "outer":
                 left, right = node.args
-                row_factor = self._entries(1, row).evaluate(left).broadcast(width)
+                row_factor = in_all_lanes(self._entries(1, row).evaluate(left))
                 return row_factor * entries.evaluate(right)
             return None
 
-        entries = Evaluator(self.builder, Type(FLOAT64, width), load)
+        entries = Evaluator(self.builder, Type(FLOAT64, lanes), load)
         return entries
 
     def _load_number(self, node: Symbol) -> Value | None:
         if node.op == "input":
-            return self._pointer(node.label).load(1)
+            return self._pointer(node.label).load()
         return None
 
     def _pointer(self, name: str, feature: Index = 0, row: Index = 0) -> Pointer:
@@ -177,7 +182,9 @@ class _ArrayKernel:
 
 def _sum_of_lanes(vector: Value) -> Value:
     """Add a vector's halves until one lane is left."""
+    if vector.width == 1:
+        return vector
     while vector.width > 1:
         half = vector.width // 2
         vector = vector.pick(range(half)) + vector.pick(range(half, vector.width))
-    return vector
+    return vector.lane(0)

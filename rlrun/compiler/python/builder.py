@@ -1,8 +1,9 @@
 """The machine's own arithmetic on Python's numbers, and the blocks and memory that compiled Python needs."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,8 +25,17 @@ TYPES = {bool: BOOL, int: INT64, float: FLOAT64}
 # Other local arrays go to the workspace, so that no size or number of them overflows a thread's stack.
 MAX_ARRAY_ON_STACK = 2048
 MAX_STACK_BYTES = 2**17
-# Unrolling a loop of unknown length costs more time in compiling than it saves.
-LOOP_METADATA = '!0 = distinct !{!0, !1}\n!1 = !{!"llvm.loop.unroll.runtime.disable"}'
+# What LLVM is told about loops. Unrolling one of unknown length costs more time in compiling than it saves. Only a
+# loop over `independent` rounds may get SIMD lanes. Its rounds never share the loads and stores of SEPARATE_GROUP.
+PLAIN_LOOP = "!0"
+INDEPENDENT_LOOP = "!1"
+SEPARATE_GROUP = "!2"
+LOOP_METADATA = """
+!0 = distinct !{!0, !3, !{!"llvm.loop.vectorize.width", i32 1}}
+!1 = distinct !{!1, !3, !{!"llvm.loop.parallel_accesses", !2}}
+!2 = distinct !{}
+!3 = !{!"llvm.loop.unroll.runtime.disable"}
+"""
 # From one float to another. Each has the same name in `math` and in NumPy.
 MATH_FUNCTIONS = ("sqrt", "exp", "log", "log2", "log10", "sin", "cos", "tan", "tanh", "log1p", "expm1", "fabs")
 SUM_OF_TRUTHS = "NumPy and Python disagree on the sum of two truth values. Multiply one of them by 1"
@@ -37,6 +47,10 @@ _CACHE_LINE = 64
 
 class Unreachable(Exception):
     """The expression that is being compiled always raises, so it has no value to go on with."""
+
+
+class NeedsSingleNumbers(Exception):
+    """An operation has met a SIMD vector, but works on one number at a time."""
 
 
 class Builder(FunctionBuilder):
@@ -52,6 +66,7 @@ class Builder(FunctionBuilder):
         self.workspace_bytes = 0
         self.errors: list[BaseException] = []
         self.loop_depth = 0
+        self.widths: dict[str, int] = {}  # of the registers that hold SIMD vectors
         # A user's function, and all that it calls, is *checked*: it does just what Python does, or raises.
         # rlrun's own loops are tested instead, and run without the checks.
         self.is_checked = False
@@ -72,19 +87,26 @@ class Builder(FunctionBuilder):
         self.entry.append(f"store {llvm_type} zeroinitializer, ptr {slot}")
         return slot
 
-    def jump(self, block: str, ends_round: bool = False) -> None:
-        """End the current block with a jump. One that `ends_round` of a loop carries `LOOP_METADATA`."""
-        if ends_round:
-            self.do(f"br label %{block}, !llvm.loop !0")
+    def new_value(self, result: Type, instruction: str) -> LlvmValue:
+        value = super().new_value(result, instruction)
+        if result.width is not None:
+            self.widths[value.text] = result.width
+        return value
+
+    def jump(self, block: str, loop: str | None = None) -> None:
+        """End the current block with a jump. One that ends a round says which kind of `loop` it is, as PLAIN_LOOP."""
+        if loop:
+            self.do(f"br label %{block}, !llvm.loop {loop}")
             self.block = None
         else:
             super().jump(block)
 
     def branch(self, condition: Value) -> tuple[str, str]:
         """End the current block with a jump to one of two new ones. Returns those for true and for false."""
+        holds = self._single(condition, bool)
         if_true = self.new_block()
         if_false = self.new_block()
-        self.jump_if(self._as_value(condition, bool), if_true, if_false)
+        self.jump_if(holds, if_true, if_false)
         return if_true, if_false
 
     def fail(self, error: BaseException | None) -> None:
@@ -117,26 +139,56 @@ class Builder(FunctionBuilder):
             return self.binary("ne", value, 0)
         source = self._as_value(value, value.kind)
         if value.kind is float:
-            converted = self.call_function(Type(INT64), "@llvm.fptosi.sat.i64.f64", [source])
+            whole = source.convert("fptosi", INT64)
+            converted = self.new_value(whole.type, f"freeze {whole}")  # some number, even where the float does not fit
+        elif value.kind is bool and kind is float and source.width > 1:  # this is faster than LLVM's conversion
+            return self.select(value, 1.0, 0.0)
         else:
             converted = source.convert(_WIDENINGS[value.kind, kind], TYPES[kind])
         return Number(kind, converted.text)
 
     def text(self, value: Value, kind: type) -> str:
         """The register or the literal that stands for a number, once it is converted to `kind`."""
-        value = self.convert(value, kind)
-        if isinstance(value, Number):
-            return value.register
-        if kind is int and not -(2**63) <= value < 2**63:
-            raise OverflowError("a whole number must fit in 64 bits. Use a float")
-        return number_text(value, TYPES[kind])
+        return self._single(value, kind).text
 
     def operand(self, value: Value, kind: type) -> str:
         """A number's `text` with its type before it, as an instruction takes it."""
-        return str(self._as_value(value, kind))
+        return str(self._single(value, kind))
 
     def _as_value(self, value: Value, kind: type) -> LlvmValue:
-        return LlvmValue(self, Type(TYPES[kind]), self.text(value, kind))
+        value = self.convert(value, kind)
+        if isinstance(value, Number):
+            return LlvmValue(self, Type(TYPES[kind], self.widths.get(value.register)), value.register)
+        if kind is int and not -(2**63) <= value < 2**63:
+            raise OverflowError("a whole number must fit in 64 bits. Use a float")
+        return LlvmValue(self, Type(TYPES[kind]), number_text(value, TYPES[kind]))
+
+    def _single(self, value: Value, kind: type) -> LlvmValue:
+        single = self._as_value(value, kind)
+        if single.type.width is not None:
+            raise NeedsSingleNumbers
+        return single
+
+    def in_lanes(self, numbers: Sequence[Number]) -> Number:
+        """A SIMD vector of some numbers of one type. Arithmetic takes it for one number, and works on all its lanes."""
+        first = numbers[0]
+        vector = self._single(first, first.kind).broadcast(len(numbers))
+        for lane in range(1, len(numbers)):
+            vector = vector.with_lane(lane, self._single(numbers[lane], first.kind))
+        return replace(first, register=vector.text)
+
+    def lane(self, vector: Value, lane: int) -> Value:
+        """One number of a SIMD vector. A single number counts as the same in every lane."""
+        if not isinstance(vector, Number) or vector.register not in self.widths:
+            return vector
+        return replace(vector, register=self._as_value(vector, vector.kind).lane(lane).text)
+
+    def count_true(self, truths: Number) -> Number:
+        """How many lanes of a SIMD vector of truth values are true."""
+        vector = self._as_value(truths, bool)
+        bits = self.emit(f"bitcast {vector} to i{vector.width}")
+        word = self.emit(f"zext i{vector.width} {bits} to i64")
+        return Number(int, self.call(INT64, "@llvm.ctpop.i64", [f"i64 {word}"]))
 
     def call(self, result: str, function: str, operands: list[str]) -> str:
         """`call_function` for operands that are given as text. Returns the register that holds the result."""
@@ -148,11 +200,10 @@ class Builder(FunctionBuilder):
 
     def math(self, name: str, *values: Value) -> Number:
         """Call a function of floats by its name in C, such as `sqrt` or `fmod`."""
-        operands = [self._as_value(value, float) for value in values]
         if name in _FROM_C_LIBRARY:
-            result = self.call_function(Type(FLOAT64), f"@{name}", operands)
+            result = self.call_function(Type(FLOAT64), f"@{name}", [self._single(value, float) for value in values])
         else:
-            result = self.call_intrinsic(name, *operands)
+            result = self.call_intrinsic(name, *_equally_wide([self._as_value(value, float) for value in values]))
         return Number(float, result.text)
 
     def select(self, condition: Value, yes: Value, no: Value) -> Scalar:
@@ -160,8 +211,8 @@ class Builder(FunctionBuilder):
         kind = widest(kind_of(yes), kind_of(no))
         if is_constant(condition):
             return self.convert(yes if condition else no, kind)
-        chosen = self.select_value(self._as_value(condition, bool), self._as_value(yes, kind), self._as_value(no, kind))
-        return Number(kind, chosen.text)
+        operands = [self._as_value(condition, bool), self._as_value(yes, kind), self._as_value(no, kind)]
+        return Number(kind, self.select_value(*_equally_wide(operands)).text)
 
     def least(self, first: Value, second: Value) -> Scalar:
         """The smaller of two numbers, as Python's `min` gives it."""
@@ -213,7 +264,7 @@ class Builder(FunctionBuilder):
         return Number(kind, self._apply(name, left, right, kind))
 
     def _apply(self, name: str, left: Value, right: Value, kind: type) -> str:
-        operands = [self._as_value(left, kind), self._as_value(right, kind)]
+        operands = _equally_wide([self._as_value(left, kind), self._as_value(right, kind)])
         return self.apply_operator(name, *operands, never_overflows=not self.is_checked).text
 
     def _divide_whole_numbers(self, left: Value, right: Value) -> tuple[Scalar, Scalar]:
@@ -266,8 +317,14 @@ class Builder(FunctionBuilder):
         self.loop_depth -= 1
         next_index = self.emit(f"add nsw i64 {index.register}, 1")
         self.do(f"store i64 {next_index}, ptr {counter}")
-        self.jump(test, ends_round=True)
+        self.jump(test, PLAIN_LOOP)
         self.block = after
+
+
+def _equally_wide(operands: list[LlvmValue]) -> list[LlvmValue]:
+    """If one of an instruction's operands is a SIMD vector, each single number goes into all the lanes of another."""
+    width = max(operand.width for operand in operands)
+    return [operand if operand.width == width else operand.broadcast(width) for operand in operands]
 
 
 def _apply_to_constants(name: str, left: Value, right: Value) -> Scalar:

@@ -138,8 +138,10 @@ class Indexing(Sequences):
                 array = self._reversed(array)
             elif part.step is None:
                 array = self._slice(array, part)
+            elif isinstance(part.step, int) and part.step > 0:
+                array = self._spaced(self._slice(array, part), part.step)
             else:
-                raise TypeError("a slice can have no step, other than in [::-1]. Use np.arange(...) as the index")
+                raise TypeError("a slice's step must be a fixed number above 0, or as in [::-1]. Index by np.arange")
         return array
 
     def _position(self, index: Value, length: Scalar) -> Scalar:
@@ -181,6 +183,13 @@ class Indexing(Sequences):
         if not self.is_checked:
             return position
         return self.least(self.greatest(position, lowest), length)
+
+    def _spaced(self, array: Array, step: int) -> Array:
+        """Compile `array[::step]`."""
+        if step == 1:
+            return array
+        length = self.binary("floordiv", self.binary("add", array.length, step - 1), step)
+        return replace(array, shape=(length, *array.shape[1:]), stride=self.binary("mul", stride_of(array), step))
 
     def _reversed(self, array: Array) -> Array:
         last = self.greatest(self.binary("sub", array.length, 1), 0)

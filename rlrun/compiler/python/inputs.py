@@ -1,6 +1,7 @@
 """Stand-ins for what compiled code reads from Python: its arguments, their attributes, and what modules hold."""
 
 import inspect
+from dataclasses import replace
 from enum import Enum
 from functools import cache
 from types import FunctionType
@@ -174,7 +175,7 @@ class Inputs(BindingWriter):
     def _read_attribute(self, owner: PythonObject, name: str, path: str) -> Value | NumberVariable:
         cls: type = type(owner.value)
         value = getattr(owner.value, name)
-        is_marked_constant = name in _constant_attributes(cls)
+        is_marked_constant = name in _marked_attributes(cls, "constant")
         if is_number(value):
             number = self.read(value, path, fixed=is_marked_constant)
             if isinstance(number, Number):
@@ -184,7 +185,10 @@ class Inputs(BindingWriter):
         if owner.is_shared or belongs_to_class:
             return self.shared(value, path)
         is_users_array = is_users(cls) and isinstance(value, np.ndarray)
-        return self.read(value, path, fixed=is_marked_constant or is_users_array)
+        found = self.read(value, path, fixed=is_marked_constant or is_users_array)
+        if isinstance(found, Array) and name in _marked_attributes(cls, "separate"):
+            return replace(found, region=f"{cls.__name__}.{name}")
+        return found
 
     def _variable(self, first_value: Number, path: str, keeps_types: bool) -> NumberVariable:
         """A variable for an attribute, which has its first value before any other code runs."""
@@ -272,11 +276,11 @@ def _last_name(path: str) -> str:
 
 
 @cache
-def _constant_attributes(cls: type) -> set[str]:
-    """The names of the attributes that are annotated as `Constant`."""
+def _marked_attributes(cls: type, marker: str) -> set[str]:
+    """The names of the attributes that are annotated with a marker, such as `Constant`'s "constant"."""
     names = set()
     for base in cls.__mro__:
         for name, annotation in inspect.get_annotations(base).items():
-            if getattr(annotation, "__metadata__", ()) == ("constant",):
+            if marker in getattr(annotation, "__metadata__", ()):
                 names.add(name)
     return names

@@ -62,11 +62,11 @@ class Join:
         self.block = memory.new_block()
         self.start = Path(self.block, {})  # where the variables are read
 
-    def reach(self, names: Names, ends_round: bool = False) -> None:
-        """End the current path here, if there is one."""
+    def reach(self, names: Names, loop: str | None = None) -> None:
+        """End the current path here, if there is one. If that ends a round, `loop` says of which kind of loop."""
         if self.memory.block is not None:
             self.paths.append(Path(self.memory.block, dict(names)))
-            self.memory.jump(self.block, ends_round)
+            self.memory.jump(self.block, loop)
 
     def enter(self) -> Names:
         """Go on from here, and return what the names then stand for."""
@@ -120,9 +120,9 @@ class LoopHead(Join):
         self.memory.loop_depth += 1
         return {**names, **self.merged}
 
-    def close(self, names: Names) -> None:
+    def close(self, names: Names, loop: str) -> None:
         """End a round, and take the names' values to the next."""
-        self.reach(names, ends_round=True)
+        self.reach(names, loop)
         self.is_open = False
         self.memory.loop_depth -= 1
         self.buffers = range(self.first_buffer, len(self.memory.buffers))

@@ -14,6 +14,9 @@ T = TypeVar("T")
 # As the annotation of an attribute, this fixes its whole numbers, or an array's length, in the code. A new array
 # needs a fixed length.
 Constant = Annotated[T, "constant"]
+# As the annotation of an array attribute, this promises that it shares no memory with any other `Separate` attribute.
+# A store to one then does not make the code read the other again.
+Separate = Annotated[T, "separate"]
 
 IN_PYTHON: set[Callable[..., object]] = set()
 UNCHECKED: set[Callable[..., object]] = set()
@@ -29,6 +32,14 @@ def unchecked(function: Function) -> Function:
     """Compile this function of rlrun's without checks even when a user's code calls it. It must check its arguments."""
     UNCHECKED.add(function)
     return function
+
+
+def independent(count: int) -> range:
+    """Return `range(count)`, for a loop in which no round touches what another writes into a `Separate` array.
+
+    If the rounds are simple enough, and their numbers lie side by side, each SIMD instruction then serves several.
+    """
+    return range(count)
 
 
 def call_address(address: int, *arguments: object) -> None:

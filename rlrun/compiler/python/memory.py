@@ -3,14 +3,15 @@
 A *place* is an `Array` that refers to a part of another: a row, a slice, or with no axes a single entry.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
 
 from rlrun.compiler.python.arithmetic import Arithmetic
-from rlrun.compiler.python.builder import TYPES
+from rlrun.compiler.python.builder import SEPARATE_GROUP, TYPES, NeedsSingleNumbers
 from rlrun.compiler.python.kinds import (
     FLOAT64,
     as_numpy,
@@ -69,6 +70,7 @@ class Memory(Arithmetic):
         self.late_values = late_values
         self.must_restart = False
         self.buffers: list[Buffer] = []
+        self.may_use_lanes = True
 
     def note_late_value(self, key: Hashable, value: Value) -> None:
         """Have the compiler start again, and then make this key's variable wide enough for the value."""
@@ -83,7 +85,7 @@ class Memory(Arithmetic):
             address = f"inbounds [{row_bytes(array)} x i8], ptr {array.pointer}, {self.operand(index, int)}"
         else:
             offset = self.binary("mul", index, array.stride)
-            address = f"i8, ptr {array.pointer}, {self.operand(offset, int)}"
+            address = f"inbounds i8, ptr {array.pointer}, {self.operand(offset, int)}"
         pointer = self.emit(f"getelementptr {address}")
         return replace(array, pointer=pointer, shape=array.shape[1:], capacity=None, stride=None)
 
@@ -95,15 +97,18 @@ class Memory(Arithmetic):
             raise AttributeError(f"there is no field {name}. The fields are {', '.join(fields)}")
         dtype, offset = fields[name][:2]
         pointer = self.emit(f"getelementptr inbounds i8, ptr {record.pointer}, i64 {offset}")
-        return Array(pointer, dtype.base, dtype.shape, read_only=record.read_only)
+        return Array(pointer, dtype.base, dtype.shape, read_only=record.read_only, region=record.region)
 
     def read(self, place: Array) -> Array | Record | Number:
         """What is in a place. A row or a record stays a reference, and a single number is loaded."""
         if place.shape:
             return place
         if place.dtype.names:
-            return Record(place.pointer, place.dtype, place.read_only, is_users=self.is_checked)
-        number = self._load(place.pointer, place.dtype) if place.tag is None else self._load_tagged(place)
+            return Record(place.pointer, place.dtype, place.read_only, is_users=self.is_checked, region=place.region)
+        return self._read_number(place)
+
+    def _read_number(self, place: Array) -> Number:
+        number = self._load(place, place.dtype) if place.tag is None else self._load_tagged(place)
         return Number(number.kind, number.register, types_of(place))
 
     def entry_of(self, value: Value, index: Value) -> Value:
@@ -112,10 +117,10 @@ class Memory(Arithmetic):
             return self.read(self.at(value, index))
         return value
 
-    def _load(self, pointer: str, dtype: np.dtype) -> Number:
+    def _load(self, place: Array, dtype: np.dtype) -> Number:
         stored = _stored_type(dtype)
         kind = kind_of_type(dtype.type)
-        register = self.emit(f"load {stored}, ptr {pointer}")
+        register = self.emit(f"load {stored}, ptr {place.pointer}{self._region_tag(place)}")
         if stored != TYPES[kind]:
             register = self.emit(f"{_AFTER_LOADING[dtype.kind]} {stored} {register} to {TYPES[kind]}")
         number = Number(kind, register)
@@ -131,7 +136,7 @@ class Memory(Arithmetic):
         slot = self.new_slot(TYPES[kind])
         for dtype in place.tag.dtypes:
             self.block, otherwise = self.branch(self.binary("eq", place.tag.code, code_of(dtype)))
-            number = self._load(place.pointer, dtype)
+            number = self._load(place, dtype)
             self.set_slot(slot, self.widened(number, kind), kind)
             self.jump(after)
             self.block = otherwise
@@ -150,7 +155,10 @@ class Memory(Arithmetic):
             self._require_room_for(value, place)
             place = replace(place, types=None)
 
-        if not place.shape:
+        if not place.shape and place.dtype == np.int32 and kind_of(value) is float and not self.is_checked:
+            whole = self.emit(f"fptosi {self.operand(value, float)} to i32")  # unlike i64, AVX2 does several at once
+            self.do(f"store i32 {whole}, ptr {place.pointer}{self._region_tag(place)}")
+        elif not place.shape:
             self._write(place, self.cast(value, frozenset({place.dtype.type})))
         elif isinstance(value, Array) and len(value.shape) == len(place.shape):
             length = self.common_length([place, value])
@@ -184,7 +192,14 @@ class Memory(Arithmetic):
         if stored != TYPES[kind]:
             register = self.emit(f"{_BEFORE_STORING[place.dtype.kind]} {operand} to {stored}")
             operand = f"{stored} {register}"
-        self.do(f"store {operand}, ptr {place.pointer}")
+        self.do(f"store {operand}, ptr {place.pointer}{self._region_tag(place)}")
+
+    def _region_tag(self, place: Array) -> str:
+        """Tells LLVM that a load or a store cannot touch another region. It takes each region for a type of data."""
+        if place.region is None:
+            return ""
+        data_type = f'!{{!"{place.region}", !{{!"regions"}}}}'
+        return f", !tbaa !{{{data_type}, {data_type}, i64 0}}, !llvm.access.group {SEPARATE_GROUP}"
 
     # Going through entries
 
@@ -261,10 +276,39 @@ class Memory(Arithmetic):
         return array
 
     def elementwise(self, function: Callable[..., Value], *values: Value) -> Value:
-        """Apply a function of numbers to numbers, or to each entry of vectors."""
-        if any(isinstance(value, Array) for value in values):
-            return self.mapped(function, *values)
-        return function(*values)
+        """Apply arithmetic to numbers, or to each entry of vectors. On short ones, it does so to all at once."""
+        arrays = [value for value in values if isinstance(value, Array)]
+        if not arrays:
+            return function(*values)
+        if all(map(self.fits_in_lanes, arrays)):
+            with suppress(NeedsSingleNumbers):  # as for a check. The instructions written so far do no harm
+                return self._mapped_in_lanes(function, values, self.common_length(arrays))
+        return self.mapped(function, *values)
+
+    def _mapped_in_lanes(self, function: Callable[..., Value], values: Sequence[Value], length: Scalar) -> Array:
+        assert not isinstance(length, Number)
+        lanes = range(int(length))
+        operands = [self.load_lanes(value) if isinstance(value, Array) else value for value in values]
+        result = function(*operands)
+        return self.vector_with_types([self.lane(result, lane) for lane in lanes], as_numpy(types_of(result)))
+
+    def fits_in_lanes(self, array: Array) -> bool:
+        """Whether an array is a short vector, which can be one SIMD vector here."""
+        has_few_entries = not isinstance(array.length, Number) and 1 < array.length <= MAX_UNROLLED
+        return self.may_use_lanes and is_vector(array) and bool(has_few_entries)
+
+    def load_lanes(self, vector: Array) -> Number:
+        """The entries of a vector that `fits_in_lanes`, as one SIMD vector."""
+        assert not isinstance(vector.length, Number)
+        return self.in_lanes([self._read_number(self.at(vector, lane)) for lane in range(int(vector.length))])
+
+    @contextmanager
+    def lanes_left_to_loop(self) -> Iterator[None]:
+        """Work on one entry at a time for a while, so that LLVM can give the lanes to the rounds of a loop."""
+        before = self.may_use_lanes
+        self.may_use_lanes = False
+        yield
+        self.may_use_lanes = before
 
     def mapped(self, function: Callable[..., Value], *values: Value) -> Array:
         """A new vector, with what a function gives for each entry of these vectors. Numbers may be among them."""

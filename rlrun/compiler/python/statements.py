@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 
-from rlrun.compiler.python.builder import Unreachable
+from rlrun.compiler.python.builder import INDEPENDENT_LOOP, PLAIN_LOOP, Unreachable
 from rlrun.compiler.python.comprehensions import Comprehensions
 from rlrun.compiler.python.expressions import LoopExits
 from rlrun.compiler.python.joins import RESULT, Join, LoopHead, value_of
@@ -132,7 +132,11 @@ class Statements(Comprehensions):
         def end_round() -> None:
             counter.set(self.binary("add", counter.get(), span.step))
 
-        self._loop(node, goes_on, begin_round, end_round)
+        if isinstance(span, Range) and span.is_independent:
+            with self.lanes_left_to_loop():
+                self._loop(node, goes_on, begin_round, end_round, INDEPENDENT_LOOP)
+        else:
+            self._loop(node, goes_on, begin_round, end_round)
 
     def _loop(
         self,
@@ -140,6 +144,7 @@ class Statements(Comprehensions):
         goes_on: Callable[[], Value],
         begin_round: Callable[[], None] = lambda: None,
         end_round: Callable[[], None] = lambda: None,
+        kind: str = PLAIN_LOOP,
     ) -> None:
         head = self._new_loop_head()
         finished = Join(self)  # where the loop's `else` begins
@@ -151,7 +156,7 @@ class Statements(Comprehensions):
                 begin_round()
                 self._round(node, after_loop)
                 end_round()
-        head.close(self.frame.names)
+        head.close(self.frame.names, kind)
         self.frame.names = finished.enter()
         self._end_loop(node, after_loop)
 

@@ -53,6 +53,7 @@ class Array:
     is_float: Scalar = False  # as for a number
     tag: DtypeTag | None = None
     read_only: str | None = None  # why it cannot be changed
+    region: str | None = None  # the name of the `Separate` attribute that it is part of, if that is known
 
     @property
     def length(self) -> Scalar:
@@ -68,6 +69,7 @@ class Record:
     dtype: np.dtype
     read_only: str | None = None  # why it cannot be changed
     is_users: bool = False  # it comes from an array of the user's, and is not one of rlrun's steps
+    region: str | None = None  # as for an array
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,11 +81,12 @@ class RandomGenerator:
 
 @dataclass(frozen=True, eq=False)
 class Range:
-    """A range whose ends are not both known in advance."""
+    """A range whose ends are not both known in advance, or whose rounds are independent."""
 
     start: Scalar
     stop: Scalar
     step: int = 1
+    is_independent: bool = False  # it comes from `independent`
 
 
 @dataclass(frozen=True, eq=False)

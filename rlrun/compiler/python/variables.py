@@ -284,7 +284,7 @@ class RecordVariable(Variable):
         self.memory = memory
         self.slot = memory.new_slot("ptr")
         is_users = all(example.is_users for example in examples)
-        self.like = replace(examples[0], read_only=_why_read_only(examples), is_users=is_users)
+        self.like = replace(examples[0], read_only=_why_read_only(examples), is_users=is_users, region=None)
 
     def can_hold(self, value: Value) -> bool:
         if not isinstance(value, Record) or not _are_alike(self.like, value):

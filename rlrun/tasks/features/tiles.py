@@ -10,7 +10,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from rlrun.compiler import Constant
+from rlrun.compiler import Constant, Separate
 from rlrun.errors import InputError
 from rlrun.values import Array, Range, read_only
 
@@ -64,12 +64,21 @@ class TileFeatures:
 
     width: Constant[int]
     dimensions: Constant[int]
+    shifts: Constant[Array]  # dimensions × tilings
+    first_tiles: Constant[Array]  # the number of each tiling's
+    columns: Separate[Array]
 
     def __init__(self, tiles: Tiles, slots: int) -> None:
         self.tiles = tiles
         self.size = tiles.size
         self.tilings, self.dimensions = tiles.shifts.shape
         self.width = self.tilings
+        self.shifts = read_only(np.ascontiguousarray(tiles.shifts.T))
+        # Tiles are counted in floats, since more CPUs can work on several of those at once.
+        tiles_per_tiling = tiles.size / self.tilings
+        self.first_tiles = read_only(tiles_per_tiling * np.arange(self.tilings))
+        self.strides = read_only(tiles_per_tiling / np.cumprod(tiles.sides))  # from a tile to the next, by dimension
+        self.last_positions = read_only(tiles.sides - 1.0)
         self.columns = np.zeros((slots, self.width), np.int32)
 
     def store(self, slot: int, observation: Array) -> None:
@@ -77,14 +86,12 @@ class TileFeatures:
         tiles = self.tiles
         n = self.dimensions  # slicing by a constant tells the compiler the vectors' length
         position = (observation - tiles.low[:n]) * tiles.scale[:n]
-        for tiling in range(self.width):
-            index = tiling
-            for dimension in range(n):
-                shifted = position[dimension] + tiles.shifts[tiling, dimension]
-                side = tiles.sides[dimension]
-                tile = int(min(max(shifted, 0.0), side - 1))
-                index = index * side + tile
-            self.columns[slot, tiling] = index
+        indices = self.first_tiles.copy()
+        for dimension in range(n):
+            shifted = position[dimension] + self.shifts[dimension]
+            within = np.minimum(np.where(shifted > 0, shifted, 0.0), self.last_positions[dimension])
+            indices += np.floor(within) * self.strides[dimension]
+        self.columns[slot] = indices
 
     def freeze(self) -> None:
         """Say that no more observations will be stored."""

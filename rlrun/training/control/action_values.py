@@ -4,17 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rlrun.compiler import independent
 from rlrun.experience.step import Step, draw
 from rlrun.experience.transition import Numbers, OneAction, Vector, plus_value
 from rlrun.experience.window import Window
 from rlrun.exploration.behavior import Behavior
 from rlrun.exploration.probabilities import greedy_policy, softmax_policy
 from rlrun.targets.inputs import Steps
-from rlrun.targets.returns import ActionReturn
+from rlrun.targets.returns import ActionReturn, Greedy
 from rlrun.training.control.config import AgentConfig
 from rlrun.training.control.estimates import Estimates
 from rlrun.training.control.setup import AnyWorld
 from rlrun.training.control.situation import Situation
+from rlrun.training.control.ties import Ties
 from rlrun.values import END, Array
 
 
@@ -33,7 +35,12 @@ class ActionValues:
         self.is_masked = config.masked_heads > 0
         self.has_target_network = config.has_target_network
         self.weight_sets = config.weight_sets
+        self.has_x_next = config.has_x_next
         self.keeps_x_next = config.keeps_x_next
+        # A user's code raises errors on NaN, so the values that reach it through the target must be finite.
+        asks_exploration = config.target.policy == "behavior" and "pi_next" in config.target.reads
+        self.guards_targets_values = config.target.is_users or (config.exploration.is_users and asks_exploration)
+        self.ties = Ties(self.rng, config.weight_sets)
 
     def training_policy(self, values: Array, state: int) -> Array:
         """Return the probabilities μ that the exploration makes of a state's values."""
@@ -65,7 +72,8 @@ class ActionValues:
     def learn(self, time: int) -> None:
         """Update each head from one closed step."""
         approximator = self.estimates.approximator
-        for head in range(self.estimates.heads):
+        self.ties.start_update()
+        for head in independent(self.estimates.heads):
             if self._learns_from(head, time):
                 rows = self._rows_of(head)
                 numbers, vectors = self._transition(time, rows)
@@ -78,6 +86,7 @@ class ActionValues:
             rows = self._rows_of(head)
             networks.start_batch(rows.weight_set)
             for time in times:
+                self.ties.start_update()
                 numbers, vectors = self._transition(time, rows)
                 networks.add(numbers.only(networks.numbers), vectors, self._learns_from(head, time))
             networks.finish_batch()
@@ -106,12 +115,21 @@ class ActionValues:
         bootstraps = result.discount > 0 and self.window[last].next_state != END
         next_state = self.window[last].next_state if bootstraps else step.state
         discount = result.discount if bootstraps else 0.0
-        tie_draw = self.rng.random() if bootstraps else 0.0
         x = OneAction(step.state, step.action)
-        x_next = result.bootstrap(next_state, scale=float(bootstraps), uniform=tie_draw)
 
+        # Where only the greatest value counts, no action has to be picked, and no tie has to be broken.
+        if not self.has_x_next and result.values is None and isinstance(result.action, Greedy):
+            q_next = rows.q_next(last)
+            if _are_equal(result.action.values, q_next):
+                reward = result.reward + result.discount * q_next.max()
+                return self._numbers(step, reward, 0.0, next_state), {"x": x}
+
+        x_next = result.bootstrap(next_state, float(bootstraps), self.ties.of(rows.weight_set))
         if result.values is None and not self.has_target_network:
-            return self._numbers(step, result.reward, discount, next_state), {"x": x, "x_next": x_next}
+            if self.has_x_next:
+                return self._numbers(step, result.reward, discount, next_state), {"x": x, "x_next": x_next}
+            reward = result.reward + discount * self.estimates.value(rows.weight_set, x_next)
+            return self._numbers(step, reward, 0.0, next_state), {"x": x}
 
         # A learner has only its own weights, so a value that other weights give has to be part of the reward.
         borrowed = rows.q_next(last) if result.values is None else result.values
@@ -137,6 +155,11 @@ class ActionValues:
             interest=self.world.interest_in(step.state),
             interest_next=self.world.interest_in(next_state),
         )
+
+
+def _are_equal(first: Array, second: Array) -> bool:
+    """With < and >, unlike ==, the compiler sees that a vector equals itself, and then no test is left to run."""
+    return not ((first < second).any() or (first > second).any())
 
 
 class ValueRows(NamedTuple):
@@ -181,10 +204,16 @@ class ValueRows(NamedTuple):
         return self.method.target_policy(self.q_next(time), state)
 
     def _in_state(self, time: int, weight_set: int) -> Array:
-        return self.method.estimates.of_weight_set(weight_set, self.method.window[time].state)
+        return self._values(weight_set, self.method.window[time].state)
 
     def _in_next_state(self, time: int, weight_set: int) -> Array:
-        state = self.method.window[time].next_state
-        if state == END:
-            return np.zeros(self.actions)
-        return self.method.estimates.of_weight_set(weight_set, state)
+        """It has no branch. In replay, the CPU could not predict one."""
+        step = self.method.window[time]
+        state = int(np.where(step.next_state == END, step.state, step.next_state))
+        goes_on = min(1.0, float(step.next_state - END))  # 0 after a termination, and otherwise 1
+        return goes_on * self._values(weight_set, state)
+
+    def _values(self, weight_set: int, state: int) -> Array:
+        if self.method.guards_targets_values:
+            return self.method.estimates.of_weight_set(weight_set, state)
+        return self.method.estimates.unguarded(weight_set, state)

@@ -9,6 +9,7 @@ from rlrun.approximators.backend import Backend
 from rlrun.approximators.network.backend import NetworkBackend
 from rlrun.approximators.network.options import Network
 from rlrun.approximators.shape import Shape
+from rlrun.compiler.graph.next_value import needs_only_next_value
 from rlrun.experience.step import step_type
 from rlrun.exploration.contract import Exploration
 from rlrun.modes import Mode
@@ -105,6 +106,15 @@ class AgentConfig:
         return self.backend.program.given_zero({"s.w"}).reads("t.x_next")
 
     @cached_property
+    def has_x_next(self) -> bool:
+        """Whether the learner gets x'. If not, the value that it bootstraps from is part of its reward."""
+        if self.borrows_values:
+            return self.keeps_x_next
+        if self.backend.use_numpy or self.network is not None:  # a debugger should show the transition as it is
+            return True
+        return not needs_only_next_value(self.backend.program)
+
+    @cached_property
     def has_action_critic(self) -> bool:
         """Whether an actor's critic may learn action values, and not state values."""
         return self.backend.may_read("t.y") or self.backend.may_read("t.y_next")
@@ -120,7 +130,7 @@ class AgentConfig:
             actions,
             self.weight_sets,
             has_targets=self.has_target_network,
-            has_x_next=self.keeps_x_next or not self.borrows_values,
+            has_x_next=self.has_x_next,
             mixtures=("x_next",) if may_mix_actions else (),
         )
 

@@ -9,6 +9,7 @@ import numpy as np
 from rlrun.approximators.linear.sparse import Linear
 from rlrun.approximators.network.approximator import Networks
 from rlrun.compiler import Constant
+from rlrun.experience.transition import Vector, plus_value
 from rlrun.exploration.probabilities import ABSENT, greedy_policy
 from rlrun.values import Array
 
@@ -47,6 +48,16 @@ class Estimates:
         """Return one weight set's values in a state, with ABSENT for the actions that the state lacks."""
         return self._masked(self._checked(weight_set, state), state)
 
+    def unguarded(self, weight_set: int, state: int) -> Array:
+        """Return the same with no test of the limit, for code that NaN does no harm. Acting on them will test them."""
+        return self._masked(self.approximator.values(weight_set, state), state)
+
+    def value(self, weight_set: int, vector: Vector) -> float:
+        """Return the value that one weight set's w gives a vector, as a learner would work it out."""
+        if isinstance(self.approximator, Linear):
+            return self.approximator.value(weight_set, vector)
+        return plus_value(0.0, 1.0, vector, self.approximator.values(weight_set, vector.state))
+
     def of_head(self, head: int, state: int) -> Array:
         """Return the values that a head acts on. With Double Q they are the sum of its two estimators."""
         if self.estimators == 1:
@@ -71,10 +82,9 @@ class Estimates:
     def _checked(self, weight_set: int, state: int) -> Array:
         """A value past the limit ends the run, and reads as 0 until then, so that no exploration ever meets a NaN."""
         values = self.approximator.values(weight_set, state)
-        if not (np.abs(values) < self.limit).all():
-            self.diverged = True
-            values[:] = np.where(np.abs(values) < self.limit, values, 0.0)
-        return values
+        is_within = np.abs(values) < self.limit
+        self.diverged |= not is_within.all()
+        return np.where(is_within, values, 0.0)
 
     def _masked(self, values: Array, state: int) -> Array:
         if self.available is None:

@@ -77,10 +77,12 @@ def _go_to_place(compiler: Operators, rng: RandomGenerator, place: Value) -> Non
 
 def _sampled(compiler: Operators, draw: Callable[..., Number], size: Value, *parameters: Value) -> Value:
     """Draw one number, or a vector as long as `size` or as the parameters."""
+    if size is None and any(isinstance(parameter, Array) for parameter in parameters):
+        return compiler.mapped(draw, *parameters)
     if size is None:
-        return compiler.elementwise(draw, *parameters)
+        return draw(*parameters)
     zeros = compiler.invoke(np.zeros, size)  # only to give the result its length
-    return compiler.elementwise(lambda zero, *numbers: draw(*numbers), zeros, *parameters)
+    return compiler.mapped(lambda zero, *numbers: draw(*numbers), zeros, *parameters)
 
 
 @handles(call_address)

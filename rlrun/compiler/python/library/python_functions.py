@@ -10,6 +10,7 @@ from typing import Any
 from rlrun.compiler.python.kinds import BOOL, FLOAT, INT, kind_of, kinds_of, result_types, types_of
 from rlrun.compiler.python.library import reductions
 from rlrun.compiler.python.library.tables import HANDLERS, handles
+from rlrun.compiler.python.markers import independent
 from rlrun.compiler.python.operators import Operators
 from rlrun.compiler.python.sequences import has_known_length
 from rlrun.compiler.python.values import (
@@ -96,6 +97,11 @@ def _len(compiler: Operators, value: Value) -> Value:
     if isinstance(value, Instance | PythonObject) and python_type(value).__len__ is not tuple.__len__:
         return compiler.call_method(value, "__len__")
     return compiler.typed(compiler.indexed(value).length, INT)
+
+
+@handles(independent)
+def _independent(compiler: Operators, count: int) -> Range:
+    return Range(0, count, is_independent=count > 1)
 
 
 @handles(range)

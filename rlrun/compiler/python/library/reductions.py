@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable
 from functools import partial, reduce
+from typing import TypeGuard
 
 from rlrun.compiler.python.kinds import kind_of, result_types, types_of, widest, widest_kind
 from rlrun.compiler.python.operators import Operators
@@ -28,12 +29,18 @@ def fold(compiler: Operators, values: Array | list[Value], start: Value, combine
 
 def total(compiler: Operators, name: str, vector: Array, types: Types) -> Value:
     """The sum for "add", and the product for "mul", as a number of these types."""
+    if name == "add" and _are_lanes_of_truths(vector, compiler):
+        return compiler.typed(compiler.count_true(compiler.load_lanes(vector)), types)
     start = compiler.convert(start_of(name), widest(int, kind_of(vector)))
     if compiler.is_checked:
         example = Number(widest_kind(types), "", types)
         types_after_an_entry = result_types(getattr(operator, name), example, vector)
         start = compiler.typed(start, types | types_after_an_entry)
     return fold(compiler, vector, start, partial(compiler.calculate, name))
+
+
+def _are_lanes_of_truths(values: Array | list[Value], compiler: Operators) -> TypeGuard[Array]:
+    return isinstance(values, Array) and kind_of(values) is bool and compiler.fits_in_lanes(values)
 
 
 def start_of(name: str) -> int:
@@ -57,4 +64,6 @@ def any_true(compiler: Operators, values: Array | list[Value]) -> Value:
 
 def all_true(compiler: Operators, values: Array | list[Value]) -> Value:
     """Whether every entry or item is true."""
+    if _are_lanes_of_truths(values, compiler):
+        return compiler.binary("eq", compiler.count_true(compiler.load_lanes(values)), values.length)
     return fold(compiler, values, True, lambda so_far, entry: compiler.both(so_far, compiler.truth(entry)))
