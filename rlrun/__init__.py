@@ -15,6 +15,7 @@ Then see the help of:
     rlrun.learners       writing a learner of your own, as one function
     rlrun.MDP            a task of your own, as arrays
     rlrun.Simulation     a task of your own, as two functions
+    rlrun.agent          a trained agent, which acts in Gymnasium
     rlrun.replay         playing one setting's runs again, to look inside them
 
 In a shell, `rlrun --help` lists the built-in tasks and learners. The manual begins at docs/tutorial.md.
@@ -30,14 +31,16 @@ if TYPE_CHECKING:
     from rlrun.api import run
     from rlrun.results.results import Results, load
     from rlrun.sweep.replay import replay
+    from rlrun.sweep.trained_agent import agent
     from rlrun.tasks.arrays import MDP
     from rlrun.tasks.simulation import Simulation
 
-__all__ = ["MDP", "InputError", "JobsFailed", "Results", "Simulation", "load", "plots", "replay", "run"]
+__all__ = ["MDP", "InputError", "JobsFailed", "Results", "Simulation", "agent", "load", "plots", "replay", "run"]
 
 # Imported on first use, so that `rlrun --help` and a user's learner file do not wait for LLVM and pandas.
 _HOMES = {
     "run": "rlrun.api",
+    "agent": "rlrun.sweep.trained_agent",
     "replay": "rlrun.sweep.replay",
     "load": "rlrun.results.results",
     "Results": "rlrun.results.results",

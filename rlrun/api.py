@@ -26,7 +26,7 @@ from rlrun.sweep.command import carry_out, raise_failures
 from rlrun.sweep.launchers.launcher import Launcher, launcher_of
 from rlrun.sweep.plan import Plan, make_plan
 from rlrun.sweep.progress import Say
-from rlrun.sweep.replay import remember
+from rlrun.sweep.revisit import remember
 from rlrun.values import Value
 
 

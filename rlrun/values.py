@@ -3,6 +3,7 @@
 import inspect
 import math
 import re
+import reprlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -202,3 +203,10 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def shown(value: object) -> str:
+    """A value as a short text, for a message."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    return reprlib.repr(value)

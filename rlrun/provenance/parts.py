@@ -16,6 +16,7 @@ from rlrun.values import Array
 
 _MANTISSA_STEPS = 2.0**40  # a digest ignores the last bits, in which CPUs and BLAS libraries differ
 _PLAIN_DATA = (str, bytes, int, float, complex, type(None), np.generic, np.ndarray, Path, range)
+_NOT_PARTS = ("source", "gym_spaces")  # members that no run reads: a name for messages, and a trained agent's spaces
 
 
 def part_digests(task: object) -> dict[str, str]:
@@ -70,7 +71,7 @@ def _parts(value: object, name: str) -> Iterator[tuple[str, object]]:
         yield name, value
         return
     for member_name, member in members.items():
-        if member_name != "source":  # that is only what messages call the record
+        if member_name not in _NOT_PARTS:
             yield from _parts(member, f"{name}.{member_name}")
 
 

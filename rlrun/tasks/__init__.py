@@ -18,5 +18,6 @@ The machinery:
     exact                     True values and state distributions, solved from a model
     environment               Either kind of world, as one stream of steps
     features/                 What a learner sees of a state
+    spaces                    Observations and actions as a user meets them, with a trained agent
     global_state              Seeds the global generators that users' code can reach
 """

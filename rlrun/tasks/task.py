@@ -18,6 +18,7 @@ from rlrun.tasks.exact import ExactValues, TargetPolicy, solve_values, stationar
 from rlrun.tasks.features.sets import FeatureChoice, FeatureSet
 from rlrun.tasks.model import Model
 from rlrun.tasks.simulator import Simulator
+from rlrun.tasks.spaces import Spaces
 from rlrun.values import Array, Count, Probability, Range
 
 Discount = Probability
@@ -160,6 +161,7 @@ class ControlTask:
     target_policy: Array | None = None
     interest: Array | None = None
     initial: InitialWeights | None = None
+    gym_spaces: Spaces | None = None  # those of its Gymnasium environment, for a trained agent to act in
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""docs/tutorial.md and the Python of docs/results.md, cell by cell."""
+"""docs/tutorial.md and the Python of docs/results.md and docs/gymnasium.md, cell by cell."""
 
 import re
 from pathlib import Path
@@ -33,3 +33,7 @@ def test_the_page_on_results_replays_its_own_metric(monkeypatch):
     played = run_cells("results.md", monkeypatch).played
     norms = played.curves.query("metric == 'norm'").value.to_numpy().reshape(2, -1)
     np.testing.assert_allclose(norms, np.linalg.norm(played.states["w"][:, :, 0], axis=-1))
+
+
+def test_the_page_on_gymnasium_balances_the_pole(monkeypatch):
+    assert run_cells("gymnasium.md", monkeypatch).total > 100  # random actions keep it up for about 20 steps

@@ -3,6 +3,7 @@
 task                    `task=gym`, which takes one of the two ways below
 make                    Finds, makes and seeds an environment
 observations, actions   Its spaces, as flat vectors
+spaces                  Both of those, for a trained agent to act in
 returned                The checks on what its `reset` and `step` return
 
 table, table_trial      The first way: its table `P` becomes a model, if a trial bears the table out

@@ -26,10 +26,11 @@ class ActionSpace:
 
         self.limits: Array | None = None
         if isinstance(space, spaces.Discrete):
-            self._first = int(space.start)
+            self.first = int(space.start)  # what the environment calls action 0
             self.names = tuple(str(space.start + action) for action in range(space.n))
         elif isinstance(space, spaces.Box) and space.is_bounded() and np.issubdtype(space.dtype, np.floating):
-            self._box = space
+            self._dtype = space.dtype
+            self._shape = space.shape
             self.limits = np.array([space.low.ravel(), space.high.ravel()], float)
             self.names = numbers_as_names(space.low.size)
         else:
@@ -41,5 +42,5 @@ class ActionSpace:
     def for_environment(self, numbers: tuple[float, ...]) -> Action:
         """An agent's action in the form that the environment takes."""
         if self.limits is None:
-            return int(numbers[0]) + self._first
-        return np.array(numbers, self._box.dtype).reshape(self._box.shape)
+            return int(numbers[0]) + self.first
+        return np.array(numbers, self._dtype).reshape(self._shape)

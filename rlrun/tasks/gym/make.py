@@ -133,6 +133,14 @@ def time_limit(id: str, environment: Env) -> int | None:
     return min(limits, default=None)
 
 
+def normalizing_wrapper(environment: Env) -> str | None:
+    """The name of a wrapper that scales the observations by their running statistics, if there is one."""
+    for layer in layers(environment):
+        if hasattr(layer, "obs_rms"):  # as Gymnasium's NormalizeObservation calls them
+            return type(layer).__name__
+    return None
+
+
 def global_state_of(id: str) -> GlobalState:
     """The global state that an environment can reach, with the variables of the module that makes it."""
     creator = _creator(id)

@@ -15,8 +15,7 @@ from numpy.typing import ArrayLike
 from rlrun.errors import InputError
 from rlrun.notices import notify
 from rlrun.tasks.features.tiles import Tiles, tile_coder
-from rlrun.tasks.gym.returned import shown
-from rlrun.values import Array
+from rlrun.values import Array, shown
 
 if TYPE_CHECKING:
     from gymnasium import Space
@@ -87,7 +86,7 @@ class ObservationSpace:
     """An environment's observation space, seen as a flat vector of `size` numbers."""
 
     def __init__(self, space: Space, id: str) -> None:
-        self._space = space
+        self._space = str(space)  # for messages. The space itself might be of a class that cannot be pickled
         self._id = id
         self._parts: list[_Part] = []
         self._reader = self._split(space)
@@ -113,8 +112,7 @@ class ObservationSpace:
         except (ValueError, TypeError, LookupError) as error:
             cause = str(error) if isinstance(error, ValueError) else repr(error)
             raise InputError(
-                f"{self._id} returned the observation {shown(observation)}, which is not in its space "
-                f"{self._space}: {cause}."
+                f"The observation {shown(observation)} of {self._id} is not in its space {self._space}: {cause}."
             ) from error
         if is_used and not is_inside:
             notify(

@@ -4,13 +4,13 @@
 """
 
 import math
-import reprlib
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from rlrun.errors import InputError
+from rlrun.values import shown
 
 
 def read_reset(returned: object, id: str) -> object:
@@ -41,10 +41,3 @@ def read_step(returned: Any, id: str) -> tuple[object, float, bool, bool]:
     if not is_finite:
         raise InputError(f"{id} returned the reward {shown(reward)}, but a reward must be one finite number.")
     return observation, number, terminated, truncated
-
-
-def shown(value: object) -> str:
-    """A value as a short text, for a message."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    return reprlib.repr(value)

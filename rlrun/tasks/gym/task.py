@@ -11,12 +11,14 @@ from rlrun.notices import notify
 from rlrun.tasks.exact import TargetPolicy, epsilon_optimal_policy
 from rlrun.tasks.features.tiles import TileCount
 from rlrun.tasks.gym.actions import ActionSpace
-from rlrun.tasks.gym.make import Kwargs, default_kwargs, first_reset, layers, made, time_limit
+from rlrun.tasks.gym.make import Kwargs, default_kwargs, first_reset, layers, made, normalizing_wrapper, time_limit
 from rlrun.tasks.gym.observations import ObservationSpace
 from rlrun.tasks.gym.simulator import GymSimulator
+from rlrun.tasks.gym.spaces import GymSpaces
 from rlrun.tasks.gym.table import same_tables, stated_model
 from rlrun.tasks.gym.table_trial import agrees_with_samples
 from rlrun.tasks.model import Model
+from rlrun.tasks.spaces import NumberedStates
 from rlrun.tasks.task import ControlTask, Discount, PredictionTask, Task, World
 from rlrun.values import KwargsDefaults, Probability
 
@@ -57,6 +59,7 @@ def gym(
         max_steps = time_limit(id, environment)
         observations = ObservationSpace(environment.observation_space, id)
         actions = ActionSpace(environment.action_space, id)
+        spaces = GymSpaces(observations, actions, normalizing_wrapper(environment))
         layer_count = len(layers(environment))
         has_table = hasattr(environment.unwrapped, "P")
         model = stated_model(environment)
@@ -66,13 +69,13 @@ def gym(
     if model is not None and _is_true_model(model, id, kwargs):
         if ranges is not None:
             raise InputError(f"{id} has a table of states, so it needs no tiles. Leave out task.ranges.")
-        return _tasks_of_model(model, id, gamma, max_steps, target_epsilon)
+        return _tasks_of_model(model, spaces, id, gamma, max_steps, target_epsilon)
 
     if has_table:
         notify(f"{id} is stepped, since its table P is not known to be all of its behaviour.")
     make_tiles = partial(observations.tiles, ranges, tilings, tiles)
     simulator = GymSimulator(id, kwargs, observations, actions, make_tiles, layer_count)
-    return (ControlTask(gamma, simulator, max_steps=max_steps, source=id),)
+    return (ControlTask(gamma, simulator, max_steps=max_steps, source=id, gym_spaces=spaces),)
 
 
 def _is_true_model(model: Model, id: str, kwargs: Kwargs) -> bool:
@@ -85,9 +88,21 @@ def _is_true_model(model: Model, id: str, kwargs: Kwargs) -> bool:
         return agrees_with_samples(model, environment, id)
 
 
-def _tasks_of_model(model: Model, id: str, gamma: float, max_steps: int, target_epsilon: float) -> tuple[Task, ...]:
+def _tasks_of_model(
+    model: Model, spaces: GymSpaces, id: str, gamma: float, max_steps: int, target_epsilon: float
+) -> tuple[Task, ...]:
+    states = spaces.observations.discrete_values()[0]
+    numbered = NumberedStates(len(states), first_state=states.start, first_action=spaces.actions.first)
     behavior = model.uniform_policy
     target = epsilon_optimal_policy(model, gamma, target_epsilon, id)
-    control = ControlTask(gamma, World(model), max_steps=max_steps, source=id, behavior=behavior, target_policy=target)
+    control = ControlTask(
+        gamma,
+        World(model),
+        max_steps=max_steps,
+        source=id,
+        behavior=behavior,
+        target_policy=target,
+        gym_spaces=numbered,
+    )
     prediction = PredictionTask(model, gamma, behavior, (TargetPolicy(target),), source=id)
     return control, prediction
