@@ -17,6 +17,7 @@ from rlrun.compiler.python.markers import (
     call_inline,
     in_python,
     independent,
+    prefetch,
     unchecked,
 )
 
@@ -29,5 +30,6 @@ __all__ = [
     "compiled",
     "in_python",
     "independent",
+    "prefetch",
     "unchecked",
 ]

@@ -72,11 +72,13 @@ def _greedy_action(values: Array, rng: RandomSource | None) -> int:
     to_skip = 0
     if rng is not None and ties > 1:
         to_skip = int(rng.random() * ties)
+    # Counting the actions before the winner needs no branch, which the CPU could not predict in replay.
+    earlier_actions = 0
+    best_so_far = 0
     for action in range(len(values) - 1):
-        if is_best[action] and to_skip == 0:
-            return action
-        to_skip -= int(is_best[action])
-    return len(values) - 1
+        best_so_far += int(is_best[action])
+        earlier_actions += int(best_so_far <= to_skip)
+    return earlier_actions
 
 
 def discounted(rewards: Array, discounts: Array) -> tuple[float, float]:

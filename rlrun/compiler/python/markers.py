@@ -42,6 +42,10 @@ def independent(count: int) -> range:
     return range(count)
 
 
+def prefetch(record: object) -> None:
+    """Have the CPU begin to fetch a record into its cache, and go on meanwhile. In plain Python this does nothing."""
+
+
 def call_address(address: int, *arguments: object) -> None:
     """Call a kernel. It gets the address of each array or record, and each whole number as it is."""
     words = [_word(argument) for argument in arguments]

@@ -60,6 +60,8 @@ class ActionValues:
 
     def choose(self, step: Step, head: int) -> None:
         """Draw an action by one head's values of the step's state, and write it into the step with π and μ."""
+        if self.behavior.first:
+            self.ties.start_episode()
         values = self.estimates.of_head(head, step.state)
         mu = self.training_policy(values, step.state)
         # An exploration must not be asked twice, since that may change its memory.

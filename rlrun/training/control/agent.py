@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rlrun.compiler import Constant
+from rlrun.compiler import Constant, prefetch
 from rlrun.experience.step import Step
 from rlrun.experience.window import Window
 from rlrun.exploration.behavior import Behavior
@@ -39,7 +39,6 @@ class Agent:
         self.mask_probability = float(config.exploration.mask_probability)
         self.replays = options.replay > 0
         self.only_replays = config.only_replays
-        self.replay_updates = options.replay
         self.replay_capacity = options.replay_capacity
         self.train_every = options.train_every
         self.has_target_network = config.has_target_network
@@ -49,6 +48,7 @@ class Agent:
         self.head = 0  # the one that acts in this episode
         self.batch_times = np.zeros(config.batch, int)  # of the steps in the next batch
         self.batch_count = 0  # how many of those are filled in
+        self.replayed_times = np.zeros(options.replay * config.batch, int)
         self.has_learned = False
 
     def start_episode(self) -> None:
@@ -81,8 +81,7 @@ class Agent:
             for time in closed:
                 self._learn(time)
         if self.replays and self.window.closed > 0 and self._replays_at(steps_after_warmup):
-            for _ in range(self.replay_updates * len(self.batch_times)):
-                self._learn(self.window.sample(self.replay_capacity, self.rng))
+            self._replay()
         if self.has_target_network and steps_after_warmup % self.target_period == 0:
             self.estimates.approximator.copy_to_targets()
 
@@ -100,6 +99,15 @@ class Agent:
 
     def _replays_at(self, steps: int) -> bool:
         return self.train_every is None or steps % self.train_every == 0
+
+    def _replay(self) -> None:
+        """Old steps are seldom in a fast cache. So all are drawn first, and the CPU fetches them together."""
+        for index in range(len(self.replayed_times)):
+            time = self.window.sample(self.replay_capacity, self.rng)
+            prefetch(self.window[time])
+            self.replayed_times[index] = time
+        for time in self.replayed_times:
+            self._learn(time)
 
     def _learn(self, time: int) -> None:
         """Learn from a closed step at once, or when its batch is full."""

@@ -11,20 +11,24 @@ import numpy as np
 from rlrun.compiler.python.generators import go_to_place
 from rlrun.experience.step import RandomSource
 
+_SEED = np.random.SeedSequence(0)
+
 
 class Ties:
-    """Gives each update of each weight set its place. A run's places start at a random one, which `rng` draws."""
+    """Gives each update of each weight set its place. An episode's places start at one that `rng` draws."""
 
     def __init__(self, rng: RandomSource, weight_sets: int) -> None:
         self.rng = rng
         self.weight_sets = weight_sets
-        self.generator = np.random.default_rng(0)
+        self.generator = np.random.Generator(np.random.PCG64(_SEED))
         self.place = 0  # of the first weight set's current update
+
+    def start_episode(self) -> None:
+        """Jump to a random place, so that no two runs share their numbers."""
+        self.place = int(self.rng.random() * 2**53)
 
     def start_update(self) -> None:
         """Go on to the places of the next update."""
-        if self.place == 0:
-            self.place = int(self.rng.random() * 2**53)
         self.place += self.weight_sets
 
     def of(self, weight_set: int) -> "Tie":

@@ -11,7 +11,7 @@ from rlrun.compiler.python import generators
 from rlrun.compiler.python.builder import TYPES
 from rlrun.compiler.python.kinds import FLOAT, FLOAT64, kind_of, kind_of_type
 from rlrun.compiler.python.library.tables import handles
-from rlrun.compiler.python.markers import call_address, call_inline
+from rlrun.compiler.python.markers import call_address, call_inline, prefetch
 from rlrun.compiler.python.operators import Operators
 from rlrun.compiler.python.values import Array, Number, PythonObject, RandomGenerator, Record, Value
 from rlrun.files import digest
@@ -100,6 +100,14 @@ def _call_inline(compiler: Operators, text: str, *arguments: Value) -> None:
     compiler.modules[text.replace('@"kernel"', name)] = None
     compiler.declarations[f"declare void {name}({', '.join(word_types)})"] = None
     compiler.do(f"call void {name}({', '.join(words)})")
+
+
+@handles(prefetch)
+def _prefetch(compiler: Operators, record: Record) -> None:
+    compiler.declarations["declare void @llvm.prefetch.p0(ptr, i32, i32, i32)"] = None
+    for offset in (0, record.dtype.itemsize - 1):  # it may lie across two cache lines
+        address = compiler.emit(f"getelementptr i8, ptr {record.pointer}, i64 {offset}")
+        compiler.do(f"call void @llvm.prefetch.p0(ptr {address}, i32 0, i32 3, i32 1)")  # data to read, and to keep
 
 
 def _function_at(compiler: Operators, address: Value) -> str:
