@@ -1,6 +1,6 @@
 """bsuite's DeepSea, a test of deep exploration."""
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import Annotated
 
 import numpy as np
@@ -48,12 +48,26 @@ class EpisodesUntilSolved:
 
 
 def _draw_world(size: int, rng: np.random.Generator) -> World:
-    """One run's sea. Every run builds one, so this works on whole arrays of states × actions, and not in loops."""
+    """One run's sea, which is the plain one with the two actions swapped in some cells."""
+    model, leaves_diagonal = _plain_world(size)
+    assert model.grid is not None and leaves_diagonal is not None
+    right_action = rng.integers(2, size=size * size)
+    pairs = np.arange(2 * size * size).reshape(-1, 2)
+    plain_pairs = np.where(right_action[:, None] == 1, pairs, pairs[:, ::-1])  # the one that each pair acts like
+
+    grid = model.grid._replace(moves=model.grid.moves.reshape(-1, 2)[plain_pairs])
+    swapped = model.with_effects(model.next_state[plain_pairs.ravel()], model.reward[plain_pairs.ravel()], grid)
+    return World(swapped, marked=leaves_diagonal.ravel()[plain_pairs])
+
+
+@lru_cache(maxsize=4)
+def _plain_world(size: int) -> World:
+    """The sea in which action 1 always goes right. This works on whole arrays of states × actions."""
     state_count = size * size
     last = size - 1
     state, action = np.indices((state_count, 2))
     row, column = np.divmod(state, size)
-    goes_right = action == rng.integers(2, size=(state_count, 1))
+    goes_right = action == 1
     sideways = np.where(goes_right, 1, -1)
 
     next_column = np.clip(column + sideways, 0, last)

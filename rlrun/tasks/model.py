@@ -3,6 +3,7 @@
 A *policy* is an array of states × actions that holds probabilities. A set of states is a *mask* of True and False.
 """
 
+import copy
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -108,6 +109,16 @@ class Model:
         self.reward = rows[:, REWARD].copy()
         has_noise = rows.shape[1] > REWARD_SD
         self.reward_sd = rows[:, REWARD_SD].copy() if has_noise else np.zeros(len(rows))
+
+    def with_effects(self, next_state: Array, reward: Array, grid: Grid | None) -> "Model":
+        """The same model but for where each outcome leads and what it pays. It costs far less than a new one."""
+        table = self.table._replace(next_state=read_only(next_state), reward=read_only(reward))
+        model = copy.copy(self)
+        model.next_state = next_state
+        model.reward = reward
+        model.grid = grid
+        model.table = table
+        return model
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -186,9 +186,11 @@ class Builder(FunctionBuilder):
     def count_true(self, truths: Number) -> Number:
         """How many lanes of a SIMD vector of truth values are true."""
         vector = self._as_value(truths, bool)
-        bits = self.emit(f"bitcast {vector} to i{vector.width}")
-        word = self.emit(f"zext i{vector.width} {bits} to i64")
-        return Number(int, self.call(INT64, "@llvm.ctpop.i64", [f"i64 {word}"]))
+        lanes = 1 << (vector.width - 1).bit_length()  # the CPU turns only whole registers into bits in one step
+        padded = vector.pick([lane % vector.width for lane in range(lanes)])
+        all_bits = self.new_value(Type(f"i{lanes}"), f"bitcast {padded} to i{lanes}").convert("zext", INT64)
+        bits = all_bits.apply("and_", 2**vector.width - 1)
+        return Number(int, self.call_function(Type(INT64), "@llvm.ctpop.i64", [bits]).text)
 
     def call(self, result: str, function: str, operands: list[str]) -> str:
         """`call_function` for operands that are given as text. Returns the register that holds the result."""
