@@ -53,7 +53,7 @@ COMPOUND = {
     "mask": ["({vector} > {number})", "({mask} & {mask})", "({mask} * {mask})", "~{mask}", "({vector} == {vector})"],
     "ragged": [
         "({vector})[{mask}]", "({vector})[{whole}:{whole}]", "({ragged})[1:]", "({ragged})[::-1]",
-        "({ragged} * {number})",
+        "({ragged} * {number})", "({ragged})[{whole}::2]", "({vector})[:{whole}:3]", "({vector})[::2]",
         "np.append({ragged}, {number})", "np.array([e + 1 for e in {ragged} if e > 0])", "{vector}",
         "np.flatnonzero({mask})", "({ragged} if {truth} else {ragged})", "np.zeros(0)",
     ],

@@ -21,6 +21,7 @@ RIGHT = {
     "a choice of the memory": ("c = np.zeros(4) if x < 0 else m.v; c[0] += 1; return m.v[0]", 4),
     "a name sees the memory change": ("p = m.v; m.v[0] += 1; p = p / p.sum(); return p[0]", 1 / 3),
     "a reversed vector is a view": ("back = m.v[::-1]; m.v[3] = 0; back[1] = 9; return back[0] + m.v[2]", 9),
+    "a slice with a step is a view": ("odd = m.v[1::2]; odd[1] = 9; return m.v[3] + 10 * len(m.v[::3])", 29),
     "a helper returns its argument": (
         "a, t = np.ones(4), 0.0; for _ in range(3):;     old = same(a);     a = a * 2;"
         "     t += (a - old).sum(); return t",

@@ -188,7 +188,7 @@ class Indexing(Sequences):
         """Compile `array[::step]`."""
         if step == 1:
             return array
-        length = self.binary("floordiv", self.binary("add", array.length, step - 1), step)
+        length = self.binary("floordiv", self.binary("add", array.length, step - 1), step)  # rounded up
         return replace(array, shape=(length, *array.shape[1:]), stride=self.binary("mul", stride_of(array), step))
 
     def _reversed(self, array: Array) -> Array:
