@@ -23,6 +23,18 @@ FLOAT32 = "float"
 FLOAT64 = "double"
 _BITS = {INT32: 32, INT64: 64, FLOAT32: 32, FLOAT64: 64}
 
+# What LLVM is told about loops. Unrolling one of unknown length costs more time in compiling than it saves. Only a
+# loop over `independent` rounds may get SIMD lanes. Its rounds never share the loads and stores of SEPARATE_GROUP.
+PLAIN_LOOP = "!0"
+INDEPENDENT_LOOP = "!1"
+SEPARATE_GROUP = "!2"
+LOOP_METADATA = """
+!0 = distinct !{!0, !3, !{!"llvm.loop.vectorize.width", i32 1}}
+!1 = distinct !{!1, !{!"llvm.loop.unroll.disable"}, !{!"llvm.loop.parallel_accesses", !2}}
+!2 = distinct !{}
+!3 = !{!"llvm.loop.unroll.runtime.disable"}
+"""
+
 
 class Operator(NamedTuple):
     """NumPy's name for an operator, and its instructions. None stands where it has no instruction."""

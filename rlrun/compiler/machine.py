@@ -11,6 +11,7 @@ from typing import NamedTuple
 import llvmlite
 import llvmlite.binding as llvm
 
+from rlrun.compiler.builder import INDEPENDENT_LOOP
 from rlrun.errors import InputError, nearest
 from rlrun.files import atomic, digest
 
@@ -99,20 +100,26 @@ def _machine_code(texts: Sequence[str], optimise: bool) -> bytes:
         main.link_in(module)
     main.verify()
     if optimise:
-        _optimise(main, machine)
+        _optimise(main, machine, f"!llvm.loop {INDEPENDENT_LOOP}" in texts[0])
     return bytes(machine.emit_object(main))
 
 
-def _optimise(module: llvm.ModuleRef, machine: llvm.TargetMachine) -> None:
+def _optimise(module: llvm.ModuleRef, machine: llvm.TargetMachine, has_independent_loop: bool) -> None:
     """Inline all other functions into `kernel`, and run LLVM's passes on it."""
     for function in module.functions:
         if not function.is_declaration and function.name != "kernel":
             function.linkage = "internal"
             function.add_function_attribute("alwaysinline")
+    if has_independent_loop:  # only a second round of passes moves checks out of it, and they bar the way to lanes
+        _run_passes(module, machine, with_lanes=False)
+    _run_passes(module, machine, with_lanes=True)
+
+
+def _run_passes(module: llvm.ModuleRef, machine: llvm.TargetMachine, with_lanes: bool) -> None:
     options = llvm.create_pipeline_tuning_options(speed_level=2)
-    options.loop_vectorization = True
+    options.loop_vectorization = with_lanes
     options.loop_interleaving = False
-    options.slp_vectorization = True
+    options.slp_vectorization = with_lanes
     passes = llvm.create_pass_builder(machine, options)
     passes.getModulePassManager().run(module, passes)
 

@@ -13,6 +13,7 @@ from rlrun.compiler.builder import (
     FLOAT64,
     INT64,
     OPERATORS,
+    PLAIN_LOOP,
     FunctionBuilder,
     Type,
     number_text,
@@ -25,17 +26,6 @@ TYPES = {bool: BOOL, int: INT64, float: FLOAT64}
 # Other local arrays go to the workspace, so that no size or number of them overflows a thread's stack.
 MAX_ARRAY_ON_STACK = 2048
 MAX_STACK_BYTES = 2**17
-# What LLVM is told about loops. Unrolling one of unknown length costs more time in compiling than it saves. Only a
-# loop over `independent` rounds may get SIMD lanes. Its rounds never share the loads and stores of SEPARATE_GROUP.
-PLAIN_LOOP = "!0"
-INDEPENDENT_LOOP = "!1"
-SEPARATE_GROUP = "!2"
-LOOP_METADATA = """
-!0 = distinct !{!0, !3, !{!"llvm.loop.vectorize.width", i32 1}}
-!1 = distinct !{!1, !3, !{!"llvm.loop.parallel_accesses", !2}}
-!2 = distinct !{}
-!3 = !{!"llvm.loop.unroll.runtime.disable"}
-"""
 # From one float to another. Each has the same name in `math` and in NumPy.
 MATH_FUNCTIONS = ("sqrt", "exp", "log", "log2", "log10", "sin", "cos", "tan", "tanh", "log1p", "expm1", "fabs")
 SUM_OF_TRUTHS = "NumPy and Python disagree on the sum of two truth values. Multiply one of them by 1"
@@ -66,6 +56,7 @@ class Builder(FunctionBuilder):
         self.workspace_bytes = 0
         self.errors: list[BaseException] = []
         self.loop_depth = 0
+        self.in_independent_loop = False  # then the lanes are left to its rounds
         self.widths: dict[str, int] = {}  # of the registers that hold SIMD vectors
         # A user's function, and all that it calls, is *checked*: it does just what Python does, or raises.
         # rlrun's own loops are tested instead, and run without the checks.
@@ -116,7 +107,8 @@ class Builder(FunctionBuilder):
             self.errors.append(error)
             status = len(self.errors)
         self.do(f"store i64 {status}, ptr %status")
-        self.jump("exit")
+        # If changed numbers had to be stored, LLVM could not move a check out of a loop and give the rest its lanes.
+        self.jump("return" if self.in_independent_loop else "exit")
 
     def require(self, condition: Value, error: BaseException | None) -> None:
         """Go on if the condition holds, and otherwise `fail` with the error."""

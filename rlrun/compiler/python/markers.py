@@ -38,6 +38,7 @@ def independent(count: int) -> range:
     """Return `range(count)`, for a loop in which no round touches what another writes into a `Separate` array.
 
     If the rounds are simple enough, and their numbers lie side by side, each SIMD instruction then serves several.
+    After an error in such a loop, attributes that are numbers may still have the values from before the call.
     """
     return range(count)
 

@@ -3,15 +3,16 @@
 A *place* is an `Array` that refers to a part of another: a row, a slice, or with no axes a single entry.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
 
+from rlrun.compiler.builder import SEPARATE_GROUP
 from rlrun.compiler.python.arithmetic import Arithmetic
-from rlrun.compiler.python.builder import SEPARATE_GROUP, TYPES, NeedsSingleNumbers
+from rlrun.compiler.python.builder import TYPES, NeedsSingleNumbers
 from rlrun.compiler.python.kinds import (
     FLOAT64,
     as_numpy,
@@ -70,7 +71,6 @@ class Memory(Arithmetic):
         self.late_values = late_values
         self.must_restart = False
         self.buffers: list[Buffer] = []
-        self.may_use_lanes = True
 
     def note_late_value(self, key: Hashable, value: Value) -> None:
         """Have the compiler start again, and then make this key's variable wide enough for the value."""
@@ -295,20 +295,12 @@ class Memory(Arithmetic):
     def fits_in_lanes(self, array: Array) -> bool:
         """Whether an array is a short vector, which can be one SIMD vector here."""
         has_few_entries = not isinstance(array.length, Number) and 1 < array.length <= MAX_UNROLLED
-        return self.may_use_lanes and is_vector(array) and bool(has_few_entries)
+        return is_vector(array) and bool(has_few_entries) and not self.in_independent_loop
 
     def load_lanes(self, vector: Array) -> Number:
         """The entries of a vector that `fits_in_lanes`, as one SIMD vector."""
         assert not isinstance(vector.length, Number)
         return self.in_lanes([self._read_number(self.at(vector, lane)) for lane in range(int(vector.length))])
-
-    @contextmanager
-    def lanes_left_to_loop(self) -> Iterator[None]:
-        """Work on one entry at a time for a while, so that LLVM can give the lanes to the rounds of a loop."""
-        before = self.may_use_lanes
-        self.may_use_lanes = False
-        yield
-        self.may_use_lanes = before
 
     def mapped(self, function: Callable[..., Value], *values: Value) -> Array:
         """A new vector, with what a function gives for each entry of these vectors. Numbers may be among them."""

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 
-from rlrun.compiler.python.builder import INDEPENDENT_LOOP, PLAIN_LOOP, Unreachable
+from rlrun.compiler.builder import INDEPENDENT_LOOP, PLAIN_LOOP
+from rlrun.compiler.python.builder import Unreachable
 from rlrun.compiler.python.comprehensions import Comprehensions
 from rlrun.compiler.python.expressions import LoopExits
 from rlrun.compiler.python.joins import RESULT, Join, LoopHead, value_of
@@ -132,9 +133,10 @@ class Statements(Comprehensions):
         def end_round() -> None:
             counter.set(self.binary("add", counter.get(), span.step))
 
-        if isinstance(span, Range) and span.is_independent:
-            with self.lanes_left_to_loop():
-                self._loop(node, goes_on, begin_round, end_round, INDEPENDENT_LOOP)
+        if isinstance(span, Range) and span.is_independent and not self.in_independent_loop:
+            self.in_independent_loop = True
+            self._loop(node, goes_on, begin_round, end_round, INDEPENDENT_LOOP)
+            self.in_independent_loop = False
         else:
             self._loop(node, goes_on, begin_round, end_round)
 

@@ -8,10 +8,11 @@ a method that it called in Python raised one.
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from rlrun.compiler.builder import LOOP_METADATA
 from rlrun.compiler.machine import is_x86
 from rlrun.compiler.python.binding import Arguments, Binding
 from rlrun.compiler.python.buffers import place_buffers
-from rlrun.compiler.python.builder import LOOP_METADATA, Unreachable
+from rlrun.compiler.python.builder import Unreachable
 from rlrun.compiler.python.inlining import Compiler
 from rlrun.compiler.python.inputs import SETUP_BLOCK
 from rlrun.compiler.python.kinds import kind_of
@@ -53,6 +54,8 @@ def translate(function: Callable[..., object], arguments: Arguments) -> Translat
     compiler.blocks["exit"] = []
     compiler.block = "exit"
     binding = compiler.inputs.finish()
+    compiler.jump("return")
+    compiler.blocks["return"] = []
     texts = [_text(compiler), *compiler.modules]
     return Translation(texts, binding, compiler.workspace_bytes, compiler.errors, result_kind)
 
@@ -82,9 +85,9 @@ def _text(compiler: Compiler) -> str:
     if is_x86():
         compiler.declarations |= dict.fromkeys(_SUBNORMAL_DECLARATIONS)
         compiler.entry += _FLUSH_SUBNORMALS
-        compiler.blocks["exit"] += _RESTORE_SUBNORMALS
+        compiler.blocks["return"] += _RESTORE_SUBNORMALS
     compiler.entry.append("store i64 0, ptr %status")
     compiler.entry += compiler.blocks.pop(SETUP_BLOCK, [])
-    compiler.blocks["exit"] += ["%result = load i64, ptr %status", "ret i64 %result"]
+    compiler.blocks["return"] += ["%result = load i64, ptr %status", "ret i64 %result"]
     text = compiler.function_text("i64 @kernel(ptr noalias %words, ptr noalias %workspace, ptr %callback)")
     return f"{text}\n{LOOP_METADATA}"
