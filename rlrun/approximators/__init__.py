@@ -5,7 +5,7 @@ head. They are numbered from 0, and their target copies follow them. Every appro
 
 - `numbers`, the names of the transition's numbers that its learner reads.
 - `update(weight_set, numbers, vectors)`, which applies the learner to one transition.
-- `state(weight_set)`, the memory that holds the learner's scalars at the offsets of its `layout`.
+- `state(weight_set)`, a view that holds the learner's scalars at the offsets of its `layout`.
 - `fields()`, which gives copies of the learner's fields.
 - `weight_places(field)`, which says where in its `memory` a field's weights lie.
 

@@ -90,6 +90,7 @@ class _Entry(NamedTuple):
     """One entry of one of a transition's vectors."""
 
     vector_name: str
+    first_place: int  # of its vector's entries
     weight_index: int
     value: float
 
@@ -115,13 +116,14 @@ class _FewWeights(_Gatherer):
         entries: list[_Entry] = []
         for name, vector in vectors.items():
             if name in self.offsets:
-                own = [self._entry(name, vector, n // width, n % width) for n in range(vector.terms * width)]
+                places = range(vector.terms * width)
+                own = [self._entry(name, len(entries), vector, n // width, n % width) for n in places]
                 entries = entries + own  # compiled code cannot change a list in place
         return entries
 
-    def _entry(self, name: str, vector: Vector, term: int, k: int) -> _Entry:
+    def _entry(self, name: str, first_place: int, vector: Vector, term: int, k: int) -> _Entry:
         weight_index, value = self.basis.entry(vector, term, k)
-        return _Entry(name, weight_index, value)
+        return _Entry(name, first_place, weight_index, value)
 
     def gather(self, vectors: Mapping[str, Vector], state: Array, short: Array, rows: Array) -> Array:
         """Fill the short state and rows. Returns the index of the weight in each place."""
@@ -130,9 +132,7 @@ class _FewWeights(_Gatherer):
             self.load(entry.weight_index, place, state, short)
             row_start = self.offsets[entry.vector_name]
             unplaced: float | Array = entry.value
-            for earlier_place, earlier in enumerate(entries[:place]):
-                if earlier.vector_name == entry.vector_name:  # no vector has a weight twice
-                    continue
+            for earlier_place, earlier in enumerate(entries[: entry.first_place]):  # no vector has a weight twice
                 is_same_weight = earlier.weight_index == entry.weight_index
                 rows[row_start + earlier_place] += np.where(is_same_weight, unplaced, 0.0)
                 unplaced = np.where(is_same_weight, 0.0, unplaced)
@@ -207,6 +207,7 @@ class GatheredUpdate:
         assert terms <= self.terms
         touched = [gatherer.gather(vectors, state, short, rows) for gatherer in self.gatherers]
         extents = [np.array([len(indices)]) for indices in touched]
+        # The kernel gets a copy of the parameters, which the compiler knows that no store to a weight can change.
         self.kernel(short, parameters.copy(), numbers, rows, rows[self.row_size :], *extents)
         for gatherer, indices in zip(self.gatherers, touched, strict=True):
             gatherer.scatter(indices, short, state, vectors)

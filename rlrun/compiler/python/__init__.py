@@ -40,6 +40,7 @@ The compiler is one class, `Compiler`, which is built up in layers. Each extends
     builder.py         Blocks of instructions, and the machine's own arithmetic
     arithmetic.py      Arithmetic as Python and NumPy do it, with their errors
     memory.py          Making, reading and writing arrays
+    simd.py            Arithmetic on all the entries of a short vector at once
     sequences.py       Going through lists, ranges and the like
     indexing.py        `x[index]`
     attributes.py      `x.name`

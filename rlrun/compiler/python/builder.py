@@ -1,9 +1,8 @@
 """The machine's own arithmetic on Python's numbers, and the blocks and memory that compiled Python needs."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
@@ -160,29 +159,6 @@ class Builder(FunctionBuilder):
         if single.type.width is not None:
             raise NeedsSingleNumbers
         return single
-
-    def in_lanes(self, numbers: Sequence[Number]) -> Number:
-        """A SIMD vector of some numbers of one type. Arithmetic takes it for one number, and works on all its lanes."""
-        first = numbers[0]
-        vector = self._single(first, first.kind).broadcast(len(numbers))
-        for lane in range(1, len(numbers)):
-            vector = vector.with_lane(lane, self._single(numbers[lane], first.kind))
-        return replace(first, register=vector.text)
-
-    def lane(self, vector: Value, lane: int) -> Value:
-        """One number of a SIMD vector. A single number counts as the same in every lane."""
-        if not isinstance(vector, Number) or vector.register not in self.widths:
-            return vector
-        return replace(vector, register=self._as_value(vector, vector.kind).lane(lane).text)
-
-    def count_true(self, truths: Number) -> Number:
-        """How many lanes of a SIMD vector of truth values are true."""
-        vector = self._as_value(truths, bool)
-        lanes = 1 << (vector.width - 1).bit_length()  # the CPU turns only whole registers into bits in one step
-        padded = vector.pick([lane % vector.width for lane in range(lanes)])
-        all_bits = self.new_value(Type(f"i{lanes}"), f"bitcast {padded} to i{lanes}").convert("zext", INT64)
-        bits = all_bits.apply("and_", 2**vector.width - 1)
-        return Number(int, self.call_function(Type(INT64), "@llvm.ctpop.i64", [bits]).text)
 
     def call(self, result: str, function: str, operands: list[str]) -> str:
         """`call_function` for operands that are given as text. Returns the register that holds the result."""

@@ -4,7 +4,6 @@ A *place* is an `Array` that refers to a part of another: a row, a slice, or wit
 """
 
 from collections.abc import Callable, Hashable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from rlrun.compiler.builder import SEPARATE_GROUP
 from rlrun.compiler.python.arithmetic import Arithmetic
-from rlrun.compiler.python.builder import TYPES, NeedsSingleNumbers
+from rlrun.compiler.python.builder import TYPES
 from rlrun.compiler.python.kinds import (
     FLOAT64,
     as_numpy,
@@ -105,9 +104,6 @@ class Memory(Arithmetic):
             return place
         if place.dtype.names:
             return Record(place.pointer, place.dtype, place.read_only, is_users=self.is_checked, region=place.region)
-        return self._read_number(place)
-
-    def _read_number(self, place: Array) -> Number:
         number = self._load(place, place.dtype) if place.tag is None else self._load_tagged(place)
         return Number(number.kind, number.register, types_of(place))
 
@@ -274,33 +270,6 @@ class Memory(Arithmetic):
                 raise TypeError("this would make a table. Make tables in __init__, and fill them row by row")
             self.set_entry(array, index, number)
         return array
-
-    def elementwise(self, function: Callable[..., Value], *values: Value) -> Value:
-        """Apply arithmetic to numbers, or to each entry of vectors. On short ones, it does so to all at once."""
-        arrays = [value for value in values if isinstance(value, Array)]
-        if not arrays:
-            return function(*values)
-        if all(map(self.fits_in_lanes, arrays)):
-            with suppress(NeedsSingleNumbers):  # as for a check. The instructions written so far do no harm
-                return self._mapped_in_lanes(function, values, self.common_length(arrays))
-        return self.mapped(function, *values)
-
-    def _mapped_in_lanes(self, function: Callable[..., Value], values: Sequence[Value], length: Scalar) -> Array:
-        assert not isinstance(length, Number)
-        lanes = range(int(length))
-        operands = [self.load_lanes(value) if isinstance(value, Array) else value for value in values]
-        result = function(*operands)
-        return self.vector_with_types([self.lane(result, lane) for lane in lanes], as_numpy(types_of(result)))
-
-    def fits_in_lanes(self, array: Array) -> bool:
-        """Whether an array is a short vector, which can be one SIMD vector here."""
-        has_few_entries = not isinstance(array.length, Number) and 1 < array.length <= MAX_UNROLLED
-        return is_vector(array) and bool(has_few_entries) and not self.in_independent_loop
-
-    def load_lanes(self, vector: Array) -> Number:
-        """The entries of a vector that `fits_in_lanes`, as one SIMD vector."""
-        assert not isinstance(vector.length, Number)
-        return self.in_lanes([self._read_number(self.at(vector, lane)) for lane in range(int(vector.length))])
 
     def mapped(self, function: Callable[..., Value], *values: Value) -> Array:
         """A new vector, with what a function gives for each entry of these vectors. Numbers may be among them."""

@@ -7,7 +7,7 @@ from functools import partial
 
 from rlrun.compiler.origin import is_users
 from rlrun.compiler.python.kinds import INT, as_numpy, types_of
-from rlrun.compiler.python.memory import Memory
+from rlrun.compiler.python.simd import Simd
 from rlrun.compiler.python.values import (
     Array,
     Indexed,
@@ -32,7 +32,7 @@ GENERATOR_NOT_AT_ONCE = (
 )
 
 
-class Sequences(Memory, ABC):
+class Sequences(Simd, ABC):
     """The layer of the compiler that handles sequences. An object can be one too, so it needs three later methods."""
 
     @abstractmethod

@@ -30,7 +30,7 @@ def fold(compiler: Operators, values: Array | list[Value], start: Value, combine
 def total(compiler: Operators, name: str, vector: Array, types: Types) -> Value:
     """The sum for "add", and the product for "mul", as a number of these types."""
     if name == "add" and _are_lanes_of_truths(vector, compiler):
-        return compiler.typed(compiler.count_true(compiler.load_lanes(vector)), types)
+        return compiler.typed(compiler.count_true(vector), types)
     start = compiler.convert(start_of(name), widest(int, kind_of(vector)))
     if compiler.is_checked:
         example = Number(widest_kind(types), "", types)
@@ -65,5 +65,5 @@ def any_true(compiler: Operators, values: Array | list[Value]) -> Value:
 def all_true(compiler: Operators, values: Array | list[Value]) -> Value:
     """Whether every entry or item is true."""
     if _are_lanes_of_truths(values, compiler):
-        return compiler.binary("eq", compiler.count_true(compiler.load_lanes(values)), values.length)
+        return compiler.binary("eq", compiler.count_true(values), values.length)
     return fold(compiler, values, True, lambda so_far, entry: compiler.both(so_far, compiler.truth(entry)))
