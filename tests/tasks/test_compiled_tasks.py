@@ -120,4 +120,5 @@ def test_a_random_paddle_catches_one_ball_in_five():
 
 def test_the_defaults_learn():
     assert run(task="catch", runs=3, metrics=["greedy_value"]).summary.final.item() > 0.9 * 0.99**8
-    assert run(task="acrobot", runs=2, metrics=["return"], final_share=0.1).summary.final.item() > -130
+    acrobot = run(task="acrobot", runs=40, metrics=["return"], final_share=0.1)
+    assert_near(acrobot.runs.final, -123.7, source_runs=40)  # as measured with other random numbers
