@@ -62,7 +62,7 @@ def _correction_notes(data: Dataset) -> Iterator[Note]:
             concerned[correction.text].append(rows[0])
     if len(data.manifest.commands) > 1:  # only then can there be newer rows beside them
         for caveat, firsts in doubted.items():
-            advice = "Its rows are kept, and may not compare with new ones. Use a new folder for:"
+            advice = "Its rows are kept beside any new ones. To have only new ones, use a new folder for:"
             yield Note(f"{caveat} {advice}", _by_task(data, firsts))
     for reason, firsts in outdated.items():
         advice = "Repeat the command with this folder as out, to compute again what may be wrong:"

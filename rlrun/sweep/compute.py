@@ -30,13 +30,13 @@ def compute(
 
     `report` is told what share of the work is done, several times a second.
     """
-    runs = [Run(chunk.job.config["seed"], number, chunk.fresh) for number in chunk.runs]
-    recorded = runs[: problem.recorded_runs] if chunk.keeps_detail or chunk.inspects else []
-    others = [] if chunk.inspects else runs[len(recorded) :]
-    work = _Work(chunk, problem, len(recorded) + len(others), halt, checkpoints, report)
+    recorded = problem.recorded_runs if chunk.keeps_detail or chunk.inspects else 0
+    numbers = chunk.runs[:recorded] if chunk.inspects else chunk.runs
+    runs = [Run(chunk.job.config["seed"], number, chunk.fresh) for number in numbers]
+    work = _Work(chunk, problem, numbers, halt, checkpoints, report)
     with collected_notices() as notices:
-        work.do(recorded, Watch(keeps_detail=True))
-        work.do(others, Watch())
+        work.do(runs[:recorded], Watch(keeps_detail=True))
+        work.do(runs[recorded:], Watch())
     if halt[0]:
         return {}
 
@@ -58,19 +58,19 @@ class _Work:
         self,
         chunk: Chunk,
         problem: Problem,
-        runs: int,
+        runs: range,
         halt: Array,
         checkpoints: Checkpoints | None,
         report: Callable[[float], object],
     ) -> None:
-        self.sums = _Sums(problem, len(chunk.settings), chunk.runs[:runs])
+        self.sums = _Sums(problem, len(chunk.settings), runs)
         self.details: dict[int, list[Detail]] = defaultdict(list)  # for each setting's row, one for each run
         self._chunk = chunk
         self._problem = problem
         self._halt = halt
         self._checkpoints = checkpoints
         self._report = report
-        self._trials = len(chunk.settings) * runs
+        self._trials = len(chunk.settings) * len(runs)
         self._finished_trials = 0
 
     def do(self, runs: Sequence[Run], watch: Watch) -> None:

@@ -291,7 +291,8 @@ def kill_after(folder, kept, cli, monkeypatch, *words):
     written = itertools.count()
 
     def replace(source, target, replace=Path.replace):
-        if target.suffix == ".npz" and "superseded" not in target.parts and next(written) >= kept:
+        has_scores = target.name.startswith(("runs-", "fresh-"))
+        if has_scores and "superseded" not in target.parts and next(written) >= kept:
             raise KeyboardInterrupt
         return replace(source, target)
 

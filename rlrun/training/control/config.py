@@ -1,5 +1,6 @@
 """Everything about an agent but its learner's setting and its run."""
 
+import pickle
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -113,6 +114,19 @@ class AgentConfig:
         if self.backend.use_numpy or self.network is not None:  # a debugger should show the transition as it is
             return True
         return not needs_only_next_value(self.backend.program)
+
+    @cached_property
+    def has_random_memory(self) -> bool:
+        """Whether a user's memory starts differently each time, so that each run must make its own, and not a copy."""
+        if not self.exploration.is_users or self.exploration.memory_type is None:
+            return False
+        world = self.setup.first
+        memories = [self.exploration.new_memory(world.states, len(world.actions)) for _ in range(2)]
+        try:
+            first, second = (pickle.dumps(vars(memory)) for memory in memories)
+        except (pickle.PicklingError, TypeError, AttributeError):  # then there is no telling
+            return True
+        return first != second
 
     @cached_property
     def has_action_critic(self) -> bool:

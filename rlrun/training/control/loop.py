@@ -56,7 +56,7 @@ def _report(agent: Agent, log: EpisodeLog, observers: tuple[Observer, ...], cour
 
     has_diverged = agent.estimates.diverged
     if has_diverged:
-        reached = max(course.until, course.reached[0])
+        reached = max(course.until, course.reached[0])  # it has nothing more to do on the way there
     elif reached == course.length:
         # No value has shown a divergence of a critic, or in the very last update.
         has_diverged = not agent.estimates.approximator.largest_weight() < agent.estimates.limit

@@ -53,7 +53,8 @@ class ControlTraining(Training):
         use_numpy = config.backend.use_numpy
         self.can_be_saved = not use_numpy and not trial.world.holds_gil
         arguments = (trial.agent, trial.environment, self.log, (*observers, self._weights), self.course)
-        block = self.new_block(loop.run, arguments, use_numpy, most_rows=len(runs) if self.can_be_saved else 1)
+        can_be_copied = self.can_be_saved and not config.has_random_memory
+        block = self.new_block(loop.run, arguments, use_numpy, most_rows=len(runs) if can_be_copied else 1)
         self.blocks = [block]
         rows = np.array([row])
         self.parts = [Part(rows, run) for run in runs[: block.rows]]
@@ -80,7 +81,7 @@ class ControlTraining(Training):
     def _start_row(self, block: Block, row: int, run: Run) -> None:
         """Runs differ only in their generators and in their starting weights."""
         trial = self.trial
-        for purpose, rng in trial.generators.items():
+        for purpose, rng in trial.generators:
             block.seed(row, rng, partial(run.generator, purpose))
         if trial.draws_weights:
             memory = trial.agent.estimates.approximator.memory

@@ -42,7 +42,7 @@ class Trial(ExitStack):
         self.world = world
         self.setting = setting
         self.run = run
-        self.generators: dict[Purpose, np.random.Generator] = {}  # those that its loop draws from
+        self.generators: list[tuple[Purpose, np.random.Generator]] = []  # those that its loop draws from
 
         # A simulator has no numbered states, so each observation is kept in a numbered *slot* while its step is needed.
         # An episode's last step fills two slots, and a few spare ones keep the newest from overwriting the oldest.
@@ -84,8 +84,9 @@ class Trial(ExitStack):
         return Evaluation(config, environment, rng, episodes, recorded_steps, isolation)
 
     def _generator(self, purpose: Purpose) -> np.random.Generator:
-        self.generators[purpose] = self.run.generator(purpose)
-        return self.generators[purpose]
+        rng = self.run.generator(purpose)
+        self.generators.append((purpose, rng))
+        return rng
 
     def _python_simulator(self) -> Simulator | None:
         """The simulator, if it runs as Python and so can draw from the global generators."""
