@@ -22,8 +22,8 @@ AGENTS = {
     "online": {"target": "sarsa", "lmbda": 0.8, "step_rule": "constant"},
 }
 CASES = [
-    Case("dqn", 32, 12_800, 48),
-    Case("dqn", 64, 12_800, 24),
+    Case("dqn", 32, 12_800, 40),
+    Case("dqn", 64, 12_800, 20),
     Case("online", 32, 128_000, 40),
     Case("online", 64, 128_000, 20),
 ]
