@@ -116,14 +116,13 @@ class ActionValues:
         last = time + result.steps - 1
         bootstraps = result.discount > 0 and self.window[last].next_state != END
         next_state = self.window[last].next_state if bootstraps else step.state
-        discount = result.discount if bootstraps else 0.0
+        discount = result.discount * _goes_on(self.window[last])
         x = OneAction(step.state, step.action)
 
         # Where only the greatest value counts, no action has to be picked, and no tie has to be broken.
         if not self.has_x_next and result.values is None and isinstance(result.action, Greedy):
-            q_next = rows.q_next(last)
-            if _are_equal(result.action.values, q_next):
-                reward = result.reward + result.discount * q_next.max()
+            if _are_equal(result.action.values, rows.q_next(last)):
+                reward = result.reward + discount * rows.greatest_next(last)
                 return self._numbers(step, reward, 0.0, next_state), {"x": x}
 
         x_next = result.bootstrap(next_state, float(bootstraps), self.ties.of(rows.weight_set))
@@ -159,6 +158,11 @@ class ActionValues:
         )
 
 
+def _goes_on(step: Step) -> float:
+    """0 after a termination, and otherwise 1. It takes no branch, since in replay the CPU could not predict one."""
+    return min(1.0, float(step.next_state - END))
+
+
 def _are_equal(first: Array, second: Array) -> bool:
     """With < and >, unlike ==, the compiler sees that a vector equals itself, and then no test is left to run."""
     return not ((first < second).any() or (first > second).any())
@@ -190,9 +194,11 @@ class ValueRows(NamedTuple):
 
     def q_next(self, time: int) -> Array:
         """Return the target network's values of a step's next state. But Double Q picks by the weights that learn."""
-        if self.method.estimates.estimators > 1:
-            return self.q_next_online(time)
-        return self._in_next_state(time, self.method.frozen(self.weight_set))
+        return self._in_next_state(time, self._picking_set)
+
+    def greatest_next(self, time: int) -> float:
+        """Return the greatest of `q_next`. After a termination it is not 0, which is left to the discount."""
+        return self._after(time, self._picking_set).max()
 
     def q_other(self, time: int) -> Array:
         """Return the other estimator's values of a step's next state."""
@@ -205,15 +211,23 @@ class ValueRows(NamedTuple):
             return np.zeros(self.actions)
         return self.method.target_policy(self.q_next(time), state)
 
+    @property
+    def _picking_set(self) -> int:
+        if self.method.estimates.estimators > 1:
+            return self.weight_set
+        return self.method.frozen(self.weight_set)
+
     def _in_state(self, time: int, weight_set: int) -> Array:
         return self._values(weight_set, self.method.window[time].state)
 
     def _in_next_state(self, time: int, weight_set: int) -> Array:
-        """It has no branch. In replay, the CPU could not predict one."""
+        return _goes_on(self.method.window[time]) * self._after(time, weight_set)
+
+    def _after(self, time: int, weight_set: int) -> Array:
+        """After a termination, the step's own state stands in for the next one."""
         step = self.method.window[time]
         state = int(np.where(step.next_state == END, step.state, step.next_state))
-        goes_on = min(1.0, float(step.next_state - END))  # 0 after a termination, and otherwise 1
-        return goes_on * self._values(weight_set, state)
+        return self._values(weight_set, state)
 
     def _values(self, weight_set: int, state: int) -> Array:
         if self.method.guards_targets_values:
