@@ -96,7 +96,10 @@ class Builder(FunctionBuilder):
         holds = self._single(condition, bool)
         if_true = self.new_block()
         if_false = self.new_block()
-        self.jump_if(holds, if_true, if_false)
+        if self.in_independent_loop:  # rounds follow no pattern, so LLVM should not split one branch into several
+            self.do(f"br {holds}, label %{if_true}, label %{if_false}, !unpredictable !{{}}")
+        else:
+            self.jump_if(holds, if_true, if_false)
         return if_true, if_false
 
     def fail(self, error: BaseException | None) -> None:
