@@ -29,7 +29,8 @@ CAR = {"task": "mountain_car", "episodes": 2, "task.max_steps": 20}
 AGENTS = {
     "heads that fill their lanes": SEA | {"exploration.heads": 8},
     "heads left over": SEA | {"exploration.heads": 11, "target": "expected_sarsa"},
-    "heads with masks and targets": SEA | {"exploration.mask_probability": 0.5, "agent.target_period": 4},
+    "heads with masks": SEA | {"exploration.mask_probability": 0.5},
+    "heads with targets": SEA | {"exploration.heads": 5, "agent.target_period": 4},
     "heads of a user's target": SEA | {"exploration.heads": 9, "target": own_q_learning},
     "heads that need x', with ties": SEA | {"learner": "gtd", "exploration.heads": 4, "exploration.prior_scale": 0},
     "heads on tiles": CAR | {"exploration": "bootstrapped", "exploration.heads": 4},

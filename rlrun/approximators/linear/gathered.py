@@ -207,8 +207,7 @@ class GatheredUpdate:
         assert terms <= self.terms
         touched = [gatherer.gather(vectors, state, short, rows) for gatherer in self.gatherers]
         extents = [np.array([len(indices)]) for indices in touched]
-        # The kernel gets a copy of the parameters, which the compiler knows that no store to a weight can change.
-        self.kernel(short, parameters.copy(), numbers, rows, rows[self.row_size :], *extents)
+        self.kernel(short, parameters, numbers, rows, rows[self.row_size :], *extents)
         for gatherer, indices in zip(self.gatherers, touched, strict=True):
             gatherer.scatter(indices, short, state, vectors)
         state[: self.scalars] = short[: self.scalars]

@@ -40,7 +40,6 @@ class Linear:
     """
 
     memory: Separate[Array]
-    parameters: Separate[Constant[Array]]
     spacing: Constant[int]  # from one number of a state to its next
 
     def __init__(
@@ -56,7 +55,8 @@ class Linear:
         self.shape = shape
         self.layout = backend.layout({name: basis.size for name, basis in bases.items()})
         self.numbers = backend.numbers
-        self.parameters = update.per_tiling(setting, {name: one.tilings for name, one in features.items()})
+        parameters = update.per_tiling(setting, {name: one.tilings for name, one in features.items()})
+        self.parameters = tuple(parameters.tolist())  # unlike an array's entries, these stay in registers
         self.readable = {}
         for name in ("w", shape.acting):
             self.readable[name] = _Readable(bases[update.features_of(name)], self.layout.offset(name))
@@ -132,7 +132,7 @@ class Linear:
 
     def update(self, weight_set: int, numbers: Array, vectors: Mapping[str, Vector]) -> None:
         """Apply the learner to one transition. `numbers` are those named in `self.numbers`."""
-        self.updater(weight_set, self.state(weight_set), self.parameters, numbers, vectors)
+        self.updater(weight_set, self.state(weight_set), np.array(self.parameters), numbers, vectors)
         self.changes.note(vectors)
 
     def copy_to_targets(self) -> None:

@@ -76,9 +76,9 @@ class ActionValues:
         approximator = self.estimates.approximator
         self.ties.start_update()
         for head in independent(self.estimates.heads):
-            if self._learns_from(head, time):
-                rows = self._rows_of(head)
-                numbers, vectors = self._transition(time, rows)
+            rows = self._rows_of(head)
+            numbers, vectors = self._transition(time, rows)
+            if self._learns_from(head, time):  # only this late can the heads with a mask still share SIMD lanes
                 approximator.update(rows.weight_set, numbers.only(approximator.numbers), vectors)
 
     def learn_batch(self, times: Array) -> None:
@@ -120,10 +120,9 @@ class ActionValues:
         x = OneAction(step.state, step.action)
 
         # Where only the greatest value counts, no action has to be picked, and no tie has to be broken.
-        if not self.has_x_next and result.values is None and isinstance(result.action, Greedy):
-            if _are_equal(result.action.values, rows.q_next(last)):
-                reward = result.reward + discount * rows.greatest_next(last)
-                return self._numbers(step, reward, 0.0, next_state), {"x": x}
+        if not self.has_x_next and _takes_greatest_next(result, rows, last):
+            reward = result.reward + discount * rows.greatest_next(last)
+            return self._numbers(step, reward, 0.0, next_state), {"x": x}
 
         x_next = result.bootstrap(next_state, float(bootstraps), self.ties.of(rows.weight_set))
         if result.values is None and not self.has_target_network:
@@ -163,9 +162,14 @@ def _goes_on(step: Step) -> float:
     return min(1.0, float(step.next_state - END))
 
 
-def _are_equal(first: Array, second: Array) -> bool:
-    """With < and >, unlike ==, the compiler sees that a vector equals itself, and then no test is left to run."""
-    return not ((first < second).any() or (first > second).any())
+def _takes_greatest_next(result: ActionReturn, rows: "ValueRows", time: int) -> bool:
+    """Whether a return bootstraps from the greatest of a step's `q_next`, as Q-learning's does."""
+    if result.values is not None or not isinstance(result.action, Greedy):
+        return False
+    picked_by = result.action.values
+    q_next = rows.q_next(time)
+    # With < and >, unlike ==, the compiler sees that a vector equals itself, and then no test is left to run.
+    return not ((picked_by < q_next).any() or (picked_by > q_next).any())
 
 
 class ValueRows(NamedTuple):
