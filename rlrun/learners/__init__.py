@@ -27,6 +27,7 @@ from numpy import dot, maximum, minimum, outer, sqrt, where
 from rlrun.learners.contract import (
     ActorTransition,
     Emphasis,
+    LearnedScalar,
     Matrix,
     Parameters,
     Scalar,
@@ -40,6 +41,7 @@ from rlrun.learners.contract import (
 __all__ = [
     "ActorTransition",
     "Emphasis",
+    "LearnedScalar",
     "Matrix",
     "Parameters",
     "Scalar",

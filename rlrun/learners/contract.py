@@ -16,6 +16,7 @@ class Role(Enum):
     WEIGHTS = "Weights"
     TRACE = "Trace"
     SCALAR = "Scalar"
+    LEARNED_SCALAR = "LearnedScalar"
     SCALARS = "Scalars"
     EMPHASIS = "Emphasis"
     MATRIX = "Matrix"
@@ -32,7 +33,7 @@ class Role(Enum):
     @property
     def is_learned(self) -> bool:
         """Whether such a field sums up all experience. The others describe the last few steps."""
-        return self in (Role.WEIGHTS, Role.MATRIX)
+        return self in (Role.WEIGHTS, Role.LEARNED_SCALAR, Role.MATRIX)
 
 
 # At run time these are NumPy values, or the engine's stand-ins for them. `help` shows an annotation's `__doc__`.
@@ -51,6 +52,13 @@ A trace needs every step once and in order, so a learner that uses one is refuse
 
 Scalar = Annotated[Any, Role.SCALAR]
 Scalar.__doc__ = """Marks a field as one number about the last few steps. It starts at 0, and its name is a metric."""
+
+LearnedScalar = Annotated[Any, Role.LEARNED_SCALAR]
+LearnedScalar.__doc__ = """Marks a field as one number that is learned, such as a reward rate. It starts at 0.
+
+Unlike a `Scalar`, it does not need the steps in order, so replay is allowed. In a batch it moves by the mean of its
+changes. Its name is a metric.
+"""
 
 Scalars = Annotated[Any, Role.SCALARS]
 Scalars.__doc__ = """Marks a field as a list of numbers.

@@ -37,7 +37,7 @@ class _Gatherer:
         self.offsets = vector_offsets(vectors, short, features)
         self.learned = []
         for field, role in update.roles.items():
-            if role.is_learned and update.features_of(field) == features:
+            if role.is_learned and role.rank > 0 and update.features_of(field) == features:
                 self.learned.append(field)
         self.whole_fields = tuple(whole.offset(field) for field in self.learned)
         self.short_fields = tuple(short.offset(field) for field in self.learned)
