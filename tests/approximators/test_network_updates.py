@@ -92,7 +92,10 @@ class Reference:
             if index < len(self.network.hidden):
                 if self.network.layer_norm:
                     units = (units - units.mean()) / np.sqrt(units.var() + 1e-5)
-                units = np.tanh(units) if self.network.activation == "tanh" else np.maximum(units, 0)
+                if self.network.activation == "tanh":
+                    units = np.tanh(units)
+                else:
+                    units = np.where(units > 0, units, (self.network.activation == "leaky_relu") * 0.01 * units)
         return sum(vector.weight(term) * units[vector.action(term)] for term in range(vector.terms))
 
     def gradient(self, parameters, vector):
@@ -113,7 +116,13 @@ def assert_moved_alike(networks, starts, **ends):
 @pytest.mark.parametrize("use_numpy", [False, True])
 @pytest.mark.parametrize(
     "network",
-    [Network([5]), Network([9, 4, 3], "tanh"), Network([9, 5], layer_norm=True), Network([4, 9], "tanh", True)],
+    [
+        Network([5]),
+        Network([9, 4, 3], "tanh"),
+        Network([9, 5], layer_norm=True),
+        Network([4, 9], "tanh", layer_norm=True),
+        Network([9, 5], "leaky_relu", layer_norm=True),
+    ],
 )
 @pytest.mark.parametrize("table", [DENSE, np.eye(STATES)], ids=["dense", "sparse"])
 def test_td_lambda_follows_a_trace_of_gradients(network, table, use_numpy):

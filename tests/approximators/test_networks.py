@@ -56,6 +56,20 @@ def test_an_actors_batch_is_the_mean_of_its_steps():
     np.testing.assert_allclose(9 * batched, single, atol=1e-10)
 
 
+def test_a_sparse_start_keeps_a_tenth_of_each_units_weights_and_at_least_one():
+    keys = SMALL | {"task": "cartpole", "network.hidden": [128, 30], "network.init": "sparse", "runs": 1}
+    results = run(**keys, alpha=0, agent__replay=0, agent__batch=None, metrics=["return"])
+    parameters = rlrun.agent(results, results.best.setting_id[0]).parameters
+    for layer, kept in (1, 1), (2, 12), (3, 3):
+        weights = parameters[f"weights_{layer}"]
+        assert set(np.count_nonzero(weights, axis=0)) == {kept}
+        assert np.abs(weights).max() <= len(weights) ** -0.5
+        assert not parameters[f"biases_{layer}"].any()
+    first = parameters["weights_1"]
+    assert first.any(axis=1).all()  # the units do not all keep the same input
+    assert first.min() < -0.4 and first.max() > 0.4
+
+
 def test_the_defaults_learn():
     """A random paddle gets −0.6, and a random cart about 22. Linear TD stays above 0.3 on Collision."""
     assert curve(task="catch", network="mlp", runs=2, every=200)[0, -1] > 0.6

@@ -14,7 +14,9 @@ from rlrun.compiler.machine import simd_width
 from rlrun.values import Array
 
 NORM_EPSILON = 1e-5
+LEAK = 0.01  # the slope of a leaky ReLU below 0
 _TRUNCATION = 2.0  # standard deviations
+_SPARSITY = 0.9  # the share of a unit's weights that a sparse start sets to 0
 
 
 class Layer(NamedTuple):
@@ -111,8 +113,18 @@ class Architecture:
             if self.network.init == "uniform":
                 weights[:] = rng.uniform(-scale, scale, weights.shape)
                 biases[:] = rng.uniform(-scale, scale, biases.shape)
+            elif self.network.init == "sparse":
+                weights[:] = rng.uniform(-scale, scale, weights.shape) * _sparse_mask(rng, layer)
             else:
                 weights[:] = scale * _truncated_normal(rng, weights.shape)
+
+
+def _sparse_mask(rng: np.random.Generator, layer: Layer) -> Array:
+    """Which weights are kept, as inputs × units. Each unit keeps at least one, or it would ignore its inputs."""
+    dropped = min(math.ceil(_SPARSITY * layer.inputs), layer.inputs - 1)
+    is_kept = np.ones((layer.inputs, layer.units), bool)
+    is_kept[:dropped] = False
+    return rng.permuted(is_kept, axis=0)
 
 
 def _truncated_normal(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlrun.approximators.network.architecture import NORM_EPSILON, Architecture
+from rlrun.approximators.network.architecture import LEAK, NORM_EPSILON, Architecture
 from rlrun.approximators.network.layout import NetworkLayout, Slot
 from rlrun.values import Array
 
@@ -32,11 +32,25 @@ def hidden_layers(architecture: Architecture, parameters: Array, inputs: Array) 
             inverse_sd = 1 / np.sqrt(units.var(axis=1, keepdims=True) + NORM_EPSILON)
             units = (units - units.mean(axis=1, keepdims=True)) * inverse_sd
             hidden.norms.append(Norm(units, inverse_sd))
-        if architecture.network.activation == "relu":
-            hidden.inputs.append(np.maximum(units, 0))
-        else:
-            hidden.inputs.append(np.tanh(units))
+        hidden.inputs.append(_activated(architecture.network.activation, units))
     return hidden
+
+
+def _activated(activation: str, units: Array) -> Array:
+    if activation == "relu":
+        return np.maximum(units, 0)
+    if activation == "leaky_relu":
+        return np.maximum(units, LEAK * units)
+    return np.tanh(units)
+
+
+def _slope(activation: str, activated: Array) -> Array:
+    """The activation's derivative, from what it gave."""
+    if activation == "relu":
+        return activated > 0
+    if activation == "leaky_relu":
+        return np.where(activated > 0, 1, LEAK).astype(activated.dtype)
+    return 1 - activated**2
 
 
 def last_layer(architecture: Architecture, parameters: Array, hidden: Hidden) -> Array:
@@ -57,7 +71,7 @@ def gradient(architecture: Architecture, parameters: Array, hidden: Hidden, erro
             layer.biases(result)[:] = errors.sum(axis=0)
         if is_head or index == 0:
             break
-        slope = below > 0 if architecture.network.activation == "relu" else 1 - below**2
+        slope = _slope(architecture.network.activation, below)
         errors = errors @ layer.weights(parameters).T * slope
         if hidden.norms:
             units, inverse_sd = hidden.norms[index - 1]

@@ -13,7 +13,7 @@ class Network:
     """A kind of multilayer perceptron. docs/networks.md says what each key means."""
 
     hidden: list[Annotated[int, Range(1, MAX_WIDTH)]]
-    activation: Literal["relu", "tanh"] = "relu"
+    activation: Literal["relu", "leaky_relu", "tanh"] = "relu"
     layer_norm: bool = False
     secondary: Literal["separate", "head"] = "separate"
-    init: Literal["uniform", "truncated_normal"] = "uniform"
+    init: Literal["uniform", "truncated_normal", "sparse"] = "uniform"

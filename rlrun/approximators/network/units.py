@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from rlrun.approximators.network.architecture import NORM_EPSILON
+from rlrun.approximators.network.architecture import LEAK, NORM_EPSILON
 from rlrun.approximators.network.matrices import SUM_LANES, MatrixBuilder, lane_sums
 from rlrun.compiler.builder import Index, Pointer, Value
 
@@ -11,9 +11,12 @@ _TANH_LIMIT = 9.0  # beyond it, tanh rounds to 1
 
 
 def activated(builder: MatrixBuilder, activation: str, units: Value) -> Value:
-    """The units after the activation, which is `relu` or `tanh`."""
+    """The units after the activation, which is `relu`, `leaky_relu` or `tanh`."""
     if activation == "relu":
         return _at_least(builder, units, 0.0)
+    if activation == "leaky_relu":
+        leaked = units * LEAK
+        return builder.select_value(leaked > units, leaked, units)
     return _tanh(builder, units)
 
 
@@ -21,6 +24,8 @@ def through_activation(builder: MatrixBuilder, activation: str, errors: Value, h
     """The errors before the activation, from those after it. `hidden` is what the activation gave."""
     if activation == "relu":
         return builder.select_value(hidden > 0, errors, errors.like(0))
+    if activation == "leaky_relu":
+        return builder.select_value(hidden > 0, errors, errors * LEAK)
     return errors * builder.multiply_add(-hidden, hidden, hidden.like(1))
 
 
