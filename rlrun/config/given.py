@@ -132,7 +132,7 @@ def _step_sizes(program: Program) -> dict[str, list[str]]:
     moving_at_zero = {name: program.given_zero([f"p.{name}"]).changes for name in names}
     step_sizes = {}
     for field, role in program.update.own_roles.items():
-        if not role.is_learned or f"s.{field}" not in program.changes:
+        if not role.takes_steps or f"s.{field}" not in program.changes:
             continue
         factors = [name for name in names if f"s.{field}" not in moving_at_zero[name]]
         if factors:

@@ -18,17 +18,20 @@ branch on a value with `if`. Beside the operators, it can use these functions, w
     where(condition, a, b)         a where the condition holds, and b elsewhere
     minimum(a, b), maximum(a, b)   the smaller or the larger, entry by entry
     sqrt(a)                        the square root, entry by entry
+    total(a)                       the sum of a vector's entries, so that total(abs(z)) is the norm ‖z‖₁
 
 docs/own-learner.md shows how to run one.
 """
 
 from numpy import dot, maximum, minimum, outer, sqrt, where
+from numpy import sum as total
 
 from rlrun.learners.contract import (
     ActorTransition,
     Emphasis,
     LearnedScalar,
     Matrix,
+    Moment,
     Parameters,
     Scalar,
     Scalars,
@@ -43,6 +46,7 @@ __all__ = [
     "Emphasis",
     "LearnedScalar",
     "Matrix",
+    "Moment",
     "Parameters",
     "Scalar",
     "Scalars",
@@ -55,5 +59,6 @@ __all__ = [
     "outer",
     "sqrt",
     "td_error",
+    "total",
     "where",
 ]

@@ -15,6 +15,7 @@ class Role(Enum):
 
     WEIGHTS = "Weights"
     TRACE = "Trace"
+    MOMENT = "Moment"
     SCALAR = "Scalar"
     LEARNED_SCALAR = "LearnedScalar"
     SCALARS = "Scalars"
@@ -26,14 +27,19 @@ class Role(Enum):
         """The number of axes that such a field has: 0 for a number, 1 for a vector and 2 for a matrix."""
         if self is Role.MATRIX:
             return 2
-        if self in (Role.WEIGHTS, Role.TRACE):
+        if self in (Role.WEIGHTS, Role.TRACE, Role.MOMENT):
             return 1
         return 0
 
     @property
     def is_learned(self) -> bool:
         """Whether such a field sums up all experience. The others describe the last few steps."""
-        return self in (Role.WEIGHTS, Role.LEARNED_SCALAR, Role.MATRIX)
+        return self in (Role.WEIGHTS, Role.MOMENT, Role.LEARNED_SCALAR, Role.MATRIX)
+
+    @property
+    def takes_steps(self) -> bool:
+        """Whether such a field can have a step size."""
+        return self.is_learned and self is not Role.MOMENT
 
 
 # At run time these are NumPy values, or the engine's stand-ins for them. `help` shows an annotation's `__doc__`.
@@ -48,6 +54,13 @@ Trace = Annotated[Any, Role.TRACE]
 Trace.__doc__ = """Marks a field as a vector about the last few steps, such as an eligibility trace. It starts at 0.
 
 A trace needs every step once and in order, so a learner that uses one is refused with n-step targets and replay.
+"""
+
+Moment = Annotated[Any, Role.MOMENT]
+Moment.__doc__ = """Marks a field as one number for each weight, such as a running mean of its squared steps.
+
+Write `Annotated[Moment, "w"]`, where w names the weights. It starts at 0. Unlike a `Trace`, it does not need the steps
+in order, so replay is allowed.
 """
 
 Scalar = Annotated[Any, Role.SCALAR]

@@ -128,11 +128,25 @@ class LearnerFunction:
         return [f"{name}[{index}]" for index in range(length)]
 
     @cached_property
+    def weights_of_moments(self) -> dict[str, str]:
+        """For each `Moment`, the field of weights that it has a number for each of."""
+        weights = {}
+        for name, annotation in self._annotations.items():
+            if annotation.role is not Role.MOMENT:
+                continue
+            if not annotation.extras or self.own_roles.get(annotation.extras[0]) is not Role.WEIGHTS:
+                raise self.mistake(
+                    f'needs the weights that {name} belongs to, as in Annotated[Moment, "w"], where w: Weights'
+                )
+            weights[name] = annotation.extras[0]
+        return weights
+
+    @cached_property
     def _named_sets(self) -> dict[str, str]:
         """The set of features of each field that names one."""
         named = {}
         for name, annotation in self._annotations.items():
-            if not annotation.extras or name in self.length_keys:
+            if not annotation.extras or name in self.length_keys or name in self.weights_of_moments:
                 continue
             features = annotation.extras[0]
             if features not in FEATURE_SETS:
@@ -142,8 +156,8 @@ class LearnerFunction:
         return named
 
     def features_of(self, field: str) -> str:
-        """The set of features that a field lives on. A step rule's field, such as `w squares`, lives on w's."""
-        own_field = field.split()[0]
+        """The set of features that a field lives on. A moment of w, or a step rule's `w squares`, lives on w's."""
+        own_field = self.weights_of_moments.get(field, field.split()[0])
         named = self._named_sets.get(own_field, MAIN)
         return named if named in self.separate_sets else MAIN
 

@@ -16,8 +16,8 @@ from rlrun.files import digest
 ARITHMETIC = ("add", "subtract", "multiply", "divide", "negative", "minimum", "maximum", "absolute")
 FUNCTIONS = ("sqrt", "exp", "log", "power")
 COMPARISONS = ("less", "less_equal", "greater", "greater_equal", "equal", "not_equal")
-_OPERATIONS = (*ARITHMETIC, *FUNCTIONS, *COMPARISONS, "where", "dot", "outer")
-_ADVICE = "Use arithmetic, comparisons, dot, outer, where, minimum, maximum, abs, sqrt, np.exp and np.log"
+_OPERATIONS = (*ARITHMETIC, *FUNCTIONS, *COMPARISONS, "where", "dot", "outer", "sum")
+_ADVICE = "Use arithmetic, comparisons, dot, total, outer, where, minimum, maximum, abs, sqrt, np.exp and np.log"
 
 
 def _operator(op: str) -> Callable[..., "Symbol"]:
@@ -135,7 +135,21 @@ class Symbol:
 def _apply_numpy(op: str, operands: Sequence[object], is_plain_call: bool) -> Symbol:
     if op not in _OPERATIONS or not is_plain_call:
         raise TypeError(f"np.{op} cannot be compiled. {_ADVICE}")
+    if op == "sum":
+        return _total(*operands)
     return apply(op, *operands)
+
+
+def _total(*operands: object) -> Symbol:
+    """The sum of a vector's entries is its dot product with ones, which every kind of kernel can work out."""
+    if [symbol(operand).ndim for operand in operands] != [1]:
+        raise TypeError("total takes one vector")
+    return apply("dot", *operands, constant(1, ndim=1))
+
+
+def is_total(node: Symbol) -> bool:
+    """Whether a node is the sum of a vector's entries."""
+    return node.op == "dot" and is_constant(node.args[1], 1)
 
 
 def _learners_line() -> tuple[str, int] | None:

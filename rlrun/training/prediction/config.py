@@ -118,7 +118,7 @@ class PredictionConfig:
         by_set = {name: setup.initial_weights(setup.feature_choices[name].count, run) for name in update.feature_sets}
         initial = {}
         for name in by_set[MAIN]:
-            if name in update.roles and update.roles[name].rank == 1:
+            if update.roles.get(name) is Role.WEIGHTS:
                 initial[name] = by_set[update.features_of(name)][name]
         return initial
 
