@@ -43,8 +43,11 @@ def agent(results: Results, setting_id: str, run: int = 0) -> TrainedAgent:
 
 def _recorded_weights(data: Dataset, row: int, run: int) -> Array | None:
     """The run's last acting weights, if they were kept for the plots."""
-    if data.job_of(row).outdated:  # a correction may have changed the features that they belong to
+    job = data.job_of(row)
+    if job.outdated:  # a correction may have changed the features that they belong to
         return None
+    if job.config.get("network.normalize") or job.config.get("agent.scale_rewards"):
+        return None  # its running statistics are not among the weights
     detail = data.detail(row)
     if "weights" not in detail or run >= len(detail["weights"]):
         return None
@@ -74,4 +77,5 @@ def _agent_of(stored: StoredRun, weights: Array | None, state: State | None, pro
         if state is not None and why_not_restored(training, state) is None:
             restore(training, part=0, state=state)
         stored.finish(training)
+        training.blocks[0].load(0)  # the trial's numbers, such as its counts, are still those of the start
         return TrainedAgent(trial, spaces)

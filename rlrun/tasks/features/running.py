@@ -32,6 +32,10 @@ class RunningStatistics:
             return np.ones(len(self.squares))
         return self.squares / (self.count - 1)
 
+    def sd(self) -> Array:
+        """Each entry's standard deviation, which is never quite 0."""
+        return np.sqrt(self.variance() + EPSILON)
+
     def standardized(self, x: Array) -> Array:
         """How many standard deviations each entry lies above its mean."""
-        return (x - self.mean) / np.sqrt(self.variance() + EPSILON)
+        return (x - self.mean) / self.sd()

@@ -10,6 +10,7 @@ from rlrun.training.control.action_values import ActionValues
 from rlrun.training.control.actor import GaussianActor, SoftmaxActor
 from rlrun.training.control.config import AgentConfig
 from rlrun.training.control.estimates import Estimates
+from rlrun.training.control.reward_scale import RewardScale
 from rlrun.values import END, Array
 
 # What differs between action values and actors. Each has `choose`, `learn` and `learn_batch`.
@@ -44,12 +45,24 @@ class Agent:
         self.has_target_network = config.has_target_network
         self.target_period = options.target_period
         self.is_batched = config.batch > 1
+        self.reward_scale = RewardScale() if options.scale_rewards else None
 
         self.head = 0  # the one that acts in this episode
         self.batch_times = np.zeros(config.batch, int)  # of the steps in the next batch
         self.batch_count = 0  # how many of those are filled in
         self.replayed_times = np.zeros(options.replay * config.batch, int)
         self.has_learned = False
+
+    @property
+    def value_unit(self) -> float:
+        """What a learned value of 1 is worth in the units of the task, whose rewards may have been scaled."""
+        if self.reward_scale is None:
+            return 1.0
+        return self.reward_scale.sd
+
+    def values(self, state: int) -> Array:
+        """Return a state's action values in the task's units, averaged over the heads and their estimators."""
+        return self.estimates.mean(state) * self.value_unit
 
     def start_episode(self) -> None:
         """Draw the head that acts in the coming episode."""
@@ -65,6 +78,8 @@ class Agent:
 
     def learn_from(self, step: Step) -> None:
         """Take in a step that the environment has completed, and learn whatever is due."""
+        if self.reward_scale is not None:
+            self.reward_scale.scale(step)
         if self.masked_heads > 0:
             self._draw_mask(step)
         closed = self.window.add()

@@ -114,4 +114,4 @@ class Evaluation:
         time = self.environment.length
         if time < len(self.actions):
             self.actions[time] = step.action
-            self.values[time] = agent.estimates.mean(step.state)
+            self.values[time] = agent.values(step.state)

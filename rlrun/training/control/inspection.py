@@ -88,7 +88,7 @@ def _tables(trial: Trial, world: ModelWorld) -> tuple[Array, Array]:
 def _fill_tables(agent: Agent, states: Array, greedy: Array, values: Array) -> None:
     fill_greedy(agent, states, greedy)
     for state in states:
-        values[state] = agent.estimates.mean(state)
+        values[state] = agent.values(state)
 
 
 def _nan_if_absent(values: Array) -> Array:

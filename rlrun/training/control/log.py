@@ -90,7 +90,7 @@ class EpisodeLog:
     def _record_values(self, agent: Agent, state: int) -> None:
         episode = self.episode
         estimates = agent.estimates
-        q = estimates.of_head(agent.head, state) / estimates.estimators
+        q = estimates.of_head(agent.head, state) / estimates.estimators * agent.value_unit
         allowed = estimates.allowed(state)
         mean_here = (q * allowed).sum() / allowed.sum()
         episode.q_mean += (mean_here - episode.q_mean) / episode.length

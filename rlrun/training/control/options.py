@@ -16,6 +16,7 @@ class AgentOptions:
     replay_capacity: Annotated[int, Range(1, 10**7)] = 100_000  # the latest steps that replay draws from
     target_period: Whole = 0  # steps between copies to the target network; 0 for none
     warmup: Whole = 0  # steps before learning and the schedules start
+    scale_rewards: bool | None = None  # divide rewards by the running sd of their discounted sum; off by default
     initial_value: float = 0.0  # of every action, or of every state for an actor's critic
     initial_policy: list[Probability] | None = None  # a discrete actor's; uniform by default
     evaluate_every: Count | None = None  # episodes or steps, as the run counts; by default a run is evaluated 20 times

@@ -23,7 +23,7 @@ class ActionValueError:
         count = 0
         for state in self.states:
             allowed = agent.estimates.allowed(state)
-            errors = np.where(allowed, agent.estimates.mean(state) - self.true[state], 0.0)
+            errors = np.where(allowed, agent.values(state) - self.true[state], 0.0)
             squares += (errors**2).sum()
             count += allowed.sum()
         return np.sqrt(squares / count)

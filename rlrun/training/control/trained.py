@@ -31,6 +31,7 @@ class TrainedAgent:
         self._spaces = spaces
         self._features = features[MAIN]
         self._weights = frozen(trial.agent.estimates.approximator, features)
+        self._value_unit = 1.0 if trial.config.is_actor else trial.agent.value_unit
         self._heads = trial.config.exploration.heads
         self._estimators = trial.config.target.estimators
         self._rng = trial.run.generator(Purpose.EVALUATION)
@@ -67,7 +68,7 @@ class TrainedAgent:
 
         For an actor these are its outputs: the preferences, or how far the mean action is from the middle of its range.
         """
-        return self._values_by_head(observation).mean(axis=0)
+        return self._values_by_head(observation).mean(axis=0) * self._value_unit
 
     @property
     def parameters(self) -> dict[str, Array]:
@@ -76,11 +77,14 @@ class TrainedAgent:
         A linear agent has `weights`, as features × actions. A network has `weights_1`, as inputs × units, `biases_1`,
         and so on for each layer. A prior network has the same names after `prior_`.
         With several heads or with Double Q, each array has one more axis in front, for the sets of weights.
+        With agent.scale_rewards, action values are the outputs times `reward_sd`.
         """
         has_one_set = self._heads * self._estimators == 1
         parameters = {}
         for name, by_set in self._weights.parameters().items():
             parameters[name] = read_only(by_set[0] if has_one_set else by_set)
+        if self._value_unit != 1:
+            parameters["reward_sd"] = read_only(np.array(self._value_unit))
         return parameters
 
     def _values_by_head(self, observation: object) -> Array:
