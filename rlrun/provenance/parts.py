@@ -17,6 +17,7 @@ from rlrun.values import Array
 _MANTISSA_STEPS = 2.0**40  # a digest ignores the last bits, in which CPUs and BLAS libraries differ
 _PLAIN_DATA = (str, bytes, int, float, complex, type(None), np.generic, np.ndarray, Path, range)
 _NOT_PARTS = ("source", "gym_spaces")  # members that no run reads: a name for messages, and a trained agent's spaces
+_ONLY_IF_TRUE = ("continuing",)  # so that all other tasks have the digests that were stored for them
 
 
 def part_digests(task: object) -> dict[str, str]:
@@ -71,7 +72,8 @@ def _parts(value: object, name: str) -> Iterator[tuple[str, object]]:
         yield name, value
         return
     for member_name, member in members.items():
-        if member_name not in _NOT_PARTS:
+        is_unset = member_name in _ONLY_IF_TRUE and member is False
+        if member_name not in _NOT_PARTS and not is_unset:
             yield from _parts(member, f"{name}.{member_name}")
 
 

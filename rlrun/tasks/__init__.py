@@ -2,7 +2,7 @@
 
 The built-in tasks:
     Finite, for prediction    baird, chains, collision, rooms, random_mdp
-    Finite, for control       cliff, catch, deep_sea, max_bias, short_corridor, three_state
+    Finite, for control       access_control, cliff, catch, deep_sea, max_bias, short_corridor, three_state
     Simulated                 mountain_car, mountain_car_continuous, cartpole, acrobot, pendulum
 
 Users' own tasks:
@@ -16,6 +16,7 @@ The machinery:
     task                      The records that a task's function returns. Start reading here
     model, simulator          The two kinds of world: a table of outcomes, or dynamics that are stepped
     exact                     True values and state distributions, solved from a model
+    rates                     The same for a continuing task with no discount: reward rates and differential values
     environment               Either kind of world, as one stream of steps
     features/                 What a learner sees of a state
     spaces                    Observations and actions as a user meets them, with a trained agent

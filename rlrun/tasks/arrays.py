@@ -31,10 +31,11 @@ class MDP:
         transitions: Shape (S, A, S). The probability of each next state. A row of zeros is an action that the state
             lacks.
         rewards: Shape (S, A), or the shape of `transitions` where they depend on the next state.
-        gamma: The discount, from 0 to 1. At 1, every episode must be able to end.
+        gamma: The discount, from 0 to 1. At 1, every episode must be able to end, unless the task is `continuing`.
         start: Shape (S,). The probability of starting in each state.
         terminal: The states whose entry ends the episode, by number or name, or as a mask of True and False. Their
             own transitions and rewards are not used.
+        continuing: Whether the task never ends and is never cut off. It then has no terminal states.
         behavior_policy: Shape (S, A). The probability of each action, under the policy that is followed.
         target_policy: Shape (S, A). The policy whose values are learned. With both policies the task is for
             prediction too, and otherwise only for control.
@@ -59,6 +60,7 @@ class MDP:
         start: ArrayLike,
         *,
         terminal: Sequence[int | str] | ArrayLike = (),
+        continuing: bool = False,
         behavior_policy: ArrayLike | None = None,
         target_policy: ArrayLike | None = None,
         features: ArrayLike | None = None,
@@ -86,6 +88,7 @@ class MDP:
                 policies=_read_policies(behavior_policy, target_policy, layout),
                 features=None if features is None else _read_features(features, layout.states),
                 interest=None if interest is None else layout.by_state("interest", interest),
+                continuing=_read_continuing(continuing),
                 numbered=True,
             )
         except InputError as error:
@@ -97,7 +100,10 @@ class MDP:
         """A hash of the contents, so that stored results are reused for equal MDPs and only for them."""
         definition = self._definition
         contents = [_array_digest(array) for array in _arrays_of(definition).values()]
-        return digest([definition.states, definition.actions, definition.gamma, contents])
+        described = [definition.states, definition.actions, definition.gamma, contents]
+        if definition.continuing:
+            described.append("continuing")
+        return digest(described)
 
     def build(self) -> tuple[Task, ...]:
         """The task for prediction, if there are both policies, and the task for control.
@@ -115,6 +121,7 @@ def save_mdp(mdp: MDP, file: BinaryIO) -> None:
     """Write an MDP as a .npz archive, which `load_mdp` reads."""
     definition = mdp._definition
     members: dict[str, Any] = {"names": json.dumps([definition.states, definition.actions]), "gamma": definition.gamma}
+    members["continuing"] = definition.continuing
     for name, array in _arrays_of(definition).items():
         if array is not None:
             members[name] = array
@@ -137,6 +144,7 @@ def load_mdp(path: Path) -> MDP:
         policies={name: members[name] for name in POLICIES if name in members},
         features=members.get("features"),
         interest=members.get("interest"),
+        continuing=bool(members.get("continuing", False)),
         numbered=True,
     )
     return mdp
@@ -171,6 +179,12 @@ def _read_gamma(gamma: float) -> float:
     if discount.ndim > 0:
         raise InputError("gamma must be one number.")
     return float(discount)
+
+
+def _read_continuing(continuing: object) -> bool:
+    if not isinstance(continuing, bool | np.bool_):
+        raise InputError("continuing must be True or False.")
+    return bool(continuing)
 
 
 def _read_policies(behavior: ArrayLike | None, target: ArrayLike | None, layout: Layout) -> dict[str, Array]:

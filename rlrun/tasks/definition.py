@@ -8,11 +8,12 @@ import numpy as np
 
 from rlrun.errors import InputError
 from rlrun.notices import notify
+from rlrun.tasks.environment import NO_LIMIT
 from rlrun.tasks.exact import TargetPolicy, refuse_endless
 from rlrun.tasks.inputs.feature_table import checked_features
 from rlrun.tasks.model import ACTION, PROBABILITY, REWARD, STATE, Model
 from rlrun.tasks.task import ControlTask, PredictionTask, Task, World
-from rlrun.values import Array
+from rlrun.values import END, Array
 
 MAX_STATES = 100_000
 MAX_PAIRS = 5_000_000  # states × actions
@@ -56,6 +57,7 @@ class Definition:
     policies: Mapping[str, Array]  # both of POLICIES, the behaviour alone, or neither
     features: Array | None = None
     interest: Array | None = None
+    continuing: bool = False  # whether it never ends, and is never cut off
     numbered: bool = False  # whether a log may give actions by number
     lines: Mapping[Place, int] = field(default_factory=dict)  # where things stand in its file, if it has one
 
@@ -69,6 +71,8 @@ class Definition:
             self._refuse_negative("interest", self.interest)
 
         control = ControlTask(self.gamma, World(model), feature_sets, source=self.source, interest=self.interest)
+        if self.continuing:
+            control = replace(control, continuing=True, max_steps=NO_LIMIT)
         if not self.policies:
             return (control,)
         if "behavior_policy" not in self.policies:
@@ -85,7 +89,14 @@ class Definition:
         target = self._checked_policy("target_policy", model)
         self._refuse_unlearnable(model, behavior, target)
         prediction = PredictionTask(
-            model, self.gamma, behavior, (TargetPolicy(target),), feature_sets, self.interest, source=self.source
+            model,
+            self.gamma,
+            behavior,
+            (TargetPolicy(target),),
+            feature_sets,
+            self.interest,
+            source=self.source,
+            continuing=self.continuing,
         )
         return prediction, replace(control, behavior=behavior, target_policy=target)
 
@@ -103,10 +114,18 @@ class Definition:
             raise self._error(
                 Place("transitions", state), f"state {self.states[state]} has no action, and is not marked as terminal."
             )
-        if self.gamma == 1:
+        if self.continuing:
+            self._refuse_ends(model)
+        elif self.gamma == 1:
             visited = model.visited(model.uniform_policy)
             refuse_endless(model, model.uniform_policy, visited, "under any policy", self._where(Place("gamma")))
         return model
+
+    def _refuse_ends(self, model: Model) -> None:
+        ending = _first_true(model.expectation(model.next_state == END) > 0)
+        if ending is not None:
+            place = Place("transitions", *ending)
+            raise self._error(place, f"the task is continuing, but the episode can end{self._for(place)}.")
 
     def _check_outcomes(self) -> None:
         """For each state and action that is listed, the probabilities must be valid and the rewards finite."""
@@ -159,7 +178,7 @@ class Definition:
                 f"target_policy takes action {self.actions[action]} in state {self.states[state]}, but "
                 "behavior_policy never does, so its value cannot be learned. Give it a probability above 0 there.",
             )
-        if self.gamma == 1:
+        if self.gamma == 1 and not self.continuing:
             refuse_endless(model, target, visited, "under target_policy", self._where(Place("target_policy")))
 
     def _refuse_negative(self, section: str, values: Array) -> None:

@@ -12,6 +12,8 @@ from rlrun.tasks.model import Table
 from rlrun.tasks.simulator import Dynamics
 from rlrun.values import END, Array
 
+NO_LIMIT = 2**62  # on the steps of an episode
+
 
 class StepSource(Protocol):
     """A world whose states are numbers: a `SampledModel` or an `EncodedSimulator`."""

@@ -17,7 +17,7 @@ MAX_SOLVED_STATES = 10_000  # the solves are dense: this many take 0.8 GB a matr
 _MAX_SWEEPS = 100_000
 _MAX_OUTCOMES_SWEPT = 10**9
 _SWEEPS_BEFORE_POLICY_ITERATION = 4_000  # enough for any gamma up to 0.99
-_MAX_STATES_IN_POLICY_ITERATION = 2_000
+MAX_STATES_IN_POLICY_ITERATION = 2_000
 _MAX_IMPROVEMENTS = 50
 _TOLERANCE = 1e-14
 
@@ -85,7 +85,8 @@ def refuse_endless(model: Model, policy: Array, visited: Array, how: str, source
     if stuck.any():
         raise InputError(
             f"{source}: gamma is 1, but from state {model.states[stuck.argmax()]} the episode never ends {how}, "
-            "so its value is not defined. Use a gamma below 1, or add a way to `end`."
+            "so its value is not defined. Use a gamma below 1, or add a way to `end`. "
+            "If the task is never meant to end, mark it as `continuing`."
         )
 
 
@@ -115,19 +116,19 @@ def _recurrent_states(model: Model, policy: Array, source: str) -> Array:
         return visited
 
     # In the long run the stream is trapped among endless states. There must be only one such trap.
-    trapped = _trapped_state(model, policy, endless)
+    trapped = trapped_state(model, policy, endless)
     is_trapped = np.arange(len(visited)) == trapped
     apart = endless & ~model.reachable(is_trapped, policy, backward=True)
     if apart.any():
         raise InputError(
             f"{source}: the behaviour policy can get stuck away from state {model.states[trapped]}, for example "
             f"in state {model.states[apart.argmax()]}, so runs have no common state distribution. "
-            "Send final states to `end`."
+            "Let those lead to each other, or send final states to `end`."
         )
     return model.reachable(is_trapped, policy)
 
 
-def _trapped_state(model: Model, policy: Array, endless: Array) -> int:
+def trapped_state(model: Model, policy: Array, endless: Array) -> int:
     """The first endless state in a *trap*: a set of states that all lead to each other, and nowhere else."""
     from scipy.sparse import coo_array, csgraph  # slow to import, and episodic tasks never need it
 
@@ -140,20 +141,24 @@ def _trapped_state(model: Model, policy: Array, endless: Array) -> int:
     return int(np.argmax(endless & ~has_exit))
 
 
-def _look_ahead(model: Model, gamma: float, v: Array) -> Array:
+def look_ahead(model: Model, gamma: float, v: Array) -> Array:
     """The action values q(s, a) = E[r + γ v(s')]."""
     next_value = np.append(v, 0.0)[model.next_state]  # END indexes the 0
     return model.expectation(model.reward + gamma * next_value)
 
 
+def most_sweeps(model: Model) -> int:
+    """The number of sweeps after which value iteration gives up."""
+    return min(_MAX_SWEEPS, _MAX_OUTCOMES_SWEPT // len(model.state))
+
+
 def optimal_action_values(model: Model, gamma: float) -> Array | None:
     """q* by value iteration: −inf for actions that do not exist, and None if it does not settle."""
     visited = model.visited(model.uniform_policy)
-    can_solve = gamma < 1 and len(model.states) <= _MAX_STATES_IN_POLICY_ITERATION
-    sweeps = min(_MAX_SWEEPS, _MAX_OUTCOMES_SWEPT // len(model.state))
+    can_solve = gamma < 1 and len(model.states) <= MAX_STATES_IN_POLICY_ITERATION
     v = np.zeros(len(model.states))
-    for sweep in range(sweeps):
-        q = np.where(model.allowed, _look_ahead(model, gamma, v), -np.inf)
+    for sweep in range(most_sweeps(model)):
+        q = np.where(model.allowed, look_ahead(model, gamma, v), -np.inf)
         new_v = np.where(visited, q.max(axis=1), 0)
         if np.abs(new_v - v).max() <= _rounding_error(new_v):
             return q
@@ -172,7 +177,7 @@ def _policy_iteration(model: Model, gamma: float, q: Array) -> Array:
         policy = actions == choice[:, None]
         r = model.expectation(model.reward)[states, choice]
         v = np.linalg.solve(np.eye(len(states)) - gamma * model.transition_matrix(policy), r)
-        q = np.where(model.allowed, _look_ahead(model, gamma, v), -np.inf)
+        q = np.where(model.allowed, look_ahead(model, gamma, v), -np.inf)
         can_improve = q.max(axis=1) > q[states, choice] + _rounding_error(v)
         if not can_improve.any():
             break
@@ -199,7 +204,7 @@ def policy_action_values(model: Model, gamma: float, policy: Array) -> Array | N
     P[~visited] = 0  # a loop among these would leave the equations with no solution
     r = model.policy_expectation(policy, model.reward)
     v = np.linalg.solve(np.eye(size) - gamma * P, r)
-    return _look_ahead(model, gamma, v)
+    return look_ahead(model, gamma, v)
 
 
 def epsilon_optimal_policy(model: Model, gamma: float, epsilon: float, source: str) -> Array:

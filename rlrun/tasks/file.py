@@ -20,7 +20,7 @@ from rlrun.values import END, Array
 
 MAX_BYTES = 50 * MEGABYTE
 REQUIRED = ("gamma", "start", "transitions")
-KEYS = (*REQUIRED, *POLICIES, "features", "interest")
+KEYS = (*REQUIRED, *POLICIES, "features", "interest", "continuing")
 _ROW = "[state, action, probability, next state, reward]"
 _NOTHING = ("", "~", "null", "Null", "NULL")  # YAML's spellings of a missing value
 
@@ -87,6 +87,7 @@ class _TaskFile:
             policies={name: self._policy(name, outcomes) for name in POLICIES if name in self.sections},
             features=self._features() if "features" in self.sections else None,
             interest=self._interest() if "interest" in self.sections else None,
+            continuing=self._continuing() if "continuing" in self.sections else False,
             lines=self.lines,
         )
 
@@ -190,6 +191,12 @@ class _TaskFile:
         for state, part in self._by_state("interest"):
             interest[state] = self._number(*part)
         return interest
+
+    def _continuing(self) -> bool:
+        value, line, _ = self.sections["continuing"]
+        if not isinstance(value, str) or value.lower() not in TRUTH_AS_NUMBER:
+            raise self._error(line, "continuing must be true or false.")
+        return value.lower() == "true"
 
     def _by_state(self, section: str, required: Array | None = None) -> Iterator[tuple[int, _Part]]:
         """Each state that a section lists, with its entry. It must list the `required` states, by default all."""

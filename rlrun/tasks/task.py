@@ -17,6 +17,7 @@ from rlrun.modes import Mode
 from rlrun.tasks.exact import ExactValues, TargetPolicy, solve_values, stationary_distribution
 from rlrun.tasks.features.sets import FeatureChoice, FeatureSet
 from rlrun.tasks.model import Model
+from rlrun.tasks.rates import differential_values
 from rlrun.tasks.simulator import Simulator
 from rlrun.tasks.spaces import Spaces
 from rlrun.values import Array, Count, Probability, Range
@@ -80,6 +81,7 @@ class PredictionTask:
     initial: InitialWeights | None = None  # 0 by default
     xi: tuple[float, float] | None = None  # ABTD's ξ₀ and ξ_max, where a published study departs from their definition
     source: str = "the task"  # its name in messages
+    continuing: bool = False  # it never ends, so gamma may be 1
 
     modes = (Mode.PREDICTION,)
 
@@ -98,6 +100,9 @@ class PredictionTask:
         """The true values of each target policy."""
         visited = self.model.visited(self.behavior)
         interest = np.ones(len(visited)) if self.interest is None else self.interest
+        if is_differential(self):
+            (target,) = self.target_policies
+            return [differential_values(self.model, target.policy, visited, interest, self.source)]
         return [
             solve_values(self.model, self.gamma, target, visited, interest, self.source)
             for target in self.target_policies
@@ -162,6 +167,7 @@ class ControlTask:
     interest: Array | None = None
     initial: InitialWeights | None = None
     gym_spaces: Spaces | None = None  # those of its Gymnasium environment, for a trained agent to act in
+    continuing: bool = False  # it never ends, so gamma may be 1. Its `max_steps` must be NO_LIMIT
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -184,3 +190,13 @@ class ControlTask:
 
 
 Task = PredictionTask | SimulatedPrediction | ControlTask
+
+
+def is_continuing(task: Task) -> bool:
+    """Whether a task is marked as one that never ends and is never cut off. Only a finite one can be."""
+    return isinstance(task, PredictionTask | ControlTask) and task.continuing
+
+
+def is_differential(task: Task) -> bool:
+    """Whether a task's true values are differential ones, since its undiscounted rewards add up without end."""
+    return is_continuing(task) and task.gamma == 1

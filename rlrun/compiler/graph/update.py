@@ -94,7 +94,16 @@ class Update(LearnerFunction):
         for name in self.step_sizes:
             if name not in known:
                 raise self.mistake(f"has no field {name}, which its step_sizes name. {nearest(name, known)[:-1]}")
-        return self.step_sizes
+        return self._step_sizes_of_weights
+
+    @property
+    def _step_sizes_of_weights(self) -> dict[str, tuple[str, ...]]:
+        """A `LearnedScalar` has no features, so neither a rule's moments nor the tilings rescale its step."""
+        step_sizes = {}
+        for name, factors in self.step_sizes.items():
+            if self.own_roles.get(name) is not Role.LEARNED_SCALAR:
+                step_sizes[name] = factors
+        return step_sizes
 
     @cached_property
     def _scaled(self) -> list[str]:
@@ -111,7 +120,8 @@ class Update(LearnerFunction):
 
     def per_tiling(self, setting: Array, tilings: Mapping[str, int]) -> Array:
         """The setting with each step size divided by the number of tilings of its field's features."""
-        divisors = {factors[0]: tilings[self.features_of(name)] for name, factors in self.step_sizes.items()}
+        step_sizes = self._step_sizes_of_weights
+        divisors = {factors[0]: tilings[self.features_of(name)] for name, factors in step_sizes.items()}
         return setting / [divisors.get(name, 1) for name in self.parameters]
 
     def __call__(self, inputs: Mapping[str, Quantity]) -> dict[str, Quantity]:

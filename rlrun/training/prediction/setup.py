@@ -17,17 +17,15 @@ from rlrun.job import MAX_STEPS, RunOptions
 from rlrun.seeds import Purpose, Run
 from rlrun.targets.contract import Target
 from rlrun.targets.state_values import n_step
-from rlrun.tasks.environment import Environment, SampledModel
+from rlrun.tasks.environment import NO_LIMIT, Environment, SampledModel
 from rlrun.tasks.exact import stationary_distribution
 from rlrun.tasks.inputs.log import read_log
-from rlrun.tasks.task import PredictionTask, TaskOptions
+from rlrun.tasks.task import PredictionTask, TaskOptions, is_differential
 from rlrun.training.measures.schedule import MeasurementSchedule
 from rlrun.training.prediction.policies import Situation, TabulatedPolicies, TabulatedTargetPolicy
 from rlrun.training.prediction.stream import Stream
 from rlrun.training.prediction.trajectory import LogReader, Sampler, Trajectory, fill_logged_probabilities
 from rlrun.values import END, Array
-
-NO_LIMIT = 2**62  # on the steps of an episode
 
 
 class Setup:
@@ -84,7 +82,10 @@ class Setup:
         """The behaviour's state distribution, for the exact emphasis and fixed points.
 
         There is none while it changes, if runs get stuck in different places, or for a target whose algebra is unknown.
+        Nor are those defined for differential values.
         """
+        if is_differential(self.task):
+            return None
         if self.target.function is not n_step or not self.target.sliding:
             return None
         if self.follows_task:
@@ -126,11 +127,12 @@ class Setup:
 
     def length(self, options: RunOptions) -> int:
         """Return how many steps or episodes a run has."""
+        has_no_episodes = self.task.continuing or (self.log is None and self.ends_per_step == 0)
+        if options.episodes and has_no_episodes:
+            raise InputError("This task never ends, so it has no episodes to count. Use steps.")
         if self.log is not None:
             return _length_within_log(self.log, options)
         if options.episodes:
-            if self.ends_per_step == 0:
-                raise InputError("This task never ends, so it has no episodes to count. Use steps.")
             if options.episodes / self.ends_per_step > MAX_STEPS:
                 raise InputError(
                     f"{options.episodes:,} episodes would take more than the limit of {MAX_STEPS:,} steps."
