@@ -14,7 +14,7 @@ from rlrun.results.columns import RESERVED
 from rlrun.values import Key, Range, Values, checked
 
 MODE_PROPERTIES = ("update", "step_sizes", "ranges", "refuses")  # a section for a way of learning can replace these
-PROPERTIES = (*MODE_PROPERTIES, "label", "color", "modes", "prefers", "off_policy", *Mode)
+PROPERTIES = (*MODE_PROPERTIES, "label", "color", "modes", "prefers", "off_policy", "protocol", *Mode)
 _USUAL_RANGES = {"lmbda": [0, 1]}
 _PARAMETER_VALUE = re.compile(r"[\['\"]*([-+.\d$?]|\w+\(.*\d|None)")  # numbers, an interval or an interpolation
 
@@ -96,7 +96,9 @@ def _form(file: OptionFile, code: Code, command_keys: Values, layers: list[Layer
     choice = replace(file.choice(function), color=color, step_sizes=step_sizes, refuses=refuses)
     modes = file.modes()
     off_policy = file.read("off_policy", bool, default=False)
-    return Option("learner", file.name, file.path, choice, keys, layers, modes, file.prefers(modes), {}, off_policy)
+    prefers = file.prefers(modes)
+    protocol = file.mapping("protocol")
+    return Option("learner", file.name, file.path, choice, keys, layers, modes, prefers, protocol, off_policy)
 
 
 def _step_sizes(file: OptionFile, parameters: list[str]) -> dict[str, list[str]]:

@@ -25,7 +25,7 @@ class Option:
     layers: list[Layer]  # the values that its file gives those keys
     modes: tuple[Mode, ...]  # the ways of learning that it fits
     prefers: Mode | None = None  # the one to take, where the other choices leave that open
-    protocol: Values = field(default_factory=dict)  # of a task or a network
+    protocol: Values = field(default_factory=dict)  # of a task, a network or a learner
     off_policy: bool = False  # an actor that by default follows the task's behaviour
     by_mode: Mapping[Mode, "Option"] = field(default_factory=dict)  # where a learner has a section for a mode
 

@@ -1,4 +1,4 @@
-"""A task's `protocol`: its defaults for other keys. A network has one too.
+"""A task's `protocol`: its defaults for other keys. A network has one too, and so may a learner.
 
 A section of it applies to one way of learning, to one option, or to one value of a task's key. Each becomes a layer.
 """
@@ -34,23 +34,20 @@ def is_section(key: object) -> bool:
 
 
 def sections_of(owner: Option) -> list[Section]:
-    """All the sections of a task's or a network's protocol, in the file's order."""
+    """All the sections of an option's protocol, in the file's order."""
     return list(_sections(owner.protocol, (), owner))
 
 
-def protocol_layers(task: Option, network: Option | None = None) -> list[Layer]:
+def protocol_layers(task: Option, network: Option | None = None, learner: Option | None = None) -> list[Layer]:
     """From weakest to strongest: the task's sections, and then all that concerns the network.
 
     Within each of the two, a deeper section is stronger, and then the kind of its conditions decides. Of two sections
-    for a task's keys, the later one is stronger.
+    for a task's keys, the later one is stronger. The learner's sections beat all but those that name a learner.
     """
-    general = []
-    for_networks = _layers(network) if network else []
-    for layer in _layers(task):
-        if any(name == "network" for name, _ in layer.when):
-            for_networks.append(layer)
-        else:
-            general.append(layer)
+    general, for_networks = _split_by_network(_layers(task))
+    if network:
+        for_networks = _layers(network) + for_networks
+    learners_general, learners_for_networks = _split_by_network(_layers(learner) if learner else [])
 
     conditions: list[tuple[str, Value]] = []  # in the order in which they are written
     for layer in (*general, *for_networks):
@@ -66,7 +63,25 @@ def protocol_layers(task: Option, network: Option | None = None) -> list[Layer]:
         ranks = [rank((name, value)) for name, value in layer.when if name != "network"]
         return len(ranks), ranks
 
-    return sorted(general, key=strength) + sorted(for_networks, key=strength)
+    def in_order(layers: list[Layer], learners_layers: list[Layer]) -> list[Layer]:
+        layers = sorted(layers, key=strength)
+        if not learners_layers:
+            return layers
+        refinements = [layer for layer in layers if _is_for_one("learner", layer)]
+        return layers + sorted(learners_layers, key=strength) + refinements
+
+    return in_order(general, learners_general) + in_order(for_networks, learners_for_networks)
+
+
+def _split_by_network(layers: list[Layer]) -> tuple[list[Layer], list[Layer]]:
+    """The layers that apply with any network or none, and those for one network."""
+    general = [layer for layer in layers if not _is_for_one("network", layer)]
+    for_networks = [layer for layer in layers if _is_for_one("network", layer)]
+    return general, for_networks
+
+
+def _is_for_one(group: str, layer: Layer) -> bool:
+    return any(name == group for name, _ in layer.when)
 
 
 def _sections(content: Values, names: tuple[str, ...], owner: Option) -> Iterator[Section]:

@@ -18,7 +18,7 @@ _CHOSEN_GROUPS = [group for group in GROUPS if group != "task"]  # those that a 
 
 
 class ProtocolCheck:
-    """The check of one task's or network's protocol."""
+    """The check of one task's, network's or learner's protocol."""
 
     def __init__(self, owner: Option, modes: Sequence[Mode], options: Options) -> None:
         """`modes` are the ways of learning that the task was built for."""
@@ -52,6 +52,8 @@ class ProtocolCheck:
             raise InputError(f"this section can never apply, since the task is for {' or '.join(self._modes)}.")
 
         for key, value in section.values.items():
+            if self._owner.group == "learner" and key in ("learner", "network"):
+                raise InputError(f"a learner's protocol cannot choose the {key}, which is chosen before it is read.")
             if key in _CHOSEN_GROUPS and _can_choose(section, key):
                 self._options.catalog.path(key, value)  # refuses a name that is no option
             elif key not in self._variables and key not in self._usable_keys(key, option, modes):

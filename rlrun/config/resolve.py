@@ -98,14 +98,14 @@ class Resolver:
             layers += option.layers  # such as conf/learner/td.yaml
         layers.append(choose.mode_layer(mode, self._options))  # the section `modes` of conf/config.yaml
         layers.append(choose.off_policy_layer(mode, chosen["learner"], view))  # empty but for a few actors
-        layers += self._protocols(combination, chosen["network"])  # in the task's file and the network's
+        layers += self._protocols(combination, chosen["network"], chosen["learner"])  # in their files and the task's
         layers += combination.requested  # the primary config, the experiment or study, and the command
 
         names = {group: option.name for group, option in chosen.items()}
         return merge(layers, facts={"mode": mode} | names | task_values)
 
-    def _protocols(self, combination: _Combination, network: Option) -> list[Layer]:
-        layers = protocol_layers(combination.task, network)
+    def _protocols(self, combination: _Combination, network: Option, learner: Option | None = None) -> list[Layer]:
+        layers = protocol_layers(combination.task, network, learner)
         return [layer.without(combination.withdrawn) for layer in layers]
 
     def _combinations_of(self, layers: list[Layer]) -> Iterator[_Combination]:
@@ -155,14 +155,16 @@ class Resolver:
         network = named["network"]
         self._check_protocol(network, list(Mode))
         usual = choose.mode_layer(mode, self._options)
-        protocols = self._protocols(combination, network)
         facts = {"mode": mode, "network": network.name}
 
-        # The learner comes first, since an off-policy one changes the usual exploration.
+        # The learner comes first, since it may change the usual exploration and target.
         if "learner" not in named:
-            names = merge([usual, *protocols], facts).values
+            names = merge([usual, *self._protocols(combination, network)], facts).values
             named["learner"] = self._options.get("learner", names["learner"])
-        off_policy = choose.off_policy_layer(mode, named["learner"].in_mode(mode), view)
+        learner = named["learner"].in_mode(mode)
+        self._check_protocol(learner, list(Mode))
+        off_policy = choose.off_policy_layer(mode, learner, view)
+        protocols = self._protocols(combination, network, learner)
         names = merge([usual, off_policy, *protocols], facts).values
         for group in ("exploration", "target"):
             if group not in named:

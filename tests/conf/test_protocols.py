@@ -24,6 +24,7 @@ def test_a_tasks_protocol_has_only_keys_and_sections_that_can_apply(name):
     ProtocolCheck(task, modes, OPTIONS).run()  # raises an InputError for any mistake
 
 
-@pytest.mark.parametrize("name", Catalog().names("network"))
-def test_a_networks_protocol_has_only_keys_and_sections_that_can_apply(name):
-    ProtocolCheck(OPTIONS.get("network", name), list(Mode), OPTIONS).run()
+@pytest.mark.parametrize("group", ["network", "learner"])
+def test_other_protocols_have_only_keys_and_sections_that_can_apply(group):
+    for name in Catalog().names(group):
+        ProtocolCheck(OPTIONS.get(group, name), list(Mode), OPTIONS).run()

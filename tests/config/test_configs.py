@@ -155,6 +155,25 @@ def test_sections_of_a_protocol_nest_and_follow_the_tasks_keys():
     assert found == [(0.5, "etd", 2), (0.5, "td", 3), (0.9, "etd", 1), (0.9, "td", 4)]
 
 
+def test_a_learners_protocol_beats_all_but_the_sections_that_name_the_learner():
+    write(
+        learner__own="defaults: [td, _self_]\nprotocol: {runs: 2, seed: 2, network=mlp: {prediction: {alpha: 2}}}",
+        task__x=TASK + "protocol: {alpha: 1, target=one_step: {runs: 1}, learner=own: {seed: 3}}",
+        task__y=TASK + "protocol: {network=mlp: {learner=own: {alpha: 3}}}",
+    )
+    assert settings("task=x learner=own", "alpha", "runs", "seed") == [(1, 2, 3)]
+    assert settings("task=x,y learner=own network=mlp", "task", "alpha", multirun=True) == [("x", 2), ("y", 3)]
+
+
+@pytest.mark.parametrize(
+    ("protocol", "message"), [("{run: 2}", "no key run here"), ("{prediction: {network: mlp}}", "cannot choose")]
+)
+def test_a_learners_protocol_is_checked(protocol, message):
+    write(learner__own=f"defaults: [td, _self_]\nprotocol: {protocol}")
+    with pytest.raises(rlrun.InputError, match=message):
+        plan_of("learner=own")
+
+
 def test_of_two_sections_for_a_tasks_keys_the_later_one_wins():
     sections = "task.gamma=0.5: {alpha: 1}, task.features=tabular: {alpha: 2}, task.gamma=0.9: {alpha: 3}"
     write(task__x=TASK + f"protocol: {{{sections}}}")
