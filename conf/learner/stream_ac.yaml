@@ -10,3 +10,16 @@ kappa: 2
 actor_kappa: 3
 entropy: 0.01
 continuous_actor: {entropy: 0}  # there the exploration sets the noise
+
+protocol:
+  target.n: 1
+  network=mlp:  # as for stream_td
+    alpha: 1
+    actor_alpha: 1
+    step_rule: constant
+    network.hidden: [32, 32]
+    network.activation: leaky_relu
+    network.layer_norm: true
+    network.init: sparse
+    steps: 500000
+    agent.scale_rewards: true
