@@ -118,7 +118,7 @@ class Learner:
     def notices(self, update: Update) -> list[str]:
         """Return a notice for weights that the step rule leaves alone, and for each set of features that is unused."""
         notices = []
-        learned = [name for name, role in update.own_roles.items() if role.takes_steps]
+        learned = [name for name, role in update.own_roles.items() if role.takes_steps and role.rank > 0]
         unadapted = [name for name in learned if name not in update.adapted]
         if update.adapted and unadapted:
             notices.append(

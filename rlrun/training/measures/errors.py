@@ -44,10 +44,14 @@ class ErrorOfValues:
     states: Array
     true: Array
     weights: Array
+    centered: bool = False  # whether the weighted mean is first taken from both the values and the true ones
 
     def __call__(self, values: Array) -> Array:
         """Return the error of each row, which has the values of just those states."""
-        return np.sqrt(np.square(values - self.true) @ self.weights)
+        errors = values - self.true
+        if self.centered:
+            errors = errors - (errors @ self.weights)[..., None]
+        return np.sqrt(np.square(errors) @ self.weights)
 
     def of_all_states(self, values: Array) -> Array:
         """Return the error of each row, which has the values of all the task's states."""

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from rlrun.tasks.task import is_differential
 from rlrun.training.measures.schedule import MeasurementSchedule
 from rlrun.training.prediction.analysis import exact_levels
 from rlrun.training.prediction.config import PredictionConfig
+from rlrun.training.prediction.metrics import CENTERED
 from rlrun.training.prediction.setup import Setup
 from rlrun.training.snapshot import Truth
 from rlrun.values import Array
@@ -32,6 +34,8 @@ def common_detail(config: PredictionConfig, setting: Array, runs: int) -> dict[s
     """Return the arrays for the plots that are the same for all of a setting's runs."""
     setup = config.setup
     detail = {"value_points": config.schedule.points[shown_points(config.schedule)]}
+    if CENTERED in config.errors:
+        detail["centering_weights"] = truth(config).state_weights
     if not isinstance(setup, Setup):
         true = setup.sample.error.true
         return detail | {"true_values": true[None], "states": np.arange(len(true)).astype(str)}
@@ -42,7 +46,7 @@ def common_detail(config: PredictionConfig, setting: Array, runs: int) -> dict[s
     detail["questions"] = np.array([policy.name for policy in task.target_policies])
     if config.backend.update.emphasis_field and setup.emphasis:
         detail["true_emphasis"] = _by_state(setup, setup.emphasis, elsewhere=np.nan)
-    if not config.networks:
+    if not config.networks and not is_differential(task):
         parameters = dict(zip(config.learner.parameters, setting, strict=True))
         levels = exact_levels(setup, parameters, config.options.seed, runs)
         detail["level_names"] = np.array(list(levels))

@@ -24,7 +24,9 @@ import numpy as np
 
 from rlrun.compiler.graph.update import TD_ERROR, Update
 from rlrun.tasks.exact import ExactValues
+from rlrun.tasks.task import is_continuing, is_differential
 from rlrun.training.chosen_metrics import ChosenMetrics, choose_metrics
+from rlrun.training.differential import NO_PLAIN_RMSVE, learned_scalars
 from rlrun.training.measures.errors import RANK_TOLERANCE
 from rlrun.training.prediction.setup import Setup
 from rlrun.training.prediction.simulated import SimulatedSetup
@@ -45,6 +47,13 @@ def _rmsve_rows(X: Array, exact: ExactValues, weights: Array) -> Array:
     return root * np.column_stack([X, exact.v])
 
 
+def _centered_rows(X: Array, exact: ExactValues, weights: Array) -> Array:
+    """The same, after the weighted mean is taken from each feature and from the true values."""
+    root = np.sqrt(weights)[:, None]
+    columns = np.column_stack([X, exact.v])
+    return root * (columns - weights @ columns)
+
+
 def _rmspbe_rows(X: Array, exact: ExactValues, weights: Array) -> Array:
     """The weighted Bellman errors, (X − PX)w − r, projected onto what the features can express."""
     root = np.sqrt(weights)[:, None]
@@ -53,27 +62,33 @@ def _rmspbe_rows(X: Array, exact: ExactValues, weights: Array) -> Array:
     return basis.T @ (root * np.column_stack([X - exact.P @ X, exact.r]))
 
 
-# RMSVE is always measured, since it decides what counts as diverged. It alone can also be measured from values, as
-# networks and simulators need.
+# RMSVE is always measured, since it decides what counts as diverged. Only it and its centred form can also be
+# measured from values, as networks and simulators need.
 RMSVE = "rmsve"
+CENTERED = "centered_rmsve"
+ERRORS_OF_VALUES = {RMSVE, CENTERED}
 ERRORS = {
     RMSVE: ErrorMetric("RMSVE", _rmsve_rows),
+    CENTERED: ErrorMetric("Centred RMSVE", _centered_rows),
     "rmspbe": ErrorMetric("RMSPBE", _rmspbe_rows, why_not_networks="its projection is for linear values"),
 }
 
 EMPHASIS = "emphasis_error"
 NO_EXACT_EMPHASIS = (
-    "the exact emphasis needs a finite task, a built-in target, and a behaviour with one state distribution, "
-    "such as a constant ε above 0"
+    "the exact emphasis needs a finite task that ends or is discounted, a built-in target, and a behaviour with "
+    "one state distribution, such as a constant ε above 0"
 )
 
 
 def choose_prediction_metrics(
     asked: Sequence[str] | None, setup: Setup | SimulatedSetup, learner: str, update: Update, is_linear: bool
 ) -> ChosenMetrics:
-    """Return which of the metrics that are asked for this problem has. By default it is asked for two."""
+    """Return which of the metrics that are asked for this problem has."""
     known = [*ERRORS, EMPHASIS, *update.watchable]
-    return choose_metrics(asked, [RMSVE, EMPHASIS], known, _absent_metrics(setup, learner, update, is_linear))
+    default = [RMSVE, EMPHASIS]
+    if is_continuing(setup.task):
+        default = [CENTERED, *default, *learned_scalars(update)]
+    return choose_metrics(asked, default, known, _absent_metrics(setup, learner, update, is_linear))
 
 
 def measured_errors(names: Sequence[str]) -> tuple[str, ...]:
@@ -100,8 +115,10 @@ def _absent_metrics(setup: Setup | SimulatedSetup, learner: str, update: Update,
         absent[EMPHASIS] = f"learner={learner} does not estimate the emphasis"
     elif setup.d is None:
         absent[EMPHASIS] = NO_EXACT_EMPHASIS
+    if is_differential(setup.task):
+        absent[RMSVE] = NO_PLAIN_RMSVE
     for name, error in ERRORS.items():
-        if name == RMSVE:
+        if name in ERRORS_OF_VALUES:
             continue
         if isinstance(setup, SimulatedSetup):
             absent[name] = "this task has no finite model"

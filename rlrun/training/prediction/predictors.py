@@ -1,6 +1,7 @@
 """Builds what one run needs when its settings learn one at a time: its transitions, and each setting's predictors."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from rlrun.compiler.graph.inputs import MAIN
 from rlrun.seeds import Purpose, Run
 from rlrun.training.measures.errors import ErrorOfValues
 from rlrun.training.prediction.config import PredictionConfig
-from rlrun.training.prediction.metrics import RMSVE
+from rlrun.training.prediction.metrics import CENTERED, ERRORS_OF_VALUES
 from rlrun.training.prediction.predictor import Predictor
 from rlrun.training.prediction.simulated import SimulatedSetup
 from rlrun.values import END, Array
@@ -30,8 +31,9 @@ class FiniteRun:
         self._initial = config.initial_weights(run)
 
         # A table's weights are its values, so its RMSVE needs no large matrix of features.
-        weights_are_values = config.is_sparse and self._setup.features.is_tabular and config.errors == (RMSVE,)
-        self._measures_values = config.networks is not None or weights_are_values
+        weights_are_values = config.is_sparse and self._setup.features.is_tabular
+        values_will_do = ERRORS_OF_VALUES.issuperset(config.errors)
+        self._measures_values = config.networks is not None or (weights_are_values and values_will_do)
         self._tables = [] if self._measures_values else config.tables(run, drops_unseen=False)
         self._is_dense = config.networks is None and not config.is_sparse
         self._features = {} if self._is_dense else config.sparse_features(run)
@@ -48,10 +50,11 @@ class FiniteRun:
             return Predictor(approximator, stream, self._tables[policy].errors, no_state)
 
         exact = self._setup.task.exact_values[policy]
-        error = ErrorOfValues(exact.states, exact.v, exact.weights(self._setup.error_d))
+        rmsve = ErrorOfValues(exact.states, exact.v, exact.weights(self._setup.error_d))
+        errors = _errors_of_values(self._config, rmsve)
         if self._config.networks is None:
-            return Predictor(approximator, stream, [error.of_all_states], no_state)
-        return Predictor(approximator, stream, [error], no_state, states=exact.states)
+            return Predictor(approximator, stream, [error.of_all_states for error in errors], no_state)
+        return Predictor(approximator, stream, errors, no_state, states=exact.states)
 
     def _approximator(self, policy: int, setting: Array) -> Dense | Linear | Networks:
         if self._is_dense:
@@ -78,7 +81,8 @@ class SimulatedRun:
     def predictors(self, setting: Array) -> list[Predictor]:
         """Return a new predictor for the one target policy."""
         approximator = _sparse_approximator(self._config, self._features, setting, self._run, initial={})
-        return [Predictor(approximator, self.streams[0], [self._error], no_state=END, states=self._error.states)]
+        errors = _errors_of_values(self._config, self._error)
+        return [Predictor(approximator, self.streams[0], errors, no_state=END, states=self._error.states)]
 
 
 def prepare_run(config: PredictionConfig, run: Run) -> FiniteRun | SimulatedRun:
@@ -86,6 +90,10 @@ def prepare_run(config: PredictionConfig, run: Run) -> FiniteRun | SimulatedRun:
     if isinstance(config.setup, SimulatedSetup):
         return SimulatedRun(config, config.setup, run)
     return FiniteRun(config, run)
+
+
+def _errors_of_values(config: PredictionConfig, rmsve: ErrorOfValues) -> list[ErrorOfValues]:
+    return [replace(rmsve, centered=name == CENTERED) for name in config.errors]
 
 
 def _sparse_approximator(

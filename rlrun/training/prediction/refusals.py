@@ -6,7 +6,9 @@ from rlrun.compiler.graph.learner import TARGET_N
 from rlrun.errors import Conflict, InputError
 from rlrun.learners.contract import ActorTransition
 from rlrun.modes import Mode
+from rlrun.tasks.task import is_differential
 from rlrun.training.crosscheck import check_exploration, check_learner, check_simulator, check_target
+from rlrun.training.differential import refuse_lack_of_rate
 from rlrun.training.prediction.config import PredictionConfig
 from rlrun.training.prediction.metrics import NO_EXACT_EMPHASIS
 from rlrun.training.prediction.setup import Setup
@@ -19,6 +21,7 @@ _MAX_MATRIX_FEATURES = 2_000
 def check_config(config: PredictionConfig) -> None:
     """Refuse a problem that cannot run at any setting."""
     _check_learner_is_defined(config)
+    refuse_lack_of_rate(config.setup.task, config.learner.name, config.backend.update)
     if not config.backend.use_numpy:  # otherwise there is no graph to tell what the learner reads
         _check_what_learner_reads(config)
     if config.has_matrix:
@@ -43,7 +46,7 @@ def _check_learner_is_defined(config: PredictionConfig) -> None:
     if "n_step" in learner.refuses and setup.n > 1:
         raise Conflict(
             f"learner={learner.name} is defined for one-step targets.",
-            "target=one_step, or learner=gemetd",
+            "target=one_step" if is_differential(setup.task) else "target=one_step, or learner=gemetd",
             [["target", "target.n"]],
         )
 
