@@ -1,16 +1,18 @@
 """The commands that start from keys: running a sweep, and `analyze`."""
 
+import itertools
 import re
 import shlex
 from argparse import Namespace
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import yaml
 
 from rlrun.api import run_plan, say
 from rlrun.cli.analyze import describe
 from rlrun.cli.display import plan_text, results_text
+from rlrun.cli.rates import describe_rates
 from rlrun.config.files import Catalog
 from rlrun.config.layers import Layer, Source, merge
 from rlrun.config.options import Options
@@ -29,6 +31,7 @@ from rlrun.sweep.estimate import estimate_text
 from rlrun.sweep.launchers.launcher import Launcher, launcher_of
 from rlrun.sweep.plan import Plan, make_plan
 from rlrun.sweep.resume import Resumption
+from rlrun.tasks.task import ControlTask, Task, TaskOptions, is_continuing, is_differential
 from rlrun.values import Annotation, NonNegative, Probability, Values, checked, swept_values
 
 
@@ -102,6 +105,8 @@ def analyze(overrides: Sequence[str], flags: Namespace) -> None:
     """`rlrun analyze key=value ...`."""
     request = read_request(Catalog(flags.config_dir), overrides, config_name=flags.config_name)
     keys = _keys_for_analysis(request)
+    origins = merge(request.layers).origins
+    asked = [key for key in keys if origins[key].source is Source.COMMAND]
     lmbdas = _take_sweep(keys, "lmbda", Probability)
     gem_betas = _take_sweep(keys, "gem_beta", NonNegative)
     sweeps = [[Layer(keys, Source.COMMAND)]]
@@ -109,14 +114,31 @@ def analyze(overrides: Sequence[str], flags: Namespace) -> None:
     with variables_set(request.variables):
         options = Options(request.catalog)
         builder = Builder(options.code)
-        expansion = Resolver(sweeps, options, builder, request.constants, only=Mode.PREDICTION).resolve()
+        expansion = Resolver(sweeps, options, builder, request.constants, prefer=Mode.PREDICTION).resolve()
         expansion.usage.judge(sweeps)
         for job in expansion.jobs:
             label = job.choices["task"].label
-            for lmbda in lmbdas:
-                for gem_beta in gem_betas:
+            view = builder.view(job)
+            if job.mode is Mode.PREDICTION and not is_differential(view):
+                for lmbda, gem_beta in itertools.product(lmbdas, gem_betas):
                     texts.append(describe(builder.setup(job), label, job.config["seed"], job.runs, lmbda, gem_beta))
+            else:
+                _check_analysis_of_rates(job, view, asked)
+            control = builder.task_of(job).views.get(Mode.ACTION_VALUES)
+            if isinstance(control, ControlTask) and control.continuing:
+                texts.append(describe_rates(control, label))
     print("\n\n".join(texts))
+
+
+def _check_analysis_of_rates(job: Job, view: Task, asked: list[str]) -> None:
+    """Where there are no fixed points to work out, only a continuing task has something to show."""
+    task = job.choice_name("task")
+    if not is_continuing(view):
+        raise InputError(f"This needs a task for prediction or a continuing one, and {task} is for control.")
+    common_keys = [f"task.{part.name}" for part in fields(TaskOptions)]
+    for key in asked:
+        if key in common_keys or not key.startswith("task"):
+            raise InputError(f"For {task}, analyze gives only reward rates, on which {key} has no effect.")
 
 
 def _keys_for_analysis(request: Request) -> Values:

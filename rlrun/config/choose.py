@@ -9,8 +9,10 @@ from rlrun.config.options import Options
 from rlrun.config.protocol import protocol_layers
 from rlrun.errors import InputError
 from rlrun.modes import Mode
-from rlrun.tasks.task import ControlTask, Task
+from rlrun.tasks.task import ControlTask, Task, is_continuing, is_differential
+from rlrun.values import Values
 
+_STEPS_OF_CONTINUING_CONTROL = 100_000
 MODE_NAMES = {
     Mode.PREDICTION: "prediction",
     Mode.ACTION_VALUES: "control with action values",
@@ -53,6 +55,16 @@ def run_layer(options: Options) -> Layer:
 def mode_layer(mode: Mode, options: Options) -> Layer:
     """What conf/config.yaml has for one way of learning: its usual options, and the length of a run."""
     return Layer(options.catalog.defaults["modes"][mode], Source.DEFAULT)
+
+
+def continuing_layer(mode: Mode, view: Task) -> Layer:
+    """A continuing task has no episodes to count, and with no discount it needs a learner of the reward rate."""
+    values: Values = {}
+    if is_continuing(view) and mode is not Mode.PREDICTION:
+        values["steps"] = _STEPS_OF_CONTINUING_CONTROL
+    if is_differential(view) and mode in (Mode.PREDICTION, Mode.ACTION_VALUES):
+        values["learner"] = "differential_td"
+    return Layer(values, Source.DEFAULT)
 
 
 def off_policy_layer(mode: Mode, learner: Option, view: Task) -> Layer:

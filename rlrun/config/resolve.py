@@ -54,12 +54,17 @@ class Resolver:
         builder: Builder,
         constants: Values | None = None,
         only: Mode | None = None,
+        prefer: Mode | None = None,
     ) -> None:
-        """`constants` are further names for `${...}`. With `only`, every job has that mode."""
+        """`constants` are further names for `${...}`.
+
+        With `only`, every job has that mode. With `prefer`, every job has it whose task allows it.
+        """
         self._options = options
         self._builder = builder
         self._constants = constants or {}
         self._only = only
+        self._prefer = prefer
         self._checked_protocols: set[str] = set()
         self._combinations_of_job: dict[str, list[_Combination]] = {}  # those that led to it, by its config
         self._combinations: list[_Combination] = []
@@ -97,6 +102,7 @@ class Resolver:
         for option in chosen.values():
             layers += option.layers  # such as conf/learner/td.yaml
         layers.append(choose.mode_layer(mode, self._options))  # the section `modes` of conf/config.yaml
+        layers.append(choose.continuing_layer(mode, view))  # empty but for a continuing task
         layers.append(choose.off_policy_layer(mode, chosen["learner"], view))  # empty but for a few actors
         layers += self._protocols(combination, chosen["network"], chosen["learner"])  # in their files and the task's
         layers += combination.requested  # the primary config, the experiment or study, and the command
@@ -144,6 +150,8 @@ class Resolver:
                 wanted = choose.MODE_NAMES[self._only]
                 raise InputError(f"This needs a task for {wanted}, and {task} is for {choose.MODE_NAMES[modes[0]]}.")
             modes = [self._only]
+        elif self._prefer in modes:
+            modes = [self._prefer]
         mode = choose.choose_mode(task, modes, combination.named, self._options)
         return mode, views[mode]
 
@@ -159,7 +167,8 @@ class Resolver:
 
         # The learner comes first, since it may change the usual exploration and target.
         if "learner" not in named:
-            names = merge([usual, *self._protocols(combination, network)], facts).values
+            continuing = choose.continuing_layer(mode, view)
+            names = merge([usual, continuing, *self._protocols(combination, network)], facts).values
             named["learner"] = self._options.get("learner", names["learner"])
         learner = named["learner"].in_mode(mode)
         self._check_protocol(learner, list(Mode))

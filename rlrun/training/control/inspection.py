@@ -47,7 +47,8 @@ def final_picture(trial: Trial, halt: Array) -> Arrays:
     """Return what the plots show of an agent at the end of its run."""
     detail = {"actions": np.array(trial.world.actions)}
     if not trial.config.is_actor:
-        detail |= _values_along_episode(trial, halt)
+        is_continuing = trial.config.setup.task.continuing
+        detail |= _values_by_state(trial) if is_continuing else _values_along_episode(trial, halt)
     if isinstance(trial.world, ModelWorld):
         detail |= _policy_on_grid(trial, trial.world)
     return detail
@@ -58,6 +59,18 @@ def _values_along_episode(trial: Trial, halt: Array) -> Arrays:
     compiled(Evaluation.__call__, trial.config.backend.use_numpy)(episode, trial.agent, halt)
     was_taken = episode.actions >= 0
     return {"episode_actions": episode.actions[was_taken], "episode_values": _nan_if_absent(episode.values[was_taken])}
+
+
+def _values_by_state(trial: Trial) -> Arrays:
+    """A continuing task has no episode to follow, so its states are shown in their own order."""
+    world = trial.model_world
+    states = world.reached
+    greedy, values = _tables(trial, world)
+    return {
+        "episode_actions": greedy[states].argmax(axis=1),
+        "episode_values": _nan_if_absent(values[states]),
+        "states": np.array(world.model.states)[states],
+    }
 
 
 def _policy_on_grid(trial: Trial, world: ModelWorld) -> Arrays:

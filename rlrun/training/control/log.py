@@ -40,12 +40,14 @@ class EpisodeLog:
         marked: Array | None,
         watches_values: bool,
         metrics: Sequence[tuple[EpisodeValue, Readings]],
+        rewards: Readings | None = None,
     ) -> None:
         self.by_step = by_step
         self.scheduled = tuple(scheduled)
         self.marked = marked  # for each state and action: whether the task's own metrics look for it
         self.watches_values = watches_values
         self.metrics = tuple(metrics)
+        self.rewards = rewards  # it reads every step's reward, if a metric asks for that
         self.episode = Episode(len(scheduled))
         self.episodes = 0  # that have ended
         self.steps = 0
@@ -75,6 +77,8 @@ class EpisodeLog:
         episode = self.episode
         episode.reward += reward
         episode.length += 1
+        if self.rewards is not None:
+            self.rewards.add_value(0, self.time + 1, reward)  # the step or the episode is not counted yet
         self.steps += 1
         if self.marked is not None and self.marked[step.state, step.action]:
             episode.marked = True

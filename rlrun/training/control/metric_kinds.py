@@ -35,6 +35,21 @@ class EpisodeMetric:
 
 
 @dataclass(frozen=True)
+class RewardMetric:
+    """The mean reward of the training steps since the point before, in the task's own units."""
+
+    label: str  # for the plots
+    higher_is_better: bool | None = True
+    needs: tuple[Need, ...] = ()
+    is_error: bool = False
+
+    def scoring(self, points: Array, by_step: bool, final_share: float) -> Scoring:
+        """Return how it is scored in a run with these points."""
+        length = int(points[-1])
+        return Scoring(points, Average.VALUES, shows_latest=False, tail_start=length - final_count(length, final_share))
+
+
+@dataclass(frozen=True)
 class ProbedMetric:
     """A metric that is taken of the agent itself, every `agent.evaluate_every` episodes or steps."""
 
@@ -63,4 +78,4 @@ class WatchedMetric:
         return Scoring(points, Average.POINTS, shows_latest=False, final_share=final_share)
 
 
-ControlMetric = EpisodeMetric | ProbedMetric | WatchedMetric
+ControlMetric = EpisodeMetric | RewardMetric | ProbedMetric | WatchedMetric

@@ -30,7 +30,8 @@ from rlrun.errors import InputError
 from rlrun.exploration.given import task_behavior
 from rlrun.modes import Mode
 from rlrun.tasks.exact import policy_action_values
-from rlrun.tasks.task import Measure
+from rlrun.tasks.rates import optimal_differential_values, solve_policy
+from rlrun.tasks.task import Measure, is_differential
 from rlrun.training.chosen_metrics import ChosenMetrics, choose_metrics
 from rlrun.training.control.config import AgentConfig
 from rlrun.training.control.length import longer_is_better
@@ -40,6 +41,7 @@ from rlrun.training.control.observers import Probe
 from rlrun.training.control.probes import ActionValueError, ActorValue, GreedyValue, TrainingValue
 from rlrun.training.control.setup import ModelWorld, SimulatedWorld
 from rlrun.training.control.trial import Trial
+from rlrun.training.differential import NO_PLAIN_RMSVE, learned_scalars
 from rlrun.training.measures.policy_value import PolicyValue
 from rlrun.values import Array
 
@@ -58,19 +60,30 @@ def known_metrics(config: AgentConfig) -> dict[str, ControlMetric]:
         "q_mean": _value_statistic("Mean action value", "q_mean"),
         "q_min": _value_statistic("Least action value", "q_min"),
         "q_max": _value_statistic("Greatest action value", "q_max"),
-        "evaluation_return": ProbedMetric("Evaluation return", _evaluation_return, needs=(_second_environment,)),
+        "evaluation_return": ProbedMetric(
+            "Evaluation return", _evaluation_return, needs=(_episodes, _second_environment)
+        ),
         "rmsve": ProbedMetric(
             f"RMSVE against {true_values}",
-            _value_error,
+            partial(_value_error, centered=False),
             higher_is_better=False,
-            needs=(_finite_model, _action_values),
+            needs=(_finite_model, _action_values, _plain_values),
             is_error=True,
         ),
-        "greedy_value": ProbedMetric("Value of the greedy policy", _greedy_value, needs=(_finite_model,)),
-        "policy_value": ProbedMetric(
-            "Value of the training policy", _training_value, needs=(_finite_model, _pure_exploration)
+        "centered_rmsve": ProbedMetric(
+            f"Centred RMSVE against {true_values}",
+            partial(_value_error, centered=True),
+            higher_is_better=False,
+            needs=(_finite_model, _action_values, _true_values),
+            is_error=True,
         ),
-        "objective": ProbedMetric("Objective J", _objective, needs=(_behavior_policy,)),
+        "greedy_value": ProbedMetric(
+            "Value of the greedy policy", _greedy_value, needs=(_finite_model, _finite_returns)
+        ),
+        "policy_value": ProbedMetric(
+            "Value of the training policy", _training_value, needs=(_finite_model, _finite_returns, _pure_exploration)
+        ),
+        "objective": ProbedMetric("Objective J", _objective, needs=(_behavior_policy, _finite_returns)),
         **{name: _tasks_metric(measure) for name, measure in config.setup.task.measures.items()},
     }
 
@@ -135,8 +148,8 @@ def _evaluation_return(trial: Trial) -> Probe:
     return trial.evaluation(trial.config.options.evaluation_episodes)
 
 
-def _value_error(trial: Trial) -> Probe:
-    return ActionValueError(trial.world.reached, true_action_values(trial.config, trial.model_world))
+def _value_error(trial: Trial, centered: bool) -> Probe:
+    return ActionValueError(trial.world.reached, true_action_values(trial.config, trial.model_world), centered)
 
 
 def _greedy_value(trial: Trial) -> Probe:
@@ -164,14 +177,25 @@ def _value_from_start(trial: Trial, max_steps: int) -> PolicyValue:
 
 def true_action_values(config: AgentConfig, world: ModelWorld) -> Array:
     """Return q*, or the action values of the task's target policy if the agent learns about that."""
+    if is_differential(config.setup.task):
+        return _differential_action_values(config, world)
     if config.target.policy == "task":
         assert world.target_policy is not None
         true = policy_action_values(world.model, config.setup.task.gamma, world.target_policy)
     else:
         true = world.optimum
     if true is None:
-        raise InputError("There is no rmsve here, as the true values are not finite. Use a task.gamma below 1.")
+        raise InputError("The true values are not finite here, so no error can be measured. Use a task.gamma below 1.")
     return true
+
+
+def _differential_action_values(config: AgentConfig, world: ModelWorld) -> Array:
+    model = world.model
+    if config.target.policy != "task":
+        return optimal_differential_values(model)
+    assert world.target_policy is not None
+    visited = model.visited(model.uniform_policy)
+    return solve_policy(model, world.target_policy, visited, "target policy").action_values(model)
 
 
 # Each of these is a need: it returns the reason why an agent lacks something, or None if the agent has it.
@@ -179,6 +203,31 @@ def true_action_values(config: AgentConfig, world: ModelWorld) -> Array:
 
 def _finite_model(config: AgentConfig) -> str | None:
     return None if isinstance(config.setup.first, ModelWorld) else "this task has no finite model"
+
+
+def _episodes(config: AgentConfig) -> str | None:
+    if config.setup.task.continuing:
+        return "this task is continuing, so it has no episodes"
+    return None
+
+
+def _finite_returns(config: AgentConfig) -> str | None:
+    if is_differential(config.setup.task):
+        return "this task is continuing with gamma 1, so a policy's rewards add up without end"
+    return None
+
+
+def _plain_values(config: AgentConfig) -> str | None:
+    return NO_PLAIN_RMSVE if is_differential(config.setup.task) else None
+
+
+def _true_values(config: AgentConfig) -> str | None:
+    assert isinstance(config.setup.first, ModelWorld)
+    try:
+        true_action_values(config, config.setup.first)
+    except InputError as error:
+        return str(error).removesuffix(".")
+    return None
 
 
 def _action_values(config: AgentConfig) -> str | None:
@@ -253,6 +302,8 @@ def why_no_true_values(config: AgentConfig) -> str | None:
 
 
 def _default_metrics(config: AgentConfig) -> list[str]:
+    if config.setup.task.continuing:
+        return _default_continuing_metrics(config)
     if config.exploration.function is not task_behavior:
         return ["return", "length", *config.setup.task.measures, "evaluation_return"]
     # The task's own behaviour earns the return, which then says nothing of what was learned.
@@ -261,8 +312,20 @@ def _default_metrics(config: AgentConfig) -> list[str]:
     return ["objective", "evaluation_return"]
 
 
+def _default_continuing_metrics(config: AgentConfig) -> list[str]:
+    if config.exploration.function is not task_behavior:
+        return ["reward_rate", *learned_scalars(config.backend.update), "centered_rmsve"]
+    # The task's own behaviour earns the rewards, which then say nothing of what was learned.
+    if config.target.policy == "task":
+        return ["centered_rmsve"]
+    return ["objective", "centered_rmsve"]
+
+
 def _why_absent(metric: ControlMetric, config: AgentConfig) -> str | None:
-    for need in metric.needs:
+    needs = metric.needs
+    if isinstance(metric, EpisodeMetric):
+        needs = (_episodes, *needs)
+    for need in needs:
         reason = need(config)
         if reason is not None:
             return reason

@@ -12,21 +12,35 @@ from rlrun.values import Array, read_only
 
 
 class ActionValueError:
-    """The root of the mean squared error of the action values, over all the actions of some states."""
+    """The root of the mean squared error of the action values, over all the actions of some states.
 
-    def __init__(self, states: Array, true: Array) -> None:
+    If it is `centered`, the mean error is first taken from each error.
+    """
+
+    def __init__(self, states: Array, true: Array, centered: bool) -> None:
         self.states = read_only(states)
         self.true = read_only(true)
+        self.centered = centered
 
     def __call__(self, agent: Agent, halt: Array) -> float:
+        offset = self._mean_error(agent) if self.centered else 0.0
         squares = 0.0
         count = 0
         for state in self.states:
             allowed = agent.estimates.allowed(state)
-            errors = np.where(allowed, agent.values(state) - self.true[state], 0.0)
+            errors = np.where(allowed, agent.values(state) - self.true[state] - offset, 0.0)
             squares += (errors**2).sum()
             count += allowed.sum()
         return np.sqrt(squares / count)
+
+    def _mean_error(self, agent: Agent) -> float:
+        total = 0.0
+        count = 0
+        for state in self.states:
+            allowed = agent.estimates.allowed(state)
+            total += np.where(allowed, agent.values(state) - self.true[state], 0.0).sum()
+            count += allowed.sum()
+        return total / count
 
 
 class _ValueOfPolicy:
