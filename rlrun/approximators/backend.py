@@ -55,6 +55,13 @@ class Backend:
         self._programs: dict[frozenset[str], Program] = {}
         self._layouts: dict[object, Layout] = {}
         self._kernels: dict[object, Kernel] = {}
+        if update.adapted:
+            self._refuse_second_step_rule()
+
+    def _refuse_second_step_rule(self) -> None:
+        program = Program.trace_if_possible(self.update) if self.use_numpy else self.program
+        if program is not None and any(program.sets_own_step(field) for field in self.update.adapted):
+            raise self.update.second_step_rule()
 
     def _fingerprint(self) -> str:
         """A digest of the graph, and of the files of the user's functions that are in no graph."""

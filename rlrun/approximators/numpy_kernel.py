@@ -2,10 +2,9 @@
 
 from rlrun.compiler.graph.comparisons import FloatComparisons
 from rlrun.compiler.graph.layout import STATE, Layout
-from rlrun.compiler.graph.program import Program, unwatched
+from rlrun.compiler.graph.program import Program
 from rlrun.compiler.graph.symbols import COMPARISONS, walk
 from rlrun.compiler.graph.update import Update
-from rlrun.errors import InputError
 from rlrun.values import Array
 
 
@@ -33,10 +32,8 @@ class NumpyKernel:
 
 def _computes_with_comparisons(update: Update) -> bool:
     """Whether a comparison's result is used for anything but the condition of a `where`."""
-    try:
-        with unwatched():
-            program = Program.trace(update)
-    except InputError:
+    program = Program.trace_if_possible(update)
+    if program is None:
         return False
     for node in walk(program.outputs.values()):
         operands = node.args[1:] if node.op == "where" else node.args

@@ -29,10 +29,13 @@ OPTIONS = Options(Catalog())
 STATES, ACTIONS = 6, 3
 DENSE = np.random.default_rng(0).normal(size=(STATES, 4)).astype(np.float32).astype(float)
 LENGTHS = {"truncation": 2, "target.n": 2}
-UNLIFTABLE = {"lstd", "lsetd", "gemetd_compat", "true_online_td", "true_online_etd"}
+UNLIFTABLE = {"lstd", "lsetd", "gemetd_compat"}
 
 
 def backend_of(learner, step_rule="constant", use_numpy=False, **parameters):
+    """The learner is a name, or a function with all its parameters."""
+    if callable(learner):
+        return Backend(Update(learner, tuple(parameters)), use_numpy), np.array(list(parameters.values()), float)
     option = OPTIONS.get("learner", learner)
     keys = option.keys | keys_of(STEP_RULES[step_rule], "")
     values = merge(option.layers).values | parameters

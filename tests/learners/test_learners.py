@@ -49,6 +49,7 @@ def test_gem_learns_the_closed_form_emphasis(n):
         ({"learner": "gtd", "lmbda": 1}, {"learner": "td", "lmbda": 1}),
         ({"learner": "tb", "lmbda": 0}, {"learner": "td"}),
         ({"learner": "vtrace", "lmbda": 0}, {"learner": "td"}),
+        ({"learner": "stream_td", "kappa": 0, "lmbda": 0.6}, {"learner": "td", "lmbda": 0.6}),
         ({"learner": "abtd", "zeta": 0}, {"learner": "td"}),
         ({"learner": "td", "target": "n_step", "target.n": 1}, {"learner": "td"}),
         ({"learner": "htd", "lmbda": 0.6, "task": "boyan"}, {"learner": "td", "lmbda": 0.6, "task": "boyan"}),
@@ -70,7 +71,7 @@ def test_lsetd_with_beta_0_is_lstd():
 @pytest.mark.parametrize("step_rule", ["constant", "adagrad"])
 @pytest.mark.parametrize("name", STEPPED)
 def test_lanes_arrays_and_numpy_agree(name, step_rule):
-    rule = step_rule if LEARNERS[name].choice.step_sizes else "constant"
+    rule = step_rule if LEARNERS[name].choice.step_sizes and name != "stream_td" else "constant"
     keys = {"learner": name, "runs": 1, "steps": 200, "alpha": [0.003, 0.01], "step_rule": rule}
     keys |= {"lmbda": 0.7} if "lmbda" in LEARNERS[name].keys else {}
     metrics = ["rmsve", "rmspbe", "emphasis_error"]

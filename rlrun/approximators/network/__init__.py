@@ -11,6 +11,7 @@ What the loops use:
 What a learner means for networks:
 
     combination.py   The rule that turns dot products into outputs, and vectors into gradients
+    parameter_pass.py  Those vectors, as graphs that work on each parameter
     lift.py          That rule, applied to a learner's graph
     architecture.py  One network's layers
     layout.py        The stages of an update, and where everything lies in memory

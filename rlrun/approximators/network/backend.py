@@ -7,7 +7,7 @@ from functools import cached_property
 from rlrun.approximators.backend import Backend
 from rlrun.approximators.network.architecture import Architecture
 from rlrun.approximators.network.inputs import parts_of
-from rlrun.approximators.network.layout import NetworkLayout, can_be_head, weight_fields
+from rlrun.approximators.network.layout import NetworkLayout, can_be_head
 from rlrun.approximators.network.options import Network
 from rlrun.approximators.shape import Features, Shape
 from rlrun.compiler.graph.inputs import MAIN, vector_input
@@ -75,7 +75,7 @@ class NetworkBackend:
         if has_start:
             notices.append("A network starts from its own random weights, and not from the task's.")
         update = self.backend.update
-        if self.network.secondary == "head" and not any(can_be_head(update, name) for name in weight_fields(update)):
+        if self.network.secondary == "head" and not any(can_be_head(update, name) for name in update.weight_fields):
             notices.append(f"network.secondary has no effect: learner={learner} has no other weights on w's features.")
         return notices
 

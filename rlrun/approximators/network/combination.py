@@ -2,6 +2,7 @@
 
 Every vector is multiplied out into a sum of factors times points (x, x'), traces and weights. In a dot product with
 the weights f, the point x then stands for the output f(x). In f's update, it stands for the gradient of f(x).
+What cannot be multiplied out, such as abs(z), is kept whole. It works on the entries of those gradients.
 The factors are symbols when a learner is compiled, and numbers when it runs on NumPy.
 """
 
@@ -13,13 +14,16 @@ from typing import NamedTuple
 import numpy as np
 
 from rlrun.compiler.graph.learner import Quantity
+from rlrun.compiler.graph.program import Program
 from rlrun.compiler.graph.symbols import Symbol, is_constant
 from rlrun.learners.contract import Role
 
 Number = Quantity  # one that is no vector
 
+_NO_OUTPUT = "which is no network's output. For a sum over its parameters, write total(a * b)"
 
-class NotLinear(TypeError):
+
+class NoMeaning(TypeError):
     """Says what a learner does that has no meaning for a network."""
 
 
@@ -29,18 +33,24 @@ class Kind(Enum):
     POINT = auto()  # one of a transition's two states, with a weight on each of the network's outputs
     TRACE = auto()
     WEIGHTS = auto()
+    MOMENT = auto()
+    ONES = auto()  # the vector with 1 in every entry
+    RESULT = auto()  # of an `Operation`
 
     @staticmethod
     def of_field(role: Role) -> "Kind":
         """The kind of a vector in the learner's state."""
-        return Kind.TRACE if role is Role.TRACE else Kind.WEIGHTS
+        return {Role.TRACE: Kind.TRACE, Role.WEIGHTS: Kind.WEIGHTS, Role.MOMENT: Kind.MOMENT}[role]
 
 
 class Atom(NamedTuple):
-    """A vector that the learner is given, and that cannot be multiplied out any further."""
+    """A vector that cannot be multiplied out any further."""
 
     kind: Kind
     name: str
+
+
+_ONES = Atom(Kind.ONES, "1")
 
 
 class Combination(np.lib.mixins.NDArrayOperatorsMixin):
@@ -55,6 +65,15 @@ class Combination(np.lib.mixins.NDArrayOperatorsMixin):
     def factors(self, kind: Kind) -> dict[str, Number]:
         """The factors of its atoms of one kind, by their names."""
         return {atom.name: factor for atom, factor in self.terms.items() if atom.kind is kind}
+
+    def has_only(self, *kinds: Kind) -> bool:
+        """Whether all its atoms are of these kinds."""
+        return all(atom.kind in kinds for atom in self.terms)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is a sum of scaled points, traces and weights."""
+        return self.has_only(Kind.POINT, Kind.TRACE, Kind.WEIGHTS)
 
     def dot(self, other: "Combination") -> Number:
         """The dot product, which is made of networks' outputs."""
@@ -74,6 +93,13 @@ class Combination(np.lib.mixins.NDArrayOperatorsMixin):
         if not self.terms:
             return "0"
         return " + ".join(f"{factor}·{atom.name}" for atom, factor in self.terms.items())
+
+
+class Operation(NamedTuple):
+    """Something that a learner does to vectors entry by entry, by NumPy's name for it."""
+
+    op: str
+    operands: list[Combination]
 
 
 class Trial(NamedTuple):
@@ -96,7 +122,10 @@ def _traced_output(trace: str, network: str) -> str:
 class Interpreter(ABC):
     """Applies the rule to the operations of one call of a learner."""
 
-    def __init__(self) -> None:
+    def __init__(self, program: Program, batched: bool) -> None:
+        self.program = program
+        self.batched = batched
+        self.operations: dict[str, Operation] = {}  # by the names of their results
         self.trials: dict[str, Trial] = {}
         self._dotted_traces: list[tuple[str, str]] = []  # each is a network and a trace
 
@@ -109,6 +138,14 @@ class Interpreter(ABC):
         """The old value of a number in the state."""
 
     @abstractmethod
+    def total(self, vector: Combination) -> Number:
+        """The sum of a vector's entries, on the network whose update uses it."""
+
+    @abstractmethod
+    def mean(self, number: Number) -> Number:
+        """A number's mean over the batch, in which a masked sample counts as 0."""
+
+    @abstractmethod
     def start_trial(self, name: str, field: str, weights: Combination) -> None:
         """Get ready to give the outputs of the network `name`, which has these just-updated weights."""
 
@@ -116,11 +153,19 @@ class Interpreter(ABC):
         """One atom by itself."""
         return Combination(self, {Atom(kind, name): 1.0})
 
+    def as_vector(self, value: Quantity) -> Combination:
+        """A vector as it is, or the vector that has a number in every entry."""
+        if isinstance(value, Combination):
+            return value
+        return Combination(self, {} if _is_zero(value) else {_ONES: value})
+
     def apply(self, op: str, *args: Quantity) -> Quantity:
         """The result of one operation, of which at least one operand is a vector."""
         is_vector = [isinstance(arg, Combination) for arg in args]
         if op == "dot":
             return self._dot(*args)
+        if op == "sum":
+            return self.total(*args)
         if op in ("add", "subtract", "negative"):
             return self._termwise(getattr(np, op), args)
         if op == "where" and not is_vector[0]:
@@ -131,7 +176,53 @@ class Interpreter(ABC):
             return self._termwise(lambda factor: args[1] * factor, [args[0]])
         if op == "divide" and not is_vector[1]:
             return self._termwise(lambda factor: factor / args[1], [args[0]])
-        raise NotLinear(f"applies {op} to a vector's entries, where a network allows only sums of scaled vectors")
+        name = f"{op} {len(self.operations) + 1}"
+        self.operations[name] = Operation(op, [self.as_vector(arg) for arg in args])
+        return self.vector(Kind.RESULT, name)
+
+    def scaled_result(self, name: str, factor: Number) -> tuple[Number, Operation]:
+        """A factor and an operation whose product is factor × the result `name`.
+
+        δ(x / v) becomes (δx) / v. In a batch, each sample's δ then meets its own x, before the mean is taken.
+        """
+        op, operands = self.operations[name]
+        has_points = [bool(operand.factors(Kind.POINT)) for operand in operands]
+        if op == "divide" or (op == "multiply" and has_points == [True, False]):
+            return 1.0, Operation(op, [self.apply("multiply", factor, operands[0]), operands[1]])
+        if op == "multiply" and has_points == [False, True]:
+            return 1.0, Operation(op, [operands[0], self.apply("multiply", factor, operands[1])])
+        return factor, Operation(op, operands)
+
+    def step(self, field: str, new: Combination, step_size: Number = 1.0) -> Combination:
+        """(new − old) / step size, for a field of weights. In a batch, a masked sample adds nothing to their decay."""
+        step = (new - self.vector(Kind.WEIGHTS, field)) / step_size
+        own = Atom(Kind.WEIGHTS, field)
+        if self.batched and step.is_plain and own in step.terms:
+            return Combination(self, step.terms | {own: self.mean(step.terms[own])})
+        return step
+
+    def owner(self, name: str) -> str:
+        """The field whose network some weights or a moment belong to."""
+        return self.program.update.weights_of_moments.get(name, name)
+
+    def networks_of(self, vector: Combination) -> list[str]:
+        """The fields whose networks a vector can lie on."""
+        fields = self.program.update.weight_fields
+        for atom in vector.terms:
+            fields = [field for field in fields if self._can_lie_on(atom, field)]
+        return fields
+
+    def _can_lie_on(self, atom: Atom, field: str) -> bool:
+        """A point or a trace belongs to the weights that move along it, if there are any."""
+        if atom.kind is Kind.ONES:
+            return True
+        if atom.kind is Kind.RESULT:
+            return all(field in self.networks_of(operand) for operand in self.operations[atom.name].operands)
+        if atom.kind in (Kind.WEIGHTS, Kind.MOMENT):
+            return self.owner(atom.name) == field
+        label = f"t.{atom.name}" if atom.kind is Kind.POINT else f"s.{atom.name}"
+        movers = [name for name in self.program.update.weight_fields if self.program.moves_along(name, label)]
+        return field in movers or not movers
 
     def traced_outputs(self, new_trace: Callable[[str], Combination]) -> dict[str, Number]:
         """The new value of each number that stood in for a trace in a dot product."""
@@ -142,14 +233,7 @@ class Interpreter(ABC):
 
     def _termwise(self, function: Callable[..., Number], vectors: Iterable[Quantity]) -> Combination:
         """Apply a function to the vectors' factors, atom by atom. A vector that lacks an atom has the factor 0."""
-        operands: list[dict[Atom, Number]] = []
-        for vector in vectors:
-            if isinstance(vector, Combination):
-                operands.append(vector.terms)
-            elif _is_zero(vector):
-                operands.append({})
-            else:
-                raise NotLinear("mixes a number into every entry of a vector, and a network's vectors have no entries")
+        operands = [self.as_vector(vector).terms for vector in vectors]
         result = {}
         for terms in operands:
             for atom in terms:
@@ -161,21 +245,30 @@ class Interpreter(ABC):
     def _dot(self, left: Combination, right: Combination) -> Number:
         if not left.terms or not right.terms:
             return 0.0
-        if left.factors(Kind.WEIGHTS):
+        if right.has_only(Kind.ONES):  # this is how a graph records a total
+            return right.terms[_ONES] * self.total(left)
+        if left.factors(Kind.WEIGHTS) and right.is_plain:
             return self._weights_dot(left, right)
-        if right.factors(Kind.WEIGHTS):
+        if right.factors(Kind.WEIGHTS) and left.is_plain:
             return self._weights_dot(right, left)
-        raise NotLinear("takes a dot product of features or traces with each other, which is no network's output")
+        if not left.is_plain or not right.is_plain:
+            raise NoMeaning(f"takes a dot product with a moment or an entry-wise result, {_NO_OUTPUT}")
+        if self.batched:
+            raise NoMeaning(
+                "takes a dot product of two gradients, and a batch has only their means. "
+                "Use agent.batch=1, or total(a * b) if the means will do"
+            )
+        return self.total(left * right)
 
     def _weights_dot(self, weights: Combination, other: Combination) -> Number:
         if other.factors(Kind.WEIGHTS):
-            raise NotLinear("takes a dot product of weights with weights, which is no network's output")
+            raise NoMeaning(f"takes a dot product of weights with weights, {_NO_OUTPUT}")
         fields = weights.factors(Kind.WEIGHTS)
         are_old_weights = len(fields) == len(weights.terms)
         if are_old_weights:
             return sum(factor * self._outputs(field, other) for field, factor in fields.items())
         if len(fields) > 1:
-            raise NotLinear(f"adds up the weights {' and '.join(fields)}, which belong to separate networks")
+            raise NoMeaning(f"adds up the weights {' and '.join(fields)}, which belong to separate networks")
         [field] = fields
         return self._outputs(self._trial(field, weights), other)
 
@@ -200,16 +293,6 @@ class Interpreter(ABC):
                     self._dotted_traces.append((network, name))
                 total = total + factor * self.number(_traced_output(name, network))
         return total
-
-
-def needed_traces(vectors: Iterable[Combination], new_trace: Callable[[str], Combination]) -> list[str]:
-    """The traces that these vectors read, directly or through other traces."""
-    traces: list[str] = []
-    for vector in vectors:
-        traces += [name for name in vector.factors(Kind.TRACE) if name not in traces]
-    for trace in traces:  # the list grows if one trace reads another
-        traces += [name for name in new_trace(trace).factors(Kind.TRACE) if name not in traces]
-    return traces
 
 
 def _is_symbolic_zero(number: Number) -> bool:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from rlrun.approximators.network.layout import NetworkLayout, Slot
-from rlrun.approximators.network.lift import ParameterPass
 from rlrun.approximators.network.matrices import MatrixBuilder
+from rlrun.approximators.network.parameter_pass import ParameterPass
 from rlrun.approximators.network.passes import Passes
 from rlrun.approximators.network.stage_inputs import StageInputs
 from rlrun.approximators.network.stages import ParameterPassWriter
@@ -63,7 +63,7 @@ def _stage_recipe(layout: NetworkLayout, parameter_pass: ParameterPass | None) -
         graphs = _keys(layout.lifted.numbers)
     else:
         gradients = [[name, _keys(factors)] for name, factors in parameter_pass.gradients.items()]
-        graphs = [parameter_pass.field, gradients, _keys(parameter_pass.arrays)]
+        graphs = [parameter_pass.field, gradients, _keys(parameter_pass.totals), _keys(parameter_pass.arrays)]
     arrays = []
     for name, first in layout.arrays.items():
         arrays.append([name, first, repr(layout.architecture(name)), layout.is_head(name)])

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from rlrun.approximators.network.architecture import Architecture
 from rlrun.approximators.network.inputs import Part
-from rlrun.approximators.network.lift import ParameterPass, lift
+from rlrun.approximators.network.lift import lift
 from rlrun.approximators.network.options import Network
+from rlrun.approximators.network.parameter_pass import ParameterPass
 from rlrun.compiler import Constant
 from rlrun.compiler.graph.program import Program
 from rlrun.compiler.graph.update import Update
-from rlrun.learners.contract import Role
 
 PRIOR = "w prior"  # a frozen network, whose outputs are added to w's
 TARGET = "w target"
@@ -39,11 +39,6 @@ def sides_of(points: Iterable[str]) -> list[int]:
 def can_be_head(update: Update, field: str) -> bool:
     """Whether `network.secondary=head` makes a field a last layer on top of w's hidden ones."""
     return field not in ("w", "theta") and update.features_of(field) == update.features_of("w")
-
-
-def weight_fields(update: Update) -> list[str]:
-    """The learner's fields that become networks."""
-    return [name for name, role in update.own_roles.items() if role is Role.WEIGHTS]
 
 
 class Activations:
@@ -86,16 +81,22 @@ class Samples:
 
 
 class Work:
-    """In float32: the errors of each gradient on each side, its sparse first layer, and one layer's transpose."""
+    """In float32: the errors of each gradient on each side, its sparse first layer, and one layer's transpose.
+
+    Last comes one row, in which a total adds up each column.
+    """
 
     def __init__(self, architectures: Iterable[Architecture], activations: Activations, gradients: int) -> None:
         largest_sparse_layer = 0
         largest_inner_layer = 0
+        self.longest_row = 0
         for architecture in architectures:
             if architecture.input.active:
                 largest_sparse_layer = max(largest_sparse_layer, architecture.layers[0].bias)
             for layer in architecture.layers[1:-1]:
                 largest_inner_layer = max(largest_inner_layer, layer.bias - layer.start)
+            for layer in architecture.layers:
+                self.longest_row = max(self.longest_row, architecture.padded(layer.units))
         self.size = 0
         self.errors = []  # by gradient, and then by side
         for _ in range(gradients):
@@ -107,6 +108,8 @@ class Work:
             self.size += largest_sparse_layer
         self.transposed = self.size
         self.size += largest_inner_layer
+        self.column_sums = self.size
+        self.size += self.longest_row
 
 
 class ForwardPass(NamedTuple):
@@ -143,13 +146,14 @@ class NetworkLayout:
         has_target: bool,
     ) -> None:
         self.update = update
+        self.program = program
         self.unadapted_update = program.update
         self.network = network
         self.outputs = outputs
         self.batch = batch
         self.has_prior = has_prior
         self.width = max(part.end for part in parts.values())  # of a state's input row
-        self.fields = weight_fields(update)
+        self.fields = update.weight_fields
         self.lifted = lift(update, program, batched=batch > 1)
         self.trials = [one.trial for one in self.lifted.parameter_passes if one.trial is not None]
         self._architectures = {name: Architecture(network, part, outputs) for name, part in parts.items()}
@@ -162,6 +166,7 @@ class NetworkLayout:
             self.weight_set_size += self.architecture(name).size
         self.numbers = [name for name, role in update.roles.items() if role.rank == 0]
         self.numbers += [name for name in self.lifted.numbers if name not in update.roles]
+        self.numbers += self.lifted.totals
 
         self.samples = Samples(numbers, self.lifted.points, outputs)
         self.slot = self.slot_of(batch)

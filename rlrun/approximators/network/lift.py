@@ -1,7 +1,7 @@
 """A linear learner's graph, lifted to networks. Nothing here knows how a network is computed.
 
-Every update is Δθ = c₁∇f(x) + c₂∇f(x') + Σ c_z z + c₀θ. The result holds the c as graphs of numbers, whose inputs are
-the learner's own and the networks' outputs, and each new array as a graph that works entry by entry.
+A plain update is Δθ = c₁∇f(x) + c₂∇f(x') + Σ c_z z + c₀θ. The result holds the c as graphs of numbers, whose inputs are
+the learner's own, the networks' outputs and any totals. Each new array is a graph that works entry by entry.
 
 A *trial* is a network with just-updated weights, which a learner reads before its step is over.
 """
@@ -12,16 +12,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from rlrun.approximators.network.combination import (
-    Atom,
-    Combination,
-    Interpreter,
-    Kind,
-    NotLinear,
-    Number,
-    needed_traces,
-    trace_array,
-)
+from rlrun.approximators.network.combination import Atom, Combination, Interpreter, Kind, NoMeaning, Number, trace_array
+from rlrun.approximators.network.parameter_pass import MEAN, SHARE, EntryGraphs, ParameterPass, is_per_sample
 from rlrun.compiler.graph.inputs import without_features
 from rlrun.compiler.graph.learner import Quantity
 from rlrun.compiler.graph.program import Program
@@ -40,11 +32,6 @@ from rlrun.compiler.graph.update import Update
 from rlrun.errors import InputError
 from rlrun.learners.contract import Role
 
-SHARE = "t.share"  # a sample's weight in its batch: its mask, over the batch's size
-
-# Each gradient by name, as the factor of each point. It is Σ factor × ∇f(point), over the points and the batch.
-Gradients = dict[str, dict[str, Symbol]]
-
 
 class Output(NamedTuple):
     """The value of a network at a point, which takes the place of a dot product."""
@@ -54,22 +41,13 @@ class Output(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ParameterPass:
-    """One visit to all the parameters of a field's network."""
-
-    field: str
-    gradients: Gradients
-    arrays: dict[str, Symbol]  # the new values, from the gradients and the old arrays
-    trial: str | None = None  # the network that it makes, if that is not the field's own
-
-
-@dataclass(frozen=True)
 class Lifted:
     """A learner's update for networks."""
 
     outputs: dict[str, Output]  # by their names as inputs
     parameter_passes: list[ParameterPass]  # trials first, each after those that it reads
     numbers: dict[str, Symbol]  # the new numbers of the state
+    totals: list[str]  # the passes store these among the state's numbers, and read them there
 
     @property
     def points(self) -> list[str]:
@@ -89,19 +67,14 @@ def lift(update: Update, program: Program, batched: bool) -> Lifted:
     return _Lifter(update, program, batched).lifted()
 
 
-def _mean(number: Number) -> Symbol:
-    """A number's mean over a batch, in which a masked sample counts as 0."""
-    return Symbol("sum", (variable(SHARE) * number,), 0)
-
-
 class _Lifter(Interpreter):
     def __init__(self, update: Update, program: Program, batched: bool) -> None:
-        super().__init__()
+        super().__init__(program, batched)
         self.update = update
         self.roles = program.update.roles
         self.new = program.outputs
-        self.batched = batched
         self.outputs: dict[str, Output] = {}
+        self.totals: dict[str, Combination] = {}  # the vectors that are added up, by their totals' names as inputs
         self.known: dict[str, Quantity] = {}  # what each node has become: a symbol or a `Combination`
 
     def lifted(self) -> Lifted:
@@ -109,19 +82,18 @@ class _Lifter(Interpreter):
         for name, role in roles.items():
             if role is Role.MATRIX:
                 raise self._refusal(self.new[name], f"keeps the matrix {name}, which has no form for a network")
-        weights = {name: self._new_weights(name) for name, role in roles.items() if role is Role.WEIGHTS}
-        numbers = {name: self._lift(self.new[name]) for name, role in roles.items() if role.rank == 0}
+        weights = {name: self._new_weights(name) for name in self.update.weight_fields}
+        numbers = {name: symbol(self._lift(self.new[name])) for name, role in roles.items() if role.rank == 0}
         # A trace's factors can hold further dot products, so go on until no more turn up.
         while True:
             known_before = len(self.known)
-            traces = {field: self._traces_of(field, new) for field, new in weights.items()}
-            numbers |= self.traced_outputs(self._trace)
+            numbers |= {name: symbol(new) for name, new in self.traced_outputs(self._dotted_trace).items()}
+            passes = self._passes(weights, numbers)
             if len(self.known) == known_before:
                 break
-        new_numbers = {name: self._new_number(name, symbol(new)) for name, new in numbers.items()}
-        passes = [self._trial_pass(name, trial.field, trial.weights) for name, trial in self.trials.items()]
-        passes += [self._field_pass(field, new, traces[field]) for field, new in weights.items()]
-        return Lifted(self.outputs, [one for one in passes if one.arrays], new_numbers)
+        new_numbers = {name: self._new_number(name, new) for name, new in numbers.items()}
+        totals = [name.removeprefix("s.") for name in self.totals]
+        return Lifted(self.outputs, [one for one in passes if one.arrays or one.totals], new_numbers, totals)
 
     def output(self, network: str, point: str) -> Symbol:
         name = f"{network}({point})"
@@ -131,11 +103,21 @@ class _Lifter(Interpreter):
     def number(self, name: str) -> Symbol:
         return variable(f"s.{name}")
 
+    def total(self, vector: Combination) -> Symbol:
+        if not self.networks_of(vector):
+            raise NoMeaning("adds up entries of separate networks together. Take a total for each")
+        name = f"s.total {len(self.totals) + 1}"
+        self.totals[name] = vector
+        return variable(name)
+
+    def mean(self, number: Number) -> Symbol:
+        return Symbol(MEAN, (variable(SHARE) * number,), 0)
+
     def start_trial(self, name: str, field: str, weights: Combination) -> None:
         own_factor = _without_parameters(symbol(weights.terms[Atom(Kind.WEIGHTS, field)]))
         is_new_value = weights is self.known.get(self.new[field].key)
         if not is_constant(own_factor, 1) and not is_new_value:
-            raise NotLinear(
+            raise NoMeaning(
                 f"scales the updated {field} inside a dot product, but a network's output is not linear in its "
                 "weights. Scale the dot product instead"
             )
@@ -145,7 +127,7 @@ class _Lifter(Interpreter):
         if node.key not in self.known:
             try:
                 self.known[node.key] = self._lift_anew(node)
-            except NotLinear as reason:
+            except NoMeaning as reason:
                 raise self._refusal(node, str(reason)) from None
         return self.known[node.key]
 
@@ -155,13 +137,11 @@ class _Lifter(Interpreter):
         if node.op == "input":
             return self._input_vector(node.label)
         if node.op == "constant":
-            return self._as_vector(node.number)
+            return self.as_vector(constant(node.number))
         if node.op == "where" and node.args[0].op == "constant":  # what a parameter turns off need not be liftable
             condition, if_true, if_false = node.args
             chosen = self._lift(if_true if condition.number else if_false)
-            if node.ndim > 0 and not isinstance(chosen, Combination):
-                return self._as_vector(chosen)
-            return chosen
+            return self.as_vector(chosen) if node.ndim > 0 else chosen
         args = [self._lift(arg) for arg in node.args]
         if any(isinstance(arg, Combination) for arg in args):
             return self.apply(node.op, *args)
@@ -172,10 +152,6 @@ class _Lifter(Interpreter):
         kind = Kind.POINT if owner == "t" else Kind.of_field(self.roles[name])
         return Combination(self, {Atom(kind, name): constant(1)})
 
-    def _as_vector(self, number: Number) -> Combination:
-        """The vector with a number in every entry. For any number but 0, that is refused."""
-        return self.apply("add", Combination(self, {}), number)
-
     def _new_weights(self, field: str) -> Combination:
         node = self.new[field]
         new = self._lift(node)
@@ -183,7 +159,7 @@ class _Lifter(Interpreter):
         for name in factors:
             if name != field:
                 raise self._refusal(node, f"adds the weights {name} to {field}, but they belong to separate networks")
-        if _can_vanish(symbol(factors.get(field, 0))):
+        if new.is_plain and _can_vanish(symbol(factors.get(field, 0))):
             raise self._refusal(node, f"resets {field}, and a network whose weights are all 0 never learns again")
         return new
 
@@ -194,34 +170,94 @@ class _Lifter(Interpreter):
             raise self._refusal(self.new[name], f"puts weights into the trace {name}, which can hold only gradients")
         return new
 
-    def _traces_of(self, field: str, new: Combination) -> list[str]:
-        """The traces that a field's network must keep, for its new weights and for its trials."""
-        trials = [trial.weights for trial in self.trials.values() if trial.field == field]
-        return needed_traces([new, *trials], self._trace)
+    def _dotted_trace(self, name: str) -> Combination:
+        """The new value of a trace that is in a dot product with weights."""
+        new = self._trace(name)
+        if not new.is_plain:
+            reason = f"changes the trace {name} entry by entry, so its dot product with weights is no sum of outputs"
+            raise self._refusal(self.new[name], reason)
+        return new
 
     def _new_number(self, name: str, new: Symbol) -> Symbol:
         """In a batch, a number that depends on the sample changes by the mean of its changes."""
-        if self.batched and (name in self.update.totals or _is_per_sample(new)):
+        if self.batched and (name in self.update.totals or is_per_sample(new)):
             old = self.number(name)
-            return old + _mean(new - old)
+            return old + self.mean(new - old)
         return new
 
-    def _trial_pass(self, name: str, field: str, weights: Combination) -> ParameterPass:
-        gradients, step = self._direction(field, weights, constant(1), shares_gradients=False)
-        return ParameterPass(field, gradients, {name: variable(field, 1) + step}, trial=name)
+    def _passes(self, weights: Mapping[str, Combination], numbers: Mapping[str, Symbol]) -> list[ParameterPass]:
+        """The passes of the trials, and then those of the fields, given the new weights and numbers."""
+        passes = []
+        wanted = self._totals_of_numbers(numbers)
+        try:
+            for name, (field, trial_weights) in list(self.trials.items()):
+                graphs = EntryGraphs(self, field, shares_gradients=False)
+                arrays = {name: variable(field, 1) + graphs.graph(self.step(field, trial_weights))}
+                passes.append(self._completed(graphs, arrays, set(), trial=name))
+                wanted[field] |= passes[-1].reads & self._trace_arrays(field).keys()
+            for field, new in weights.items():
+                passes.append(self._field_pass(field, new, wanted[field]))
+        except NoMeaning as reason:
+            raise self._refusal(self.new[field], str(reason)) from None
+        return passes
 
-    def _field_pass(self, field: str, new: Combination, traces: list[str]) -> ParameterPass:
+    def _totals_of_numbers(self, numbers: Mapping[str, Symbol]) -> dict[str, set[str]]:
+        """For each field, the totals that its pass must work out for the state's new numbers."""
+        totals: dict[str, set[str]] = {field: set() for field in self.update.weight_fields}
+        for name, number in numbers.items():
+            for total in inputs_of([number]) & self.totals.keys():
+                fields = self.networks_of(self.totals[total])
+                if len(fields) > 1:
+                    reason = f"puts a total into the number {name}, which could be over {' or '.join(fields)}"
+                    raise self._refusal(self.new.get(name, self.new["w"]), reason)
+                totals[fields[0]].add(total)
+        return totals
+
+    def _field_pass(self, field: str, new: Combination, wanted: set[str]) -> ParameterPass:
+        """The pass that stores a field with its moments and traces. Others have `wanted` some traces and totals."""
+        has_other_graphs = wanted or new.factors(Kind.TRACE) or self.operations or self.totals
+        graphs = EntryGraphs(self, field, shares_gradients=bool(has_other_graphs) and not self.batched)
         # A step rule gets g from the factors, in float64: new − old would lose most of a float32's digits.
         step_size = symbol(math.prod(variable(f"p.{name}") for name in self.update.adapted.get(field, ())))
-        gradients, g = self._direction(field, new, step_size, shares_gradients=bool(traces))
+        g = graphs.graph(self.step(field, new, step_size))
         arrays = {}
-        for trace in traces:
-            trace_gradients, new_trace = self._sum(field, self._trace(trace).terms, shares_gradients=True)
-            gradients |= trace_gradients
-            arrays[trace_array(trace, field)] = new_trace
         if not is_constant(g, 0):
-            arrays |= self._stepped(field, step_size * g, g)
-        return ParameterPass(field, gradients, arrays)
+            arrays = self._stepped(field, step_size * g, g)
+        if field in self.update.adapted and self._sets_own_step(new):
+            raise self.update.second_step_rule()
+        for moment, owner in self.update.weights_of_moments.items():
+            if owner == field:
+                arrays[moment] = graphs.graph(self._lift(self.new[moment]))
+        return self._completed(graphs, arrays, wanted)
+
+    def _sets_own_step(self, new: Combination) -> bool:
+        """Whether new weights come from a total, a moment or an entry-wise operation."""
+        factors = [symbol(factor) for factor in new.terms.values()]
+        return not new.is_plain or not inputs_of(factors).isdisjoint(self.totals)
+
+    def _completed(
+        self, graphs: EntryGraphs, arrays: dict[str, Symbol], wanted: set[str], trial: str | None = None
+    ) -> ParameterPass:
+        """The pass that stores some arrays, with the totals and the traces that they read. These can read others."""
+        field = graphs.field
+        kept_traces = self._trace_arrays(field) if trial is None else {}
+        while True:
+            traces = {array: graphs.graph(self._trace(name)) for array, name in kept_traces.items() if array in wanted}
+            totals = {name: self._total_graph(name, graphs) for name in self.totals if name in wanted}
+            parameter_pass = ParameterPass(field, graphs.gradients, totals, traces | arrays, trial)
+            if parameter_pass.reads <= wanted:
+                return parameter_pass
+            wanted = wanted | parameter_pass.reads
+
+    def _trace_arrays(self, field: str) -> dict[str, str]:
+        """The traces that a field's network could keep, by the names of their arrays."""
+        return {trace_array(name, field): name for name, role in self.roles.items() if role is Role.TRACE}
+
+    def _total_graph(self, name: str, graphs: EntryGraphs) -> Symbol:
+        fields = self.networks_of(self.totals[name])
+        if graphs.field not in fields:
+            raise NoMeaning(f"updates {graphs.field} by a total over {fields[0]}, which is a separate network")
+        return graphs.graph(self.totals[name])
 
     def _stepped(self, field: str, step: Symbol, g: Symbol) -> dict[str, Symbol]:
         """The new arrays of a field and of its step rule's moments."""
@@ -235,41 +271,6 @@ class _Lifter(Interpreter):
                 inputs[name] = variable(name.removeprefix("s."), 1)
         return self.update.stepped(field, step, g, inputs)
 
-    def _direction(
-        self, field: str, new: Combination, step_size: Symbol, shares_gradients: bool
-    ) -> tuple[Gradients, Symbol]:
-        """The gradients that (new − old) / step size needs, and its graph."""
-        step = new - self._input_vector(f"s.{field}")
-        if not is_constant(step_size, 1):
-            step = step / step_size
-        return self._sum(field, step.terms, shares_gradients)
-
-    def _sum(self, field: str, terms: Mapping[Atom, Number], shares_gradients: bool) -> tuple[Gradients, Symbol]:
-        """The gradients that a sum needs, and its graph.
-
-        Factors go into a single backward pass, unless the traces share the points' gradients with the step.
-        """
-        gradients: Gradients = {}
-        point_factors = {}
-        total = constant(0, 1)
-        for (kind, name), factor in terms.items():
-            if kind is Kind.WEIGHTS:
-                if self.batched:
-                    factor = _mean(factor)
-                total = total + factor * variable(field, 1)
-            elif kind is Kind.TRACE:
-                total = total + factor * variable(trace_array(name, field), 1)
-            elif shares_gradients:
-                gradients[f"gradient at {name}"] = {name: constant(1)}
-                total = total + factor * variable(f"gradient at {name}", 1)
-            else:
-                share = variable(SHARE) if self.batched else constant(1)
-                point_factors[name] = share * factor
-        if point_factors:
-            gradients["gradient"] = point_factors
-            total = total + variable("gradient", 1)
-        return gradients, total
-
     def _refusal(self, node: Symbol, reason: str) -> InputError:
         code = self.update.function.__code__
         file, line = node.line or (code.co_filename, code.co_firstlineno)
@@ -277,11 +278,6 @@ class _Lifter(Interpreter):
             f"{file}, line {line}: {code.co_name} cannot run on a network: it {reason}.\n"
             f"    {linecache.getline(file, line).strip()}"
         )
-
-
-def _is_per_sample(number: Symbol) -> bool:
-    """Whether a number differs between a batch's samples. A counter does not: it counts a batch as one update."""
-    return any(not name.startswith(("s.", "p.")) for name in inputs_of([number]))
 
 
 def _can_vanish(factor: Symbol) -> bool:

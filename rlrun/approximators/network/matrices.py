@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from rlrun.compiler.builder import BOOL, FLOAT32, Index, KernelBuilder, Pointer, Type, Value
+from rlrun.compiler.builder import BOOL, FLOAT32, INT32, Index, KernelBuilder, Pointer, Type, Value
 
 SUM_LANES = 8  # a sum across a row always uses this many partial sums
 ROW_VECTORS = 8  # a tile of one row needs so many sums to keep the CPU busy
@@ -80,6 +80,13 @@ class MatrixBuilder(KernelBuilder):
     def zeros(self, width: int) -> Value:
         """A SIMD vector of zeros."""
         return self.literal(0, Type(FLOAT32, width))
+
+    def first_lanes(self, vector: Value, count: Value) -> Value:
+        """A vector with its first `count` lanes, and 0 in any others."""
+        numbers = ", ".join(f"{INT32} {lane}" for lane in range(vector.width))
+        lanes = Value(self, Type(INT32, vector.width), f"<{numbers}>")
+        is_kept = lanes < count.convert("trunc", INT32).broadcast(vector.width)
+        return self.select_value(is_kept, vector, vector.like(0))
 
     @contextmanager
     def each(self, stop: int, step: int = 1) -> Iterator[Index]:
@@ -237,6 +244,14 @@ class MatrixBuilder(KernelBuilder):
 
         zeros = [self.zeros(SUM_LANES)] * count
         return lane_sums(self._accumulate_unrolled(math.ceil(length / SUM_LANES), zeros, add))
+
+    def row_sum(self, row: Pointer, length: int) -> Value:
+        """The sum of a row that is padded with zeros, in each of `SUM_LANES` lanes."""
+
+        def add(start: Index, k: int, totals: list[Value]) -> list[Value]:
+            return [totals[0] + row.offset(start, SUM_LANES).offset(k, SUM_LANES).load(SUM_LANES)]
+
+        return lane_sums(self._accumulate_unrolled(math.ceil(length / SUM_LANES), [self.zeros(SUM_LANES)], add))
 
     def transpose(self, source: Matrix, target: Matrix, rows: int, columns: int) -> None:
         """Write the transpose of `source` into `target`, one square of SIMD vectors at a time."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rlrun.approximators.network.combination import Combination, Interpreter, Kind, NotLinear, Number, trace_array
+from rlrun.approximators.network.combination import Combination, Interpreter, Kind, NoMeaning, Number, trace_array
 from rlrun.approximators.network.layout import PRIOR, NetworkLayout, side_of
 from rlrun.approximators.network.numpy_passes import Hidden, dense_inputs, gradient, hidden_layers, last_layer
 from rlrun.compiler.graph.comparisons import FloatComparisons
@@ -37,6 +37,8 @@ class NumpyUpdate:
         # Nothing is stored until all is worked out, since each part reads the others' old values.
         new_numbers = self._new_numbers(call, new, old)
         new_arrays = self._new_traces(call, new)
+        for moment, field in layout.update.weights_of_moments.items():
+            new_arrays[moment] = call.entries(field, new[moment])
         for parameter_pass in layout.lifted.parameter_passes:
             if parameter_pass.field in parameter_pass.arrays:
                 new_arrays |= self._stepped(call, parameter_pass.field, new, old)
@@ -50,10 +52,10 @@ class NumpyUpdate:
         for name, role in self.layout.unadapted_update.roles.items():
             if role.rank > 0:
                 continue
-            value: Number = np.asarray(new[name])
+            value: Number = call.on_network("w", new[name])
             if value.ndim > 0 or name in self.layout.update.totals:
                 before = old[f"s.{name}"]
-                value = before + call.mean(value - before)
+                value = before + call.mean(value - before).item()
             numbers[name] = value
         return numbers
 
@@ -64,7 +66,7 @@ class NumpyUpdate:
                 continue
             for field in self.layout.fields:
                 if trace_array(name, field) in self.layout.arrays:
-                    traces[trace_array(name, field)] = call.total(field, new[name])
+                    traces[trace_array(name, field)] = call.entries(field, new[name])
         return traces
 
     def _stepped(
@@ -72,11 +74,10 @@ class NumpyUpdate:
     ) -> dict[str, Array]:
         """The new arrays of a field and of its step rule's moments."""
         update = self.layout.update
-        step = new[field] - call.vector(Kind.WEIGHTS, field)
         if field not in update.adapted:
-            return {field: call.array(field) + call.total(field, step)}
+            return {field: call.array(field) + call.entries(field, call.step(field, new[field]))}
         step_size = math.prod(old[f"p.{name}"] for name in update.adapted[field])
-        g = call.total(field, step / step_size)
+        g = call.entries(field, call.step(field, new[field], step_size))
         arrays = {f"s.{name}": call.array(name) for name in self.layout.arrays}
         return update.stepped(field, step_size * g, g, {**old, **arrays})
 
@@ -118,7 +119,7 @@ class _Call(Interpreter):
         samples: Array,
         traced: Mapping[str, Number],
     ) -> None:
-        super().__init__()
+        super().__init__(layout.program, batched=layout.batch > 1)
         self.layout = layout
         self.arrays = arrays
         self.slots = slots
@@ -141,8 +142,8 @@ class _Call(Interpreter):
     def apply(self, op: str, *args: Quantity) -> Quantity:
         try:
             return super().apply(op, *args)
-        except NotLinear:  # The learner was lifted before it got here, so nothing uses this result.
-            return 1.0 if op == "dot" else Combination(self, {})
+        except NoMeaning:  # The learner was lifted before it got here, so nothing uses this result.
+            return 1.0 if op in ("dot", "sum") else Combination(self, {})
 
     def output(self, network: str, point: str) -> Number:
         weighted = self._outputs_at(network, side_of(point)) * self._point_weights(point)
@@ -152,35 +153,71 @@ class _Call(Interpreter):
         return self.traced.get(name, 0.0)
 
     def start_trial(self, name: str, field: str, weights: Combination) -> None:
-        step = weights - self.vector(Kind.WEIGHTS, field)
-        self._trial_parameters[name] = self.array(field) + self.total(field, step)
+        self._trial_parameters[name] = self.array(field) + self.entries(field, self.step(field, weights))
 
     def array(self, name: str) -> Array:
         """A view of one of the weight set's arrays."""
         start = self.layout.arrays[name]
         return self.arrays[start : start + self.layout.architecture(name).size]
 
-    def mean(self, number: Number) -> float:
-        """A number's mean over the batch, in which a masked sample counts as 0."""
-        return float(np.sum(self.shares * np.asarray(number)))
+    def mean(self, number: Number) -> Array:
+        return np.sum(self.shares * np.asarray(number), axis=-1, keepdims=True)
 
-    def total(self, field: str, vector: Combination) -> Array:
+    def total(self, vector: Combination) -> Number:
+        """If it could be over several networks, it is a column with a row for each field, as is all that follows."""
+        fields = self.networks_of(vector)
+        if not fields or not self.layout.lifted.totals:
+            raise NoMeaning
+        totals = {field: self.entries(field, vector).sum(dtype=float) for field in fields}
+        if len(fields) == 1:
+            return np.array(totals[fields[0]]).view(_PerSample)
+        return np.array([[totals.get(field, np.nan)] for field in self.layout.fields]).view(_PerSample)
+
+    def on_network(self, field: str, number: Number) -> Array:
+        """What a number is in one field's update."""
+        values = np.asarray(number)
+        return values[self.layout.fields.index(field)] if values.ndim == 2 else values
+
+    def entries(self, field: str, vector: Combination) -> Array:
         """What a vector means in a field's update, as an array in the shape of its parameters."""
-        architecture = self.layout.architecture(field)
-        is_head = self.layout.is_head(field)
-        total = np.zeros(architecture.size, np.float32)
+        entries = np.zeros(self.layout.architecture(field).size, np.float32)
         for (kind, name), factor in vector.terms.items():
             if kind is Kind.POINT:
-                factors = self.shares * np.asarray(factor)
-                errors = (factors[:, None] * self._point_weights(name)).astype(np.float32)
-                total += gradient(architecture, self.array(field), self._hidden(field, side_of(name)), errors, is_head)
-            elif kind is Kind.WEIGHTS:
-                total += self.mean(factor) * self.array(field)
+                entries += self._gradient(field, name, factor)
+            elif kind is Kind.RESULT:
+                entries += self._result(field, name, factor)
+            elif kind is Kind.ONES:
+                entries += self._shared(field, factor)
+            elif kind is not Kind.TRACE:
+                entries += self._shared(field, factor) * self.array(name)
             elif trace_array(name, field) in self.layout.arrays:
-                total += self.mean(factor) * self.array(trace_array(name, field))
-        if is_head:
-            total[: architecture.layers[-1].start] = 0
-        return total
+                entries += self._shared(field, factor) * self.array(trace_array(name, field))
+        return np.where(self._is_parameter(field), entries, 0)
+
+    def _gradient(self, field: str, point: str, factor: Number) -> Array:
+        factors = self.shares * self.on_network(field, factor)
+        errors = (factors[:, None] * self._point_weights(point)).astype(np.float32)
+        hidden = self._hidden(field, side_of(point))
+        return gradient(self.layout.architecture(field), self.array(field), hidden, errors, self.layout.is_head(field))
+
+    def _result(self, field: str, name: str, factor: Number) -> Array:
+        factor, operation = self.scaled_result(name, factor)
+        operands = [self.entries(field, operand).view(FloatComparisons) for operand in operation.operands]
+        with np.errstate(divide="ignore", invalid="ignore"):  # the padding is all 0
+            return self._shared(field, factor) * np.asarray(getattr(np, operation.op)(*operands))
+
+    def _shared(self, field: str, factor: Number) -> float:
+        """A factor that is the same for all samples."""
+        return float(self.on_network(field, factor).flat[0])
+
+    def _is_parameter(self, field: str) -> Array:
+        """Which entries of a field's array are no padding. A head has only its last layer."""
+        architecture = self.layout.architecture(field)
+        is_parameter = np.zeros(architecture.size, bool)
+        for layer in architecture.layers[-1:] if self.layout.is_head(field) else architecture.layers:
+            layer.weights(is_parameter)[:] = True
+            layer.biases(is_parameter)[:] = True
+        return is_parameter
 
     def _input_vector(self, label: str) -> Combination:
         owner, _, name = without_features(label).partition(".")

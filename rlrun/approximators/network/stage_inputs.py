@@ -5,6 +5,7 @@ from functools import partial
 
 from rlrun.approximators.network.layout import PRIOR, NetworkLayout, side_of
 from rlrun.approximators.network.matrices import MatrixBuilder
+from rlrun.approximators.network.parameter_pass import MEAN
 from rlrun.approximators.network.passes import Passes
 from rlrun.compiler.builder import FLOAT32, FLOAT64, Index, Pointer, Type, Value
 from rlrun.compiler.graph.evaluate import Evaluator
@@ -57,7 +58,7 @@ class StageInputs:
 
     def _load(self, row: Index, node: Symbol) -> Value | None:
         layout = self.layout
-        if node.op == "sum":
+        if node.op == MEAN:
             return self._total(layout.batch, lambda each_row: self.numbers_at(each_row).evaluate(node.args[0]))
         if node.op != "input":
             return None

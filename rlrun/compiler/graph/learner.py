@@ -128,13 +128,18 @@ class LearnerFunction:
         return [f"{name}[{index}]" for index in range(length)]
 
     @cached_property
+    def weight_fields(self) -> list[str]:
+        """The fields that are `Weights`."""
+        return [name for name, role in self.own_roles.items() if role is Role.WEIGHTS]
+
+    @cached_property
     def weights_of_moments(self) -> dict[str, str]:
         """For each `Moment`, the field of weights that it has a number for each of."""
         weights = {}
         for name, annotation in self._annotations.items():
             if annotation.role is not Role.MOMENT:
                 continue
-            if not annotation.extras or self.own_roles.get(annotation.extras[0]) is not Role.WEIGHTS:
+            if not annotation.extras or annotation.extras[0] not in self.weight_fields:
                 raise self.mistake(
                     f'needs the weights that {name} belongs to, as in Annotated[Moment, "w"], where w: Weights'
                 )

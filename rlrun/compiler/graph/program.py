@@ -10,8 +10,9 @@ from typing import Self
 
 from rlrun.compiler.graph.idle import Idle, find_idle, idle_entries, is_old_value
 from rlrun.compiler.graph.inputs import NUMBERS, without_features
-from rlrun.compiler.graph.symbols import Symbol, inputs_of, is_constant, substituted, symbol, variable, walk
+from rlrun.compiler.graph.symbols import Symbol, inputs_of, is_constant, is_total, substituted, symbol, variable, walk
 from rlrun.compiler.graph.update import Update
+from rlrun.errors import InputError
 from rlrun.files import digest
 
 
@@ -53,6 +54,15 @@ class Program:
             new = update(inputs)
         return cls(update, {name: symbol(value) for name, value in new.items()})
 
+    @classmethod
+    def trace_if_possible(cls, update: Update) -> Self | None:
+        """The same, unseen by the user. It is None for a learner that runs only with engine=numpy."""
+        try:
+            with unwatched():
+                return cls.trace(update)
+        except InputError:
+            return None
+
     @property
     def fingerprint(self) -> str:
         """A digest that changes with any edit to the arithmetic, in the learner or in anything that it calls."""
@@ -84,6 +94,11 @@ class Program:
     def given_zero(self, names: Collection[str]) -> "Program":
         """The shorter program that does the same wherever these inputs are 0."""
         return self.given(dict.fromkeys(names, 0))
+
+    def sets_own_step(self, field: str) -> bool:
+        """Whether a field's step depends on a total or on a moment."""
+        moments = {f"s.{name}" for name in self.update.weights_of_moments}
+        return any(is_total(node) or node.label in moments for node in walk([self.outputs[field]]))
 
     def moves_along(self, field: str, vector: str) -> bool:
         """Whether a vector is one of the directions in which a field moves, and not just part of a dot product."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from rlrun.compiler.graph.inputs import MAIN, NUMBERS, Input, vector_input
 from rlrun.compiler.graph.learner import LearnerFunction, Quantity
-from rlrun.errors import nearest
+from rlrun.errors import Conflict, nearest
 from rlrun.learners.contract import Parameters, Role, Transition, td_error
 from rlrun.learners.step_rules import STEP_RULES, Constant
 from rlrun.values import Array
@@ -104,6 +104,14 @@ class Update(LearnerFunction):
             if self.own_roles.get(name) is not Role.LEARNED_SCALAR:
                 step_sizes[name] = factors
         return step_sizes
+
+    def second_step_rule(self) -> Conflict:
+        """The error for a rule that would rescale a step which the learner has already set for itself."""
+        reason = (
+            f"{self.function.__name__} sets the size of its own steps, and step_rule={self.step_rule} would undo that."
+        )
+        # The default step sizes that came with a default rule were chosen for it, so they give way with it.
+        return Conflict(reason, "step_rule=constant", [["step_rule", *self._scaled], ["step_rule"]])
 
     @cached_property
     def _scaled(self) -> list[str]:
