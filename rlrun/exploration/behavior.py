@@ -40,6 +40,7 @@ class Behavior:
         self.rng = rng
         self.memory = exploration.new_memory(states, actions)
         self.memory_observes = hasattr(self.memory, "observe")
+        self.gives_bonus = exploration.gives_bonus
         self.first = True  # whether the coming step is an episode's first
         # The time that the schedules have reached.
         self.steps = 0
@@ -73,6 +74,13 @@ class Behavior:
         self.first = False
         if self.memory_observes:
             self.memory.observe(step)
+
+    def bonus(self, step: Step) -> float:
+        """Return what the memory adds to the reward of a step that it has observed."""
+        bonus = self.memory.bonus(step)
+        if bonus is None or isinstance(bonus, np.ndarray) or not np.isfinite(bonus):
+            raise InputError(f"The `bonus` of exploration={self.name} must return one finite number.")
+        return float(bonus)
 
     def end_episode(self, counts: bool = True) -> None:
         """Note an episode's end. One that ends during the warm-up does not count for the schedules."""

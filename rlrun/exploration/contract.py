@@ -87,6 +87,18 @@ class Exploration:
         return "state" in self.reads
 
     @cached_property
+    def gives_bonus(self) -> bool:
+        """Whether its memory has the method `bonus(step)`, whose result is added to the reward that is learned from."""
+        method = getattr(self.memory_type, "bonus", None)
+        if not callable(method):
+            return False
+        if list(inspect.signature(method).parameters)[1:] == ["step"]:
+            return True
+        if "bonus" in self.function.__code__.co_names:  # the function calls it, for a purpose of its own
+            return False
+        raise mistake(self.function, "has a memory whose `bonus` is not `def bonus(self, step)`. Change or rename it.")
+
+    @cached_property
     def is_pure(self) -> bool:
         """Whether it can be asked about any state, at any time, without that changing the run."""
         if "rng" in self.reads or "first" in self.reads:
@@ -159,7 +171,13 @@ class ExplorationDefinition:
             arguments[key] = float(value)
         metrics = [key for key in arguments if key in (*scheduled, *self.fixed, "noise")]
         agent_values = {key: values[key] for key in AGENT_KEYS if key in values}
-        return Exploration(name, function, arguments, metrics, **agent_values)
+        exploration = Exploration(name, function, arguments, metrics, **agent_values)
+        if exploration.gives_bonus and mode is Mode.PREDICTION:
+            raise InputError(
+                f"exploration={name} has a `bonus`, which is for control. In prediction it would change the values "
+                "that are to be learned."
+            )
+        return exploration
 
     def _own_keys(self) -> Keys:
         keys: Keys = {}

@@ -104,6 +104,7 @@ def test_double_dqn_on_batches_of_a_network():
     assert curve(target="double_dqn", **keys).tolist() == curve(target="one_step_q", **keys).tolist()
 
 
-def test_double_dqn_with_no_target_network_says_that_it_is_q_learning():
-    assert "is Q-learning" in planned(task="cliff", target="double_dqn").notices[0]
-    assert planned(task="cliff", target="double_dqn", agent__target_period=10).notices == []
+@pytest.mark.parametrize(("target", "name"), [("double_dqn", "q_next_online"), (frozen_gap, "q_frozen")])
+def test_a_target_that_tells_the_networks_apart_has_a_notice_if_there_is_only_one(target, name):
+    assert f"reads {name}, which with no target network" in planned(task="cliff", target=target).notices[0]
+    assert planned(task="cliff", target=target, agent__target_period=10).notices == []

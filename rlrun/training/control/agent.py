@@ -78,12 +78,14 @@ class Agent:
 
     def learn_from(self, step: Step) -> None:
         """Take in a step that the environment has completed, and learn whatever is due."""
-        if self.reward_scale is not None:
-            self.reward_scale.scale(step)
         if self.masked_heads > 0:
             self._draw_mask(step)
         closed = self.window.add()
         self.behavior.observe(step)
+        if self.behavior.gives_bonus:
+            step.reward += self.behavior.bonus(step)
+        if self.reward_scale is not None:
+            self.reward_scale.scale(step)
         steps_after_warmup = max(0, self.window.count - self.warmup)
         self.behavior.steps = steps_after_warmup
         if self.chooses_ahead and step.next_state != END:

@@ -6,7 +6,6 @@ from rlrun.exploration.given import actors_policy
 from rlrun.job import RunOptions
 from rlrun.learners.contract import ActorTransition, Role
 from rlrun.modes import Mode
-from rlrun.targets.action_values import double_dqn
 from rlrun.training.control.config import AgentConfig
 from rlrun.training.control.setup import AnyWorld, ModelWorld, SimulatedWorld
 from rlrun.training.crosscheck import check_exploration, check_learner, check_simulator, check_target
@@ -57,8 +56,13 @@ def idle_key_notices(config: AgentConfig) -> list[str]:
             notices.append("agent.batch has no effect with agent.replay=0.")
         if options.train_every not in (None, 1):
             notices.append("agent.train_every has no effect with agent.replay=0.")
-    if config.target.function is double_dqn and not config.has_target_network:
-        notices.append("With no target network, target=double_dqn is Q-learning. Set agent.target_period.")
+    if not config.has_target_network:
+        for name, twin in (("q_frozen", "q"), ("q_next_online", "q_next")):
+            if name in config.target.reads:
+                notices.append(
+                    f"target={config.target.name} reads {name}, which with no target network is the same as {twin}. "
+                    "Set agent.target_period."
+                )
     return notices
 
 

@@ -63,7 +63,10 @@ def _continuous(out: Array, behavior: Behavior, sample: Sample) -> None:
 
 def _after_step(behavior: Behavior, sample: Sample) -> Situation:
     if len(sample.steps) > 0:
-        behavior.advance(sample.steps[0])
+        step = sample.steps[0]
+        behavior.advance(step)
+        if behavior.gives_bonus:
+            step.reward = behavior.bonus(step)
     copies = {name: vector.copy() for name, vector in sample.vectors.items()}
     return Situation(sample.state, **copies)
 
