@@ -246,7 +246,7 @@ class Interpreter(ABC):
         if not left.terms or not right.terms:
             return 0.0
         if right.has_only(Kind.ONES):  # this is how a graph records a total
-            return right.terms[_ONES] * self.total(left)
+            return self.total(left * right.terms[_ONES])
         if left.factors(Kind.WEIGHTS) and right.is_plain:
             return self._weights_dot(left, right)
         if right.factors(Kind.WEIGHTS) and left.is_plain:

@@ -75,6 +75,7 @@ class _Lifter(Interpreter):
         self.new = program.outputs
         self.outputs: dict[str, Output] = {}
         self.totals: dict[str, Combination] = {}  # the vectors that are added up, by their totals' names as inputs
+        self.summands: dict[str, Symbol] = {}  # the learner's nodes of those vectors
         self.known: dict[str, Quantity] = {}  # what each node has become: a symbol or a `Combination`
 
     def lifted(self) -> Lifted:
@@ -144,7 +145,10 @@ class _Lifter(Interpreter):
             return self.as_vector(chosen) if node.ndim > 0 else chosen
         args = [self._lift(arg) for arg in node.args]
         if any(isinstance(arg, Combination) for arg in args):
-            return self.apply(node.op, *args)
+            result = self.apply(node.op, *args)
+            if node.op == "dot" and symbol(result).label in self.totals:
+                self.summands[result.label] = node.args[0] * node.args[1]
+            return result
         return apply(node.op, *args)
 
     def _input_vector(self, label: str) -> Combination:
@@ -223,11 +227,13 @@ class _Lifter(Interpreter):
         arrays = {}
         if not is_constant(g, 0):
             arrays = self._stepped(field, step_size * g, g)
+            if self._keeps_form(graphs) and field not in self.update.adapted:
+                arrays[field] = self._graph(self.new[field], graphs)
         if field in self.update.adapted and self._sets_own_step(new):
             raise self.update.second_step_rule()
         for moment, owner in self.update.weights_of_moments.items():
             if owner == field:
-                arrays[moment] = graphs.graph(self._lift(self.new[moment]))
+                arrays[moment] = self._graph(self.new[moment], graphs)
         return self._completed(graphs, arrays, wanted)
 
     def _sets_own_step(self, new: Combination) -> bool:
@@ -242,7 +248,7 @@ class _Lifter(Interpreter):
         field = graphs.field
         kept_traces = self._trace_arrays(field) if trial is None else {}
         while True:
-            traces = {array: graphs.graph(self._trace(name)) for array, name in kept_traces.items() if array in wanted}
+            traces = {array: self._trace_graph(name, graphs) for array, name in kept_traces.items() if array in wanted}
             totals = {name: self._total_graph(name, graphs) for name in self.totals if name in wanted}
             parameter_pass = ParameterPass(field, graphs.gradients, totals, traces | arrays, trial)
             if parameter_pass.reads <= wanted:
@@ -257,7 +263,22 @@ class _Lifter(Interpreter):
         fields = self.networks_of(self.totals[name])
         if graphs.field not in fields:
             raise NoMeaning(f"updates {graphs.field} by a total over {fields[0]}, which is a separate network")
-        return graphs.graph(self.totals[name])
+        return self._graph(self.summands[name], graphs)
+
+    def _trace_graph(self, name: str, graphs: EntryGraphs) -> Symbol:
+        self._trace(name)  # which refuses weights in it
+        return self._graph(self.new[name], graphs)
+
+    def _keeps_form(self, graphs: EntryGraphs) -> bool:
+        """Whether vectors are not multiplied out. Then a visit after a total can read back a new trace as a whole."""
+        return bool(self.totals) and graphs.shares_gradients
+
+    def _graph(self, node: Symbol, graphs: EntryGraphs) -> Symbol:
+        """The graph of the entries of one of the learner's vectors."""
+        if not self._keeps_form(graphs) or node.op in ("input", "constant", "where"):
+            return graphs.graph(self._lift(node))
+        operands = [self._graph(arg, graphs) if arg.ndim > 0 else self._lift(arg) for arg in node.args]
+        return apply(node.op, *operands)
 
     def _stepped(self, field: str, step: Symbol, g: Symbol) -> dict[str, Symbol]:
         """The new arrays of a field and of its step rule's moments."""

@@ -4,9 +4,10 @@ The inputs of such a graph are the network's arrays, its gradients, and numbers.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from rlrun.approximators.network.combination import Combination, Interpreter, Kind, NoMeaning, Number, trace_array
-from rlrun.compiler.graph.symbols import Symbol, apply, constant, inputs_of, symbol, variable
+from rlrun.compiler.graph.symbols import Symbol, apply, constant, inputs_of, replaced, symbol, variable
 
 SHARE = "t.share"  # a sample's weight in its batch: its mask, over the batch's size
 MEAN = "mean over the batch"  # an operation of the graphs
@@ -15,9 +16,16 @@ MEAN = "mean over the batch"  # an operation of the graphs
 Gradients = dict[str, dict[str, Symbol]]
 
 
+class Visit(NamedTuple):
+    """One loop over a network's parameters. It may store arrays, and all but the last add up a total."""
+
+    graphs: dict[str, Symbol]  # by the names of the arrays and the total
+    total: str | None
+
+
 @dataclass(frozen=True)
 class ParameterPass:
-    """A visit to all the parameters of a field's network for each total, and then one that stores the arrays."""
+    """All the work on the parameters of a field's network."""
 
     field: str
     gradients: Gradients
@@ -32,6 +40,40 @@ class ParameterPass:
         for factors in self.gradients.values():
             graphs += factors.values()
         return inputs_of(graphs)
+
+    @property
+    def visits(self) -> list[Visit]:
+        """One for each total, and then one for the arrays.
+
+        The first also stores the new traces and moments if it can, so that the others need not work them out again.
+        """
+        if not self.totals:
+            return [Visit(self.arrays, None)]
+        first_total, *other_totals = self.totals
+        early = self._early_arrays()
+        later = {name: node for name, node in (self.totals | self.arrays).items() if name not in (first_total, *early)}
+        without_early = replaced(later, {node.key: variable(f"new {name}", 1) for name, node in early.items()})
+        if inputs_of(without_early.values()).isdisjoint(early):
+            later = replaced(later, {node.key: variable(name, 1) for name, node in early.items()})
+        else:  # their old values are still needed
+            later |= early
+            early = {}
+        visits = [Visit({first_total: self.totals[first_total]} | early, first_total)]
+        for name in other_totals:
+            visits.append(Visit({name: later.pop(name)}, name))
+        return [*visits, Visit(later, None)]
+
+    def _early_arrays(self) -> dict[str, Symbol]:
+        """The new arrays that wait for no total. The weights always wait, since a backward pass may need them."""
+        late = set(self.totals)
+        for name, factors in self.gradients.items():
+            if not inputs_of(factors.values()).isdisjoint(self.totals):
+                late.add(name)
+        early = {}
+        for name, node in self.arrays.items():
+            if name not in (self.field, self.trial) and inputs_of([node]).isdisjoint(late):
+                early[name] = node
+        return early
 
 
 def is_per_sample(number: Symbol) -> bool:

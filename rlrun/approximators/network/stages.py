@@ -1,9 +1,7 @@
-"""Writes a parameter pass: its totals, and then the new value of each of its arrays.
+"""Writes a parameter pass: each of its visits, after the backward passes of the gradients that the visit reads.
 
-Each of these is one *visit* to all the parameters, after the backward passes of the gradients that it reads.
-The gradient of a layer's weights is never stored. Each visit makes it again from the errors, and uses it up while it
-is still in the registers. The one exception is a first layer with sparse inputs, whose gradient is scattered into the
-work area.
+The gradient of a layer's weights is never stored. Each tile of it is used up while it is still in the registers.
+The one exception is a first layer with sparse inputs, whose gradient is scattered into the work area.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,7 +9,7 @@ from typing import NamedTuple
 
 from rlrun.approximators.network.layout import side_of, sides_of
 from rlrun.approximators.network.matrices import Matrix, Position, Product, Tile
-from rlrun.approximators.network.parameter_pass import ParameterPass
+from rlrun.approximators.network.parameter_pass import ParameterPass, Visit
 from rlrun.approximators.network.passes import Passes
 from rlrun.approximators.network.stage_inputs import NUMBER, StageInputs
 from rlrun.approximators.network.zeros import skipping_zeros
@@ -38,9 +36,9 @@ class ParameterPassWriter:
         self.layout = inputs.layout
         self.field = parameter_pass.field
         self.gradients = parameter_pass.gradients
-        self.totals = parameter_pass.totals
-        self.arrays = parameter_pass.arrays
-        self.array_names = [name for name in self.layout.arrays if name in parameter_pass.reads | self.arrays.keys()]
+        self.visits = parameter_pass.visits
+        used = parameter_pass.reads.union(parameter_pass.arrays)
+        self.array_names = [name for name in self.layout.arrays if name in used]
         self.is_head = self.layout.is_head(self.field)
         self.passes = Passes(self.builder, self.layout.architecture(self.field), self.layout.slot)
         self.done: list[str] = []  # the gradients whose backward passes are written, in their order in the work area
@@ -48,37 +46,38 @@ class ParameterPassWriter:
 
     def write(self) -> None:
         """Write the whole pass."""
-        for name, graph in self.totals.items():
-            self.inputs.scalar(name.removeprefix("s.")).store(self._total(graph))
-        for patch in self._visit(list(self.arrays.values())):
-            self._store_arrays(patch)
+        for visit in self.visits:
+            self._write_visit(visit)
 
-    def _total(self, graph: Symbol) -> Value:
-        """Each column is added up from top to bottom, and then the columns are. So no digit depends on the tiles."""
+    def _write_visit(self, visit: Visit) -> None:
+        """A total adds up each column from top to bottom, and then the columns. So no digit depends on the tiles."""
         builder = self.builder
         length = self.layout.work.longest_row
         column_sums = Matrix(self.inputs.work.offset(self.layout.work.column_sums), 0)
-        with builder.each(length, builder.lanes) as column:
-            column_sums.store(0, column, builder.zeros(builder.lanes))
-        for patch in self._visit([graph]):
-            block = column_sums.block(0, patch.tile.column)
-            sums = {j: block.load(0, j, builder.lanes) for i, j in patch.tile.vectors if i == 0}
-            for i, j in patch.tile.vectors:
-                entries = self._entries(patch, (i, j)).evaluate(graph)
-                sums[j] = sums[j] + self._without_padding(entries, patch, j)
-            for j, value in sums.items():
-                block.store(0, j, value)
-        return builder.row_sum(column_sums.pointer, length).pick([0]).convert("fpext", FLOAT64)
+        if visit.total:
+            with builder.each(length, builder.lanes) as column:
+                column_sums.store(0, column, builder.zeros(builder.lanes))
+        for patch in self._patches(list(visit.graphs.values())):
+            self._write_patch(visit, patch, column_sums.block(0, patch.tile.column))
+        if visit.total:
+            total = builder.row_sum(column_sums.pointer, length).pick([0]).convert("fpext", FLOAT64)
+            self.inputs.scalar(visit.total.removeprefix("s.")).store(total)
 
-    def _store_arrays(self, patch: _Patch) -> None:
+    def _write_patch(self, visit: Visit, patch: _Patch, column_sums: Matrix) -> None:
+        sums = {}
+        if visit.total:
+            sums = {j: column_sums.load(0, j, self.builder.lanes) for i, j in patch.tile.vectors if i == 0}
         for i, j in patch.tile.vectors:
             entries = self._entries(patch, (i, j))
-            new = {name: self._without_padding(entries.evaluate(node), patch, j) for name, node in self.arrays.items()}
-            for name in self.gradients:
-                if name in patch.blocks:  # the next update scatters into it again
-                    new[name] = self.builder.zeros(self.builder.lanes)
+            new = {name: self._without_padding(entries.evaluate(node), patch, j) for name, node in visit.graphs.items()}
+            if visit.total:
+                sums[j] = sums[j] + new.pop(visit.total)
+            else:  # this is the last visit, and the next update scatters into the same place
+                new |= {name: self.builder.zeros(self.builder.lanes) for name in self.done if name in patch.blocks}
             for name, value in new.items():
                 patch.blocks[name].store(i, j, value)
+        for j, value in sums.items():
+            column_sums.store(0, j, value)
 
     def _without_padding(self, entries: Value, patch: _Patch, j: int) -> Value:
         """A SIMD vector with 0 in any lanes past its row's end, where a graph may give anything, even 0/0."""
@@ -87,7 +86,7 @@ class ParameterPassWriter:
             return entries
         return self.builder.first_lanes(entries, self.builder.as_index(patch.columns - j) - patch.tile.column)
 
-    def _visit(self, graphs: Sequence[Symbol]) -> Iterator[_Patch]:
+    def _patches(self, graphs: Sequence[Symbol]) -> Iterator[_Patch]:
         """Get ready to work out some graphs, and go through the parameters. The patches come from inside loops."""
         gradients = [name for name in self.gradients if name in inputs_of(graphs)]
         for name in gradients:
@@ -98,7 +97,7 @@ class ParameterPassWriter:
         layers = len(self.passes.layers)
         first_layer = layers - 1 if self.is_head else 0
         for index in range(first_layer, layers):
-            yield from self._visit_layer(index, gradients)
+            yield from self._layer_patches(index, gradients)
 
     def _errors(self, gradient: str, side: int) -> Pointer:
         return self.inputs.work.offset(self.layout.work.errors[self.done.index(gradient)][side])
@@ -145,7 +144,7 @@ class ParameterPassWriter:
                     number = self.inputs.numbers.evaluate(operand).convert("fptrunc", FLOAT32)
                     self.factors[operand.key] = number.broadcast(self.builder.lanes)
 
-    def _visit_layer(self, index: int, gradients: list[str]) -> Iterator[_Patch]:
+    def _layer_patches(self, index: int, gradients: list[str]) -> Iterator[_Patch]:
         """Go through one layer's weights, and then its biases."""
         layer = self.passes.layers[index]
         weight_gradients, bias_gradients = self._gradient_products(index, gradients)

@@ -280,6 +280,16 @@ def rounds(roots: Iterable[Symbol]) -> list[list[Symbol]]:
     return numbers
 
 
+def replaced(graphs: Mapping[str, Symbol], replacements: Mapping[str, Symbol]) -> dict[str, Symbol]:
+    """Some graphs by their names, with other nodes in place of those whose keys are in `replacements`."""
+    new_nodes = dict(replacements)
+    for node in walk(graphs.values()):
+        if node.key not in new_nodes:
+            operands = [new_nodes[arg.key] for arg in node.args]
+            new_nodes[node.key] = apply(node.op, *operands) if operands else node
+    return {name: new_nodes[node.key] for name, node in graphs.items()}
+
+
 def substituted(roots: Iterable[Symbol], values: Mapping[str, float], through_dots: bool = True) -> dict[str, Symbol]:
     """What each node becomes once some inputs have known values, by its old key.
 
