@@ -7,6 +7,7 @@ import numpy as np
 from rlrun.cli.display import aligned
 from rlrun.errors import InputError
 from rlrun.training.prediction.analysis import Analysis, Verdict, methods
+from rlrun.training.prediction.series import SeriesSetup
 from rlrun.training.prediction.setup import Setup
 from rlrun.training.prediction.simulated import SimulatedSetup
 from rlrun.values import Array
@@ -20,13 +21,17 @@ _WHY_GEMETD_DIVERGES = (
 )
 
 
-def describe(setup: Setup | SimulatedSetup, label: str, seed: int, runs: int, lmbda: float, gem_beta: float) -> str:
+def describe(
+    setup: Setup | SimulatedSetup | SeriesSetup, label: str, seed: int, runs: int, lmbda: float, gem_beta: float
+) -> str:
     """Return a heading, a table of where TD, ETD and GEM-ETD end up on a task, and notes that explain it.
 
     `label` names the task. `seed` and `runs` choose the feature sets, where each run has its own.
     """
     if isinstance(setup, SimulatedSetup):
         raise InputError("rlrun analyze needs a task with a finite model, and this one is a simulator.")
+    if isinstance(setup, SeriesSetup):
+        raise InputError("rlrun analyze needs a task with a finite model, and this one is a series.")
     _refuse_if_unsuitable(setup, lmbda)
     analysis = Analysis(setup, seed, runs)
     td, etd, gemetd = methods(lmbda, gem_beta)

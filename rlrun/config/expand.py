@@ -16,6 +16,8 @@ from rlrun.job import CHOICES, Choice, Job
 from rlrun.learners.step_rules import STEP_RULES
 from rlrun.modes import Mode
 from rlrun.problems.build import Builder
+from rlrun.tasks.task import SeriesPrediction
+from rlrun.training.prediction.setup import Setup
 from rlrun.values import KWARGS, Key, Value, Values, bounds, keys_of
 
 
@@ -62,6 +64,7 @@ class Expansion:
             ruled = space_by_rule[point["step_rule"]]
             job = _job(mode, chosen, job_keys, ruled, point)
             job = self._with_default_length(job, requested)
+            job = self._with_one_run_unless_random(job, requested)
             self._keep(job)
             self._places.append((ruled, point | job.config))
             self.usage.referenced.update(ruled.referenced)
@@ -102,9 +105,22 @@ class Expansion:
             return job
         if job.config["task.log"] and not requested.get("steps") and not requested.get("episodes"):
             job = job.with_keys({"steps": None, "episodes": None})
-        if "runs" not in requested and not self._builder.setup(job).runs_differ:
-            job = replace(job, runs=1)
+        if "runs" not in requested:
+            setup = self._builder.setup(job)
+            if isinstance(setup, Setup) and not setup.runs_differ:
+                job = replace(job, runs=1)
         return job
+
+    def _with_one_run_unless_random(self, job: Job, requested: Values) -> Job:
+        """On a series nothing is random but the starting weights of hidden layers."""
+        if job.mode is not Mode.PREDICTION or not isinstance(self._builder.view(job), SeriesPrediction):
+            self.usage.note_seeds(requested, taker=job.choice_name("task"))
+            return job
+        if job.config.get("network.hidden"):
+            self.usage.note_seeds(requested, taker=job.choice_name("network"))
+            return job
+        self.usage.note_seeds(requested, taker=None)
+        return replace(job, runs=1)
 
     def _keep(self, job: Job) -> None:
         earlier = self._jobs.get(job.config_text)

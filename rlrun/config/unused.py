@@ -16,6 +16,7 @@ from rlrun.values import KWARGS, KWARGS_PREFIX, Values
 
 _OF_FILES = ("defaults", "hydra.run", "hydra.sweep", "hydra.sweeper", "hydra.launcher")  # read before the other keys
 _TILE_KEYS = ("task.tilings", "task.tiles", "task.ranges")
+_SEED_KEYS = {"runs": 1, "seed": 0}  # with the values that ask for nothing random
 
 
 class KeyUsage:
@@ -53,6 +54,15 @@ class KeyUsage:
                 if key in requested and key in job_keys:
                     self._notices.append(f"{key} has no effect with {network}, which reads the observation itself.")
 
+    def note_seeds(self, requested: Values, taker: str | None) -> None:
+        """Note which option makes a job's runs differ. For a linear learner on a series, none does."""
+        for key, plain in _SEED_KEYS.items():
+            if requested.get(key, plain) != plain:
+                listed = self._takers[key] if taker else self._lackers[key]
+                owner = taker or "a linear learner on a series"
+                if owner not in listed:
+                    listed.append(owner)
+
     def is_unused(self, key: str) -> bool:
         """Whether no job took a key, and nothing refers to it."""
         return bool(self._lackers[key]) and not self._takers[key] and key not in self.referenced
@@ -74,10 +84,12 @@ class KeyUsage:
 
     def _exists(self, key: str) -> bool:
         """Whether other choices would take the key."""
-        return key in AGENT_KEYS or key in RULE_OF_KEY or bool(self._options_with(key))
+        return key in (*AGENT_KEYS, *RULE_OF_KEY, *_SEED_KEYS) or bool(self._options_with(key))
 
     def _complaint(self, key: str) -> str:
         lackers = " or ".join(self._lackers[key])
+        if key in _SEED_KEYS:
+            return f"{key} can have no effect: all runs of {lackers} are the same. Leave it out."
         if key == "samples":
             return "samples is the size of a random search, but no key has an interval, such as lmbda=interval(0,1)."
         as_kwarg = KWARGS_PREFIX + key.removeprefix("task.")

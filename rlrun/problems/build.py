@@ -19,12 +19,13 @@ from rlrun.provenance.code import Code
 from rlrun.provenance.watching import noting_imports, watching
 from rlrun.targets.contract import Target, TargetDefinition
 from rlrun.tasks.global_state import GlobalState
-from rlrun.tasks.task import ControlTask, PredictionTask, SimulatedPrediction, Task, TaskOptions
+from rlrun.tasks.task import ControlTask, PredictionTask, SeriesPrediction, SimulatedPrediction, Task, TaskOptions
 from rlrun.training.control.options import AgentOptions
 from rlrun.training.control.problem import Control
 from rlrun.training.lengths import sized_problem
 from rlrun.training.own_metrics import with_own_metrics
 from rlrun.training.prediction.problem import Prediction
+from rlrun.training.prediction.series import SeriesSetup
 from rlrun.training.prediction.setup import Setup
 from rlrun.training.prediction.simulated import SimulatedSetup
 from rlrun.training.problem import Learner, Problem
@@ -51,7 +52,7 @@ class Builder:
         self.code = code
         self.lock = threading.RLock()  # the threads that do chunks build again what has left a cache
         self._tasks: SizedCache[BuiltTask] = SizedCache()
-        self._setups: SizedCache[Setup | SimulatedSetup] = SizedCache()
+        self._setups: SizedCache[Setup | SimulatedSetup | SeriesSetup] = SizedCache()
         self._notices: list[str] = []  # from all the tasks and input files so far
 
     def new_problem(self, job: Job) -> Problem:
@@ -95,14 +96,16 @@ class Builder:
         definition = target_definition(job.choices["target"], self.code)
         return definition.build(job.config["target"], section(job.config, "target"))
 
-    def setup(self, job: Job) -> Setup | SimulatedSetup:
+    def setup(self, job: Job) -> Setup | SimulatedSetup | SeriesSetup:
         """All of a prediction job but its learner."""
         view = self.view(job)
 
-        def build() -> Setup | SimulatedSetup:
+        def build() -> Setup | SimulatedSetup | SeriesSetup:
             shared = (_task_options(job), self.exploration(job), self.target(job), job.uses_numpy)
             if isinstance(view, SimulatedPrediction):
                 return SimulatedSetup(view, *shared)
+            if isinstance(view, SeriesPrediction):
+                return SeriesSetup(view, *shared)
             assert isinstance(view, PredictionTask)
             return Setup(view, *shared)
 

@@ -17,7 +17,7 @@ EXPLORATION_AND_TARGET = ("exploration", "target")
 RUN_KEYS = [part.name for part in fields(RunOptions)]
 NEUTRAL_KEYS = ("metrics", "engine")  # comparison keys that leave a score as it is
 # These tasks stand for any file or environment, and a key says which.
-NAMING_KEYS = {"file": "task.path", "gym": "task.id"}
+NAMING_KEYS = {"file": "task.path", "series": "task.path", "gym": "task.id"}
 # The tables' own columns, which no learner's parameter may be called.
 RESERVED = {
     *CHOICES,

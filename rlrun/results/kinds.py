@@ -25,6 +25,7 @@ KINDS = {
     "across": Kind(spans_tasks=True, automatic=True),
     "profile": Kind(spans_tasks=True, automatic=True),
     "values": Kind(detail="true_values", automatic=True),
+    "predictions": Kind(detail="predictions", automatic=True),
     "emphasis": Kind(detail="true_emphasis", automatic=True),
     "weights": Kind(detail="weights", takes_smooth=True),
     "policy": Kind(detail="greedy", automatic=True),

@@ -278,7 +278,7 @@ def _label(job: Job, choice: str) -> _Label:
     name = job.config[choice]
     if choice == "task" and name in NAMING_KEYS and job.config.get(NAMING_KEYS[name]):
         source = job.config[NAMING_KEYS[name]]
-        if name == "file":
+        if NAMING_KEYS[name] == "task.path":
             return _Label(PurePath(source).name, source)
         return _Label(source.rpartition(":")[2], source)  # an environment's id, without its module
     label = job.choices[choice].label

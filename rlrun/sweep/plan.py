@@ -111,7 +111,7 @@ class _Completion:
 def _notices_on_logs(jobs: Sequence[Job], fresh_runs: int) -> list[str]:
     """Refuses fresh runs that no job can have. If only some jobs cannot, that gets a notice."""
     logged = [job for job in jobs if not job.cost.can_be_fresh]
-    reason = "all runs follow the same log, and new seeds would change nothing"
+    reason = "all runs follow the same log or series, and new seeds would change nothing"
     if len(logged) == len(jobs):
         raise InputError(f"fresh_runs={fresh_runs} can have no effect: {reason}. Leave it out.")
     return [f"{job.choice_name('task')} gets no fresh runs where {reason}." for job in logged]

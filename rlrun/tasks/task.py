@@ -131,6 +131,20 @@ class SimulatedPrediction:
         return 0, len(self.simulator.actions)
 
 
+@dataclass(frozen=True, eq=False)
+class SeriesPrediction:
+    """Predicting the discounted future of one column of a time series. Each column has a number for each row."""
+
+    cumulant_name: str
+    cumulant: Array
+    inputs: Mapping[str, Array]  # the columns to predict it from, by their names
+    gamma: float
+    source: str = "the series"  # its name in messages
+
+    modes = (Mode.PREDICTION,)
+    shape = (0, 1)  # its states cannot be counted, and there is nothing to do but go on
+
+
 def _one_if_marked(marked: bool) -> float:
     return float(marked)
 
@@ -189,7 +203,7 @@ class ControlTask:
         return Mode.ACTION_VALUES, Mode.DISCRETE_ACTOR
 
 
-Task = PredictionTask | SimulatedPrediction | ControlTask
+Task = PredictionTask | SimulatedPrediction | SeriesPrediction | ControlTask
 
 
 def is_continuing(task: Task) -> bool:

@@ -56,6 +56,8 @@ PREDICTION = {
         "steps": 400,
     },
     "network": {"task": "collision", "learner": "td", "steps": 400} | SMALL_NETWORK,
+    "series in lanes": {"task": "series", "alpha": [0.01, 9], "steps": 400},
+    "series on a network": {"task": "series", "steps": 400} | SMALL_NETWORK,
 }
 JOBS = {name: {"runs": 1} | keys for name, keys in (CONTROL | PREDICTION).items()}
 

@@ -9,7 +9,8 @@ from rlrun.plots.axes import time_axis
 from rlrun.plots.limits import finite, fit_y, padded
 from rlrun.plots.marks import draw_band, draw_level, draw_references
 from rlrun.plots.panel import Panel
-from rlrun.plots.style import Style
+from rlrun.plots.style import GREY, Style
+from rlrun.results.labels import short
 from rlrun.values import Array
 
 MAX_LEVELS = 5
@@ -49,8 +50,11 @@ def draw_curves(panel: Panel, curves: list[Curve]) -> None:
     draw_references(panel)
     if panel.view.levels and panel.metric == "rmsve":
         _draw_exact_levels(panel, curves)
+    forecasts = []
+    if panel.view.levels and panel.metric == "return_error":
+        forecasts = _draw_forecast_errors(panel, curves)
     if panel.shows_error:
-        _fit_y_to_errors(panel, curves)
+        _fit_y_to_errors(panel, curves, forecasts)
     else:
         _fit_y_to_others(panel, curves)
     time_axis(panel, panel.metric_label)
@@ -160,7 +164,21 @@ def _draw_exact_levels(panel: Panel, curves: list[Curve]) -> None:
         draw_level(panel, height, name, index)
 
 
-def _fit_y_to_errors(panel: Panel, curves: list[Curve]) -> None:
+def _draw_forecast_errors(panel: Panel, curves: list[Curve]) -> list[Array]:
+    """Draw the error of a series' plainest forecast, and return it. Lines on different series have different ones."""
+    details = [panel.data.detail(curve.row) for curve in curves]
+    details = [detail for detail in details if "forecast_errors" in detail]
+    if len({detail["forecast_errors"].tobytes() for detail in details}) != 1:
+        return []
+    detail = details[0]
+    stride = math.ceil(len(detail["forecast_points"]) / MAX_DRAWN_POINTS)
+    errors = smoothed(detail["forecast_errors"], panel.view.smooth)[::stride]
+    label = panel.escaped(f"Forecast: {short(detail['cumulant'].item())}/(1 − γ)")
+    panel.ax.plot(detail["forecast_points"][::stride], errors, label=label, color=GREY, zorder=1)
+    return [errors]
+
+
+def _fit_y_to_errors(panel: Panel, curves: list[Curve], forecasts: list[Array]) -> None:
     """Lines that run away leave the top. Only if all do is the axis theirs, and then it is logarithmic."""
     tame_peaks = []
     for curve in curves:
@@ -168,11 +186,11 @@ def _fit_y_to_errors(panel: Panel, curves: list[Curve]) -> None:
         if len(mean) and not curve.diverged and mean[-1] <= 3 * mean[0]:
             usual = max(mean[0], np.median(mean))
             tame_peaks.append(min(mean.max(), 3 * usual))
-    if tame_peaks and panel.view.yscale != "log":
+    if tame_peaks and panel.view.yscale != "log" and not forecasts:
         headroom = 1.1 if len(tame_peaks) == len(curves) else 1.6
         fit_y(panel, 0, (max(tame_peaks) or 1) * headroom)
         return
-    values = finite(np.concatenate([curve.mean for curve in curves]))
+    values = finite(np.concatenate([*forecasts, *(curve.mean for curve in curves)]))
     positive = values[values > 0]
     if not len(positive):
         positive = np.ones(1)

@@ -49,17 +49,10 @@ def read_log(path: Path, model: Model) -> Log:
     header = _read_header(table, rows)
     reader = _StepReader(table, model)
     numbers = array("d")  # a list of tuples would take several times the memory
-    for line, cells in rows:
-        if len(cells) > header.width:
-            raise table.error(
-                line,
-                f"this row has {len(cells)} values, but the header has {header.width}. "
-                "Give every column a heading, row labels too.",
-            )
-        while len(cells) < header.width:
-            cells.append("")
-        by_name = {name: cells[position] for name, position in header.columns.items()}
-        numbers.extend(reader.read(line, by_name))
+    for row in rows:
+        table.pad(row, header.width)
+        by_name = {name: row.cells[position] for name, position in header.columns.items()}
+        numbers.extend(reader.read(row.line, by_name))
     if not numbers:
         raise InputError(f"{path} has a header but no steps.")
 

@@ -1,16 +1,19 @@
 """Text files and tables, as spreadsheets and scripts save them."""
 
 import csv
-import io
 import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from contextlib import suppress
+from itertools import islice, product
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from rlrun.errors import InputError
+from rlrun.values import Array
 
 MEGABYTE = 10**6
 TRUTH_AS_NUMBER = {"true": 1.0, "false": 0.0}
@@ -20,6 +23,7 @@ _SAMPLED_LINES = 30  # that a delimiter is tried on
 _DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 # Such as 1,234 or 1.234, whose mark could set off either thousands or decimals.
 _PERHAPS_THOUSANDS = re.compile(r"([+-]?[1-9]\d{0,2})([.,])(\d{3})")
+_WITH_COMMA = re.compile(r"[+-]?\d+,\d+")
 # A whole number that was saved as a float, such as 3.0 or 3.000e+00. 1.000 is left out, since it may be a thousand.
 _WHOLE_AS_FLOAT = re.compile(r"\d+([.,]00?|\.0{4,}|(\.\d+)?e[+-]?\d{1,2})", re.IGNORECASE)
 
@@ -71,9 +75,10 @@ class TextTable:
         self._text = read_text(path, max_bytes)
         self.delimiter = _find_delimiter(self._text)
         self._has_decimal_commas = self.delimiter != "," and re.search(r"\d,\d", self._text) is not None
+        self._commas_are_decimal = False  # until `numbers` has seen one that cannot set off thousands
 
     def __iter__(self) -> Iterator[Row]:
-        reader = csv.reader(io.StringIO(self._text), delimiter=self.delimiter, skipinitialspace=True)
+        reader = csv.reader(_lines(self._text), delimiter=self.delimiter, skipinitialspace=True)
         try:
             for written in reader:
                 cells = [cell.strip() for cell in written]
@@ -90,12 +95,24 @@ class TextTable:
         """An error that points at a line of this file."""
         return error_at(self.path, line, complaint)
 
+    def pad(self, row: Row, width: int) -> None:
+        """Give a row back the empty cells at its end, up to the header's `width`. A wider row is refused."""
+        if len(row.cells) > width:
+            raise self.error(
+                row.line,
+                f"this row has {len(row.cells)} values, but the header has {width}. "
+                "Give every column a heading, row labels too.",
+            )
+        while len(row.cells) < width:
+            row.cells.append("")
+
     def number(self, cell: str, line: int, column: str) -> float:
         """A cell's number. One that is not finite, or that can be read in two ways, is refused."""
         match = _PERHAPS_THOUSANDS.fullmatch(cell)
         if match:
             before, mark, after = match.groups()
-            if mark == "," or self._has_decimal_commas:
+            is_ambiguous = not self._commas_are_decimal if mark == "," else self._has_decimal_commas
+            if is_ambiguous:
                 as_decimal = f"{before}.{after}"
                 if self._has_decimal_commas:
                     as_decimal += "0"  # with three decimals, the advice would be refused in its turn
@@ -106,10 +123,30 @@ class TextTable:
             raise self.error(line, f"{column} is {cell or 'empty'}, which is not a finite number.")
         return value
 
+    def numbers(self, cells: Sequence[str], lines: Sequence[int], columns: Sequence[str]) -> Array:
+        """The `number` of each of many cells, which are given row after row, as a table of lines × columns."""
+        shape = (len(lines), len(columns))
+        if not self._has_decimal_commas:
+            with suppress(ValueError):  # the slow way below then names the cell
+                numbers = np.array(cells, float)
+                if np.isfinite(numbers).all():
+                    return numbers.reshape(shape)
+        if any(_WITH_COMMA.fullmatch(cell) and not _PERHAPS_THOUSANDS.fullmatch(cell) for cell in cells):
+            self._commas_are_decimal = True
+            self._has_decimal_commas = True
+        places = product(lines, columns)
+        slowly = [self.number(cell, *place) for cell, place in zip(cells, places, strict=True)]
+        return np.reshape(slowly, shape)
+
+
+def _lines(text: str) -> Iterator[str]:
+    """A text's lines, one at a time. `io.StringIO` would first copy it all, at four bytes a character."""
+    return (match.group() for match in re.finditer(r".*\n|.+", text))
+
 
 def _find_delimiter(text: str) -> str:
     """The first delimiter that splits most of the first lines."""
-    lines = (line for line in io.StringIO(text) if line.strip())
+    lines = (line for line in _lines(text) if line.strip())
     sample = list(islice(lines, _SAMPLED_LINES))
     for delimiter in _DELIMITERS:
         if _usual_width(sample, delimiter) > 1:

@@ -18,16 +18,26 @@ class MeasurementSchedule(Record):
     before its transition, and an episode after its last. *Points* are those that the curve shows. *Checkpoints* are the
     few at which something is kept: the points, and the start of the tail that `final` averages.
 
+    With `sums_squares`, an error's points and scores are root mean squares over their stretches of measurements.
+
     It is saved with a run, since that can only go on with the same measurements.
     """
 
     array_names = ()
 
     def __init__(
-        self, length: int, by_episode: bool, every: int | None, stride: int, final_share: float, only_at_points: bool
+        self,
+        length: int,
+        by_episode: bool,
+        every: int | None,
+        stride: int,
+        final_share: float,
+        only_at_points: bool,
+        sums_squares: bool = False,
     ) -> None:
         self.length = length
         self.by_episode = by_episode
+        self.sums_squares = sums_squares
         every = _time_between_points(every, length, stride)
         self.stride = every if only_at_points else stride
         self.last = math.ceil(length / self.stride)
@@ -40,9 +50,14 @@ class MeasurementSchedule(Record):
         before_tail = self.last - final_count(self.last, final_share)
         self.checkpoints = np.unique([0, before_tail, *self.at_points])
         tail_start = before_tail * self.stride
-        self.error_scoring = Scoring(self.points, Average.VALUES, shows_latest=True, tail_start=tail_start)
         with_updates = self.points[self.points > 0]
         self.mean_scoring = Scoring(with_updates, Average.VALUES, shows_latest=False, tail_start=tail_start)
+        if sums_squares:
+            self.error_scoring = Scoring(
+                with_updates, Average.VALUES, shows_latest=False, tail_start=tail_start, takes_root=True
+            )
+        else:
+            self.error_scoring = Scoring(self.points, Average.VALUES, shows_latest=True, tail_start=tail_start)
 
     def time_of(self, measurement: int) -> int:
         """Return the step or episode of a measurement."""

@@ -31,6 +31,7 @@ class Scoring:
         shows_latest: Whether a point is the last value up to then, and not the mean of its stretch.
         final_share: With `Average.POINTS`, `final` is the mean of this share of the points.
         tail_start: Otherwise it is the mean of the values after this time, or the last value if there are none.
+        takes_root: Whether the values are squares, and each of their means is shown as its root.
     """
 
     def __init__(
@@ -40,10 +41,12 @@ class Scoring:
         shows_latest: bool,
         final_share: float = 0.0,
         tail_start: int | None = None,
+        takes_root: bool = False,
     ) -> None:
         self.points = points
         self.average = average
         self.shows_latest = shows_latest
+        self.takes_root = takes_root
         self.final_share = float(final_share)
         if tail_start is None:
             tail_start = points[-1]
@@ -61,6 +64,9 @@ class Scoring:
         scores = Scores.blank(passed.size, len(self.points))
         flat_scores = Scores(scores.curve.ravel(), scores.auc, scores.final)
         compiled(Scoring._score_all)(self, marks.ravel(), passed.ravel(), series, flat_scores)
+        if self.takes_root:
+            for means in scores:
+                means[:] = np.sqrt(np.maximum(means, 0))  # rounding can leave a sum just below 0
         return scores
 
     def _score_all(self, marks: Array, passed: Array, series: int, scores: Scores) -> None:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
 from rlrun.approximators.backend import Backend
 from rlrun.approximators.network.backend import NetworkBackend
 from rlrun.approximators.shape import Features
@@ -12,7 +14,9 @@ from rlrun.job import RunOptions
 from rlrun.learners.contract import Role
 from rlrun.seeds import Run
 from rlrun.tasks.features.observations import Observations
+from rlrun.training.differential import learned_scalars
 from rlrun.training.measures.schedule import MeasurementSchedule
+from rlrun.training.prediction.series import SeriesSetup
 from rlrun.training.prediction.setup import Setup
 from rlrun.training.prediction.simulated import SimulatedSetup
 from rlrun.training.prediction.tables import Tables, make_tables, seen_features
@@ -20,13 +24,14 @@ from rlrun.training.problem import Learner
 from rlrun.values import Array
 
 _SPARSE_SHARE = 1 / 8  # with more of its features active, a state is faster as a dense row
+RATE = "average_reward"  # the name of the `LearnedScalar` that a learner takes off each reward, if it has one
 
 
 @dataclass(frozen=True, eq=False)
 class PredictionConfig:
     """The parts of a prediction problem, and what follows from them."""
 
-    setup: Setup | SimulatedSetup
+    setup: Setup | SimulatedSetup | SeriesSetup
     learner: Learner
     options: RunOptions
     backend: Backend
@@ -43,6 +48,23 @@ class PredictionConfig:
         assert isinstance(self.setup, Setup)
         return self.setup
 
+    @property
+    def error_scale(self) -> float:
+        """The least that the rule for divergence takes the starting error to be, summed over the target policies."""
+        if isinstance(self.setup, SeriesSetup):
+            return self.setup.error_scale
+        if isinstance(self.setup, Setup):
+            return float(len(self.setup.task.target_policies))
+        return 1.0
+
+    @cached_property
+    def rate_field(self) -> str | None:
+        """The field r̄ of a learner whose values are centred. Its prediction of a return is w·x + r̄/(1 − γ)."""
+        update = self.backend.update
+        if RATE in learned_scalars(update) and not update.solves:
+            return RATE
+        return None
+
     @cached_property
     def has_matrix(self) -> bool:
         """Whether the learner keeps a matrix, as least squares does."""
@@ -51,10 +73,10 @@ class PredictionConfig:
 
     @cached_property
     def _has_fast_forms(self) -> bool:
-        """Lanes and sparse updates are for compiled, linear learners with no matrix, on a finite task."""
+        """Lanes and sparse updates are for compiled, linear learners with no matrix, on a finite task or a series."""
         if self.has_matrix or self.backend.use_numpy or self.networks:
             return False
-        return isinstance(self.setup, Setup)
+        return not isinstance(self.setup, SimulatedSetup)
 
     @cached_property
     def in_lanes(self) -> bool:
@@ -66,17 +88,17 @@ class PredictionConfig:
     @cached_property
     def is_sparse(self) -> bool:
         """Whether a setting that learns by itself visits only each state's active features."""
-        if not self._has_fast_forms:
+        if not self._has_fast_forms or not isinstance(self.setup, Setup):
             return False
-        features = self.finite_setup.features
+        features = self.setup.features
         return features.sparse(Run(0, 0)).width <= _SPARSE_SHARE * features.count
 
     @cached_property
     def drops_unseen(self) -> bool:
         """Whether, in lanes, each target policy keeps only the features of its own states."""
-        if not self._has_fast_forms:
+        setup = self.setup
+        if not self._has_fast_forms or not isinstance(setup, Setup):
             return False
-        setup = self.finite_setup
         if setup.log is not None:
             return False  # a log can end on a state outside a target policy's, whose features that policy then does see
         if setup.task.initial is not None:
@@ -86,6 +108,8 @@ class PredictionConfig:
         return len(setup.task.target_policies) > 1 and self.backend.program.ignores_unseen_features
 
     def _most_features_in_lanes(self) -> int:
+        if isinstance(self.setup, SeriesSetup):
+            return self.setup.feature_count
         setup = self.finite_setup
         counts = []
         for name in self.backend.update.feature_sets:
@@ -98,12 +122,16 @@ class PredictionConfig:
         return max(counts)
 
     def streams(self, run: Run) -> list[Array]:
-        """Return each target policy's transitions in one run of a finite task."""
-        trajectory = self.finite_setup.trajectory(run, self.schedule, self.backend.numbers)
+        """Return each target policy's transitions in one run of a finite task or a series."""
+        assert not isinstance(self.setup, SimulatedSetup)
+        trajectory = self.setup.trajectory(run, self.schedule, self.backend.numbers)
         return trajectory.transitions(self.backend.use_numpy)
 
     def tables(self, run: Run, drops_unseen: bool) -> list[Tables]:
-        """Return each target policy's features and errors in one run of a finite task."""
+        """Return each target policy's features and errors in one run of a finite task or a series."""
+        if isinstance(self.setup, SeriesSetup):
+            count = self.setup.feature_count
+            return [Tables({MAIN: np.arange(count)}, self.backend.layout({MAIN: count}), self.setup.features, [])]
         setup = self.finite_setup
         if setup.features_vary:
             return make_tables(setup, run, self.backend, self.errors, drops_unseen)
@@ -113,6 +141,8 @@ class PredictionConfig:
 
     def initial_weights(self, run: Run) -> dict[str, Array]:
         """Return the starting weights that a finite task gives to some of the learner's vectors."""
+        if isinstance(self.setup, SeriesSetup):
+            return {}
         setup = self.finite_setup
         update = self.backend.update
         by_set = {name: setup.initial_weights(setup.feature_choices[name].count, run) for name in update.feature_sets}
@@ -131,4 +161,6 @@ class PredictionConfig:
         """Return inputs like those of any run, from which a network's size follows."""
         if isinstance(self.setup, SimulatedSetup):
             return {MAIN: Observations(self.setup.task.simulator.observation_size, slots=0)}
+        if isinstance(self.setup, SeriesSetup):
+            return {MAIN: Observations(self.setup.feature_count, slots=0)}
         return self.sparse_features(Run(0, 0))

@@ -7,6 +7,7 @@ from rlrun.training.measures.schedule import MeasurementSchedule
 from rlrun.training.prediction.analysis import exact_levels
 from rlrun.training.prediction.config import PredictionConfig
 from rlrun.training.prediction.metrics import CENTERED
+from rlrun.training.prediction.series import SeriesSetup, shown_measurements
 from rlrun.training.prediction.setup import Setup
 from rlrun.training.snapshot import Truth
 from rlrun.values import Array
@@ -22,6 +23,7 @@ def shown_points(schedule: MeasurementSchedule) -> Array:
 def truth(config: PredictionConfig) -> Truth:
     """Return what RMSVE measures the values against, as target policies × states."""
     setup = config.setup
+    assert not isinstance(setup, SeriesSetup)
     if not isinstance(setup, Setup):
         return Truth(setup.sample.error.true[None], setup.sample.error.weights[None])
     exact_values = setup.task.exact_values
@@ -33,6 +35,8 @@ def truth(config: PredictionConfig) -> Truth:
 def common_detail(config: PredictionConfig, setting: Array, runs: int) -> dict[str, Array]:
     """Return the arrays for the plots that are the same for all of a setting's runs."""
     setup = config.setup
+    if isinstance(setup, SeriesSetup):
+        return _series_detail(setup, config.schedule)
     detail = {"value_points": config.schedule.points[shown_points(config.schedule)]}
     if CENTERED in config.errors:
         detail["centering_weights"] = truth(config).state_weights
@@ -52,6 +56,24 @@ def common_detail(config: PredictionConfig, setting: Array, runs: int) -> dict[s
         detail["level_names"] = np.array(list(levels))
         detail["levels"] = np.array(list(levels.values()))
     return detail
+
+
+def _series_detail(setup: SeriesSetup, schedule: MeasurementSchedule) -> dict[str, Array]:
+    """The returns of the rows that are shown, and the error of the forecast, measured as a learner's is."""
+    rows = schedule.times_of(np.arange(schedule.last))
+    squares = np.square(setup.forecasts(rows) - setup.returns[rows])
+    by_stretch = np.split(squares, schedule.at_points[1:-1])
+    shown_rows = schedule.times_of(shown_measurements(schedule)[:-1])
+    return {
+        "cumulant": np.array(setup.task.cumulant_name),
+        "inputs": np.array(list(setup.task.inputs)),
+        "prediction_points": shown_rows,
+        "returns": setup.returns[shown_rows],
+        "forecast_points": schedule.error_scoring.points,
+        "forecast_errors": np.sqrt([stretch.mean() for stretch in by_stretch]),
+        "level_names": np.array(["forecast"]),
+        "levels": np.sqrt([squares.mean()]),
+    }
 
 
 def _by_state(setup: Setup, by_policy: list[Array], elsewhere: float) -> Array:

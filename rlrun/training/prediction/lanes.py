@@ -10,7 +10,9 @@ from rlrun.compiler.machine import simd_width
 from rlrun.seeds import Run
 from rlrun.training.measures.recorder import WeightRecorder
 from rlrun.training.prediction.config import PredictionConfig
-from rlrun.training.prediction.lane_kernels import kernels
+from rlrun.training.prediction.lane_kernels import PREDICTION, kernels, series_kernels
+from rlrun.training.prediction.series import SeriesSetup, shown_measurements
+from rlrun.training.prediction.series_measuring import SeriesLanes
 from rlrun.training.prediction.tile import PolicyLanes, Tile
 from rlrun.training.prediction.training import PredictionTraining
 from rlrun.training.training import Part, Shared, Watch
@@ -38,7 +40,10 @@ class LaneTraining(PredictionTraining):
         self._tables = config.tables(run, config.drops_unseen)
         initial = config.initial_weights(run)
         self._policies = [self._policy_lanes(policy, initial) for policy in range(len(streams))]
-        tile = Tile(self._policies, self._tables[0].layout, config.schedule, self.errors, self.means, self.early_stop)
+        layout = self._tables[0].layout
+        tile = Tile(
+            self._policies, layout, config.schedule, self.errors, self.means, config.error_scale, self.early_stop
+        )
 
         starts = range(0, len(settings), TILE)
         block = self.new_block(Tile.run, (tile, self.course), use_numpy=False, most_rows=len(starts))
@@ -56,22 +61,31 @@ class LaneTraining(PredictionTraining):
         tables = self._tables[policy]
         layout = tables.layout
         width = simd_width() if len(self.settings) > _NARROW_WIDTH else _NARROW_WIDTH
+        program = config.backend.program
+        stream = self.streams[policy]
+        start = tables.start(initial)
+        weight_rows = layout.offset("w") + np.arange(layout.sizes[MAIN])
+        weights = self._recorder("weights", policy, schedule.at_points, weight_rows)
+
+        if isinstance(config.setup, SeriesSetup):
+            own_kernels = series_kernels(program, layout.sizes[MAIN], config.rate_field, width)
+            prediction_row = np.array([layout.state_size + PREDICTION])
+            predictions = self._recorder("predictions", policy, shown_measurements(schedule), prediction_row)
+            return SeriesLanes(stream, tables, start, own_kernels, config.setup, schedule, weights, predictions)
+
         # Whether each of a stream's transitions has a measurement of its own.
         every_step = config.setup.n == 1 and schedule.stride == 1 and not schedule.by_episode
-        own_kernels = kernels(
-            config.backend.program, tuple(layout.sizes.items()), len(config.errors), width, every_step
-        )
+        own_kernels = kernels(program, tuple(layout.sizes.items()), len(config.errors), width, every_step)
+        return PolicyLanes(stream, tables, start, own_kernels, every_step, self.emphasis[policy], weights)
 
-        recorder = WeightRecorder()
-        if self.watch.keeps_detail:
-            lanes = np.arange(len(self.course.last_sound), dtype=np.int32)
-            rows = layout.offset("w") + np.arange(layout.sizes[MAIN], dtype=np.int32)
-            recorder = WeightRecorder(schedule.at_points, places=lanes[:, None] + TILE * rows)
-            self.keep("weights", policy, recorder.recording)
-        start = tables.start(initial)
-        return PolicyLanes(
-            self.streams[policy], tables, start, own_kernels, every_step, self.emphasis[policy], recorder
-        )
+    def _recorder(self, name: str, policy: int, measurements: Array, rows: Array) -> WeightRecorder:
+        """If the plots need them, it keeps some rows of a tile's memory, for each setting."""
+        if not self.watch.keeps_detail:
+            return WeightRecorder()
+        lanes = np.arange(len(self.course.last_sound))
+        recorder = WeightRecorder(measurements, places=(lanes[:, None] + TILE * rows).astype(np.int32))
+        self.keep(name, policy, recorder.recording)
+        return recorder
 
     def fields(self, part: int, setting: int) -> dict[str, Array]:
         """While something looks inside, no setting leaves its lane."""
@@ -93,8 +107,15 @@ class LaneTraining(PredictionTraining):
             by_policy.append(self._with_unseen(kept, policy, MAIN))
         return self.config.schedule.at_points, np.stack(by_policy, axis=1)
 
+    def recorded_predictions(self, part: int, setting: int) -> Array:
+        (lanes,) = self._policies
+        assert isinstance(lanes, SeriesLanes)
+        return self.in_row(lanes.predictions.recording, part).table[:, setting]
+
     def _with_unseen(self, kept: Array, policy: int, features: str) -> Array:
         """Vectors on all the features, from those on the ones that a target policy keeps. The others stay 0."""
+        if not self.config.drops_unseen:
+            return kept.copy()
         count = self.config.finite_setup.feature_choices[features].count
         whole = np.zeros((*kept.shape[:-1], count))
         whole[..., self._tables[policy].kept[features]] = kept

@@ -27,7 +27,8 @@ class Meter:
         self.policies = policies
         self.early_stop = early_stop
         self.measures_emphasis = config.backend.update.measures_emphasis
-        self.limit = 0.0  # on the RMSVE
+        self.error_scale = config.error_scale
+        self.limit = 0.0  # on the first error
         self.batch_start = np.zeros(1, np.int64)  # the first measurement that has not been read
 
         # Python fills these in.
@@ -67,15 +68,17 @@ class Meter:
                 readings.add(0, time, 0.0, 0, error)
             else:
                 scored = error if self.schedule.by_episode else readings.latest(0)
+                if self.schedule.sums_squares:
+                    scored *= scored
                 readings.add(0, time, scored, 1, error)
         for column, readings in enumerate(self.means):
             readings.add(0, time, self.batch_totals[index, column], self.batch_transitions[index], latest=np.nan)
 
     def _is_sound(self, index: int, measurement: int) -> bool:
-        """Whether the RMSVE is within its limit, and the emphasis error is finite."""
-        rmsve = self.batch_errors[index, 0]
+        """Whether the first error is within its limit, and the emphasis error is finite."""
+        error = self.batch_errors[index, 0]
         if measurement == 0:
-            self.limit = ERROR_LIMIT * max(self.policies, rmsve)
+            self.limit = ERROR_LIMIT * max(self.error_scale, error)
         if self.measures_emphasis and not np.isfinite(self.batch_totals[index, 0]):
             return False
-        return rmsve <= self.limit
+        return error <= self.limit

@@ -14,7 +14,7 @@ that weight. This gives every state the same:
         return np.column_stack([X, exact.v]) / np.sqrt(len(X))
 
 The other metrics are *means* of a number that each update gives, such as |δ| or one of the learner's scalars. Any other
-function of the weights can be a user's metric.
+function of the weights can be a user's metric. A series has no true values, so its one error is `RETURN_ERROR`.
 """
 
 from collections.abc import Callable, Sequence
@@ -28,6 +28,7 @@ from rlrun.tasks.task import is_continuing, is_differential
 from rlrun.training.chosen_metrics import ChosenMetrics, choose_metrics
 from rlrun.training.differential import NO_PLAIN_RMSVE, learned_scalars
 from rlrun.training.measures.errors import RANK_TOLERANCE
+from rlrun.training.prediction.series import NO_TRUE_VALUES, SeriesSetup
 from rlrun.training.prediction.setup import Setup
 from rlrun.training.prediction.simulated import SimulatedSetup
 from rlrun.values import Array
@@ -72,6 +73,7 @@ ERRORS = {
     CENTERED: ErrorMetric("Centred RMSVE", _centered_rows),
     "rmspbe": ErrorMetric("RMSPBE", _rmspbe_rows, why_not_networks="its projection is for linear values"),
 }
+RETURN_ERROR = "return_error"
 
 EMPHASIS = "emphasis_error"
 NO_EXACT_EMPHASIS = (
@@ -81,18 +83,24 @@ NO_EXACT_EMPHASIS = (
 
 
 def choose_prediction_metrics(
-    asked: Sequence[str] | None, setup: Setup | SimulatedSetup, learner: str, update: Update, is_linear: bool
+    asked: Sequence[str] | None,
+    setup: Setup | SimulatedSetup | SeriesSetup,
+    learner: str,
+    update: Update,
+    is_linear: bool,
 ) -> ChosenMetrics:
     """Return which of the metrics that are asked for this problem has."""
-    known = [*ERRORS, EMPHASIS, *update.watchable]
-    default = [RMSVE, EMPHASIS]
+    known = [*ERRORS, RETURN_ERROR, EMPHASIS, *update.watchable]
+    default = [RMSVE, RETURN_ERROR, EMPHASIS]
     if is_continuing(setup.task):
         default = [CENTERED, *default, *learned_scalars(update)]
     return choose_metrics(asked, default, known, _absent_metrics(setup, learner, update, is_linear))
 
 
-def measured_errors(names: Sequence[str]) -> tuple[str, ...]:
+def measured_errors(names: Sequence[str], is_series: bool) -> tuple[str, ...]:
     """Return the errors to measure for the chosen metrics, in the order of the readings, with RMSVE first."""
+    if is_series:
+        return (RETURN_ERROR,)
     others = [name for name in ERRORS if name in names and name != RMSVE]
     return (RMSVE, *others)
 
@@ -103,12 +111,14 @@ def mean_labels(names: Sequence[str], update: Update) -> dict[str, str]:
     if EMPHASIS in names:
         labels[EMPHASIS] = "Emphasis error"
     for name in names:
-        if name not in ERRORS and name != EMPHASIS:
+        if name not in (*ERRORS, RETURN_ERROR, EMPHASIS):
             labels[name] = update.watchable[name]
     return labels
 
 
-def _absent_metrics(setup: Setup | SimulatedSetup, learner: str, update: Update, is_linear: bool) -> dict[str, str]:
+def _absent_metrics(
+    setup: Setup | SimulatedSetup | SeriesSetup, learner: str, update: Update, is_linear: bool
+) -> dict[str, str]:
     """The metrics that this problem lacks, each with the reason."""
     absent = {}
     if not update.emphasis_field:
@@ -124,6 +134,10 @@ def _absent_metrics(setup: Setup | SimulatedSetup, learner: str, update: Update,
             absent[name] = "this task has no finite model"
         elif not is_linear:
             absent[name] = error.why_not_networks
+    if isinstance(setup, SeriesSetup):
+        absent |= dict.fromkeys(ERRORS, f"{NO_TRUE_VALUES}, and is measured by {RETURN_ERROR}")
+    else:
+        absent[RETURN_ERROR] = "it is for task=series"
     if TD_ERROR not in update.watchable:
         absent[TD_ERROR] = f"learner={learner} has weights only when it solves for them"
     return absent

@@ -15,7 +15,8 @@ from rlrun.training.measures.records import Recording
 from rlrun.training.prediction.config import PredictionConfig
 from rlrun.training.prediction.meter import Meter
 from rlrun.training.prediction.predictor import Batch, Predictor, ValueRecorder, fill_values
-from rlrun.training.prediction.predictors import FiniteRun, SimulatedRun
+from rlrun.training.prediction.predictors import FiniteRun, SeriesRun, SimulatedRun
+from rlrun.training.prediction.series_measuring import SeriesPredictor
 from rlrun.training.prediction.training import PredictionTraining
 from rlrun.training.training import Part, Shared, Watch
 from rlrun.values import Array
@@ -31,7 +32,7 @@ class SettingTraining(PredictionTraining):
         self,
         config: PredictionConfig,
         run: Run,
-        prepared: FiniteRun | SimulatedRun,
+        prepared: FiniteRun | SimulatedRun | SeriesRun,
         settings: Array,
         row: int,
         shared: Shared,
@@ -71,10 +72,13 @@ class SettingTraining(PredictionTraining):
             if predictor.states is not None:
                 predictor.values = ValueRecorder(points, self._all_states)
                 self.keep("values", policy, predictor.values.recording)
+            if predictor.states is not None or self.config.networks:
                 points = thinned(points, len(self._predictors) * len(places))
             predictor.weights = WeightRecorder(points, places)
             self._weights.append(predictor.weights.recording)
         self.keep("weights", policy, self._weights[policy])
+        if isinstance(predictor, SeriesPredictor):
+            self.keep("predictions", policy, predictor.predictions)
 
     def learn(self) -> None:
         schedule = self.config.schedule
@@ -104,11 +108,11 @@ class SettingTraining(PredictionTraining):
             samples = batch.samples[: count * predictor.size].reshape(count, -1)
             if predictor.layout.update.solves:
                 samples = predictor.solved(samples)
-                if self._weights:  # such a learner is measured only at the points
+                if self._weights:
                     times = self._weights[policy].times
                     is_here = (times >= first) & (times < first + count)
                     self._weights[policy].table[is_here] = samples[times[is_here] - first]
-            errors += np.column_stack([error(samples) for error in predictor.errors])
+            errors += predictor.errors_of(samples, first)
             totals += batch.totals[: totals.size].reshape(totals.shape)
             transitions += batch.transitions[:count]
 
@@ -132,6 +136,11 @@ class SettingTraining(PredictionTraining):
 
     def recorded_weights(self, part: int, setting: int) -> tuple[Array, Array]:
         return self._weights[0].times, np.stack([recording.table for recording in self._weights], axis=1)
+
+    def recorded_predictions(self, part: int, setting: int) -> Array:
+        (predictor,) = self._predictors
+        assert isinstance(predictor, SeriesPredictor)
+        return predictor.predictions.numbers
 
     def recorded_values(self, weights: Array, shown: Array) -> Array:
         if self._predictors[0].states is None:

@@ -98,7 +98,9 @@ class Predictor:
                 if self.position == last_position or course.halt[0]:
                     return
                 self._learn(state)
-            self._fill(batch, measurement - batch_start[0], state)
+            index = measurement - batch_start[0]
+            self._fill_sample(batch.samples[index * self.size :], measurement, state)
+            self._fill_totals(batch, index, state)
             self._record(measurement)
             course.reached[0] = measurement
 
@@ -115,14 +117,15 @@ class Predictor:
             self.emphasis.add(transition.state, 0, state[self.emphasis_offset])
         self.position += 1
 
-    def _fill(self, batch: Batch, index: int, state: Array) -> None:
-        sample = batch.samples[index * self.size :]
+    def _fill_sample(self, sample: Array, measurement: int, state: Array) -> None:
         if self.states is None:
             for k in range(self.size):
                 sample[k] = state[self.first + k]
         else:
             assert not isinstance(self.approximator, Dense)
             fill_values(self.approximator, self.states, sample)
+
+    def _fill_totals(self, batch: Batch, index: int, state: Array) -> None:
         for k in range(len(self.total_offsets)):
             batch.totals[index * len(self.total_offsets) + k] = state[self.total_offsets[k]]
             state[self.total_offsets[k]] = 0.0
@@ -135,6 +138,10 @@ class Predictor:
         if self.states is not None and self.values.timetable.due == measurement:
             assert not isinstance(self.approximator, Dense)
             self.values.record_values(self.approximator)
+
+    def errors_of(self, samples: Array, first: int) -> Array:
+        """Return each error of each sample, as samples × errors. The samples begin at the measurement `first`."""
+        return np.column_stack([error(samples) for error in self.errors])
 
     def fields(self) -> dict[str, Array]:
         """Return copies of the learner's fields."""

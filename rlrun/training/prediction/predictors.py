@@ -15,6 +15,8 @@ from rlrun.training.measures.errors import ErrorOfValues
 from rlrun.training.prediction.config import PredictionConfig
 from rlrun.training.prediction.metrics import CENTERED, ERRORS_OF_VALUES
 from rlrun.training.prediction.predictor import Predictor
+from rlrun.training.prediction.series import SeriesSetup
+from rlrun.training.prediction.series_measuring import SeriesPredictor
 from rlrun.training.prediction.simulated import SimulatedSetup
 from rlrun.values import END, Array
 
@@ -85,10 +87,35 @@ class SimulatedRun:
         return [Predictor(approximator, self.streams[0], errors, no_state=END, states=self._error.states)]
 
 
-def prepare_run(config: PredictionConfig, run: Run) -> FiniteRun | SimulatedRun:
+class SeriesRun:
+    """One run on a series."""
+
+    all_states = np.arange(0)  # whose values the plots show
+
+    def __init__(self, config: PredictionConfig, setup: SeriesSetup, run: Run) -> None:
+        self._config = config
+        self._setup = setup
+        self._run = run
+        self.streams = config.streams(run)
+
+    def predictors(self, setting: Array) -> list[Predictor]:
+        """Return a new predictor for the one cumulant."""
+        config = self._config
+        approximator: Dense | Linear | Networks
+        if config.networks:
+            approximator = _sparse_approximator(config, {MAIN: self._setup.observations}, setting, self._run, {})
+        else:
+            (tables,) = config.tables(self._run, drops_unseen=False)
+            approximator = Dense(config.backend, tables.layout, tables.rows, setting, tables.start({}))
+        return [SeriesPredictor(approximator, self.streams[0], self._setup, config.schedule, config.rate_field)]
+
+
+def prepare_run(config: PredictionConfig, run: Run) -> FiniteRun | SimulatedRun | SeriesRun:
     """Make a run's transitions, and all else that does not depend on the setting."""
     if isinstance(config.setup, SimulatedSetup):
         return SimulatedRun(config, config.setup, run)
+    if isinstance(config.setup, SeriesSetup):
+        return SeriesRun(config, config.setup, run)
     return FiniteRun(config, run)
 
 

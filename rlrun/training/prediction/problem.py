@@ -13,13 +13,15 @@ from rlrun.compiler.graph.lanes import TILE
 from rlrun.job import RunOptions
 from rlrun.seeds import Run
 from rlrun.training.course import Pace
+from rlrun.training.differential import learned_scalars
 from rlrun.training.measures.recorder import recorded_runs, thinned
 from rlrun.training.measures.schedule import MeasurementSchedule
-from rlrun.training.prediction.config import PredictionConfig
+from rlrun.training.prediction.config import RATE, PredictionConfig
 from rlrun.training.prediction.lanes import LaneTraining
 from rlrun.training.prediction.metrics import (
     EMPHASIS,
     ERRORS,
+    RETURN_ERROR,
     choose_prediction_metrics,
     mean_labels,
     measured_errors,
@@ -27,6 +29,7 @@ from rlrun.training.prediction.metrics import (
 from rlrun.training.prediction.one_by_one import SettingTraining
 from rlrun.training.prediction.predictors import prepare_run
 from rlrun.training.prediction.refusals import check_config, check_settings
+from rlrun.training.prediction.series import NO_TRUE_VALUES, SeriesSetup
 from rlrun.training.prediction.setup import Setup
 from rlrun.training.prediction.simulated import SimulatedSetup
 from rlrun.training.problem import Learner, Metric
@@ -40,11 +43,10 @@ class Prediction:
     """The `Problem` of prediction. With `early_stop`, a setting stops learning once it has diverged."""
 
     holds_gil = False
-    why_no_true_values: str | None = None
 
     def __init__(
         self,
-        setup: Setup | SimulatedSetup,
+        setup: Setup | SimulatedSetup | SeriesSetup,
         learner: Learner,
         options: RunOptions,
         network: Network | None = None,
@@ -53,6 +55,8 @@ class Prediction:
         self.setup = setup
         self.learner = learner
         self.options = options
+        is_series = isinstance(setup, SeriesSetup)
+        self.why_no_true_values = NO_TRUE_VALUES if is_series else None
 
         update = learner.update(options, setup.separate_sets)
         chosen = choose_prediction_metrics(options.metrics, setup, learner.name, update, is_linear=network is None)
@@ -68,9 +72,10 @@ class Prediction:
             every=options.every,
             stride=options.measure_every,
             final_share=options.final_share,
-            only_at_points=update.solves,
+            only_at_points=update.solves and not is_series,  # there, each row has a prediction of its own
+            sums_squares=is_series,
         )
-        errors = measured_errors(chosen.names)
+        errors = measured_errors(chosen.names, is_series)
         means = tuple(self._means)
         self.config = PredictionConfig(setup, learner, options, backend, networks, schedule, errors, means, early_stop)
         check_config(self.config)
@@ -83,6 +88,8 @@ class Prediction:
         self.fields = update.fields
         self.fingerprint = backend.fingerprint
         self.can_be_fresh = setup.log is None
+        if is_series:  # only a network's starting weights are random
+            self.can_be_fresh = network is not None and bool(network.hidden)
         spacing = f"every={schedule.mean_scoring.points[0]}"
         self._shared = Shared(self.points, options.final_share, spacing, Pace())
 
@@ -117,7 +124,10 @@ class Prediction:
         setup = self.setup
         networks = self.config.networks
         parameters = networks.parameter_count(self.config.sample_network_inputs()) if networks else 0
-        if isinstance(setup, SimulatedSetup):
+        if isinstance(setup, SeriesSetup):
+            values = 0
+            weights = parameters or setup.feature_count
+        elif isinstance(setup, SimulatedSetup):
             values = len(setup.sample.observations)
             weights = parameters or setup.task.simulator.tiles().size
         elif networks:
@@ -131,10 +141,12 @@ class Prediction:
         if name in self._means:
             points = self.points[self.points > 0]  # at 0 there is no update to average
             return Metric(self._means[name], points, is_error=name == EMPHASIS)
+        if name == RETURN_ERROR:
+            return Metric("Return error", self.config.schedule.error_scoring.points, is_error=True)
         return Metric(ERRORS[name].label, self.points, is_error=True)
 
     def _task_notices(self) -> list[str]:
-        """Notices about stored features that repeat, and about what has no effect on a network."""
+        """Notices about stored features that repeat, and about what has no effect on a series or a network."""
         notices = []
         has_start = False
         if isinstance(self.setup, Setup):
@@ -144,6 +156,13 @@ class Prediction:
                 notices.append(
                     f"task.features has {sets} sets. Fresh runs, and runs past {sets}, use the same sets again."
                 )
+        if isinstance(self.setup, SeriesSetup):
+            for name in learned_scalars(self.config.backend.update):
+                if name != self.config.rate_field:
+                    notices.append(
+                        f"The predictions of learner={self.learner.name} leave out its {name}. If that is a rate "
+                        f"which it takes off each reward, call it {RATE}, and they will include it."
+                    )
         if self.config.networks:
             notices += self.config.networks.notices(self.learner.name, has_start)
         return notices

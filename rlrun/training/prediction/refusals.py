@@ -3,6 +3,7 @@
 from rlrun.compiler.graph.inputs import MAIN
 from rlrun.compiler.graph.lanes import MAX_FEATURES
 from rlrun.compiler.graph.learner import TARGET_N
+from rlrun.compiler.origin import is_users
 from rlrun.errors import Conflict, InputError
 from rlrun.learners.contract import ActorTransition
 from rlrun.modes import Mode
@@ -11,7 +12,9 @@ from rlrun.training.crosscheck import check_exploration, check_learner, check_si
 from rlrun.training.differential import refuse_lack_of_rate
 from rlrun.training.prediction.config import PredictionConfig
 from rlrun.training.prediction.metrics import NO_EXACT_EMPHASIS
+from rlrun.training.prediction.series import SeriesSetup
 from rlrun.training.prediction.setup import Setup
+from rlrun.training.prediction.simulated import SimulatedSetup
 from rlrun.training.problem import Obstacle
 from rlrun.values import Array
 
@@ -22,7 +25,8 @@ def check_config(config: PredictionConfig) -> None:
     """Refuse a problem that cannot run at any setting."""
     _check_learner_is_defined(config)
     refuse_lack_of_rate(config.setup.task, config.learner.name, config.backend.update)
-    if not config.backend.use_numpy:  # otherwise there is no graph to tell what the learner reads
+    is_debugged = config.backend.use_numpy and is_users(config.learner.function)
+    if not is_debugged:  # only a graph tells what a learner reads, and making one would call it on symbols
         _check_what_learner_reads(config)
     if config.has_matrix:
         _check_matrix_size(config)
@@ -57,16 +61,23 @@ def _check_what_learner_reads(config: PredictionConfig) -> None:
     if setup.d is None and config.backend.program.reads("t.exact_emphasis"):
         raise InputError(f"learner={name} cannot run here: {NO_EXACT_EMPHASIS}.")
     knows_mu = isinstance(setup, Setup) and len(setup.behavior_policies) > 0
-    reads_xi = "xi_zero" in config.backend.numbers or "xi_max" in config.backend.numbers
+    if isinstance(setup, SeriesSetup):
+        knows_mu = True  # it is always 1
+    reads_xi = config.backend.program.reads("t.xi_zero") or config.backend.program.reads("t.xi_max")
     if reads_xi and not knows_mu:
         raise InputError(f"learner={name} needs the behaviour's probabilities in all states, which are not known here.")
 
 
 def _check_matrix_size(config: PredictionConfig) -> None:
     setup = config.setup
-    if not isinstance(setup, Setup) or setup.features.count > _MAX_MATRIX_FEATURES:
+    count = None
+    if isinstance(setup, Setup):
+        count = setup.features.count
+    elif isinstance(setup, SeriesSetup):
+        count = setup.feature_count
+    if count is None or count > _MAX_MATRIX_FEATURES:
         raise InputError(
-            f"learner={config.learner.name} keeps a matrix, so it takes a finite task "
+            f"learner={config.learner.name} keeps a matrix, so it takes a finite task or a series, "
             f"with at most {_MAX_MATRIX_FEATURES:,} features."
         )
 
@@ -88,10 +99,10 @@ def check_settings(config: PredictionConfig, settings: Array) -> None:
 def _check_users_choices(config: PredictionConfig) -> None:
     setup = config.setup
     states, actions = setup.task.shape
+    allowed = None
     if isinstance(setup, Setup):
         allowed = setup.task.model.allowed
-    else:
-        allowed = None
+    elif isinstance(setup, SimulatedSetup):
         check_simulator(setup.task.simulator, [setup.task.target_policy, setup.task.behavior_policy])
     check_exploration(setup.exploration, Mode.PREDICTION, states, actions, allowed)
     check_target(setup.target, actions)

@@ -32,7 +32,6 @@ class SimulatedSetup:
 
     log = None
     d = None
-    runs_differ = True
 
     def __init__(
         self,

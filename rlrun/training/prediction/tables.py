@@ -20,7 +20,7 @@ class Tables(NamedTuple):
 
     kept: dict[str, Array]  # for each set of features, the indices of those that are in use
     layout: Layout
-    rows: Array  # each state's kept features, set after set, and a last row of zeros
+    rows: Array  # each state's kept features, set after set. A finite task's last row is zeros
     errors: list[ErrorOfWeights]
 
     def start(self, initial: Mapping[str, Array]) -> Array:

@@ -46,7 +46,7 @@ class PolicyLanes:
         self.scales = np.concatenate([[0], *triangles])  # see lane_kernels.SCALES
 
         self.first_accumulator = len(start)
-        self.states = aligned_zeros(len(start) + AREAS + 2 * len(tables.errors), TILE)
+        self.states = aligned_zeros(len(start) + AREAS + 2 * max(1, len(tables.errors)), TILE)
         self.states[: len(start)] = start[:, None]
         self.position = 0  # in the transitions
         self.measured_at = 0  # the last measurement that has been added up
@@ -58,6 +58,10 @@ class PolicyLanes:
         self.recorder = recorder
         self.memory = self.states.ravel()
 
+    def resume(self) -> None:
+        """Call this as the loop begins."""
+        self.recorder.timetable.find_next()
+
     def has_reached(self, measurement: int) -> bool:
         """Return whether it has learned from all the transitions that come before a measurement."""
         return self.position == len(self.transitions) or self.transitions[self.position].measurement > measurement
@@ -68,11 +72,7 @@ class PolicyLanes:
         first = self.position
         while not self.has_reached(until) and self.position - first < most_steps and not halt[0]:
             transition = self.transitions[self.position]
-            moves_w = kernels.zero_rho_moves_w or not transition.rho_is_zero
-            if moves_w:
-                held = self._hold_until(transition.measurement)
-                if held > 0 and not self.every_step:  # with `every_step`, the update itself measures
-                    self._call(kernels.measure, parameters, transition, live)
+            self._measure_before(transition, parameters, live)
             update = kernels.update_at_zero_rho if transition.rho_is_zero else kernels.update
             self._call(update, parameters, transition, live)
             if self.emphasis_row is not None and self.position >= self.emphasis.first:
@@ -94,6 +94,14 @@ class PolicyLanes:
         value = self.states[row, lane]
         self.states[row, lane] = 0.0
         return value
+
+    def _measure_before(self, transition: StreamTransition, parameters: Array, live: int) -> None:
+        """Add up the measurements of the weights that a transition is about to move."""
+        moves_w = self.kernels.zero_rho_moves_w or not transition.rho_is_zero
+        if moves_w:
+            held = self._hold_until(transition.measurement)
+            if held > 0 and not self.every_step:  # with `every_step`, the update itself measures
+                self._call(self.kernels.measure, parameters, transition, live)
 
     def _hold_until(self, measurement: int) -> int:
         """Tell the kernels for how many measurements the weights have held, and return that number."""
@@ -118,6 +126,7 @@ class Tile:
         schedule: MeasurementSchedule,
         errors: tuple[Readings, ...],
         means: tuple[Readings, ...],
+        error_scale: float,
         early_stop: bool,
     ) -> None:
         self.policies = tuple(policies)
@@ -133,14 +142,15 @@ class Tile:
         self.parameters = aligned_zeros(len(layout.update.parameters), TILE)
         self.live = np.zeros(1, np.int64)
         self.setting_in_lane = np.arange(TILE)
-        self.limit = 0.0  # on the RMSVE
+        self.error_scale = error_scale
+        self.limit = 0.0  # on the first error
         self.learned = 0  # the transitions up to the last checkpoint, of all the policies
 
     def run(self, course: Course) -> None:
         """Go from checkpoint to checkpoint, as far as the course allows."""
         self.checkpoints.find_next()
         for policy in self.policies:
-            policy.recorder.timetable.find_next()
+            policy.resume()
         steps_left = course.steps
         while self.live[0] > 0 and self.checkpoints.due <= self.schedule.measurement_at(course.until):
             checkpoint = self.checkpoints.due
@@ -161,7 +171,7 @@ class Tile:
         for lane in reversed(range(self.live[0])):  # so that a lane which moves down has been read already
             peak = self._read(lane, checkpoint, learned - self.learned)
             if checkpoint == 0:
-                self.limit = ERROR_LIMIT * max(len(self.policies), peak)
+                self.limit = ERROR_LIMIT * max(self.error_scale, peak)
             if peak <= self.limit:
                 continue
             setting = self.setting_in_lane[lane]

@@ -11,6 +11,7 @@ from rlrun.training.measures.records import Recording
 from rlrun.training.prediction.config import PredictionConfig
 from rlrun.training.prediction.emphasis import LateEmphasis, in_last_tenth
 from rlrun.training.prediction.inspection import common_detail, shown_points, truth
+from rlrun.training.prediction.series import SeriesSetup
 from rlrun.training.prediction.setup import Setup
 from rlrun.training.snapshot import Snapshot, Truth
 from rlrun.training.training import Detail, Measured, Shared, Training, Watch
@@ -68,6 +69,10 @@ class PredictionTraining(Training):
     def recorded_weights(self, part: int, setting: int) -> tuple[Array, Array]:
         """Return the measurements at which the weights were kept, and those as points × target policies × weights."""
 
+    @abstractmethod
+    def recorded_predictions(self, part: int, setting: int) -> Array:
+        """On a series, return a trial's predictions at the `shown_measurements`."""
+
     def values(self, part: int, setting: int) -> Array:
         """Return a trial's values, as target policies × states."""
         return self.linear_values(self.fields(part, setting)["w"])
@@ -110,7 +115,11 @@ class PredictionTraining(Training):
         schedule = self.config.schedule
         measurements, weights = self.recorded_weights(part, setting)
         with np.errstate(all="ignore"):
-            by_run = {"weights": weights, "values": self.recorded_values(weights, shown_points(schedule))}
+            by_run = {"weights": weights}
+            if isinstance(self.config.setup, SeriesSetup):
+                by_run["predictions"] = self.recorded_predictions(part, setting)[:-1]
+            else:
+                by_run["values"] = self.recorded_values(weights, shown_points(schedule))
             if self._has_emphasis:
                 by_policy = zip(self.emphasis, self.streams, strict=True)
                 means = [self.in_row(record, part).means(stream, setting) for record, stream in by_policy]

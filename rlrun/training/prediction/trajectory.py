@@ -1,5 +1,7 @@
 """The loop of a shared trajectory: the behaviour's steps, sampled or logged, go to each target policy's stream."""
 
+from typing import Protocol
+
 import numpy as np
 
 from rlrun.compiler import compiled
@@ -16,6 +18,17 @@ from rlrun.values import Array
 # How far past its end a run looks for the place where a stream goes on.
 MAX_LOOKAHEAD = 1_000_000
 _TOO_LONG = f"These episodes take more than the limit of {MAX_STEPS:,} steps."
+
+
+class Source(Protocol):
+    """Where a trajectory's steps come from."""
+
+    @property
+    def has_more(self) -> bool:
+        """Whether any steps are left."""
+
+    def fill(self, step: Step) -> None:
+        """Write the next step into `step`."""
 
 
 class Sampler:
@@ -76,7 +89,7 @@ def fill_logged_probabilities(steps: Array, behavior: Behavior, policies: Polici
 class Trajectory:
     """One run's steps, on their way from a source to the streams."""
 
-    def __init__(self, source: Sampler | LogReader, streams: list[Stream], schedule: MeasurementSchedule) -> None:
+    def __init__(self, source: Source, streams: list[Stream], schedule: MeasurementSchedule) -> None:
         self.source = source
         self.streams = tuple(streams)
         self.length = schedule.length
