@@ -14,7 +14,7 @@ protocol:
   actor_alpha: 0.001
   gem_alpha: 0.0001
   gem_beta: 0
-  cap: 0  # it divides by x·x
+  cap: 0  # it would bound the steps, in place of Adam
   prediction: {alpha: 0.0003}
   action_values:  # DQN
     agent.replay: 1

@@ -26,9 +26,18 @@ def edit(old, new):
     SOURCE.write_text(text.replace(old, new), encoding="utf-8")
 
 
-@pytest.mark.parametrize("line", re.findall(r"^rlrun (.*)$", PAGE, re.MULTILINE))
+@pytest.mark.parametrize("line", re.findall(r"^rlrun (.*true_online.*)$", PAGE, re.MULTILINE))
 def test_the_tutorials_commands_run(cli, line):
     assert "true_online" in cli(*shlex.split(line, comments=True), "plots=false")
+
+
+@pytest.mark.parametrize("line", re.findall(r"^rlrun (.*bounded_td.*)$", PAGE, re.MULTILINE))
+def test_the_learner_that_sets_its_own_step_learns(cli, line):
+    cli(*shlex.split(line), "plots=false", "out=out")
+    curves = rlrun.load("out").curves
+    metric = curves.metric[0]
+    first, *_, last = curves[curves.metric == metric]["mean"].dropna()
+    assert last > 5 * first if metric == "return" else last < first / 2
 
 
 def test_true_online_td_equals_the_online_lambda_return_algorithm():

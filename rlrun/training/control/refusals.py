@@ -206,9 +206,9 @@ def _check_size(config: AgentConfig) -> None:
 def check_settings(config: AgentConfig, settings: Array) -> None:
     """Refuse settings that have no sound meaning, and users' code that does something else when it is compiled."""
     learner = config.learner
-    if config.networks:
-        config.networks.check(config.setup.first.features(slots=0), settings)
     learner.refuse_traces(config.backend.program, settings, _obstacles_to_traces(config))
+    if config.networks:  # only now, since a default batch may have given way to a trace
+        config.networks.check(config.setup.first.features(slots=0), settings)
     if config.mode is Mode.CONTINUOUS_ACTOR and "entropy" in learner.parameters:
         entropies = settings[:, learner.parameters.index("entropy")]
         if entropies.any():
