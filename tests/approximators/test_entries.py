@@ -333,6 +333,10 @@ def watches_its_gradient(s: State, t, p):
     return s._replace(w=s.w + p.alpha * td_error(s.w, t) * t.x, size=total(abs(t.x)))
 
 
+def by_the_last_norm(s: State, t, p):
+    return s._replace(w=s.w + p.alpha * td_error(s.w, t) * t.x / (1 + s.size), size=total(abs(t.x)))
+
+
 def by_signs(s: State, t, p):
     g = td_error(s.w, t) * t.x
     return s._replace(w=s.w + p.alpha * ((g > 0) - (g < 0)))
@@ -342,6 +346,7 @@ def by_signs(s: State, t, p):
     ("keys", "step_rule"),
     [
         ({"learner": bounded_td} | BOUNDED, "constant"),
+        ({"learner": by_the_last_norm, "alpha": 0.1}, "constant"),
         ({"learner": by_signs, "alpha": 0.1}, "constant"),
         ({"learner": normalised, "alpha": 0.1}, "constant"),
         ({"learner": "true_online_td"}, "constant"),

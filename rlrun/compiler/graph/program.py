@@ -98,7 +98,17 @@ class Program:
     def sets_own_step(self, field: str) -> bool:
         """Whether a field's step depends on a total or on a moment."""
         moments = {f"s.{name}" for name in self.update.weights_of_moments}
-        return any(is_total(node) or node.label in moments for node in walk([self.outputs[field]]))
+        return any(is_total(node) or node.label in moments for node in self._history([field]))
+
+    def _history(self, fields: Collection[str]) -> list[Symbol]:
+        """Every node that has a say in some fields, in this step or through the state in a later one."""
+        needed = set(fields)
+        while True:
+            nodes = walk(self.outputs[name] for name in needed)
+            read = {node.label.removeprefix("s.") for node in nodes if node.label.startswith("s.")}
+            if read <= needed:
+                return nodes
+            needed |= read
 
     def moves_along(self, field: str, vector: str) -> bool:
         """Whether a vector is one of the directions in which a field moves, and not just part of a dot product."""
@@ -128,17 +138,7 @@ class Program:
     @cached_property
     def carries_trace(self) -> bool:
         """Whether what it learns from a transition depends on the ones just before. A mere counter does not."""
-        seen = set(self.carried)
-        waiting = list(self.carried)
-        while waiting:
-            for name in inputs_of([self.outputs[waiting.pop()]]):
-                owner, _, field = name.partition(".")
-                if owner == "t":
-                    return True
-                if owner == "s" and field not in seen:
-                    seen.add(field)
-                    waiting.append(field)
-        return False
+        return any(node.label.startswith("t.") for node in self._history(self.carried))
 
     @cached_property
     def ignores_unseen_features(self) -> bool:

@@ -144,7 +144,7 @@ class Trial(ExitStack):
             return {}
         actions = len(self.world.actions)
         by_field = make_weights(self._features_of("w").size * actions, run.generator(Purpose.WEIGHTS))
-        fields = self.config.backend.update.roles
+        fields = self.config.backend.update.weight_fields
         return {name: weights.reshape(-1, actions) for name, weights in by_field.items() if name in fields}
 
     def _unit_weights(self, field: str) -> Array:
