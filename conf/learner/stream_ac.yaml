@@ -21,5 +21,9 @@ protocol:
     network.activation: leaky_relu
     network.layer_norm: true
     network.init: sparse
+    network.normalize: true
     steps: 500000
     agent.scale_rewards: true
+    continuous_actor:
+      exploration=epsilon_greedy:  # every action is drawn from the Gaussian policy
+        exploration: {epsilon: 1, final_epsilon: null, decay_episodes: null}

@@ -14,6 +14,7 @@ protocol:
     network.activation: leaky_relu
     network.layer_norm: true
     network.init: sparse
+    network.normalize: true
     prediction:
       network.hidden: [128, 128]
     action_values:

@@ -40,6 +40,7 @@ CONTROL = {
     "memory and divergence": {"task": "cliff", "exploration": "ucb", "alpha": [0.5, 9], "steps": 400, "runs": 2}
     | {"task.max_steps": 30, "metrics": ["return", "greedy_value"]},
     "DQN": {"task": "cartpole", "agent.warmup": 20, "agent.batch": 4, "steps": 400} | SMALL_NETWORK,
+    "running statistics": {"task": "cartpole", "learner": "stream_td", "steps": 400, "runs": 2} | SMALL_NETWORK,
     "continuous actor": {"task": "pendulum", "exploration": "ou_noise", "steps": 400, "task.max_steps": 30},
 }
 PREDICTION = {

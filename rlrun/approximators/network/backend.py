@@ -12,7 +12,8 @@ from rlrun.approximators.network.options import Network
 from rlrun.approximators.shape import Features, Shape
 from rlrun.compiler.graph.inputs import MAIN, vector_input
 from rlrun.compiler.graph.program import Program
-from rlrun.errors import InputError
+from rlrun.errors import Conflict, InputError
+from rlrun.tasks.features.observations import Observations
 from rlrun.values import Array
 
 MAX_DEPTH = 100
@@ -69,7 +70,7 @@ class NetworkBackend:
         notices = []
         if not self.network.hidden:
             for key, usual in vars(Network(hidden=[])).items():
-                if getattr(self.network, key) != usual:
+                if key != "normalize" and getattr(self.network, key) != usual:
                     notices.append(f"network.{key} has no effect without a hidden layer.")
             return notices
         if has_start:
@@ -88,7 +89,14 @@ class NetworkBackend:
         return 1 + int(self.parameter_count(features) * (2 + transitions) / 500)
 
     def check(self, features: Mapping[str, Features], settings: Array) -> None:
-        """Refuse a learner that cannot be lifted, and networks that are too large."""
+        """Refuse inputs that cannot be standardised, a learner that cannot be lifted, and too large a network."""
+        inputs = features[MAIN]
+        if self.network.normalize and (not isinstance(inputs, Observations) or inputs.is_discrete.all()):
+            raise Conflict(
+                "network.normalize is for the numbers that a simulator observes, and this task's states are discrete.",
+                "network.normalize=false",
+                [["network.normalize"]],
+            )
         if len(self.network.hidden) > MAX_DEPTH:
             raise InputError(f"network.hidden has {len(self.network.hidden)} layers, and the limit is {MAX_DEPTH}.")
         for layout in {self.layout(features, setting) for setting in settings}:

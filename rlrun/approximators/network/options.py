@@ -17,3 +17,4 @@ class Network:
     layer_norm: bool = False
     secondary: Literal["separate", "head"] = "separate"
     init: Literal["uniform", "truncated_normal", "sparse"] = "uniform"
+    normalize: bool | None = None  # off by default

@@ -1,4 +1,7 @@
-"""A simulator's observations, for a network. A discrete value is one-hot, and any other number is as it is."""
+"""A simulator's observations, for a network. A discrete value is one-hot, and any other number is as it is.
+
+With network.normalize, those other numbers are standardised once, as they are stored.
+"""
 
 from collections.abc import Mapping
 
@@ -6,6 +9,7 @@ import numpy as np
 
 from rlrun.compiler import Constant
 from rlrun.errors import InputError
+from rlrun.tasks.features.running import RunningStatistics
 from rlrun.values import Array, read_only
 
 _SPARSE_SHARE = 1 / 4  # with more of its features active, a state is faster as a dense row
@@ -26,6 +30,7 @@ class Observations:
     """
 
     width: Constant[int]
+    is_discrete: Constant[Array]
     tilings = 1
 
     def __init__(self, width: int, slots: int, discrete: Mapping[int, range] = {}) -> None:
@@ -49,11 +54,25 @@ class Observations:
         self.rows = np.zeros((slots, row_length), np.float32)
         self.keys = np.zeros(slots, np.int64)  # a slot's key changes with its content, so a network can tell it is new
         self.stored = 0  # how many observations there have been
+        self.statistics: RunningStatistics | None = None
+        self.first_counted = 0
+
+    def standardize(self, statistics: RunningStatistics, first_counted: int) -> None:
+        """Standardise all that is stored from now on. Only the slots from `first_counted` on add to the statistics.
+
+        The slots before that are for evaluation, which must change nothing.
+        """
+        self.statistics = statistics
+        self.first_counted = first_counted
 
     def store(self, slot: int, observation: Array) -> None:
         """Put an observation into a slot, in place of what it held."""
         self.stored += 1
         self.keys[slot] = self.stored
+        if self.statistics is not None:
+            if slot >= self.first_counted:
+                self.statistics.add(observation)
+            observation = np.where(self.is_discrete, observation, self.statistics.standardized(observation))
         if self.has_discrete:
             self._store_one_hot(slot, observation)
         else:

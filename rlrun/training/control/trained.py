@@ -1,5 +1,7 @@
 """An agent that has finished learning, for a user to step. It holds only arrays and spaces, so it can be pickled."""
 
+import copy
+
 import numpy as np
 
 from rlrun.approximators.frozen import frozen
@@ -30,6 +32,10 @@ class TrainedAgent:
         features = world.features(slots=1)
         self._spaces = spaces
         self._features = features[MAIN]
+        self._input_statistics = copy.deepcopy(trial.input_statistics)
+        if self._input_statistics is not None:
+            assert isinstance(self._features, Observations)
+            self._features.standardize(self._input_statistics, first_counted=1)  # so its one slot does not count
         self._weights = frozen(trial.agent.estimates.approximator, features)
         self._value_unit = 1.0 if trial.config.is_actor else trial.agent.value_unit
         self._heads = trial.config.exploration.heads
@@ -77,12 +83,16 @@ class TrainedAgent:
         A linear agent has `weights`, as features × actions. A network has `weights_1`, as inputs × units, `biases_1`,
         and so on for each layer. A prior network has the same names after `prior_`.
         With several heads or with Double Q, each array has one more axis in front, for the sets of weights.
+        With network.normalize, the network reads (observation − `input_mean`) / `input_sd`, but for discrete values.
         With agent.scale_rewards, action values are the outputs times `reward_sd`.
         """
         has_one_set = self._heads * self._estimators == 1
         parameters = {}
         for name, by_set in self._weights.parameters().items():
             parameters[name] = read_only(by_set[0] if has_one_set else by_set)
+        if self._input_statistics is not None:
+            parameters["input_mean"] = read_only(self._input_statistics.mean)
+            parameters["input_sd"] = read_only(self._input_statistics.sd())
         if self._value_unit != 1:
             parameters["reward_sd"] = read_only(np.array(self._value_unit))
         return parameters
@@ -114,8 +124,8 @@ def spaces_of(trial: Trial) -> Spaces:
     if isinstance(spaces, GymSpaces) and spaces.normalizing_wrapper:
         raise InputError(
             f"This agent learned from observations that {spaces.normalizing_wrapper} scaled by running statistics. "
-            "Those are not kept, so it would act wrongly in a new environment. Train it with a fixed scaling, "
-            "such as RescaleObservation's. rlrun.replay still gives its weights."
+            "Those are not kept, so it would act wrongly in a new environment. Train it with network.normalize=true, "
+            "or with a fixed scaling such as RescaleObservation's. rlrun.replay still gives its weights."
         )
     if spaces is not None:
         return spaces

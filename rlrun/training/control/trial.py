@@ -13,6 +13,8 @@ from rlrun.exploration.behavior import Behavior
 from rlrun.modes import Mode
 from rlrun.seeds import Purpose, Run
 from rlrun.tasks.environment import EncodedSimulator, Environment, StepSource
+from rlrun.tasks.features.observations import Observations
+from rlrun.tasks.features.running import RunningStatistics
 from rlrun.tasks.global_state import GlobalState
 from rlrun.tasks.simulator import Dynamics, Simulator
 from rlrun.training.control.action_values import ActionValues
@@ -49,6 +51,12 @@ class Trial(ExitStack):
         slots = 2 * (config.target.n + config.remembered_steps) + 3
         training_slots = range(_EVALUATION_SLOTS.stop, _EVALUATION_SLOTS.stop + slots)
         self._features = world.features(training_slots.stop)
+        self.input_statistics: RunningStatistics | None = None
+        if config.network is not None and config.network.normalize:
+            inputs = self._features[MAIN]
+            assert isinstance(inputs, Observations)
+            self.input_statistics = RunningStatistics(inputs.width)
+            inputs.standardize(self.input_statistics, first_counted=training_slots.start)
 
         self.agent = self._new_agent()
         self.environment = self._open(self._generator(Purpose.TRAJECTORY), training_slots, config.setup.max_steps)

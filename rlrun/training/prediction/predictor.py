@@ -12,6 +12,7 @@ from rlrun.experience.transition import OneAction
 from rlrun.training.course import Course
 from rlrun.training.measures.recorder import WeightRecorder
 from rlrun.training.prediction.emphasis import LateEmphasis
+from rlrun.training.prediction.standardized import StandardizedInputs
 from rlrun.training.prediction.stream import StreamTransition
 from rlrun.values import Array, read_only
 
@@ -56,12 +57,14 @@ class Predictor:
         errors: Sequence[Error],
         no_state: int,
         states: Array | None = None,
+        standardized: StandardizedInputs | None = None,
     ) -> None:
         self.approximator = approximator
         self.transitions = transitions
         self.errors = errors
         self.no_state = no_state
         self.states = None if states is None else read_only(states)
+        self.standardized = standardized  # the approximator's inputs, with network.normalize
         self.position = 0  # in the transitions
         self.last_measured_position = 0
 
@@ -110,14 +113,22 @@ class Predictor:
     def _learn(self, state: Array) -> None:
         transition: StreamTransition = self.transitions[self.position]
         has_next_state = transition.next_state != self.no_state
-        x = OneAction(transition.state, 0)
-        x_next = OneAction(transition.next_state, 0, scale=float(has_next_state))
+        x = OneAction(self._slot_of(transition.state), 0)
+        x_next = OneAction(self._slot_of(transition.next_state), 0, scale=float(has_next_state))
         self.approximator.update(0, transition.numbers, {"x": x, "x_next": x_next})
         if self.emphasis_offset is not None and self.position >= self.emphasis.first:
             self.emphasis.add(transition.state, 0, state[self.emphasis_offset])
         self.position += 1
 
+    def _slot_of(self, state: int) -> int:
+        """The number by which the approximator knows a state."""
+        if self.standardized is None:
+            return state
+        return self.standardized.slot_of(state)
+
     def _fill_sample(self, sample: Array, measurement: int, state: Array) -> None:
+        if self.standardized is not None:
+            self.standardized.refresh_measured()
         if self.states is None:
             for k in range(self.size):
                 sample[k] = state[self.first + k]

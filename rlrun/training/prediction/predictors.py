@@ -11,6 +11,7 @@ from rlrun.approximators.network.approximator import Networks
 from rlrun.approximators.shape import Features, Shape
 from rlrun.compiler.graph.inputs import MAIN
 from rlrun.seeds import Purpose, Run
+from rlrun.tasks.features.observations import Observations
 from rlrun.training.measures.errors import ErrorOfValues
 from rlrun.training.prediction.config import PredictionConfig
 from rlrun.training.prediction.metrics import CENTERED, ERRORS_OF_VALUES
@@ -18,6 +19,7 @@ from rlrun.training.prediction.predictor import Predictor
 from rlrun.training.prediction.series import SeriesSetup
 from rlrun.training.prediction.series_measuring import SeriesPredictor
 from rlrun.training.prediction.simulated import SimulatedSetup
+from rlrun.training.prediction.standardized import StandardizedInputs
 from rlrun.values import END, Array
 
 
@@ -78,13 +80,21 @@ class SimulatedRun:
             trajectory, features = setup.trajectory(run, config.schedule, backend.numbers, config.networks is None)
             self.streams = trajectory.transitions(backend.use_numpy)
         features.freeze()
-        self._features = {MAIN: features}
+        self._features = features
 
     def predictors(self, setting: Array) -> list[Predictor]:
         """Return a new predictor for the one target policy."""
-        approximator = _sparse_approximator(self._config, self._features, setting, self._run, initial={})
-        errors = _errors_of_values(self._config, self._error)
-        return [Predictor(approximator, self.streams[0], errors, no_state=END, states=self._error.states)]
+        config = self._config
+        states = self._error.states
+        features = self._features
+        standardized = None
+        if config.networks and config.networks.network.normalize:
+            assert isinstance(features, Observations)
+            standardized = StandardizedInputs(features, measured=len(states), n=config.setup.n)
+            features = standardized.features
+        approximator = _sparse_approximator(config, {MAIN: features}, setting, self._run, initial={})
+        errors = _errors_of_values(config, self._error)
+        return [Predictor(approximator, self.streams[0], errors, END, states, standardized)]
 
 
 class SeriesRun:

@@ -28,6 +28,8 @@ def check_config(config: PredictionConfig) -> None:
     is_debugged = config.backend.use_numpy and is_users(config.learner.function)
     if not is_debugged:  # only a graph tells what a learner reads, and making one would call it on symbols
         _check_what_learner_reads(config)
+    if isinstance(config.setup, SeriesSetup) and config.networks and config.networks.network.normalize is False:
+        raise InputError("A series' inputs are always standardised. Leave out network.normalize=false.")
     if config.has_matrix:
         _check_matrix_size(config)
     if config.options.engine == "lanes" and not config.in_lanes:
