@@ -4,7 +4,7 @@ import sys
 
 from rlrun.compiler.machine import cpu, simd_width
 from rlrun.sweep.workers import usable_cores
-from tests.benchmarks import commands, control, kills, networks, prediction, shares
+from tests.benchmarks import commands, control, kills, networks, prediction, shares, streaming
 from tests.benchmarks.peak import multiply_adds_per_second
 
 PARTS = {
@@ -13,6 +13,7 @@ PARTS = {
     "control": lambda peak: map(control.measure, control.CASES),
     "stepped": lambda peak: control.stepped(),
     "networks": lambda peak: map(networks.measure, networks.CASES),
+    "streaming": lambda peak: map(streaming.measure, streaming.CASES),
     "start": lambda peak: commands.start_up(),
     "sweeps": lambda peak: commands.sweeps(),
     "study": lambda peak: commands.study(),

@@ -50,13 +50,13 @@ def our_returns(case, threads):
     return results.runs["final"].to_numpy()
 
 
-def check_same_learning(name, ours, theirs):
+def check_same_learning(name, ours, theirs, learned_return):
     """Both sides must have learned, and their means must agree within four standard errors."""
     error = math.sqrt(ours.var(ddof=1) / len(ours) + theirs.var(ddof=1) / len(theirs))
     found = f"{name}: the mean return is {ours.mean():.1f} here and {theirs.mean():.1f} in JAX"
     if not abs(ours.mean() - theirs.mean()) <= 4 * error:  # a diverged run fails this too
         raise AssertionError(f"{found}, and their difference has a standard error of {error:.1f}.")
-    if min(ours.mean(), theirs.mean()) < LEARNED_RETURN:
+    if min(ours.mean(), theirs.mean()) < learned_return:
         raise AssertionError(f"{found}, so too little was learned to compare them.")
 
 
@@ -79,7 +79,7 @@ def measure(case):
         seeds, layout = fastest_way(core, case)
         ours = our_returns(case, cores)
         theirs = core.result("jax_networks", case.agent, case.hidden, JAX_CHECKED_RUNS, layout, case.steps)
-        check_same_learning(name, ours, theirs)
+        check_same_learning(name, ours, theirs, LEARNED_RETURN)
         works = [partial(our_returns, case, threads) for threads in (1, cores)]
         works.append(partial(jax_seconds, core, case, seeds, layout, case.steps, JAX_CALLS))
         alone, together, their_seconds = medians(*works)
