@@ -15,6 +15,7 @@ protocol:
     network.layer_norm: true
     network.init: sparse
     network.normalize: true
+    agent.scale_rewards: true
     prediction:
       network.hidden: [128, 128]
     action_values:
@@ -22,7 +23,7 @@ protocol:
       exploration: epsilon_greedy
       target: one_step_q
       target.n: 1
-      agent: {scale_rewards: true, replay: 0, batch: null, warmup: 0, target_period: 0}
+      agent: {replay: 0, batch: null, warmup: 0, target_period: 0}
       exploration=epsilon_greedy:
         exploration.epsilon: 1
         exploration.final_epsilon: 0.01

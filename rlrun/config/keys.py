@@ -15,5 +15,5 @@ AGENT_KEYS = keys_of(AgentOptions, "agent.")
 def common_keys(mode: Mode) -> dict[str, Key]:
     """Those that all jobs of one way of learning have."""
     if mode is Mode.PREDICTION:
-        return RUN_KEYS
+        return RUN_KEYS | {"agent.scale_rewards": AGENT_KEYS["agent.scale_rewards"]}
     return RUN_KEYS | AGENT_KEYS

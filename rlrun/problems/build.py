@@ -145,7 +145,8 @@ class Builder:
             network = Network(**section(job.config, "network"))
         view = self.view(job)
         if not isinstance(view, ControlTask):
-            return Prediction(self.setup(job), learner, options, network)
+            scales_rewards = bool(job.config.get("agent.scale_rewards"))
+            return Prediction(self.setup(job), learner, options, network, scales_rewards=scales_rewards)
         return Control(
             task=view,
             task_options=_task_options(job),

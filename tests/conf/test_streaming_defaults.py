@@ -25,7 +25,8 @@ def test_no_tasks_defaults_for_other_learners_reach_them(task, learner):
     assert not any(values.get(key) for key in OFF)
     assert values["alpha"] == values.get("actor_alpha", 1) == values.get("target.n", 1) == 1
     assert values["lmbda"] == 0.8
-    assert all("network.normalize" in notice for notice in plan.notices)  # nothing else had to give way
+    for notice in plan.notices:  # on a finite task these two may give way, and nothing else has to
+        assert notice.endswith(("network.normalize=True.", "agent.scale_rewards=True."))
 
 
 def test_a_learner_that_inherits_the_file_has_the_same_defaults():

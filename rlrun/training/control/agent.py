@@ -10,7 +10,7 @@ from rlrun.training.control.action_values import ActionValues
 from rlrun.training.control.actor import GaussianActor, SoftmaxActor
 from rlrun.training.control.config import AgentConfig
 from rlrun.training.control.estimates import Estimates
-from rlrun.training.control.reward_scale import RewardScale
+from rlrun.training.reward_scale import RewardScale
 from rlrun.values import END, Array
 
 # What differs between action values and actors. Each has `choose`, `learn` and `learn_batch`.
@@ -85,7 +85,7 @@ class Agent:
         if self.behavior.gives_bonus:
             step.reward += self.behavior.bonus(step)
         if self.reward_scale is not None:
-            self.reward_scale.scale(step)
+            step.reward = self.reward_scale.scaled(step.reward, step.gamma)
         steps_after_warmup = max(0, self.window.count - self.warmup)
         self.behavior.steps = steps_after_warmup
         if self.chooses_ahead and step.next_state != END:

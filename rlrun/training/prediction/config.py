@@ -40,6 +40,7 @@ class PredictionConfig:
     errors: tuple[str, ...]  # the names of those that are measured
     means: tuple[str, ...]  # the names of the metrics that are means, in the order of the update's totals
     early_stop: bool  # whether a setting stops learning once it has diverged
+    scales_rewards: bool
     _tables: dict[bool, list[Tables]] = field(default_factory=dict)  # by `drops_unseen`, if all runs have the same
 
     @property
@@ -64,6 +65,13 @@ class PredictionConfig:
         if RATE in learned_scalars(update) and not update.solves:
             return RATE
         return None
+
+    @property
+    def numbers(self) -> tuple[str, ...]:
+        """The names of a transition's numbers: those that the learner reads, and then any that scaling does."""
+        if self.scales_rewards:
+            return (*self.backend.numbers, "reward", "gamma")
+        return self.backend.numbers
 
     @cached_property
     def has_matrix(self) -> bool:
@@ -124,7 +132,7 @@ class PredictionConfig:
     def streams(self, run: Run) -> list[Array]:
         """Return each target policy's transitions in one run of a finite task or a series."""
         assert not isinstance(self.setup, SimulatedSetup)
-        trajectory = self.setup.trajectory(run, self.schedule, self.backend.numbers)
+        trajectory = self.setup.trajectory(run, self.schedule, self.numbers)
         return trajectory.transitions(self.backend.use_numpy)
 
     def tables(self, run: Run, drops_unseen: bool) -> list[Tables]:

@@ -43,6 +43,9 @@ class SettingTraining(PredictionTraining):
         schedule = config.schedule
         self.parts = [Part(np.array([row]), run)]
         self._predictors = prepared.predictors(settings[row])
+        if config.scales_rewards:
+            for predictor in self._predictors:
+                predictor.scale_rewards(config.numbers)
         self._all_states = prepared.all_states
         self._weights: list[Recording] = []  # for each target policy
         if watch.keeps_detail:
@@ -126,7 +129,8 @@ class SettingTraining(PredictionTraining):
         values = np.zeros((len(self._predictors), len(self._all_states)))
         for predictor, row in zip(self._loaded_predictors(), values, strict=True):
             assert not isinstance(predictor.approximator, Dense)
-            compiled(fill_values, self.config.backend.use_numpy)(predictor.approximator, self._all_states, row)
+            fill = compiled(fill_values, self.config.backend.use_numpy)
+            fill(predictor.approximator, predictor.value_unit, self._all_states, row)
         return values
 
     def _loaded_predictors(self) -> list[Predictor]:

@@ -14,6 +14,7 @@ from rlrun.training.measures.recorder import WeightRecorder
 from rlrun.training.prediction.emphasis import LateEmphasis
 from rlrun.training.prediction.standardized import StandardizedInputs
 from rlrun.training.prediction.stream import StreamTransition
+from rlrun.training.reward_scale import RewardScale
 from rlrun.values import Array, read_only
 
 Error = Callable[[Array], Array]  # from a row for each sample to the error of each
@@ -23,16 +24,17 @@ Approximator = Dense | Linear | Networks
 class ValueRecorder(WeightRecorder):
     """Keeps the values of some states, which are its `places`."""
 
-    def record_values(self, approximator: Linear | Networks) -> None:
+    def record_values(self, approximator: Linear | Networks, unit: float) -> None:
         """Keep the values for the time that is due."""
-        fill_values(approximator, self.places, self.recording.numbers[self.timetable.index * len(self.places) :])
+        row = self.recording.numbers[self.timetable.index * len(self.places) :]
+        fill_values(approximator, unit, self.places, row)
         self.timetable.tick()
 
 
-def fill_values(approximator: Linear | Networks, states: Array, values: Array) -> None:
-    """Write the value of each of some states."""
+def fill_values(approximator: Linear | Networks, unit: float, states: Array, values: Array) -> None:
+    """Write the value of each of some states, where a learned value of 1 is worth `unit`."""
     for index in range(len(states)):
-        values[index] = approximator.values(0, states[index])[0]
+        values[index] = approximator.values(0, states[index])[0] * unit
 
 
 class Batch:
@@ -65,6 +67,8 @@ class Predictor:
         self.no_state = no_state
         self.states = None if states is None else read_only(states)
         self.standardized = standardized  # the approximator's inputs, with network.normalize
+        self.reward_scale: RewardScale | None = None
+        self.reward_index = 0  # among a transition's numbers
         self.position = 0  # in the transitions
         self.last_measured_position = 0
 
@@ -88,6 +92,18 @@ class Predictor:
         self.emphasis = LateEmphasis()
         self.weights = WeightRecorder()
         self.values = ValueRecorder()
+
+    def scale_rewards(self, numbers: tuple[str, ...]) -> None:
+        """Have it learn from scaled rewards. `numbers` names those of a transition, and the last must be gamma."""
+        self.reward_scale = RewardScale()
+        self.reward_index = numbers.index("reward")
+
+    @property
+    def value_unit(self) -> float:
+        """What a learned value of 1 is worth in the units of the task."""
+        if self.reward_scale is None:
+            return 1.0
+        return self.reward_scale.sd
 
     def run(self, batch: Batch, batch_start: Array, course: Course) -> None:
         """Learn and fill the batch, as far as the course allows. Its times are measurements, as is `batch_start[0]`."""
@@ -115,10 +131,17 @@ class Predictor:
         has_next_state = transition.next_state != self.no_state
         x = OneAction(self._slot_of(transition.state), 0)
         x_next = OneAction(self._slot_of(transition.next_state), 0, scale=float(has_next_state))
-        self.approximator.update(0, transition.numbers, {"x": x, "x_next": x_next})
+        self.approximator.update(0, self._numbers_of(transition), {"x": x, "x_next": x_next})
         if self.emphasis_offset is not None and self.position >= self.emphasis.first:
             self.emphasis.add(transition.state, 0, state[self.emphasis_offset])
         self.position += 1
+
+    def _numbers_of(self, transition: StreamTransition) -> Array:
+        if self.reward_scale is None:
+            return transition.numbers
+        numbers = transition.numbers.copy()  # other settings share the transition
+        numbers[self.reward_index] = self.reward_scale.scaled(numbers[self.reward_index], gamma=numbers[-1])
+        return numbers
 
     def _slot_of(self, state: int) -> int:
         """The number by which the approximator knows a state."""
@@ -134,7 +157,7 @@ class Predictor:
                 sample[k] = state[self.first + k]
         else:
             assert not isinstance(self.approximator, Dense)
-            fill_values(self.approximator, self.states, sample)
+            fill_values(self.approximator, self.value_unit, self.states, sample)
 
     def _fill_totals(self, batch: Batch, index: int, state: Array) -> None:
         for k in range(len(self.total_offsets)):
@@ -148,7 +171,7 @@ class Predictor:
             self.weights.record(self.approximator.memory)
         if self.states is not None and self.values.timetable.due == measurement:
             assert not isinstance(self.approximator, Dense)
-            self.values.record_values(self.approximator)
+            self.values.record_values(self.approximator, self.value_unit)
 
     def errors_of(self, samples: Array, first: int) -> Array:
         """Return each error of each sample, as samples × errors. The samples begin at the measurement `first`."""

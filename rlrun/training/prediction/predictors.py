@@ -77,7 +77,7 @@ class SimulatedRun:
         self.all_states = self._error.states
         backend = config.backend
         with setup.seeded_globals(run.generator(Purpose.GLOBALS)):
-            trajectory, features = setup.trajectory(run, config.schedule, backend.numbers, config.networks is None)
+            trajectory, features = setup.trajectory(run, config.schedule, config.numbers, config.networks is None)
             self.streams = trajectory.transitions(backend.use_numpy)
         features.freeze()
         self._features = features

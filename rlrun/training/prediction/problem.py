@@ -51,6 +51,7 @@ class Prediction:
         options: RunOptions,
         network: Network | None = None,
         early_stop: bool = True,
+        scales_rewards: bool = False,
     ) -> None:
         self.setup = setup
         self.learner = learner
@@ -77,7 +78,9 @@ class Prediction:
         )
         errors = measured_errors(chosen.names, is_series)
         means = tuple(self._means)
-        self.config = PredictionConfig(setup, learner, options, backend, networks, schedule, errors, means, early_stop)
+        self.config = PredictionConfig(
+            setup, learner, options, backend, networks, schedule, errors, means, early_stop, scales_rewards
+        )
         check_config(self.config)
 
         self.unit = "episode" if schedule.by_episode else "step"

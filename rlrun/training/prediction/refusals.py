@@ -30,6 +30,8 @@ def check_config(config: PredictionConfig) -> None:
         _check_what_learner_reads(config)
     if isinstance(config.setup, SeriesSetup) and config.networks and config.networks.network.normalize is False:
         raise InputError("A series' inputs are always standardised. Leave out network.normalize=false.")
+    if config.scales_rewards:
+        _check_scaled_rewards(config)
     if config.has_matrix:
         _check_matrix_size(config)
     if config.options.engine == "lanes" and not config.in_lanes:
@@ -68,6 +70,15 @@ def _check_what_learner_reads(config: PredictionConfig) -> None:
     reads_xi = config.backend.program.reads("t.xi_zero") or config.backend.program.reads("t.xi_max")
     if reads_xi and not knows_mu:
         raise InputError(f"learner={name} needs the behaviour's probabilities in all states, which are not known here.")
+
+
+def _check_scaled_rewards(config: PredictionConfig) -> None:
+    if config.networks is None or isinstance(config.setup, Setup) or config.setup.n > 1:
+        raise Conflict(
+            "In prediction, agent.scale_rewards is for one-step targets on a network, with a simulator or a series.",
+            "agent.scale_rewards=false",
+            [["agent.scale_rewards"]],
+        )
 
 
 def _check_matrix_size(config: PredictionConfig) -> None:

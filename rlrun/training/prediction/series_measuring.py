@@ -98,6 +98,7 @@ class SeriesPredictor(Predictor):
             sample[0] = self.approximator.values(0, self.schedule.time_of(measurement))[0]
             if self.rate_offset is not None:
                 sample[0] += state[self.rate_offset] * self.rate_factor
+            sample[0] *= self.value_unit
 
     def errors_of(self, samples: Array, first: int) -> Array:
         """Return each prediction's distance from its return, and keep those that the plots show."""

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from rlrun.experience.step import Step
 from rlrun.tasks.features.running import RunningStatistics
 
 
@@ -18,8 +17,8 @@ class RewardScale:
         """What rewards are now divided by."""
         return self.statistics.sd()[0]
 
-    def scale(self, step: Step) -> None:
-        """Count a step's reward, and then divide it."""
-        self.u = step.gamma * self.u + step.reward  # the step's gamma is 0 at the start of an episode
+    def scaled(self, reward: float, gamma: float) -> float:
+        """Count a step's reward, and return it divided. `gamma` is the step's, which is 0 at an episode's start."""
+        self.u = gamma * self.u + reward
         self.statistics.add(np.array([self.u]))
-        step.reward = step.reward / self.sd
+        return reward / self.sd
