@@ -37,8 +37,9 @@ def run(*overrides, **keys):
     return rlrun.run(*overrides, **defaults | dotted(keys))
 
 
-def plan_of(*overrides, **keys):
-    return make_plan(read_request(Catalog(), overrides, dotted(keys)))
+def plan_of(*overrides, config_dir=None, **keys):
+    catalog = Catalog([config_dir] if config_dir else [])
+    return make_plan(read_request(catalog, overrides, dotted(keys)))
 
 
 def planned(**keys):

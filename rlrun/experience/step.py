@@ -32,6 +32,10 @@ class Step(Protocol):
 
     mask: Array  # only with exploration.mask_probability: which heads learn from this step
 
+    # Only on a simulator, for an exploration's memory that may read them.
+    observation: Array
+    next_observation: Array  # all 0 after a termination
+
     def __getitem__(self, name: str) -> Any: ...
 
     def __setitem__(self, name: str, value: float) -> None: ...
@@ -48,7 +52,7 @@ _NUMBER_TYPES = {int: np.int64, float: np.float64, bool: np.bool_}
 
 
 @cache
-def step_type(dimensions: int = 0, masked_heads: int = 0) -> np.dtype[np.void]:
+def step_type(dimensions: int = 0, masked_heads: int = 0, observation_size: int = 0) -> np.dtype[np.void]:
     """Return the NumPy type of a `Step`. `dimensions` counts those of a continuous action."""
     fields: list[tuple[str, type, tuple[int, ...]]] = []  # each with its name, its type and its shape
     for name, kind in inspect.get_annotations(Step).items():
@@ -59,6 +63,9 @@ def step_type(dimensions: int = 0, masked_heads: int = 0) -> np.dtype[np.void]:
             fields.append((name, float, (dimensions,)))
     if masked_heads:
         fields.append(("mask", bool, (masked_heads,)))
+    if observation_size:
+        for name in ("observation", "next_observation"):
+            fields.append((name, float, (observation_size,)))
     return np.dtype((np.record, np.dtype(fields, align=True)))
 
 

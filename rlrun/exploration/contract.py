@@ -12,13 +12,14 @@ from rlrun.errors import InputError, blame, nearest
 from rlrun.exploration.probabilities import Action
 from rlrun.exploration.purity import may_change_memory
 from rlrun.exploration.schedules import Schedule, read_schedule, schedule_keys
+from rlrun.exploration.step_reads import may_read_observations
 from rlrun.modes import Mode
 from rlrun.values import Array, Key, NonNegative, Probability, Range
 
 ExplorationFunction = Callable[..., Array | Action]
 
 # The inputs that each way of learning provides. docs/own-exploration.md says what each one holds.
-_EVERYWHERE = {"state", "first", "rng", "memory"}
+_EVERYWHERE = {"state", "observation", "first", "rng", "memory"}
 PROVIDED = {
     Mode.PREDICTION: {*_EVERYWHERE, "allowed", "greedy", "behavior"},
     Mode.ACTION_VALUES: {*_EVERYWHERE, "allowed", "greedy", "behavior", "q"},
@@ -45,6 +46,7 @@ class Exploration:
     function: ExplorationFunction
     values: KeyValues  # with a `Schedule` for each key that changes
     scheduled: Sequence[str] = ()  # the keys that are also metrics
+    observation_size: int = 0  # of the task's observations, or 0 if it has none
     heads: int = 1  # separate estimates of the action values, one of which acts in each episode
     mask_probability: float = 1.0  # the chance that a head learns from a step
     prior_scale: float = 0.0  # the size of the fixed random function that is added to each head
@@ -86,6 +88,20 @@ class Exploration:
             return True
         return "state" in self.reads
 
+    @property
+    def needs_observations(self) -> bool:
+        """Whether the function or its memory needs observations, which only a simulator has."""
+        if self.memory_type is not None and "observation_size" in inspect.signature(self.memory_type).parameters:
+            return True
+        return "observation" in self.reads
+
+    @cached_property
+    def observed_in_steps(self) -> int:
+        """The size of the observations that a step must carry for its memory, or 0 if it need carry none."""
+        if self.memory_type is not None and may_read_observations(self.memory_type):
+            return self.observation_size
+        return 0
+
     @cached_property
     def gives_bonus(self) -> bool:
         """Whether its memory has the method `bonus(step)`, whose result is added to the reward that is learned from."""
@@ -112,12 +128,12 @@ class Exploration:
         cls = self.memory_type
         if cls is None:
             return None
-        offered = {**self.values, "states": states, "actions": actions}
+        offered = {**self.values, "states": states, "actions": actions, "observation_size": self.observation_size}
         try:
             return cls(**arguments_for(cls, offered))
         except Exception as error:
             cause = blame(error, self.function.__code__.co_filename)
-            names = ", ".join(["states", "actions", *self.values])
+            names = ", ".join(["states", "actions", "observation_size", *self.values])
             raise InputError(f"{cause}\n{cls.__name__} can take these by name: {names}.") from error
 
 
@@ -155,8 +171,8 @@ class ExplorationDefinition:
         agent_keys = {name: Key(AGENT_KEYS[name], None) for name in self.declared if name in AGENT_KEYS}
         return self._own_keys() | schedule_keys(self._scheduled_keys()) | agent_keys
 
-    def build(self, name: str, values: KeyValues, mode: Mode) -> Exploration:
-        """Return the exploration for one way of learning, with these values of its keys."""
+    def build(self, name: str, values: KeyValues, mode: Mode, observation_size: int) -> Exploration:
+        """Return the exploration for one way of learning on some task, with these values of its keys."""
         function = self.function_for(mode)
         assert function is not None
         scheduled = self._scheduled_keys()
@@ -171,7 +187,12 @@ class ExplorationDefinition:
             arguments[key] = float(value)
         metrics = [key for key in arguments if key in (*scheduled, *self.fixed, "noise")]
         agent_values = {key: values[key] for key in AGENT_KEYS if key in values}
-        exploration = Exploration(name, function, arguments, metrics, **agent_values)
+        exploration = Exploration(name, function, arguments, metrics, observation_size, **agent_values)
+        if exploration.needs_observations and observation_size == 0:
+            raise InputError(
+                f"exploration={name} reads `observation` or `observation_size`, so it needs a simulator. "
+                "On a finite task it can read the state's number, as `state`."
+            )
         if exploration.gives_bonus and mode is Mode.PREDICTION:
             raise InputError(
                 f"exploration={name} has a `bonus`, which is for control. In prediction it would change the values "

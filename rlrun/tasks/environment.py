@@ -10,6 +10,7 @@ import numpy as np
 from rlrun.experience.step import Step, draw
 from rlrun.tasks.model import Table
 from rlrun.tasks.simulator import Dynamics
+from rlrun.tasks.state_facts import StateFacts
 from rlrun.values import END, Array
 
 NO_LIMIT = 2**62  # on the steps of an episode
@@ -110,15 +111,22 @@ class SampledModel:
 class EncodedSimulator:
     """A `StepSource` that steps a simulator.
 
-    Each observation's features go into the next of a ring of slots, whose number then stands for the state.
+    Each observation's features go into the next of a ring of slots, whose number then stands for the state. Its
+    `facts` go into the same slot.
     """
 
     def __init__(
-        self, dynamics: Dynamics, features: ObservationStore, slots: range, is_continuous: bool = False
+        self,
+        dynamics: Dynamics,
+        features: ObservationStore,
+        facts: StateFacts,
+        slots: range,
+        is_continuous: bool = False,
     ) -> None:
         self.dynamics = dynamics
         self.features = features
         self.is_continuous = is_continuous
+        self.facts = facts
         self.first = slots.start
         self.stop = slots.stop
         self.slot = slots.stop - 1  # the one that was filled last
@@ -129,7 +137,11 @@ class EncodedSimulator:
 
     def step(self, step: Step) -> tuple[int, float, bool]:
         action = step.taken if self.is_continuous else step.action
+        if self.facts.steps_have_observations:
+            step.observation = self.dynamics.observation
         reward, terminated, truncated = self.dynamics.step(action)
+        if self.facts.steps_have_observations:
+            step.next_observation = np.where(terminated, 0.0, self.dynamics.observation)
         next_state = END if terminated else self._encode(self.dynamics.observation)
         return next_state, reward, truncated
 
@@ -141,4 +153,5 @@ class EncodedSimulator:
         following = self.slot + 1
         self.slot = following if following < self.stop else self.first
         self.features.store(self.slot, observation)
+        self.facts.store(self.slot, self.dynamics)
         return self.slot

@@ -32,6 +32,10 @@ class Dynamics(Protocol):
     def observation(self) -> Array:
         """What the agent sees now."""
 
+    @property
+    def allowed(self) -> Array | None:
+        """Which actions may be taken now, or None if all always may."""
+
     def reset(self) -> None:
         """Start an episode."""
 
@@ -52,13 +56,16 @@ class Simulator:
     actions: tuple[str, ...]  # the names of the choices, or of a continuous action's dimensions
     limits: Array | None = None  # a continuous action's lowest and highest values, as two rows
     holds_gil: bool = False  # it is stepped in Python, and may keep a state from one episode to the next
+    has_mask: bool = False  # its dynamics say which actions are `allowed` in each state
 
     def network_inputs(self, slots: int) -> Observations:
         """Room for so many observations, in the form that a network reads."""
         return Observations(self.observation_size, slots)
 
-    def random_action(self, rng: np.random.Generator) -> Action:
-        """An action drawn uniformly."""
+    def random_action(self, rng: np.random.Generator, allowed: Array | None = None) -> Action:
+        """An action drawn uniformly, from all or from those that are allowed."""
+        if allowed is not None:
+            return int(rng.choice(np.flatnonzero(allowed)))
         if self.limits is None:
             return int(rng.integers(len(self.actions)))
         low, high = self.limits
@@ -83,6 +90,7 @@ class Equations:
     """`Dynamics` that are given by compiled functions of a state vector."""
 
     state: Constant[Array]
+    allowed = None
 
     def __init__(self, start: Start, move: Move, observe: Observe, rng: np.random.Generator) -> None:
         self.start = start

@@ -63,6 +63,16 @@ class PlainVectors:
         return action
 
 
+def read_action_mask(mask: object, actions: int, subject: str) -> Array:
+    """Return which actions a mask allows. `subject` is what messages call it."""
+    numbers = _finite_numbers(mask, actions)
+    if numbers is None or not set(numbers.tolist()) <= {0, 1}:
+        raise InputError(f"{subject} must have a 0 or a 1 for each of the {actions} actions, but is {shown(mask)}.")
+    if not numbers.any():
+        raise InputError(f"{subject} allows no action. Only a state that terminates the episode may have none.")
+    return numbers > 0
+
+
 def _finite_numbers(observation: object, size: int) -> Array | None:
     """An observation as a vector, or None unless it is one of so many finite numbers."""
     try:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import rlrun
-from tests.helpers import ROOT, assert_same_numbers, curve, run, save_files_of, shell
+from tests.helpers import ROOT, assert_same_numbers, curve, finished, planned, run, save_files_of, shell
 
 PAGES = "".join((ROOT / "docs" / f"own-{name}.md").read_text(encoding="utf-8") for name in ("exploration", "target"))
 FADING, Q_SIGMA, CAPPED = (
@@ -57,6 +57,52 @@ def test_an_exploration_that_draws_gives_the_same_numbers_in_plain_python():
     assert curve(**keys) == pytest.approx(curve(**keys, **PLAIN))
     with pytest.raises(rlrun.InputError, match="cannot be asked about a state that the agent is not in"):
         run(target="expected_sarsa", **keys)
+
+
+def test_the_count_bonus_is_that_of_the_observations_so_far():
+    """Replay keeps all the steps. The run is evaluated 20 times, which must add nothing to the counts."""
+    keys = {"config_dir": "mine", "task": "cartpole", "exploration": "curious", "steps": 300, "target": "one_step_q"}
+    part = planned(agent__replay=1, **keys)
+    (training,) = finished(part.problem, part.settings)
+    assert training.trial.agent.behavior.memory.visits.sum() == 300
+    steps = training.trial.agent.window.steps[:300]
+    limits = np.array([2.4, 3.0, 0.21, 3.5])
+    cells = (steps["observation"][:, :, None] >= limits[:, None] * np.linspace(-1, 1, 7)[1:-1]).sum(axis=2)
+    pairs = np.column_stack([cells, steps["action"]]).tolist()
+    counts = [pairs[: time + 1].count(pair) for time, pair in enumerate(pairs)]
+    assert max(counts) > 1
+    assert steps["reward"] == pytest.approx(1 + 0.5 / np.sqrt(counts))
+
+
+def test_the_bonus_and_munchausen_give_the_same_numbers_on_a_network_in_plain_python():
+    keys = {"config_dir": "mine", "task": "cartpole", "network": "mlp", "steps": 60, "runs": 1, "agent.warmup": 0}
+    keys |= {"metrics": ["td_error"], "agent.target_period": 20, "agent.batch": 4, "agent.train_every": 1}
+    keys |= {"exploration": "curious", "target": "munchausen"}
+    assert curve(**keys) == pytest.approx(curve(**keys, **PLAIN), rel=1e-3)
+
+
+@pytest.mark.parametrize(("tau", "alpha"), [(1, 0), (1, 0.6), (1e-9, 0)])
+def test_munchausens_fixed_point_is_soft_q_at_a_lower_temperature_with_wider_gaps(tau, alpha):
+    """The task is deterministic, and one state lacks an action. At a step size of 1, learning is value iteration."""
+    rewards = np.random.default_rng(0).normal(size=(3, 3))
+    next_states = np.array([[1, 2, 0], [0, 3, 2], [3, 1, 0]])
+    transitions = np.zeros((4, 3, 4))
+    transitions[:3] = np.eye(4)[next_states]
+    transitions[1, 0] = 0
+    task = rlrun.MDP(transitions, np.vstack([rewards, np.zeros(3)]), 0.5, [1, 0, 0, 0], terminal=[3])
+    keys = {"target": "munchausen", "target.tau": tau, "target.alpha": alpha, "target.floor": -100}
+    keys |= {"alpha": 1, "exploration.epsilon": 1, "agent.target_period": 20, "steps": 10_000, "runs": 1}
+    results = run(config_dir="mine", task=task, **keys)
+    agent = rlrun.agent(results, results.best.setting_id[0])
+
+    rewards[1, 0] = -np.inf
+    temperature = (1 - alpha) * tau
+    v = np.zeros(4)
+    for _ in range(100):
+        soft_q = rewards + 0.5 * v[next_states]
+        v[:3] = temperature * np.logaddexp.reduce(soft_q / temperature, axis=1)
+    expected = v[:3, None] + (soft_q - v[:3, None]) / (1 - alpha)
+    assert np.array([agent.values(state) for state in range(3)]) == pytest.approx(expected, abs=1e-9)
 
 
 def test_q_sigma_at_0_is_tree_backup():
@@ -122,7 +168,12 @@ def test_a_debugger_stops_in_them_and_sees_numbers(monkeypatch):
     [
         (FADING, "(greedy, allowed", "(gredy, allowed", "Did you mean greedy?"),
         (FADING, "memory: Visits", "memory", "annotated with the class"),
-        (FADING, "np.zeros(states)", "np.zeros(state)", "Visits can take these by name: states, actions, power"),
+        (
+            FADING,
+            "np.zeros(states)",
+            "np.zeros(state)",
+            "Visits can take these by name: states, actions, observation_size, power",
+        ),
         (FADING, "memory.counts[state]", "memory.count[state]", "count"),
         (FADING, "step.state", "step.sate", "The fields are state, action"),
         (FADING, "(1 + memory", "(np.random.rand() + memory", "Use the argument `rng`"),

@@ -25,6 +25,21 @@ def norm(w):
     return np.linalg.norm(w)
 
 
+class Furthest:
+    def __init__(self):
+        self.position = -1.0
+
+    def bonus(self, step):
+        gain = max(0.0, step.observation[0] - self.position)
+        self.position += gain
+        return gain
+
+
+def curious(greedy, observation, memory: Furthest):
+    weights = greedy + abs(observation[0] - memory.position)
+    return weights / weights.sum()
+
+
 SMALL_NETWORK = {"network": "mlp", "network.hidden": [8]}
 # Each job counts 400 of its unit. Between them they have every kind of state.
 CONTROL = {
@@ -39,6 +54,8 @@ CONTROL = {
     "tiles and traces": {"task": "mountain_car", "learner": "tdrc", "lmbda": 0.5, "steps": 400, "task.max_steps": 30},
     "memory and divergence": {"task": "cliff", "exploration": "ucb", "alpha": [0.5, 9], "steps": 400, "runs": 2}
     | {"task.max_steps": 30, "metrics": ["return", "greedy_value"]},
+    "observations": {"task": "mountain_car", "exploration": curious, "steps": 400, "task.max_steps": 30}
+    | {"metrics": ["q_mean"]},
     "DQN": {"task": "cartpole", "agent.warmup": 20, "agent.batch": 4, "steps": 400} | SMALL_NETWORK,
     "running statistics": {"task": "cartpole", "learner": "stream_td", "steps": 400, "runs": 2} | SMALL_NETWORK,
     "continuous actor": {"task": "pendulum", "exploration": "ou_noise", "steps": 400, "task.max_steps": 30},

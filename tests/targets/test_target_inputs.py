@@ -104,6 +104,27 @@ def test_double_dqn_on_batches_of_a_network():
     assert curve(target="double_dqn", **keys).tolist() == curve(target="one_step_q", **keys).tolist()
 
 
+def compares_neighbours(rewards, discounts, q, q_frozen, q_next, q_next_online, n=3, most_gap=1e9) -> ActionReturn:
+    """A step's next state is the following step's own, so each network must give it the same values both ways."""
+    for t in range(1, len(rewards)):
+        assert np.abs(q_frozen[t] - q_next[t - 1]).max() < 1e-5
+        assert np.abs(q[t] - q_next_online[t - 1]).max() < 1e-5
+        assert np.abs(q[t] - q_frozen[t]).max() < most_gap, "the networks differ"
+    return ActionReturn(rewards[0], discounts[0], action=Greedy(q_next_online[0]))
+
+
+@pytest.mark.parametrize(
+    "more", [{"engine": "numpy"}, {"network": "mlp", "network.hidden": [8], "agent.batch": 4}], ids=["tiles", "network"]
+)
+def test_both_networks_values_hold_with_heads_priors_replay_and_n_steps(more):
+    keys = {"task": "cartpole", "target": compares_neighbours, "steps": 70, "runs": 1}
+    keys |= {"exploration": "bootstrapped", "exploration.heads": 3, "alpha": 0.01, "metrics": ["td_error"]}
+    keys |= {"agent.replay": 2, "agent.target_period": 30, "agent.warmup": 0} | more
+    assert np.isfinite(run(**keys).summary.auc).all()
+    with pytest.raises((rlrun.InputError, rlrun.JobsFailed), match="the networks differ"):
+        run(target__most_gap=1e-3, **keys)
+
+
 @pytest.mark.parametrize(("target", "name"), [("double_dqn", "q_next_online"), (frozen_gap, "q_frozen")])
 def test_a_target_that_tells_the_networks_apart_has_a_notice_if_there_is_only_one(target, name):
     assert f"reads {name}, which with no target network" in planned(task="cliff", target=target).notices[0]

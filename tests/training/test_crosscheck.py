@@ -41,6 +41,20 @@ def remembers(allowed, memory: Surprise):
     return allowed / allowed.sum()
 
 
+def looks(observation):
+    chance = (1 + np.tanh(observation[0])) / 2
+    return np.array([chance, 1 - chance])
+
+
+class Novelty:
+    def bonus(self, step):
+        return np.tanh(step.next_observation[0] - step.observation[0])
+
+
+def pays(allowed, memory: Novelty):
+    return allowed / allowed.sum()
+
+
 def adds_noise(mean, scale, rng):
     return Action(np.tanh(mean) + scale * rng.normal(), scale)
 
@@ -86,6 +100,8 @@ def simulation(start=start, move=move, **keys):
     [
         (explores, CLIFF | {"exploration": explores}),
         (remembers, COLLISION | {"exploration": remembers}),
+        (looks, {"task": "cartpole", "exploration": looks}),
+        (pays, {"task": "cartpole", "exploration": pays}),
         (adds_noise, {"task": "pendulum", "exploration": adds_noise}),
         (squashes_q, CLIFF | {"target": squashes_q}),
         (squashes_v, COLLISION | {"target": squashes_v}),

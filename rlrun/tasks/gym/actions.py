@@ -18,12 +18,15 @@ if TYPE_CHECKING:
 class ActionSpace:
     """A Discrete space, whose actions an agent counts from 0, or a bounded Box, which it sees as a flat vector.
 
-    `names` and `limits` are as in `Simulator`. `id` is the environment's, for messages.
+    `names`, `limits` and `has_mask` are as in `Simulator`. `id` is the environment's, for messages.
     """
 
-    def __init__(self, space: Space, id: str) -> None:
+    def __init__(self, space: Space, id: str, has_mask: bool) -> None:
         from gymnasium import spaces
 
+        if has_mask and not isinstance(space, spaces.Discrete):
+            raise InputError(f"task.action_mask needs Discrete actions, and {id} takes them from {space}.")
+        self.has_mask = has_mask
         self.limits: Array | None = None
         if isinstance(space, spaces.Discrete):
             self.first = int(space.start)  # what the environment calls action 0

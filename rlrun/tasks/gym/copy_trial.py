@@ -149,7 +149,7 @@ class CopyTrials:
         rng = np.random.default_rng(3)
         seen = []
         for _ in range(steps):
-            action = self._simulator.random_action(rng)
+            action = self._simulator.random_action(rng, instance.allowed)
             observation = instance.observation.tolist()
             reward, terminated, truncated = instance.step(action)
             seen.append(_Step(observation, reward, terminated, truncated))

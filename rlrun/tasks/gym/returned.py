@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from rlrun.errors import InputError
-from rlrun.values import shown
+from rlrun.tasks.spaces import read_action_mask
+from rlrun.values import Array, shown
 
 
 def read_reset(returned: object, id: str) -> object:
@@ -41,3 +42,14 @@ def read_step(returned: Any, id: str) -> tuple[object, float, bool, bool]:
     if not is_finite:
         raise InputError(f"{id} returned the reward {shown(reward)}, but a reward must be one finite number.")
     return observation, number, terminated, truncated
+
+
+def read_allowed(returned: Any, actions: int, id: str) -> Array:
+    """Which actions the mask allows, in what `reset` or `step` returned. Both have their info dict last."""
+    info = returned[-1]
+    if not isinstance(info, Mapping) or "action_mask" not in info:
+        raise InputError(
+            f'{id} returned the info {shown(info)}, but task.action_mask needs info["action_mask"] from each reset, '
+            "and from each step that does not terminate the episode."
+        )
+    return read_action_mask(info["action_mask"], actions, f'The info["action_mask"] of {id}')

@@ -33,7 +33,15 @@ class GymSimulator(Simulator):
         tiles: Callable[[], Tiles],
         layer_count: int,
     ) -> None:
-        super().__init__(self._open, observations.size, tiles, actions.names, actions.limits, holds_gil=True)
+        super().__init__(
+            self._open,
+            observations.size,
+            tiles,
+            actions.names,
+            actions.limits,
+            holds_gil=True,
+            has_mask=actions.has_mask,
+        )
         self._id = id
         self._kwargs = kwargs
         self._observations = observations

@@ -53,9 +53,10 @@ def stand_in(
         ranges: list[list[float]] | None = None,
         target_epsilon: Probability = 0.1,
         kwargs: Annotated[dict[str, Any] | None, KwargsDefaults(known_kwargs)] = None,
+        action_mask: bool | None = None,
     ) -> Task | tuple[Task, ...]:
-        if id != environment_id or kwargs:
-            return gym(id, gamma, tilings, tiles, ranges, target_epsilon, kwargs)
+        if id != environment_id or kwargs or action_mask:
+            return gym(id, gamma, tilings, tiles, ranges, target_epsilon, kwargs, action_mask)
         make_tiles = partial(_tiles, environment_id, bounds, ranges, tilings, tiles)
         simulator = compiled_simulator(start, move, make_tiles, actions, limits, observe)
         return ControlTask(gamma, simulator, max_steps=max_steps)
@@ -63,7 +64,7 @@ def stand_in(
     task.__doc__ = (
         f"{description}\n\n"
         f"It is {environment_id}, compiled. Its keys are those of `rlrun.tasks.gym.gym`.\n"
-        "With another `id`, or any `kwargs`, Gymnasium's own environment is stepped instead."
+        "With another `id`, any `kwargs` or `action_mask`, Gymnasium's own environment is stepped instead."
     )
     return task
 

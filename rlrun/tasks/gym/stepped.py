@@ -11,7 +11,7 @@ from rlrun.tasks.gym.actions import ActionSpace
 from rlrun.tasks.gym.copying import Pair, copy_state
 from rlrun.tasks.gym.make import first_reset, global_state_of, layers
 from rlrun.tasks.gym.observations import ObservationSpace
-from rlrun.tasks.gym.returned import read_reset, read_step
+from rlrun.tasks.gym.returned import read_allowed, read_reset, read_step
 from rlrun.tasks.simulator import Action
 from rlrun.values import Array
 
@@ -26,10 +26,11 @@ class Stepped:
     """An environment as `Dynamics`.
 
     A method that runs `in_python` takes only numbers and returns nothing. So it leaves what it found in the arrays
-    `observation` and `result`, where compiled code reads it.
+    `observation`, `allowed` and `result`, where compiled code reads it.
     """
 
     observation: Constant[Array]
+    allowed: Constant[Array | None]
 
     def __init__(
         self, environment: "Env", id: str, observations: ObservationSpace, actions: ActionSpace, seed: int
@@ -43,6 +44,7 @@ class Stepped:
         self.layers = layers(environment)
         self._meter = _install_meter(self.layers)
         self.observation = np.zeros(observations.size)
+        self.allowed = np.ones(len(actions.names), bool) if actions.has_mask else None
         self.result = np.zeros(4)
 
     @in_python
@@ -55,6 +57,7 @@ class Stepped:
             self._seed = None
         observation = read_reset(returned, self._id)
         self.observation[:] = self._observations.flatten(observation)
+        self._read_mask(returned)
 
     def step(self, action: Action) -> tuple[float, bool, bool]:
         if isinstance(action, np.ndarray):
@@ -79,6 +82,12 @@ class Stepped:
         except InputError:
             if not terminated:  # nothing is learned from a terminal observation, and many are placeholders
                 raise
+        if not terminated:
+            self._read_mask(returned)
+
+    def _read_mask(self, returned: object) -> None:
+        if self.allowed is not None:
+            self.allowed[:] = read_allowed(returned, len(self.allowed), self._id)
 
     def take_state_of(self, other: "Stepped", depth: int, rng: np.random.Generator | None) -> list[str]:
         """Copy another instance's `depth` outermost layers, and return the names of what could not be copied.

@@ -1,7 +1,8 @@
 """An environment's table as a model.
 
 Gymnasium's small environments state their dynamics: `P[state][action]` lists outcomes as (probability, next state,
-reward, terminated), and `initial_state_distrib` has the probability of starting in each state.
+reward, terminated), and `initial_state_distrib` has the probability of starting in each state. Taxi also states each
+state's mask, as `action_mask(state)`.
 """
 
 from __future__ import annotations
@@ -12,7 +13,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rlrun.tasks.gym.make import layers
-from rlrun.tasks.model import Grid, Model, Outcome, Table, cells_from_top_left, regular_grid
+from rlrun.tasks.model import ACTION, STATE, Grid, Model, Outcome, Table, cells_from_top_left, regular_grid
+from rlrun.tasks.spaces import read_action_mask
 from rlrun.values import END, Array
 
 if TYPE_CHECKING:
@@ -23,8 +25,8 @@ _LAKE_MOVES = {"left": (-1, 0), "down": (0, -1), "right": (1, 0), "up": (0, 1)}
 _LAKE_LABELS = {b"S": "start", b"H": "hole", b"G": "goal"}
 
 
-def stated_model(environment: Env) -> Model | None:
-    """The model that an environment's table states.
+def stated_model(environment: Env, has_mask: bool) -> Model | None:
+    """The model that an environment's table states. If it `has_mask`, the model lacks the actions that are masked.
 
     It is None without a table of the usual form, or where other code stands between the table and the agent.
     """
@@ -40,6 +42,8 @@ def stated_model(environment: Env) -> Model | None:
     try:
         start = _read_start(inner.initial_state_distrib, states)
         outcomes = _read_outcomes(inner.P, states, actions)
+        if has_mask:
+            outcomes = _without_masked(outcomes, inner, states, actions)
     except (TypeError, ValueError):
         return None
     if not np.isfinite(outcomes).all() or not start.sum() > 0:
@@ -98,6 +102,20 @@ def _read_outcomes(table: object, states: Discrete, actions: Discrete) -> Array:
                 next_state = END if terminated else _index(arrival, states)
                 outcomes.append(Outcome(state, action, probability, next_state, np.asarray(reward).item()))
     return np.array(outcomes, float).reshape(-1, len(Outcome._fields))
+
+
+def _without_masked(outcomes: Array, inner: Env, states: Discrete, actions: Discrete) -> Array:
+    """The outcomes of the actions that the environment's method `action_mask(state)` allows."""
+    allowed = np.zeros((states.n, actions.n), bool)
+    for state in range(states.n):
+        try:
+            mask = inner.action_mask(int(states.start + state))  # type: ignore[attr-defined]
+        except Exception as error:  # it has no such method, or one that takes something else
+            raise ValueError("it does not state its masks") from error
+        if np.any(mask):  # a terminal state need not have an action
+            allowed[state] = read_action_mask(mask, int(actions.n), "Its mask")
+    is_allowed = allowed[outcomes[:, STATE].astype(int), outcomes[:, ACTION].astype(int)]
+    return outcomes[is_allowed]
 
 
 def _by_index(entries: Any, space: Discrete) -> dict[int, Any]:

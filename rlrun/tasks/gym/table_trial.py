@@ -11,7 +11,7 @@ import numpy as np
 
 from rlrun.tasks.gym.actions import ActionSpace
 from rlrun.tasks.gym.observations import ObservationSpace
-from rlrun.tasks.gym.returned import read_reset, read_step
+from rlrun.tasks.gym.returned import read_allowed, read_reset, read_step
 from rlrun.tasks.model import Model
 from rlrun.values import END
 
@@ -40,12 +40,15 @@ class _Disagreement(Exception):
     """The environment did what its table rules out."""
 
 
-def agrees_with_samples(model: Model, environment: Env, id: str) -> bool:
-    """Whether resets and steps give only what the model allows, and about as often as it says."""
+def agrees_with_samples(model: Model, environment: Env, id: str, has_mask: bool) -> bool:
+    """Whether resets and steps give only what the model allows, and about as often as it says.
+
+    If the environment `has_mask`, each mask must also allow just the actions that the model has there.
+    """
     inner = environment.unwrapped
     is_gymnasiums_own = type(inner).__module__.startswith("gymnasium.envs.toy_text.")
     steps = _SAMPLED_STEPS_OF_GYMNASIUM if is_gymnasiums_own else SAMPLED_STEPS
-    trial = _Trial(model, inner, id)
+    trial = _Trial(model, inner, id, has_mask)
     try:
         for _ in range(steps // 10):
             trial.reset()
@@ -59,12 +62,12 @@ def agrees_with_samples(model: Model, environment: Env, id: str) -> bool:
 class _Trial:
     """Steps an environment, and counts the results of each state and action."""
 
-    def __init__(self, model: Model, environment: Env, id: str) -> None:
+    def __init__(self, model: Model, environment: Env, id: str, has_mask: bool) -> None:
         self._model = model
         self._environment = environment
         self._id = id
         self._observations = ObservationSpace(environment.observation_space, id)
-        self._actions = ActionSpace(environment.action_space, id)
+        self._actions = ActionSpace(environment.action_space, id, has_mask)
         self._first_state = self._observations.discrete_values()[0].start
         self._random = random.Random(0)
         self._counts: dict[_Pair, Counter[_Result]] = defaultdict(Counter)
@@ -73,9 +76,10 @@ class _Trial:
 
     def reset(self) -> int:
         """Start an episode, and return its first state."""
-        observation = read_reset(self._environment.reset(), self._id)
-        state = self._state(observation)
+        returned = self._environment.reset()
+        state = self._state(read_reset(returned, self._id))
         self._count(_RESET, _Result(state, 0.0))
+        self._check_mask(returned, state)
         return state
 
     def step(self, state: int, action: int) -> int:
@@ -86,7 +90,10 @@ class _Trial:
             raise _Disagreement
         next_state = END if terminated else self._state(observation)
         self._count(_Pair(state, action), _Result(next_state, reward))
-        return self.reset() if terminated else next_state
+        if terminated:
+            return self.reset()
+        self._check_mask(returned, next_state)
+        return next_state
 
     def explore(self, steps: int) -> None:
         """Head for the least tried actions, as real-time A* does. A random walk would miss far states."""
@@ -129,6 +136,12 @@ class _Trial:
     def _state(self, observation: object) -> int:
         (value,) = self._observations.flatten(observation)
         return int(value) - self._first_state
+
+    def _check_mask(self, returned: object, state: int) -> None:
+        if self._actions.has_mask:
+            stated = self._model.allowed[state]
+            if (read_allowed(returned, len(stated), self._id) != stated).any():
+                raise _Disagreement
 
     def _count(self, pair: _Pair, seen: _Result) -> None:
         if pair not in self._chances:

@@ -13,6 +13,7 @@ from rlrun.tasks.features.tiles import TileCount
 from rlrun.tasks.gym.actions import ActionSpace
 from rlrun.tasks.gym.make import Kwargs, default_kwargs, first_reset, layers, made, normalizing_wrapper, time_limit
 from rlrun.tasks.gym.observations import ObservationSpace
+from rlrun.tasks.gym.returned import read_allowed, read_reset
 from rlrun.tasks.gym.simulator import GymSimulator
 from rlrun.tasks.gym.spaces import GymSpaces
 from rlrun.tasks.gym.table import same_tables, stated_model
@@ -38,6 +39,7 @@ def gym(
     ranges: list[list[float]] | None = None,
     target_epsilon: Probability = 0.1,
     kwargs: Annotated[dict[str, Any] | None, KwargsDefaults(gym_kwargs)] = None,
+    action_mask: bool | None = None,
 ) -> tuple[Task, ...]:
     """A Gymnasium environment, for control. One that has a table of states is for prediction too.
 
@@ -50,23 +52,29 @@ def gym(
         target_epsilon: In prediction the behaviour is uniform, and the target policy is optimal but for this chance
             of a uniform action.
         kwargs: Arguments for the environment's constructor.
+        action_mask: Whether to take only the actions that the environment's `info["action_mask"]` allows.
     """
     if id is None:
         raise InputError("task=gym needs an environment, as in task.id=FrozenLake-v1.")
     if not kwargs:
         kwargs = {}
+    has_mask = bool(action_mask)
     with made(id, kwargs, np.random.default_rng(0)) as environment:
         max_steps = time_limit(id, environment)
         observations = ObservationSpace(environment.observation_space, id)
-        actions = ActionSpace(environment.action_space, id)
+        actions = ActionSpace(environment.action_space, id, has_mask)
         spaces = GymSpaces(observations, actions, normalizing_wrapper(environment))
         layer_count = len(layers(environment))
         has_table = hasattr(environment.unwrapped, "P")
-        model = stated_model(environment)
+        model = stated_model(environment, has_mask)
+        if has_mask:  # so that an environment without a mask is refused before any work
+            returned = first_reset(environment, seed=0)
+            read_reset(returned, id)
+            read_allowed(returned, len(actions.names), id)
     if max_steps is None:
         max_steps = ControlTask.max_steps
 
-    if model is not None and _is_true_model(model, id, kwargs):
+    if model is not None and _is_true_model(model, id, kwargs, has_mask):
         if ranges is not None:
             raise InputError(f"{id} has a table of states, so it needs no tiles. Leave out task.ranges.")
         return _tasks_of_model(model, spaces, id, gamma, max_steps, target_epsilon)
@@ -78,14 +86,14 @@ def gym(
     return (ControlTask(gamma, simulator, max_steps=max_steps, source=id, gym_spaces=spaces),)
 
 
-def _is_true_model(model: Model, id: str, kwargs: Kwargs) -> bool:
+def _is_true_model(model: Model, id: str, kwargs: Kwargs, has_mask: bool) -> bool:
     """Whether another instance of the environment has the same table, and behaves as it says."""
     with made(id, kwargs, np.random.default_rng(1)) as environment:
-        again = stated_model(environment)
+        again = stated_model(environment, has_mask)
         if again is None or not same_tables(model, again):
             return False
         first_reset(environment, seed=0)
-        return agrees_with_samples(model, environment, id)
+        return agrees_with_samples(model, environment, id, has_mask)
 
 
 def _tasks_of_model(

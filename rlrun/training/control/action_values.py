@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rlrun.compiler import independent
+from rlrun.errors import InputError
 from rlrun.experience.step import Step, draw
 from rlrun.experience.transition import Numbers, OneAction, Vector, plus_value
 from rlrun.experience.window import Window
-from rlrun.exploration.behavior import Behavior
+from rlrun.exploration.behavior import SUM_TOLERANCE, Behavior
 from rlrun.exploration.probabilities import greedy_policy, softmax_policy
 from rlrun.targets.inputs import Steps
 from rlrun.targets.returns import ActionReturn, Greedy
@@ -44,7 +45,7 @@ class ActionValues:
 
     def training_policy(self, values: Array, state: int) -> Array:
         """Return the probabilities μ that the exploration makes of a state's values."""
-        situation = Situation(state, values, self.estimates.allowed(state), self.world)
+        situation = Situation(state, values, self.estimates, self.world)
         return self.behavior.probabilities(situation)
 
     def target_policy(self, values: Array, state: int) -> Array:
@@ -125,6 +126,8 @@ class ActionValues:
             return self._numbers(step, reward, 0.0, next_state), {"x": x}
 
         x_next = result.bootstrap(next_state, float(bootstraps), self.ties.of(rows.weight_set))
+        if self.target.is_users and result.values is None and self.estimates.facts.available is not None:
+            self._refuse_absent_actions(x_next)
         if result.values is None and not self.has_target_network:
             if self.has_x_next:
                 return self._numbers(step, result.reward, discount, next_state), {"x": x, "x_next": x_next}
@@ -141,6 +144,14 @@ class ActionValues:
         own = self.estimates.of_weight_set(rows.weight_set, next_state)
         reward = plus_value(reward, -discount, x_next, own)
         return self._numbers(step, reward, discount, next_state), {"x": x, "x_next": x_next}
+
+    def _refuse_absent_actions(self, x_next: Vector) -> None:
+        is_absent = ~self.estimates.allowed(x_next.state)
+        if plus_value(0.0, 1.0, x_next, 1.0 * is_absent) > SUM_TOLERANCE:
+            raise InputError(
+                f"target={self.target.name} bootstraps from an action that the state lacks. "
+                "Such an action has the value -1e300 in q_next, and must get no probability."
+            )
 
     def _numbers(self, step: Step, reward: float, discount: float, next_state: int) -> Numbers:
         return Numbers(

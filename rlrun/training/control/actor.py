@@ -67,7 +67,7 @@ class Actor(ABC):
         return self.estimates.approximator.values(0, state, "w")[0]
 
     def _situation(self, outputs: Array, state: int) -> Situation:
-        return Situation(state, outputs, self.estimates.allowed(state), self.world)
+        return Situation(state, outputs, self.estimates, self.world)
 
     def _transition(self, time: int) -> tuple[Numbers, dict[str, Vector]]:
         step = self.window[time]

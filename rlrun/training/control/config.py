@@ -91,7 +91,7 @@ class AgentConfig:
     @cached_property
     def step_type(self) -> np.dtype[np.void]:
         """The NumPy type of this agent's steps."""
-        return step_type(self.setup.first.dimensions, self.masked_heads)
+        return step_type(self.setup.first.dimensions, self.masked_heads, self.exploration.observed_in_steps)
 
     @property
     def borrows_values(self) -> bool:

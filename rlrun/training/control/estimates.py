@@ -11,6 +11,7 @@ from rlrun.approximators.network.approximator import Networks
 from rlrun.compiler import Constant
 from rlrun.experience.transition import Vector, plus_value
 from rlrun.exploration.probabilities import ABSENT, greedy_policy
+from rlrun.tasks.state_facts import StateFacts
 from rlrun.values import Array
 
 
@@ -22,13 +23,13 @@ class Estimates:
     estimators: Constant[int]
 
     def __init__(
-        self, approximator: Linear | Networks, heads: int, estimators: int, available: Array | None, limit: float
+        self, approximator: Linear | Networks, heads: int, estimators: int, facts: StateFacts, limit: float
     ) -> None:
         self.approximator = approximator
         self.actions = approximator.shape.actions
         self.heads = heads
         self.estimators = estimators
-        self.available = available  # which actions each state has, or None if all have all
+        self.facts = facts
         self.limit = limit
         self.diverged = False
 
@@ -40,9 +41,9 @@ class Estimates:
 
     def allowed(self, state: int) -> Array:
         """Return which actions a state has."""
-        if self.available is None:
+        if self.facts.available is None:
             return np.ones(self.actions, bool)
-        return self.available[state].copy()
+        return self.facts.available[state].copy()
 
     def of_weight_set(self, weight_set: int, state: int) -> Array:
         """Return one weight set's values in a state, with ABSENT for the actions that the state lacks."""
@@ -87,6 +88,6 @@ class Estimates:
         return np.where(is_within, values, 0.0)
 
     def _masked(self, values: Array, state: int) -> Array:
-        if self.available is None:
+        if self.facts.available is None:
             return values
-        return np.where(self.available[state], values, ABSENT)
+        return np.where(self.facts.available[state], values, ABSENT)

@@ -53,7 +53,7 @@ def _random_steps(simulator: Simulator) -> tuple[Array, Array]:
     with simulator.global_state().numbers_kept(), simulator.open(rng) as dynamics:
         dynamics.reset()
         for index in range(_SAMPLED_STEPS):
-            reward, terminated, truncated = dynamics.step(simulator.random_action(rng))
+            reward, terminated, truncated = dynamics.step(simulator.random_action(rng, dynamics.allowed))
             rewards[index] = reward
             is_terminal[index] = terminated
             if terminated or truncated:

@@ -198,7 +198,8 @@ def _check_size(config: AgentConfig) -> None:
             "Use fewer features, tiles or heads."
         )
     tiles = 0 if isinstance(world, ModelWorld) else features[MAIN].width
-    numbers_per_step = config.step_type.itemsize // 8 + tiles
+    observed = config.exploration.observation_size if "observation" in config.exploration.reads else 0
+    numbers_per_step = config.step_type.itemsize // 8 + tiles + observed
     if (config.target.n + config.remembered_steps) * numbers_per_step > MAX_NUMBERS:
         raise InputError(f"The replay memory would pass {MAX_NUMBERS:,} numbers. Lower agent.replay_capacity.")
 
@@ -220,7 +221,8 @@ def check_settings(config: AgentConfig, settings: Array) -> None:
 
 def _check_users_choices(config: AgentConfig) -> None:
     world = config.setup.first
-    check_exploration(config.exploration, config.mode, world.states, len(world.actions), world.available)
+    allowed = world.model.allowed if isinstance(world, ModelWorld) else None
+    check_exploration(config.exploration, config.mode, world.states, len(world.actions), allowed)
     check_target(config.target, len(world.actions))
     if isinstance(world, SimulatedWorld):
         check_simulator(world.simulator)

@@ -14,12 +14,14 @@ from rlrun.approximators.shape import Features
 from rlrun.compiler import Constant
 from rlrun.compiler.graph.inputs import MAIN
 from rlrun.errors import InputError
+from rlrun.exploration.contract import Exploration
 from rlrun.seeds import Purpose, Run
 from rlrun.tasks.environment import EncodedSimulator, SampledModel
 from rlrun.tasks.exact import optimal_action_values, stationary_distribution
 from rlrun.tasks.features.observations import Observations
 from rlrun.tasks.features.tiles import TileFeatures, Tiles
 from rlrun.tasks.simulator import Simulator
+from rlrun.tasks.state_facts import StateFacts
 from rlrun.tasks.task import ControlTask, TaskOptions, World
 from rlrun.values import Array
 
@@ -40,9 +42,6 @@ class ModelWorld:
         self.target_policy = task.target_policy
         self.interest = task.interest
         self.reward_scale = float(np.max(np.abs(model.reward) + model.reward_sd))
-        has_actions = model.allowed.any(axis=1)
-        # Which actions each state has. It is None if each has all or none, which spares the loop a mask.
-        self.available = None if model.allowed[has_actions].all() else model.allowed
         self._features = features
         self._task = task
 
@@ -67,7 +66,15 @@ class ModelWorld:
         """Return each set of features by its name. A finite model needs no slots."""
         return self._features
 
-    def open(self, features: Features, slots: range, rng: np.random.Generator) -> AbstractContextManager[SampledModel]:
+    def facts(self, slots: int, exploration: Exploration) -> StateFacts:
+        """Return which actions each state has. If each has all or none, the loop is spared a mask."""
+        allowed = self.model.allowed
+        has_actions = allowed.any(axis=1)
+        return StateFacts(None if allowed[has_actions].all() else allowed)
+
+    def open(
+        self, features: Features, facts: StateFacts, slots: range, rng: np.random.Generator
+    ) -> AbstractContextManager[SampledModel]:
         """Return a context with a source of steps that draws from `rng`."""
         return nullcontext(SampledModel(self.model.table, rng))
 
@@ -90,7 +97,6 @@ class SimulatedWorld:
     reached = np.zeros(0, int)
     reward_scale = 1.0
     marked = None
-    available = None
     behavior = None
     target_policy = None
 
@@ -116,12 +122,24 @@ class SimulatedWorld:
             return {MAIN: TileFeatures(self._tiles, slots)}
         return {MAIN: self.simulator.network_inputs(slots)}
 
+    def facts(self, slots: int, exploration: Exploration) -> StateFacts:
+        """Return room for so many slots' masks and observations, as far as those are needed."""
+        available = None
+        if self.simulator.has_mask:
+            available = np.ones((slots, len(self.actions)), bool)
+        observations = None
+        if "observation" in exploration.reads:
+            observations = np.zeros((slots, self.simulator.observation_size))
+        return StateFacts(available, observations, steps_have_observations=exploration.observed_in_steps > 0)
+
     @contextmanager
-    def open(self, features: Features, slots: range, rng: np.random.Generator) -> Iterator[EncodedSimulator]:
+    def open(
+        self, features: Features, facts: StateFacts, slots: range, rng: np.random.Generator
+    ) -> Iterator[EncodedSimulator]:
         """Return a context with a new instance of the simulator, which stores its observations in some slots."""
         assert isinstance(features, TileFeatures | Observations)
         with self.simulator.open(rng) as dynamics:
-            yield EncodedSimulator(dynamics, features, slots, is_continuous=self.dimensions > 0)
+            yield EncodedSimulator(dynamics, features, facts, slots, is_continuous=self.dimensions > 0)
 
     def interest_in(self, state: int) -> float:
         """Return a state's interest, which is always 1."""

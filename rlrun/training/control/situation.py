@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from rlrun.exploration.probabilities import softmax_policy
+from rlrun.training.control.estimates import Estimates
 from rlrun.training.control.setup import AnyWorld, SimulatedWorld
 from rlrun.values import Array
 
@@ -12,8 +13,20 @@ class Situation(NamedTuple):
 
     state: int
     outputs: Array  # the state's action values, or the actor's preferences, or its mean action
-    allowed: Array
+    estimates: Estimates
     world: AnyWorld
+
+    @property
+    def allowed(self) -> Array:
+        """Which actions the state has."""
+        return self.estimates.allowed(self.state)
+
+    @property
+    def observation(self) -> Array:
+        """A simulator's observation, as it gave it."""
+        observations = self.estimates.facts.observations
+        assert observations is not None
+        return observations[self.state].copy()
 
     @property
     def q(self) -> Array:

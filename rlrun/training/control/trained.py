@@ -13,7 +13,7 @@ from rlrun.tasks.features.observations import Observations
 from rlrun.tasks.features.tiles import TileFeatures
 from rlrun.tasks.gym.spaces import GymSpaces
 from rlrun.tasks.simulator import Action
-from rlrun.tasks.spaces import NumberedStates, PlainVectors, Spaces
+from rlrun.tasks.spaces import NumberedStates, PlainVectors, Spaces, read_action_mask
 from rlrun.training.control.setup import ModelWorld
 from rlrun.training.control.trial import Trial
 from rlrun.values import Array, read_only, shown
@@ -23,7 +23,8 @@ class TrainedAgent:
     """What `rlrun.agent` returns. It learns no more.
 
     An observation is what the Gymnasium environment gives. On any other finite task it is a state's number, and on a
-    simulator it is a vector.
+    simulator it is a vector. An `action_mask` is Gymnasium's `info["action_mask"]`, with a 1 for each action that may
+    be taken. An agent that learned with masks on a stepped environment must be given one.
     """
 
     def __init__(self, trial: Trial, spaces: Spaces) -> None:
@@ -43,18 +44,20 @@ class TrainedAgent:
         self._rng = trial.run.generator(Purpose.EVALUATION)
         self._allowed: Array | None = None  # which actions each state of a finite task has
         self._limits: Array | None = None  # of a continuous action
+        self._needs_mask = False
         if isinstance(world, ModelWorld):
             self._allowed = world.model.allowed
         else:
             self._limits = world.simulator.limits
+            self._needs_mask = world.simulator.has_mask
 
-    def act(self, observation: object) -> Action:
+    def act(self, observation: object, action_mask: object = None) -> Action:
         """Return the greedy action, in the form that the environment's `step` takes.
 
         Several heads vote. A tie is broken at random, as in evaluation, by a generator that the run has seeded.
         A continuous actor takes its mean action.
         """
-        values_by_head = self._values_by_head(observation)
+        values_by_head = self._values_by_head(observation, action_mask)
         if self._limits is not None:
             low, high = self._limits
             mean = (low + high) / 2 + values_by_head[0]
@@ -69,12 +72,12 @@ class TrainedAgent:
         action = best[0] if len(best) == 1 else self._rng.choice(best)
         return self._spaces.for_environment(int(action))
 
-    def values(self, observation: object) -> Array:
+    def values(self, observation: object, action_mask: object = None) -> Array:
         """Return each action's value, as a mean over the heads and estimators, or −inf if the state lacks it.
 
         For an actor these are its outputs: the preferences, or how far the mean action is from the middle of its range.
         """
-        return self._values_by_head(observation).mean(axis=0) * self._value_unit
+        return self._values_by_head(observation, action_mask).mean(axis=0) * self._value_unit
 
     @property
     def parameters(self) -> dict[str, Array]:
@@ -97,16 +100,26 @@ class TrainedAgent:
             parameters["reward_sd"] = read_only(np.array(self._value_unit))
         return parameters
 
-    def _values_by_head(self, observation: object) -> Array:
+    def _values_by_head(self, observation: object, action_mask: object) -> Array:
         with np.errstate(all="ignore"):
             state = self._state_of(observation)
             values_by_set = self._weights.values(state)
         if not np.isfinite(values_by_set).all():
             raise InputError(f"The observation {shown(observation)} is so large that its values are not finite.")
         values = values_by_set.reshape(self._heads, self._estimators, -1).mean(axis=1)
-        if self._allowed is None:
-            return values
-        return np.where(self._allowed[state], values, -np.inf)
+        allowed = self._allowed_by(action_mask, actions=values.shape[1])
+        if self._allowed is not None:
+            allowed &= self._allowed[state]
+        return np.where(allowed, values, -np.inf)
+
+    def _allowed_by(self, action_mask: object, actions: int) -> Array:
+        if action_mask is None:
+            if self._needs_mask:
+                raise InputError('This agent learned with task.action_mask, so give it info["action_mask"] too.')
+            return np.ones(actions, bool)
+        if self._limits is not None:
+            raise InputError("This agent's actions are continuous, so it takes no action_mask.")
+        return read_action_mask(action_mask, actions, "The action_mask")
 
     def _state_of(self, observation: object) -> int:
         """A finite task's state, or the one slot, which then holds a simulator's observation."""

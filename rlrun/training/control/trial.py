@@ -57,6 +57,7 @@ class Trial(ExitStack):
             assert isinstance(inputs, Observations)
             self.input_statistics = RunningStatistics(inputs.width)
             inputs.standardize(self.input_statistics, first_counted=training_slots.start)
+        self._facts = world.facts(training_slots.stop, config.exploration)
 
         self.agent = self._new_agent()
         self.environment = self._open(self._generator(Purpose.TRAJECTORY), training_slots, config.setup.max_steps)
@@ -103,7 +104,7 @@ class Trial(ExitStack):
         return None
 
     def _open(self, rng: np.random.Generator, slots: range, max_steps: int) -> Environment:
-        opened: AbstractContextManager[StepSource] = self.world.open(self._features[MAIN], slots, rng)
+        opened: AbstractContextManager[StepSource] = self.world.open(self._features[MAIN], self._facts, slots, rng)
         return Environment(self.enter_context(opened), self.config.setup.task.gamma, max_steps)
 
     def _new_agent(self) -> Agent:
@@ -113,7 +114,7 @@ class Trial(ExitStack):
         target = config.target
         scale = max(1.0, world.reward_scale, abs(config.options.initial_value), exploration.prior_scale)
         approximator = self.new_approximator(self.run)
-        estimates = Estimates(approximator, exploration.heads, target.estimators, world.available, VALUE_LIMIT * scale)
+        estimates = Estimates(approximator, exploration.heads, target.estimators, self._facts, VALUE_LIMIT * scale)
         behavior = Behavior(exploration, world.states, len(world.actions), self._generator(Purpose.AGENT))
         window = Window(target.n, target.sliding, config.step_type, config.remembered_steps)
         method = _METHODS[config.mode](config, world, estimates, behavior, window)

@@ -21,6 +21,7 @@ class Situation(NamedTuple):
     """Made-up values for all the inputs that any exploration can read of a state."""
 
     state: int
+    observation: Array
     q: Array
     greedy: Array
     allowed: Array
@@ -81,13 +82,19 @@ def _samples(
         allowed = np.ones((rows, actions), bool)
     visited = rng.choice(np.flatnonzero(allowed.any(axis=1)), VISITED_STATES)
     dimensions = actions if mode is Mode.CONTINUOUS_ACTOR else 0
-    steps = np.zeros(0, step_type(dimensions))
+    steps = np.zeros(0, step_type(dimensions, observation_size=exploration.observed_in_steps))
     state = int(visited[0])
+    size = max(1, exploration.observation_size)
+    observations = {int(one): rng.uniform(-1, 1, size) for one in visited}
     for _ in range(SAMPLES):
-        yield np.zeros((2, actions)), behavior, Sample(steps, state, _vectors(mode, allowed[state], rng))
+        vectors = _vectors(mode, allowed[state], rng) | {"observation": observations[state].copy()}
+        yield np.zeros((2, actions)), behavior, Sample(steps, state, vectors)
         next_state = int(rng.choice(visited))
         steps = np.zeros(1, steps.dtype)
         _fill_step(steps[0], state, next_state, allowed[state], rng)
+        if exploration.observed_in_steps:
+            steps["observation"] = observations[state]
+            steps["next_observation"] = 0.0 if steps[0].ended else observations[next_state]
         state = next_state
 
 

@@ -48,6 +48,12 @@ class Situation(NamedTuple):
         """Which actions the state has."""
         return self.policies.allowed(self.state)
 
+    @property
+    def observation(self) -> Array:
+        """A simulator's current observation."""
+        assert isinstance(self.policies, ObservingPolicies)
+        return self.policies.dynamics.observation.copy()
+
 
 class TabulatedPolicies:
     """A finite task's `Policies`. With several target policies, the target is the mean of those that have the state."""

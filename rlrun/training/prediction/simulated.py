@@ -15,6 +15,7 @@ from rlrun.tasks.environment import EncodedSimulator, Environment
 from rlrun.tasks.features.observations import Observations
 from rlrun.tasks.features.tiles import TileFeatures
 from rlrun.tasks.global_state import GlobalState
+from rlrun.tasks.state_facts import StateFacts
 from rlrun.tasks.task import SimulatedPrediction, TaskOptions
 from rlrun.training.measures.schedule import MeasurementSchedule
 from rlrun.training.prediction.policies import ObservingPolicies, SimulatedTargetPolicy
@@ -90,14 +91,16 @@ class SimulatedSetup:
         compiled(_store_all)(features, self.sample.observations)
 
         rng = run.generator(Purpose.TRAJECTORY)
+        observed = self.exploration.observed_in_steps
+        facts = StateFacts(steps_have_observations=observed > 0)
         with task.simulator.open(rng) as dynamics:
-            environment = Environment(EncodedSimulator(dynamics, features, slots), task.gamma, self.max_steps)
+            environment = Environment(EncodedSimulator(dynamics, features, facts, slots), task.gamma, self.max_steps)
         states, actions = task.shape
         behavior = Behavior(self.exploration, states, actions, rng)
         sampler = Sampler(environment, behavior, ObservingPolicies(task, dynamics))
         room = schedule.length + 1
         stream = Stream(SimulatedTargetPolicy(), self.target, task.gamma, xi=(1.0, 1.0), numbers=numbers, room=room)
-        return Trajectory(sampler, [stream], schedule), features
+        return Trajectory(sampler, [stream], schedule, observed), features
 
 
 def _store_all(features: TileFeatures | Observations, observations: Array) -> None:

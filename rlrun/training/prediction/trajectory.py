@@ -89,14 +89,17 @@ def fill_logged_probabilities(steps: Array, behavior: Behavior, policies: Polici
 class Trajectory:
     """One run's steps, on their way from a source to the streams."""
 
-    def __init__(self, source: Source, streams: list[Stream], schedule: MeasurementSchedule) -> None:
+    def __init__(
+        self, source: Source, streams: list[Stream], schedule: MeasurementSchedule, observation_size: int = 0
+    ) -> None:
+        """`observation_size` is that of the observations in its steps, if they have any."""
         self.source = source
         self.streams = tuple(streams)
         self.length = schedule.length
         self.by_episode = schedule.by_episode
         self.stride = schedule.stride
         self.has_stride = schedule.stride > 1  # a flag is fixed in the compiled code, which then need not divide by 1
-        self.step = np.zeros(1, step_type())
+        self.step = np.zeros(1, step_type(observation_size=observation_size))
         self.steps = 0
         self.time = 0  # in steps or episodes, as the run counts
 
