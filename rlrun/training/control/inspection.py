@@ -3,6 +3,8 @@
 import numpy as np
 
 from rlrun.compiler import compiled
+from rlrun.errors import InputError
+from rlrun.tasks.rates import solve_optimum
 from rlrun.training.control.agent import Agent
 from rlrun.training.control.evaluation import Evaluation
 from rlrun.training.control.metrics import true_action_values
@@ -49,6 +51,8 @@ def final_picture(trial: Trial, halt: Array) -> Arrays:
     if not trial.config.is_actor:
         is_continuing = trial.config.setup.task.continuing
         detail |= _values_by_state(trial) if is_continuing else _values_along_episode(trial, halt)
+    if trial.config.setup.task.continuing:
+        detail |= _optimal_rate(trial.model_world)
     if isinstance(trial.world, ModelWorld):
         detail |= _policy_on_grid(trial, trial.world)
     return detail
@@ -71,6 +75,14 @@ def _values_by_state(trial: Trial) -> Arrays:
         "episode_values": _nan_if_absent(values[states]),
         "states": np.array(world.model.states)[states],
     }
+
+
+def _optimal_rate(world: ModelWorld) -> Arrays:
+    try:
+        rate = solve_optimum(world.model).rate
+    except InputError:  # there is no one rate to show
+        return {}
+    return {"rate": np.array(rate), "rate_name": np.array("optimal rate")}
 
 
 def _policy_on_grid(trial: Trial, world: ModelWorld) -> Arrays:

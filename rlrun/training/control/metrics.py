@@ -30,13 +30,13 @@ from rlrun.errors import InputError
 from rlrun.exploration.given import task_behavior
 from rlrun.modes import Mode
 from rlrun.tasks.exact import policy_action_values
-from rlrun.tasks.rates import optimal_differential_values, solve_policy
+from rlrun.tasks.rates import solve_policy
 from rlrun.tasks.task import Measure, is_differential
 from rlrun.training.chosen_metrics import ChosenMetrics, choose_metrics
 from rlrun.training.control.config import AgentConfig
 from rlrun.training.control.length import longer_is_better
 from rlrun.training.control.log import Episode
-from rlrun.training.control.metric_kinds import ControlMetric, EpisodeMetric, ProbedMetric, WatchedMetric
+from rlrun.training.control.metric_kinds import ControlMetric, EpisodeMetric, ProbedMetric, RewardMetric, WatchedMetric
 from rlrun.training.control.observers import Probe
 from rlrun.training.control.probes import ActionValueError, ActorValue, GreedyValue, TrainingValue
 from rlrun.training.control.setup import ModelWorld, SimulatedWorld
@@ -52,6 +52,7 @@ def known_metrics(config: AgentConfig) -> dict[str, ControlMetric]:
     """Return every metric by its name, whether or not this agent has what the metric needs."""
     true_values = "q_π" if config.target.policy == "task" else "q*"
     return {
+        "reward_rate": RewardMetric("Reward per step"),  # a learner's field of this name takes its place
         **_learners_metrics(config),
         "return": EpisodeMetric("Return", _Field("reward"), higher_is_better=True),
         "length": EpisodeMetric("Steps per episode", _Field("length"), higher_is_better=None),
@@ -192,7 +193,7 @@ def true_action_values(config: AgentConfig, world: ModelWorld) -> Array:
 def _differential_action_values(config: AgentConfig, world: ModelWorld) -> Array:
     model = world.model
     if config.target.policy != "task":
-        return optimal_differential_values(model)
+        return world.differential_optimum
     assert world.target_policy is not None
     visited = model.visited(model.uniform_policy)
     return solve_policy(model, world.target_policy, visited, "target policy").action_values(model)

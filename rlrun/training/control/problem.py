@@ -16,7 +16,7 @@ from rlrun.seeds import Run
 from rlrun.targets.contract import Target
 from rlrun.tasks.task import ControlTask, TaskOptions
 from rlrun.training.control.config import AgentConfig
-from rlrun.training.control.metric_kinds import EpisodeMetric, WatchedMetric
+from rlrun.training.control.metric_kinds import EpisodeMetric, RewardMetric, WatchedMetric
 from rlrun.training.control.metrics import choose_control_metrics, why_no_true_values
 from rlrun.training.control.options import AgentOptions
 from rlrun.training.control.refusals import check_config, check_settings, idle_key_notices, length_of
@@ -74,7 +74,7 @@ class Control:
         self.metrics = {}
         self._scored = {}
         for name, metric in chosen.items():
-            points = self.points if isinstance(metric, EpisodeMetric) else evaluations
+            points = self.points if isinstance(metric, EpisodeMetric | RewardMetric) else evaluations
             self.metrics[name] = Metric(metric.label, points, metric.higher_is_better, metric.is_error)
             self._scored[name] = (metric, metric.scoring(points, by_step, options.final_share))
         spacing = f"every={self.points[0]} agent.evaluate_every={evaluations[0]}"

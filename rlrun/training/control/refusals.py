@@ -7,6 +7,7 @@ from rlrun.job import RunOptions
 from rlrun.learners.contract import ActorTransition, Role
 from rlrun.modes import Mode
 from rlrun.training.control.config import AgentConfig
+from rlrun.training.control.continuing import check_continuing
 from rlrun.training.control.setup import AnyWorld, ModelWorld, SimulatedWorld
 from rlrun.training.crosscheck import check_exploration, check_learner, check_simulator, check_target
 from rlrun.training.problem import Obstacle
@@ -33,6 +34,8 @@ def length_of(options: RunOptions) -> int:
 def check_config(config: AgentConfig) -> None:
     """Refuse an agent that cannot run at any setting."""
     _check_learner(config)
+    if config.setup.task.continuing:
+        check_continuing(config)
     _check_exploration(config)
     if config.is_actor:
         _check_actor(config)

@@ -20,6 +20,7 @@ from rlrun.tasks.environment import EncodedSimulator, SampledModel
 from rlrun.tasks.exact import optimal_action_values, stationary_distribution
 from rlrun.tasks.features.observations import Observations
 from rlrun.tasks.features.tiles import TileFeatures, Tiles
+from rlrun.tasks.rates import optimal_differential_values
 from rlrun.tasks.simulator import Simulator
 from rlrun.tasks.state_facts import StateFacts
 from rlrun.tasks.task import ControlTask, TaskOptions, World
@@ -54,6 +55,11 @@ class ModelWorld:
     def optimum(self) -> Array | None:
         """The optimal action values q*, or None if they are not finite."""
         return optimal_action_values(self.model, self._task.gamma)
+
+    @cached_property
+    def differential_optimum(self) -> Array:
+        """The same for a continuing task with no discount. If there is no one answer, it raises an error."""
+        return optimal_differential_values(self.model)
 
     @cached_property
     def objective_weights(self) -> Array:

@@ -11,7 +11,7 @@ from rlrun.seeds import Run
 from rlrun.training.control import loop
 from rlrun.training.control.inspection import final_picture, learned_values, truth
 from rlrun.training.control.log import VALUE_STATISTICS, EpisodeLog
-from rlrun.training.control.metric_kinds import ControlMetric, EpisodeMetric, ProbedMetric
+from rlrun.training.control.metric_kinds import ControlMetric, EpisodeMetric, ProbedMetric, RewardMetric
 from rlrun.training.control.observers import Observer, ProbeReader, UpdateReader, WeightReader
 from rlrun.training.control.trial import Trial
 from rlrun.training.measures.recorder import thinned
@@ -65,18 +65,22 @@ class ControlTraining(Training):
     def _readers(self, metrics: Mapping[str, ControlMetric]) -> tuple[EpisodeLog, list[Observer]]:
         trial = self.trial
         of_episodes = []
+        rewards = None
         observers: list[Observer] = []
         for name, metric in metrics.items():
             scoring, readings, _ = self.metrics[name]
             if isinstance(metric, EpisodeMetric):
                 of_episodes.append((copy.deepcopy(metric.value), readings))
+            elif isinstance(metric, RewardMetric):
+                rewards = readings
             elif isinstance(metric, ProbedMetric):
                 observers.append(ProbeReader(metric.make_probe(trial), scoring.points, readings))
             else:
                 observers.append(UpdateReader(name, trial.agent.estimates, scoring.points, readings))
         watches_values = any(name in VALUE_STATISTICS for name in metrics)
         scheduled = trial.config.exploration.scheduled
-        return EpisodeLog(trial.config.by_step, scheduled, trial.world.marked, watches_values, of_episodes), observers
+        log = EpisodeLog(trial.config.by_step, scheduled, trial.world.marked, watches_values, of_episodes, rewards)
+        return log, observers
 
     def _start_row(self, block: Block, row: int, run: Run) -> None:
         """Runs differ only in their generators and in their starting weights."""

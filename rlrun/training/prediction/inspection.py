@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rlrun.tasks.rates import solve_policy
 from rlrun.tasks.task import is_differential
 from rlrun.training.measures.schedule import MeasurementSchedule
 from rlrun.training.prediction.analysis import exact_levels
@@ -50,7 +51,11 @@ def common_detail(config: PredictionConfig, setting: Array, runs: int) -> dict[s
     detail["questions"] = np.array([policy.name for policy in task.target_policies])
     if config.backend.update.emphasis_field and setup.emphasis:
         detail["true_emphasis"] = _by_state(setup, setup.emphasis, elsewhere=np.nan)
-    if not config.networks and not is_differential(task):
+    if is_differential(task):
+        (target,) = task.target_policies
+        solution = solve_policy(task.model, target.policy, task.model.visited(target.policy), "target policy")
+        detail |= {"rate": np.array(solution.rate), "rate_name": np.array("target policy's rate")}
+    elif not config.networks:
         parameters = dict(zip(config.learner.parameters, setting, strict=True))
         levels = exact_levels(setup, parameters, config.options.seed, runs)
         detail["level_names"] = np.array(list(levels))
