@@ -28,7 +28,7 @@ def stream_td(s: TDState, t: Transition, p: Parameters) -> TDState:
 
 
 def stream_ac(s: StreamActorState, t: ActorTransition, p: Parameters) -> StreamActorState:
-    """Stream AC(λ). The entropy's gradient takes the sign of δ, so that the step δz always raises the entropy."""
+    """Stream AC(λ). The entropy's gradient takes the sign of δ, so that δ times it points toward more entropy."""
     critic = t.with_features("critic")
     delta = td_error(s.w, critic)
     sign = (delta > 0) - (delta < 0)

@@ -63,6 +63,23 @@ def test_identity(first, second):
     assert curve(**SHORT | first) == pytest.approx(curve(**SHORT | second), rel=1e-10)
 
 
+@pytest.mark.parametrize(
+    ("streaming", "plain", "keys"),
+    [
+        ({"learner": "stream_td"}, "td", {"target": "one_step_q", "lmbda": 0.8, "exploration.epsilon": 0.5}),
+        ({"learner": "stream_td"}, "td", {"target": "sarsa", "lmbda": 0.8}),
+        ({"learner": "stream_ac", "lmbda": 0, "actor_kappa": 0}, "actor_critic", {"actor_alpha": 0.01, "entropy": 0}),
+    ],
+    ids=["Watkins's Q", "Sarsa", "actor-critic"],
+)
+def test_with_no_bound_a_streaming_agent_is_the_plain_one(streaming, plain, keys):
+    keys = keys | {"task": "cliff", "alpha": 0.25, "target.n": 1, "steps": 100, "task.max_steps": 25}
+    keys |= {"runs": 1, "metrics": ["return"], "engine": "numpy"}
+    expected = detail(learner=plain, **keys)["weights"]
+    assert expected.any()
+    np.testing.assert_allclose(detail(kappa=0, **streaming, **keys)["weights"], expected, rtol=1e-10)
+
+
 def test_lsetd_with_beta_0_is_lstd():
     keys = {"runs": 2, "steps": 1000, "lmbda": 0.5}
     assert curve(learner="lsetd", beta=0, **keys) == pytest.approx(curve(learner="lstd", **keys))

@@ -10,11 +10,11 @@ What the loops use:
 
 What a learner means for networks:
 
-    combination.py   The rule that turns dot products into outputs, and vectors into gradients
-    parameter_pass.py  Those vectors, as graphs that work on each parameter
-    lift.py          That rule, applied to a learner's graph
-    architecture.py  One network's layers
-    layout.py        The stages of an update, and where everything lies in memory
+    combination.py     The rule that turns dot products into outputs, and vectors into gradients
+    lift.py            That rule, applied to a learner's graph
+    parameter_pass.py  Its vectors as graphs that work on each parameter, and the loops that those need
+    architecture.py    One network's layers
+    layout.py          The stages of an update, and where everything lies in memory
 
 Machine code, each built on those below it:
 
