@@ -68,12 +68,16 @@ def test_identity(first, second):
     [
         ({"learner": "stream_td"}, "td", {"target": "one_step_q", "lmbda": 0.8, "exploration.epsilon": 0.5}),
         ({"learner": "stream_td"}, "td", {"target": "sarsa", "lmbda": 0.8}),
-        ({"learner": "stream_ac", "lmbda": 0, "actor_kappa": 0}, "actor_critic", {"actor_alpha": 0.01, "entropy": 0}),
+        (
+            {"learner": "stream_ac", "lmbda": 0, "actor_kappa": 0},
+            "actor_critic",
+            {"actor_alpha": 0.01, "entropy": 0, "target.n": 1},
+        ),
     ],
     ids=["Watkins's Q", "Sarsa", "actor-critic"],
 )
 def test_with_no_bound_a_streaming_agent_is_the_plain_one(streaming, plain, keys):
-    keys = keys | {"task": "cliff", "alpha": 0.25, "target.n": 1, "steps": 100, "task.max_steps": 25}
+    keys = keys | {"task": "cliff", "alpha": 0.25, "steps": 100, "task.max_steps": 25}
     keys |= {"runs": 1, "metrics": ["return"], "engine": "numpy"}
     expected = detail(learner=plain, **keys)["weights"]
     assert expected.any()
