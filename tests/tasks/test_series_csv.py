@@ -54,6 +54,8 @@ def test_a_file_as_people_save_it_gives_the_same_readings(text, left_out):
         ("a,b|1,2|3,|5,7", "line 3: b is empty"),
         ("a,b|1,NaN|3,NaN|5,7", "line 2: b is NaN"),
         ("a,b|1,off|3,4|5,7", "line 2: b is off"),
+        ("a,b|1,(2.5)|3,(4)|5,7", r"line 2: b is \(2.5\)"),
+        ("a;b|1;1 234,5|3;2 345|5;7", "line 2: b is 1 234,5"),
         ("a,b|1,2|3,1e999|5,7", "line 3: b is 1e999"),
         ('a|1|""|5', "line 3: a is empty"),
         ("a,b|1,2|3,4,5|5,7", "line 3: this row has 3 values"),

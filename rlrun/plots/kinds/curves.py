@@ -179,7 +179,10 @@ def _draw_forecast_errors(panel: Panel, curves: list[Curve]) -> list[Array]:
 
 
 def _fit_y_to_errors(panel: Panel, curves: list[Curve], forecasts: list[Array]) -> None:
-    """Lines that run away leave the top. Only if all do is the axis theirs, and then it is logarithmic."""
+    """Lines that run away leave the top. Only if all do is the axis theirs, and then it is logarithmic.
+
+    Beside a series' `forecasts` it is logarithmic too, since errors there start at the size of the whole return.
+    """
     tame_peaks = []
     for curve in curves:
         mean = finite(curve.mean)
@@ -190,7 +193,10 @@ def _fit_y_to_errors(panel: Panel, curves: list[Curve], forecasts: list[Array]) 
         headroom = 1.1 if len(tame_peaks) == len(curves) else 1.6
         fit_y(panel, 0, (max(tame_peaks) or 1) * headroom)
         return
-    values = finite(np.concatenate([*forecasts, *(curve.mean for curve in curves)]))
+    means = [curve.mean for curve in curves]
+    if forecasts:
+        means = forecasts + [curve.mean for curve in curves if not curve.diverged]
+    values = finite(np.concatenate(means))
     positive = values[values > 0]
     if not len(positive):
         positive = np.ones(1)

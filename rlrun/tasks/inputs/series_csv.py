@@ -1,5 +1,6 @@
 """A time series from a CSV file, with a row of readings for each step. docs/series.md gives the format."""
 
+import re
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -24,6 +25,8 @@ _SAMPLED_CELLS = 25  # of a column, which tell what it holds
 _BATCH_ROWS = 5_000  # that are turned into numbers together
 _MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "?")  # these do not tell what a column holds
 _DATE_HEADINGS = ("date", "datetime", "timestamp")  # under which even plain numbers are dates
+# A number as a spreadsheet formats it, such as (1.5), 1 234,5 or 12%. Its column is refused, and not taken for text.
+_FORMATTED_NUMBER = re.compile(r"[-−+($€£\s]*\d+([.,'’\s]\d{3})*([.,]\d+)?[-)%$€£\s]*")
 
 
 class Kind(Enum):
@@ -148,7 +151,7 @@ def _kinds(table: TextTable, header: Row) -> list[Kind]:
 
 
 def _kind_of(cell: str) -> Kind:
-    if as_number(cell) is not None:
+    if as_number(cell) is not None or _FORMATTED_NUMBER.fullmatch(cell):
         return Kind.NUMBERS
     if is_date(cell):
         return Kind.DATES
