@@ -226,11 +226,19 @@ def test_analyze_gives_the_exact_rates(cli):
     assert "task=cliff is for control" in cli("analyze", "task=cliff", status=2)
 
 
+def level_of(results, metric):
+    _, level = rlrun.plots.curves(results, metric=metric, levels=True).axes[0].lines
+    return level.get_ydata()[0]
+
+
 def test_the_figures_compare_what_can_be_compared():
     results = run(task=cycle(gamma=1, continuing=True), runs=1, steps=5000, alpha=0.1)
     true, *_, learned = rlrun.plots.values(results).axes[0].lines
     assert true.get_ydata() == pytest.approx([0.5, -0.5])
     assert learned.get_ydata() == pytest.approx([0.5, -0.5])  # the weights themselves are about 40
+    assert level_of(results, "average_reward") == pytest.approx(10)
 
-    figure = rlrun.plots.action_values(run(**ERRANDS_CONTROL, runs=1, steps=100))
+    results = run(**ERRANDS_CONTROL, runs=1, steps=100)
+    assert level_of(results, "reward_rate") == pytest.approx(1)
+    figure = rlrun.plots.action_values(results)
     assert {"home", "market", "greedy"} <= {text.get_text() for text in drawn_texts(figure)}

@@ -13,6 +13,7 @@ from rlrun.plots.style import GREY, Style
 from rlrun.results.labels import short
 from rlrun.values import Array
 
+RATES = ("reward_rate", "average_reward")  # the metrics that are drawn beside an exact reward rate
 MAX_LEVELS = 5
 MAX_DRAWN_POINTS = 2_000
 MARKERS_PER_LINE = 6
@@ -53,10 +54,13 @@ def draw_curves(panel: Panel, curves: list[Curve]) -> None:
     forecasts = []
     if panel.view.levels and panel.metric == "return_error":
         forecasts = _draw_forecast_errors(panel, curves)
+    rates = []
+    if panel.view.levels and panel.metric in RATES:
+        rates = _draw_exact_rate(panel, curves)
     if panel.shows_error:
         _fit_y_to_errors(panel, curves, forecasts)
     else:
-        _fit_y_to_others(panel, curves)
+        _fit_y_to_others(panel, curves, rates)
     time_axis(panel, panel.metric_label)
 
 
@@ -164,6 +168,17 @@ def _draw_exact_levels(panel: Panel, curves: list[Curve]) -> None:
         draw_level(panel, height, name, index)
 
 
+def _draw_exact_rate(panel: Panel, curves: list[Curve]) -> list[float]:
+    """Draw a continuing task's exact reward rate, and return it, if all the lines have the same one."""
+    details = [panel.data.detail(curve.row) for curve in curves]
+    names = {detail["rate"].item(): detail["rate_name"].item() for detail in details if "rate" in detail}
+    if len(names) != 1:
+        return []
+    (rate,) = names
+    draw_level(panel, rate, names[rate], index=0)
+    return [rate]
+
+
 def _draw_forecast_errors(panel: Panel, curves: list[Curve]) -> list[Array]:
     """Draw the error of a series' plainest forecast, and return it. Lines on different series have different ones."""
     details = [panel.data.detail(curve.row) for curve in curves]
@@ -203,9 +218,10 @@ def _fit_y_to_errors(panel: Panel, curves: list[Curve], forecasts: list[Array]) 
     fit_y(panel, positive.min() / 1.3, positive.max() * 1.3, log=positive.max() > 10 * positive.min())
 
 
-def _fit_y_to_others(panel: Panel, curves: list[Curve]) -> None:
+def _fit_y_to_others(panel: Panel, curves: list[Curve], levels: list[float]) -> None:
     """The first few episodes leave the axis if they are far worse than all the rest."""
     means = [finite(curve.mean) for curve in curves]
+    means.append(np.array(levels))
     whole = np.concatenate(means)
     later = np.concatenate([mean[len(mean) // 25 :] for mean in means])
     if len(whole) and np.ptp(whole) > 3 * np.ptp(later) > 0 and panel.view.yscale != "log":
