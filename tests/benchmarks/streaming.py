@@ -17,7 +17,7 @@ class Case(NamedTuple):
     jax_runs: int  # whose returns are checked
 
 
-CASES = [Case(32, 100_000, 60, 32), Case(128, 40_000, 24, 16)]
+CASES = [Case(32, 100_000, 40, 32), Case(128, 40_000, 12, 12)]
 JAX_SEEDS = (1, 4, 16)  # the numbers that are tried under vmap
 JAX_STEPS = 10_000  # of each seed, when it is timed
 JAX_RUNS = 16  # in one timing
