@@ -71,9 +71,7 @@ class Linear:
         self.is_side_by_side = isinstance(self.updater, GatheredUpdate) and shape.weight_sets > 1
         self.spacing = all_sets if self.is_side_by_side else 1
         self.stride = self.layout.state_size
-        for states in self._all_states(self.memory).reshape(-1, shape.weight_sets, self.stride):
-            for name, weights in initial.items():
-                self._view(name, states)[:] = weights
+        self.set_weights(self.memory, initial)
 
         self.changes: ChangedWeights | AllWeights = AllWeights(self.readable["w"].basis.size)
         if shape.has_targets and isinstance(self.updater, GatheredUpdate):
@@ -113,6 +111,12 @@ class Linear:
         if any(name in started for name in moving):
             blocks.add_all()
         return blocks
+
+    def set_weights(self, memory: Array, initial: Mapping[str, Array]) -> None:
+        """Write some fields' weights into its memory or a copy of that, for the targets too."""
+        for states in self._all_states(memory).reshape(-1, self.shape.weight_sets, self.stride):
+            for name, weights in initial.items():
+                self._view(name, states)[:] = weights
 
     def state(self, weight_set: int) -> Array:
         """A view that begins with a weight set's state."""

@@ -6,6 +6,7 @@ saved.
 """
 
 import ctypes
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -35,7 +36,7 @@ class Block:
     """The state of some runs of one function. `run` calls the function on each, in machine code.
 
     The arguments are the *template*: each row starts as a copy of their state. Python writes what differs between the
-    rows through `of` and `seed`, and looks at a row by loading it into the template.
+    rows through `of`, `seed` and `replace`, and looks at a row by loading it into the template.
 
     There are fewer `rows` than `most_rows` if they are large. A sole row is not copied: its arrays are the template's.
     """
@@ -50,8 +51,12 @@ class Block:
         self._changed_words = binding.changed_words
         self._generator_paths = {id(rng): path for path, rng in binding.generators(arguments).items()}
         self._arrays = {}
+        self._table_words = defaultdict(list)  # where each read-only array's address is, by the array's id
+        self._replacements: list[Array] = []  # which must live as long as their addresses
         for path, array in binding.arrays(arguments).items():
-            if array.flags.writeable and array.size:
+            if not array.flags.writeable:
+                self._table_words[id(array)].append(binding.address_words[path])
+            elif array.size:
                 self._arrays[path] = array
         self._unsaved = [array for array in unsaved if array.size]
 
@@ -94,6 +99,14 @@ class Block:
         if id(rng) in self._generator_paths:
             positions = self._changed_words[self._generator_paths[id(rng)]]
             self._words[row, positions.start : positions.stop] = generator_words(make())
+
+    def replace(self, row: int, table: Array, other: Array) -> None:
+        """Let a row read another array in place of one of the template's read-only ones. `load` does not copy that."""
+        if table.flags.writeable or other.dtype != table.dtype or other.shape != table.shape:
+            raise ValueError("only a read-only array can be replaced, and only by one of the same form")
+        self._replacements.append(other)
+        for position in self._table_words[id(table)]:
+            self._words[row, position] = other.ctypes.data
 
     def load(self, row: int) -> None:
         """Give the template one row's state."""

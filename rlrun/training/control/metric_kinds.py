@@ -58,6 +58,7 @@ class ProbedMetric:
     higher_is_better: bool | None = True
     needs: tuple[Need, ...] = ()
     is_error: bool = False
+    only_plays: bool = False  # its probe knows the world only by acting in it, so runs in other worlds can share it
 
     def scoring(self, points: Array, by_step: bool, final_share: float) -> Scoring:
         """Return how it is scored in a run with these points."""

@@ -62,7 +62,7 @@ def known_metrics(config: AgentConfig) -> dict[str, ControlMetric]:
         "q_min": _value_statistic("Least action value", "q_min"),
         "q_max": _value_statistic("Greatest action value", "q_max"),
         "evaluation_return": ProbedMetric(
-            "Evaluation return", _evaluation_return, needs=(_episodes, _second_environment)
+            "Evaluation return", _evaluation_return, needs=(_episodes, _second_environment), only_plays=True
         ),
         "rmsve": ProbedMetric(
             f"RMSVE against {true_values}",

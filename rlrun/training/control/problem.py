@@ -1,5 +1,6 @@
 """An agent on a control task."""
 
+import math
 from collections.abc import Generator, Sequence
 from dataclasses import replace
 
@@ -16,7 +17,7 @@ from rlrun.seeds import Run
 from rlrun.targets.contract import Target
 from rlrun.tasks.task import ControlTask, TaskOptions
 from rlrun.training.control.config import AgentConfig
-from rlrun.training.control.metric_kinds import EpisodeMetric, RewardMetric, WatchedMetric
+from rlrun.training.control.metric_kinds import EpisodeMetric, ProbedMetric, RewardMetric, WatchedMetric
 from rlrun.training.control.metrics import choose_control_metrics, why_no_true_values
 from rlrun.training.control.options import AgentOptions
 from rlrun.training.control.refusals import check_config, check_settings, idle_key_notices, length_of
@@ -33,6 +34,7 @@ from rlrun.values import Array
 EVALUATIONS = 20  # in a run, unless agent.evaluate_every says otherwise
 _CHUNK_UPDATES = 5_000_000  # of one setting
 _TYPICAL_LENGTH = 100  # of an episode
+_HEADS_AT_ONCE = 20  # linear heads share the work of finding a step, and the rest is SIMD
 _PYTHON_STEP = 2_000  # compiled updates take about as long as one step in Python
 
 
@@ -77,6 +79,7 @@ class Control:
             points = self.points if isinstance(metric, EpisodeMetric | RewardMetric) else evaluations
             self.metrics[name] = Metric(metric.label, points, metric.higher_is_better, metric.is_error)
             self._scored[name] = (metric, metric.scoring(points, by_step, options.final_share))
+        self._has_exact_metric = any(isinstance(one, ProbedMetric) and not one.only_plays for one in chosen.values())
         spacing = f"every={self.points[0]} agent.evaluate_every={evaluations[0]}"
         self._shared = Shared(self.points, options.final_share, spacing, Pace())
         self.unknown_metrics = choice.unknown
@@ -101,14 +104,13 @@ class Control:
     def start(
         self, settings: Array, runs: Sequence[Run], watch: Watch, halt: Array
     ) -> Generator[ControlTraining, None, None]:
-        setup = self.config.setup
-        sharing_a_world = [[run] for run in runs] if setup.varies else [runs]
-        for some_runs in sharing_a_world:
-            world = setup.world(some_runs[0])
+        # Exact values and figures are worked out for a template's own world, so then all its runs must have that one.
+        effects_may_differ = not watch.looks_inside and not self._has_exact_metric
+        for group in self.config.setup.groups(runs, effects_may_differ):
             for row, setting in enumerate(settings):
-                waiting = some_runs
+                waiting = group
                 while waiting:
-                    with Trial(self.config, world, setting, waiting[0]) as trial:
+                    with Trial(self.config, waiting[0].world, setting, waiting[0].run) as trial:
                         training = ControlTraining(trial, row, waiting, self._scored, self._shared, watch, halt)
                         yield training
                     waiting = waiting[len(training.parts) :]
@@ -127,7 +129,7 @@ def _work_of_one_trial(config: AgentConfig) -> float:
     world = config.setup.first
     heads = config.exploration.heads
     runs_in_python = config.backend.use_numpy or world.holds_gil
-    per_step = _PYTHON_STEP if runs_in_python else heads * (1 + options.replay)
+    per_step = _PYTHON_STEP if runs_in_python else math.ceil(heads / _HEADS_AT_ONCE) * (1 + options.replay)
     if config.networks:
         replayed_per_step = options.replay * config.batch / (options.train_every or 1)
         per_step += heads * config.networks.cost(world.features(slots=0), 1 + replayed_per_step)

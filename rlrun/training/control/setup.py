@@ -4,9 +4,10 @@ A *world* is what an agent acts in: a finite model or a simulator, with its feat
 states, so each observation is stored in a *slot* of its features, whose number then stands for the state.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +25,9 @@ from rlrun.tasks.rates import optimal_differential_values
 from rlrun.tasks.simulator import Simulator
 from rlrun.tasks.state_facts import StateFacts
 from rlrun.tasks.task import ControlTask, TaskOptions, World
-from rlrun.values import Array
+from rlrun.values import Array, read_only
+
+_MAX_HELD_OUTCOMES = 100_000  # in the worlds of one group of runs
 
 
 class ModelWorld:
@@ -38,7 +41,7 @@ class ModelWorld:
         self.model = model
         self.states = len(model.states)
         self.actions = model.actions
-        self.marked = None if world.marked is None else np.ascontiguousarray(world.marked, bool)
+        self.marked = None if world.marked is None else read_only(np.ascontiguousarray(world.marked, bool))
         self.behavior = task.behavior
         self.target_policy = task.target_policy
         self.interest = task.interest
@@ -67,6 +70,20 @@ class ModelWorld:
         assert self.behavior is not None
         d = stationary_distribution(self.model, self.behavior, self._task.source)
         return d if self.interest is None else d * self.interest
+
+    @property
+    def effects(self) -> list[Array]:
+        """The tables that say what the actions do: where they lead, what they pay, and which are marked."""
+        tables = [self.model.table.next_state, self.model.table.reward]
+        if self.marked is not None:
+            tables.append(self.marked)
+        return tables
+
+    def differs_only_in_effects(self, other: "ModelWorld") -> bool:
+        """Whether that is so of another run's world, given that the features are the same in all runs."""
+        has_same_outcomes = self.model.table.first is other.model.table.first  # as after `Model.with_effects`
+        has_same_tables = len(self.effects) == len(other.effects)
+        return has_same_outcomes and has_same_tables and self.reward_scale == other.reward_scale
 
     def features(self, slots: int) -> Mapping[str, Features]:
         """Return each set of features by its name. A finite model needs no slots."""
@@ -159,6 +176,13 @@ class SimulatedWorld:
 AnyWorld = ModelWorld | SimulatedWorld
 
 
+class RunInWorld(NamedTuple):
+    """A run, with the world that it has."""
+
+    run: Run
+    world: AnyWorld
+
+
 class Setup:
     """A control task, which gives each run its world. `first` is run 0's, and stands for all in checks and sizes."""
 
@@ -174,18 +198,37 @@ class Setup:
             options.refuse_tables()
             self.first = SimulatedWorld(task.world, is_tiled)
             self.varies = False
+            self._features_vary = False
         else:
             world = self._tasks_world(Run(0, 0))
             self._choices = options.feature_choices(task.feature_sets, world.model)
             self.first = self._with_features(world, Run(0, 0))
-            features_vary = any(choice.vary for choice in self._choices.values())
-            self.varies = features_vary or not isinstance(task.world, World)
+            self._features_vary = any(choice.vary for choice in self._choices.values())
+            self.varies = self._features_vary or not isinstance(task.world, World)
 
     def world(self, run: Run) -> AnyWorld:
         """Return a run's world. All runs share one, unless each draws its own model or features."""
         if not self.varies:
             return self.first
         return self._with_features(self._tasks_world(run), run)
+
+    def groups(self, runs: Sequence[Run], effects_may_differ: bool) -> Iterator[list[RunInWorld]]:
+        """Yield the runs in order, in groups whose worlds are the same, or differ only in their effects."""
+        group: list[RunInWorld] = []
+        for run in runs:
+            world = self.world(run)
+            if group and world is not group[0].world and not (effects_may_differ and self._can_join(world, group)):
+                yield group
+                group = []
+            group.append(RunInWorld(run, world))
+        yield group
+
+    def _can_join(self, world: AnyWorld, group: Sequence[RunInWorld]) -> bool:
+        first = group[0].world
+        assert isinstance(world, ModelWorld) and isinstance(first, ModelWorld)
+        if self._features_vary or len(group) * len(world.model.reward) > _MAX_HELD_OUTCOMES:
+            return False
+        return world.differs_only_in_effects(first)
 
     def _tasks_world(self, run: Run) -> World:
         world = self.task.world

@@ -1,4 +1,4 @@
-"""One setting's runs under way in control. Each is a row of one block, and they all share a world."""
+"""One setting's runs under way in control. Each is a row of one block."""
 
 import copy
 from collections.abc import Mapping, Sequence
@@ -7,12 +7,12 @@ from functools import cache, partial
 import numpy as np
 
 from rlrun.compiler.python.block import Block
-from rlrun.seeds import Run
 from rlrun.training.control import loop
 from rlrun.training.control.inspection import final_picture, learned_values, truth
 from rlrun.training.control.log import VALUE_STATISTICS, EpisodeLog
 from rlrun.training.control.metric_kinds import ControlMetric, EpisodeMetric, ProbedMetric, RewardMetric
 from rlrun.training.control.observers import Observer, ProbeReader, UpdateReader, WeightReader
+from rlrun.training.control.setup import ModelWorld, RunInWorld
 from rlrun.training.control.trial import Trial
 from rlrun.training.measures.recorder import thinned
 from rlrun.training.measures.scoring import Scoring
@@ -28,7 +28,7 @@ class ControlTraining(Training):
         self,
         trial: Trial,
         row: int,
-        runs: Sequence[Run],
+        runs: Sequence[RunInWorld],
         metrics: Mapping[str, tuple[ControlMetric, Scoring]],
         shared: Shared,
         watch: Watch,
@@ -57,10 +57,9 @@ class ControlTraining(Training):
         block = self.new_block(loop.run, arguments, use_numpy, most_rows=len(runs) if can_be_copied else 1)
         self.blocks = [block]
         rows = np.array([row])
-        self.parts = [Part(rows, run) for run in runs[: block.rows]]
+        self.parts = [Part(rows, one.run) for one in runs[: block.rows]]
         if isinstance(block, Block):
-            for part in range(1, block.rows):
-                self._start_row(block, part, runs[part])
+            self._start_rows(block, runs)
 
     def _readers(self, metrics: Mapping[str, ControlMetric]) -> tuple[EpisodeLog, list[Observer]]:
         trial = self.trial
@@ -82,14 +81,19 @@ class ControlTraining(Training):
         log = EpisodeLog(trial.config.by_step, scheduled, trial.world.marked, watches_values, of_episodes, rewards)
         return log, observers
 
-    def _start_row(self, block: Block, row: int, run: Run) -> None:
-        """Runs differ only in their generators and in their starting weights."""
+    def _start_rows(self, block: Block, runs: Sequence[RunInWorld]) -> None:
+        """Runs differ only in their generators, in their starting weights, and in the effects of their worlds."""
         trial = self.trial
-        for purpose, rng in trial.generators:
-            block.seed(row, rng, partial(run.generator, purpose))
-        if trial.draws_weights:
-            memory = trial.agent.estimates.approximator.memory
-            block.of(memory)[row] = trial.new_approximator(run).memory
+        memories = block.of(trial.agent.estimates.approximator.memory)
+        for row in range(1, block.rows):
+            run, world = runs[row]
+            for purpose, rng in trial.generators:
+                block.seed(row, rng, partial(run.generator, purpose))
+            trial.start_copy(memories[row], run, world)
+            if world is not trial.world:
+                assert isinstance(world, ModelWorld)
+                for table, other in zip(trial.model_world.effects, world.effects, strict=True):
+                    block.replace(row, table, other)
 
     def trials_without_scores(self) -> Array:
         """Those are the agents that never made an update."""

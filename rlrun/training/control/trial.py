@@ -6,7 +6,6 @@ import numpy as np
 
 from rlrun.approximators.linear.sparse import Linear
 from rlrun.approximators.network.approximator import Networks
-from rlrun.approximators.shape import Features
 from rlrun.compiler.graph.inputs import MAIN
 from rlrun.experience.window import Window
 from rlrun.exploration.behavior import Behavior
@@ -24,6 +23,7 @@ from rlrun.training.control.config import AgentConfig
 from rlrun.training.control.estimates import Estimates
 from rlrun.training.control.evaluation import Evaluation, Isolation
 from rlrun.training.control.setup import AnyWorld, ModelWorld, SimulatedWorld
+from rlrun.training.control.start import Start
 from rlrun.training.measures.scores import VALUE_LIMIT
 from rlrun.values import Array
 
@@ -70,11 +70,14 @@ class Trial(ExitStack):
         assert isinstance(self.world, ModelWorld)
         return self.world
 
-    @property
-    def draws_weights(self) -> bool:
-        """Whether the starting weights may differ from run to run."""
+    def start_copy(self, memory: Array, run: Run, world: AnyWorld) -> None:
+        """Give a copy of the agent's new memory the starting weights of another run, which has this world."""
         config = self.config
-        return bool(config.networks or config.exploration.prior_scale or config.setup.task.initial)
+        approximator = self.agent.estimates.approximator
+        if isinstance(approximator, Networks):
+            memory[:] = self._new_approximator(run, world).memory
+        elif config.exploration.prior_scale or config.setup.task.initial or world is not self.world:
+            approximator.set_weights(memory, Start(config, world, self._features, run).weights())
 
     def evaluation(self, episodes: int, recorded_steps: int = 0) -> Evaluation:
         """Return a probe that plays so many episodes in a second environment, which this opens."""
@@ -113,61 +116,20 @@ class Trial(ExitStack):
         exploration = config.exploration
         target = config.target
         scale = max(1.0, world.reward_scale, abs(config.options.initial_value), exploration.prior_scale)
-        approximator = self.new_approximator(self.run)
+        approximator = self._new_approximator(self.run, world)
         estimates = Estimates(approximator, exploration.heads, target.estimators, self._facts, VALUE_LIMIT * scale)
         behavior = Behavior(exploration, world.states, len(world.actions), self._generator(Purpose.AGENT))
         window = Window(target.n, target.sliding, config.step_type, config.remembered_steps)
         method = _METHODS[config.mode](config, world, estimates, behavior, window)
         return Agent(config, estimates, behavior, window, method)
 
-    def new_approximator(self, run: Run) -> Linear | Networks:
-        """Return the learner as it starts in some run."""
+    def _new_approximator(self, run: Run, world: AnyWorld) -> Linear | Networks:
         config = self.config
+        start = Start(config, world, self._features, run)
         if config.networks is None:
-            return Linear(config.backend, self._features, config.shape, self.setting, self._initial_weights(run))
-        initial = self._initial_outputs() if config.networks.network.hidden else self._initial_weights(run)
+            return Linear(config.backend, self._features, config.shape, self.setting, start.weights())
+        initial = start.outputs() if config.networks.network.hidden else start.weights()
         return Networks(config.networks, self._features, self.setting, run.generator(Purpose.WEIGHTS), initial)
-
-    def _initial_outputs(self) -> dict[str, Array]:
-        """What is added to the outputs of networks with a hidden layer."""
-        options = self.config.options
-        preferences = np.log(options.initial_policy) if options.initial_policy else np.array(0.0)
-        return {"w": np.array(options.initial_value), "theta": preferences}
-
-    def _initial_weights(self, run: Run) -> dict[str, Array]:
-        """The linear weights that do not start at 0, by field."""
-        options = self.config.options
-        initial = self._tasks_initial_weights(run)
-        if options.initial_value:
-            initial["w"] = initial.get("w", 0) + options.initial_value * self._unit_weights("w")[:, None]
-        if options.initial_policy:
-            initial["theta"] = np.outer(self._unit_weights("theta"), np.log(options.initial_policy))
-        if self.config.exploration.prior_scale:
-            # A fixed linear prior added to weights that start at 0 is the same function as weights that start at it.
-            initial["w"] = initial.get("w", 0) + self._priors(run)
-        return initial
-
-    def _tasks_initial_weights(self, run: Run) -> dict[str, Array]:
-        make_weights = self.config.setup.task.initial
-        if make_weights is None:
-            return {}
-        actions = len(self.world.actions)
-        by_field = make_weights(self._features_of("w").size * actions, run.generator(Purpose.WEIGHTS))
-        fields = self.config.backend.update.weight_fields
-        return {name: weights.reshape(-1, actions) for name, weights in by_field.items() if name in fields}
-
-    def _unit_weights(self, field: str) -> Array:
-        """The weights that come closest to a value of 1 in every state."""
-        return self._features_of(field).unit_weights(self.world.reached)
-
-    def _priors(self, run: Run) -> Array:
-        features = self._features_of("w")
-        sd = self.config.exploration.prior_scale / np.sqrt(features.tilings)
-        shape = (self.config.weight_sets, features.size, len(self.world.actions))
-        return run.generator(Purpose.WEIGHTS).normal(0, sd, shape)
-
-    def _features_of(self, field: str) -> Features:
-        return self._features[self.config.backend.update.features_of(field)]
 
 
 def _dynamics_of(environment: Environment) -> Dynamics:
