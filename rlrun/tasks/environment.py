@@ -89,7 +89,7 @@ class SampledModel:
         self.rng = rng
 
     def reset(self) -> int:
-        start = draw(self.table.start_probability, self.rng)
+        start = 0 if self.table.has_one_start else draw(self.table.start_probability, self.rng)
         return int(self.table.start_states[start])
 
     def step(self, step: Step) -> tuple[int, float, bool]:

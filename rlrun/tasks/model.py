@@ -68,6 +68,7 @@ class Table(NamedTuple):
     reward_sd: Array
     is_noisy: bool
     is_deterministic: bool
+    has_one_start: bool  # with these flags, a loop that draws nothing from the model needs no generator for it
 
 
 class Model:
@@ -207,6 +208,7 @@ class Model:
             reward_sd=read_only(self.reward_sd),
             is_noisy=bool(self.reward_sd.any()),
             is_deterministic=bool(most_outcomes == 1),
+            has_one_start=len(start_states) == 1,
         )
 
 

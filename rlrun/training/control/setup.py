@@ -197,18 +197,18 @@ class Setup:
         if isinstance(task.world, Simulator):
             options.refuse_tables()
             self.first = SimulatedWorld(task.world, is_tiled)
-            self.varies = False
+            self._varies = False
             self._features_vary = False
         else:
             world = self._tasks_world(Run(0, 0))
             self._choices = options.feature_choices(task.feature_sets, world.model)
             self.first = self._with_features(world, Run(0, 0))
             self._features_vary = any(choice.vary for choice in self._choices.values())
-            self.varies = self._features_vary or not isinstance(task.world, World)
+            self._varies = self._features_vary or not isinstance(task.world, World)
 
     def world(self, run: Run) -> AnyWorld:
         """Return a run's world. All runs share one, unless each draws its own model or features."""
-        if not self.varies:
+        if not self._varies:
             return self.first
         return self._with_features(self._tasks_world(run), run)
 
