@@ -426,7 +426,11 @@ def test_a_wrong_rerun_is_refused(words, message, cli):
 def test_a_folder_of_format_1_is_repeated_and_keeps_its_command(cli):
     shutil.copytree(REFERENCE / "format_1", "out")
     text = json.loads(Path("out/manifest.json").read_bytes())["command"]
-    assert SAME in cli("rerun", "out", "out=again", "threads=1", "plots=false")
+    said = cli("rerun", "out", "out=again", "threads=1", "plots=false")
+    assert "1 of the 7 rows of summary.csv DIFFER" in said  # the one of control
+    assert "drew other random numbers in control" in said
+    then, now = (rlrun.load(folder).summary.query("task == 'collision'") for folder in ("out", "again"))
+    assert now.auc.tolist() == pytest.approx(then.auc.tolist(), rel=1e-9)
     run(task="rooms", learner="td", runs=1, steps=10, out="out")
     assert commands()[0].text == commands("again")[0].text == text
     assert len(commands()) == 2

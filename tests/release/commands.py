@@ -1,4 +1,4 @@
-"""The commands whose results were recorded from release f391168. They run in a copy of files/."""
+"""The commands whose results are recorded. They run in a copy of files/."""
 
 PREDICTION = "runs=2 fresh_runs=0 steps=300 every=100"
 CONTROL = "runs=2 fresh_runs=0 episodes=24 every=8 agent.evaluate_every=8"
@@ -17,7 +17,7 @@ WITH_TRACES = "td,etd,etdlb,gtd,gtd2,pgtd2,htd,tdrc,tb,vtrace,lstd,lsetd"
 WITHOUT_LMBDA = "abtd,clipped_td,etd_exact,gemetd,gemetd_compat,gtd2_rho"
 
 _PREDICTION = {
-    "main job": "learner=gemetd task=collision runs=3 steps=1000 every=250",
+    "main job": "learner=gemetd task=collision runs=3 fresh_runs=0 steps=1000 every=250",
     "learners with traces": f"{PREDICTION} learner={WITH_TRACES} lmbda=0,0.6",
     "other learners": f"{PREDICTION} learner={WITHOUT_LMBDA}",
     "grid, winners and comparisons": "runs=3 fresh_runs=2 steps=300 every=100 learner=td,etd alpha=2**-7..2**-4 seed=7",
@@ -170,7 +170,9 @@ EXACT = {
     **{f"chosen: {command}": f"{BRIEF} {command}" for command in _HALF_SPECIFIED},
 }
 
-# Commands whose random numbers may change, each with the runs that the test makes. More were recorded.
+COMPARED_RUNS = 100  # of each of those in control, whose means are compared with the release's
+
+# Simulated tasks, each with the runs that the test makes. More were recorded.
 # They are tuned for little spread between runs, which keeps the test's tolerance narrow.
 SAMPLED = {
     "mountain_car": ("task=mountain_car episodes=30 metrics=[length]", 8),

@@ -1,6 +1,8 @@
 """What is recorded from the release and compared with it, as plain data. Only public names are used."""
 
+import gzip
 import inspect
+import json
 import shutil
 from importlib import import_module
 from pathlib import Path
@@ -8,12 +10,22 @@ from pathlib import Path
 import numpy as np
 
 import rlrun
+from tests.release.commands import COMPARED_RUNS
 
 HERE = Path(__file__).parent
 RECORDING = HERE / "recorded.json.gz"
+CONTROL_RECORDING = HERE / "control.json.gz"
 TABLES = ("summary", "curves", "runs", "best", "comparisons")
 MODULES = ("rlrun", "rlrun.learners", "rlrun.plots", "rlrun.targets")
 MAX_ENTRIES = 150  # of one array of a winner's detail
+
+
+def read(path):
+    return json.loads(gzip.decompress(path.read_bytes()))
+
+
+def write(path, recording):
+    path.write_bytes(gzip.compress(json.dumps(recording).encode(), mtime=0))
 
 
 def copy_files():
@@ -43,6 +55,14 @@ def details_of(results):
     return details
 
 
+def many_runs_of(command):
+    """The areas of each setting and metric over many runs, as their mean, their variance and their count."""
+    words = [word for word in command.split() if not word.startswith(("runs=", "fresh_runs="))]
+    runs = run(" ".join(words).replace("engine=arrays,numpy", ""), runs=COMPARED_RUNS, fresh_runs=0).runs
+    areas = runs[np.isfinite(runs.auc)].groupby(["setting_id", "metric"]).auc
+    return {" ".join(key): [one.mean(), one.var(), len(one)] for key, one in areas}
+
+
 def arrays_task():
     transitions = np.zeros((3, 2, 3))
     transitions[0, 0, 1] = transitions[0, 1, 2] = transitions[1, 0, 2] = 1
@@ -56,7 +76,7 @@ def arrays_task():
         behavior_policy=np.full((3, 2), 0.5),
         target_policy=np.tile([0.75, 0.25], (3, 1)),
     )
-    return rlrun.run(task=task, learner="td", target=["one_step", "sarsa"], alpha=[0.1, 0.5], runs=2, episodes=6)
+    return rlrun.run(task=task, learner="td", alpha=[0.1, 0.5], runs=2, episodes=6)
 
 
 def returns():

@@ -1,7 +1,8 @@
-"""What worked with release f391168 still works, and gives the same numbers. See tests/release/record.py."""
+"""What worked with release f391168 still works, and gives the same numbers. See tests/release/record.py.
 
-import gzip
-import json
+Control gives them within sampling error, and keeps the digits that it has had since its random numbers changed.
+"""
+
 import shutil
 from pathlib import Path
 
@@ -12,7 +13,8 @@ import pytest
 import rlrun
 from tests.release import commands, observe
 
-THEN = json.loads(gzip.decompress(observe.RECORDING.read_bytes()))
+THEN = observe.read(observe.RECORDING)
+DIGITS = THEN["exact"] | observe.read(observe.CONTROL_RECORDING)
 MARK = 1 + 1e-6
 POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
 
@@ -38,14 +40,31 @@ def assert_same_tables(now, then):
             assert_same(now[table][name], values, f"{table}.{name}, of the settings {columns['setting_id']}")
 
 
+def assert_same_columns(results, then):
+    for table, columns in then.items():
+        assert [column for column in getattr(results, table) if column in columns] == columns
+
+
+def assert_same_means(now, then):
+    """There are nearly 500 such means in all, so five standard errors leave a false alarm unlikely."""
+    for key, (mean, variance, runs) in then.items():
+        new_mean, new_variance, new_runs = now[key]
+        error = np.sqrt(variance / runs + new_variance / new_runs)
+        assert new_mean == pytest.approx(mean, abs=5 * error + 1e-9), key
+
+
 @pytest.mark.parametrize("name", commands.EXACT)
 def test_a_command_gives_the_same_tables_and_weights(name):
-    results, then = observe.run(commands.EXACT[name]), THEN["exact"][name]
+    results, then = observe.run(commands.EXACT[name]), DIGITS[name]
     assert_same_tables(observe.tables_of(results), then["tables"])
     details = observe.details_of(results)
     for key, array in then["details"].items():
         assert details[key]["shape"] == array["shape"], key
         assert_same(details[key]["entries"], array["entries"], key)
+
+    if name in THEN["control"]:
+        assert_same_columns(results, THEN["control"][name]["columns"])
+        assert_same_means(observe.many_runs_of(commands.EXACT[name]), THEN["control"][name]["areas"])
 
 
 def test_a_task_from_arrays_gives_the_same_tables():
@@ -57,8 +76,7 @@ def test_a_simulated_task_scores_the_same_within_sampling_error(name):
     (command, runs), then = commands.SAMPLED[name], THEN["sampled"][name]
     results = observe.run(command, runs=runs, fresh_runs=0)
     assert list(results.summary.setting_id) == then["setting_id"]
-    for table, columns in then["columns"].items():
-        assert [column for column in getattr(results, table) if column in columns] == columns
+    assert_same_columns(results, then["columns"])
     error = np.std(then["auc"], ddof=1) * np.sqrt(1 / runs + 1 / len(then["auc"]))
     assert results.runs.auc.mean() == pytest.approx(np.mean(then["auc"]), abs=4 * error)
 
