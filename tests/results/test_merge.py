@@ -76,7 +76,7 @@ def test_two_tasks_of_one_name_are_refused(cli):
 
 def test_other_numbers_for_one_setting_are_refused(monkeypatch, cli):
     folder("a")
-    monkeypatch.setattr("rlrun.sweep.chunks.Run", lambda seed, *rest: rlrun.seeds.Run(seed + 1, *rest))
+    monkeypatch.setattr("rlrun.sweep.compute.Run", lambda seed, *rest: rlrun.seeds.Run(seed + 1, *rest))
     folder("b")
     assert "other numbers for the same settings" in cli("merge", "a", "b", "out=c", status=2)
 
