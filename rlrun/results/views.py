@@ -57,6 +57,7 @@ class View:
         fresh: If True, `curves` shows a best setting's runs on new seeds, which had no say in choosing it.
             A method's only setting was not chosen, so it shows its own runs.
         levels: If True, `curves` of RMSVE has level lines at the exact errors, such as that of TD's fixed point.
+            On a series, it has the error of the forecast cumulant/(1 − γ).
             Those of a reward rate have one at the exact rate.
         band: "interval" for 95% intervals, which is the default, or "none". `curves` also takes "sd", for one
             standard deviation of the runs.

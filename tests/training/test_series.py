@@ -131,7 +131,10 @@ def test_the_forecast_is_measured_on_the_same_rows(table):
     assert found["levels"] == pytest.approx([rms(errors)])
 
 
-@pytest.mark.parametrize("keys", [{}, TWO_STEP, {"engine": "arrays"}, {"learner": "lstd"}, NETWORK, NETWORK | TWO_STEP])
+@pytest.mark.parametrize(
+    "keys",
+    [{}, TWO_STEP, {"engine": "arrays"}, {"learner": "lstd"}, NETWORK | TWO_STEP, NETWORK | {"learner": "stream_td"}],
+)
 def test_a_prediction_uses_its_own_row_and_no_later_one(table, keys):
     before = detail_of(**keys)["predictions"]
     table[100:] = 3 * table[100:] + 1
