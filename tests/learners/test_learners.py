@@ -23,8 +23,9 @@ def test_defaults_learn_on_collision(name):
     assert summary.final.item() < 0.689 * 0.7
 
 
-# Clipping ρ changes what is learned, and gemetd_compat forgets its emphasis in each episode.
-@pytest.mark.parametrize("name", sorted(set(LEARNERS) - {"clipped_td", "gemetd_compat"}))
+# Clipping ρ changes what is learned, as does taking a rate off the rewards of episodes.
+# gemetd_compat forgets its emphasis in each episode.
+@pytest.mark.parametrize("name", sorted(set(LEARNERS) - {"clipped_td", "differential_td", "gemetd_compat"}))
 def test_tabular_features_reach_the_true_values(name):
     assert curve(learner=name, task="collision", task__features="tabular", steps=400_000, runs=2)[0, -1] < 1e-3
 

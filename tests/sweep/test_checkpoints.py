@@ -58,7 +58,7 @@ CONTROL = {
     | {"metrics": ["q_mean"]},
     "DQN": {"task": "cartpole", "agent.warmup": 20, "agent.batch": 4, "steps": 400} | SMALL_NETWORK,
     "running statistics": {"task": "cartpole", "learner": "stream_td", "steps": 400, "runs": 2} | SMALL_NETWORK,
-    "continuing": {"task": "access_control", "steps": 400, "runs": 2},
+    "continuing": {"task": "access_control", "steps": 400, "runs": 2, "metrics": ["reward_rate", "centered_rmsve"]},
     "continuous actor": {"task": "pendulum", "exploration": "ou_noise", "steps": 400, "task.max_steps": 30},
 }
 PREDICTION = {

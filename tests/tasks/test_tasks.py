@@ -46,7 +46,8 @@ def test_exact_levels(task, levels):
 @pytest.mark.parametrize("task", sorted(set(Catalog().names("task")) - {"file", "gym"}))
 def test_every_shipped_task_runs_the_same_on_any_number_of_threads(task):
     length = {"steps": 300}
-    if planned(task=task).job.purpose == "control":
+    job = planned(task=task).job
+    if job.purpose == "control" and "reward_rate" not in job.metrics:
         length["task.max_steps"] = 100  # so that episodes end
     first, second = (run(task=task, runs=3, threads=threads, **length).runs for threads in (1, 3))
     assert np.isfinite(first.auc).all()
