@@ -74,6 +74,9 @@ PREDICTION = {
         "measure_every": 2,
         "steps": 400,
     },
+    "running statistics of a simulator": {"task": "mountain_car_prediction", "learner": "stream_td", "steps": 400}
+    | {"task.measured_states": 20, "measure_every": 2}
+    | SMALL_NETWORK,
     "network": {"task": "collision", "learner": "td", "steps": 400} | SMALL_NETWORK,
     "series in lanes": {"task": "series", "alpha": [0.01, 9], "steps": 400},
     "series on a network": {"task": "series", "steps": 400} | SMALL_NETWORK,
