@@ -21,13 +21,19 @@ class Window:
     room: Constant[int]  # for a column. It is coarse, so that a sweep over n needs little compiling
     steps: Separate[Array]
 
-    def __init__(self, n: int, sliding: bool, step_type: np.dtype[np.void], remembered: int = 0) -> None:
+    def __init__(
+        self, n: int, sliding: bool, step_type: np.dtype[np.void], remembered: int = 0, most_steps: int | None = None
+    ) -> None:
+        """Where no more than `most_steps` can come, the ring ends after them. So never ask for a time below 0."""
         self.n = n
         self.sliding = sliding
         self.is_one_step = n == 1
         self.room = 1 if n == 1 else max(2**14, ring_length(n))
-        self.steps = np.zeros(ring_length(n + remembered), step_type)
-        self.wrap = len(self.steps) - 1
+        length = ring_length(n + remembered)
+        self.wrap = length - 1
+        if most_steps is not None:
+            length = min(length, most_steps + 1)  # with the coming step
+        self.steps = np.zeros(length, step_type)
         self.count = 0  # of the steps so far
         self.closed = 0  # and of those that are closed
 

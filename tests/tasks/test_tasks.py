@@ -49,6 +49,8 @@ def test_every_shipped_task_runs_the_same_on_any_number_of_threads(task):
     job = planned(task=task).job
     if job.purpose == "control" and "reward_rate" not in job.metrics:
         length["task.max_steps"] = 100  # so that episodes end
+    if task == "series":
+        length["network"] = "mlp"  # a linear learner has only one run there
     first, second = (run(task=task, runs=3, threads=threads, **length).runs for threads in (1, 3))
     assert np.isfinite(first.auc).all()
     assert first.equals(second)

@@ -71,7 +71,7 @@ class Actor(ABC):
 
     def _transition(self, time: int) -> tuple[Numbers, dict[str, Vector]]:
         step = self.window[time]
-        before = self.window[time - 1]
+        before = self.window[max(0, time - 1)]
         steps = Steps(self.window, time, self)
         result = self.target(steps)
         assert isinstance(result, Return)

@@ -119,7 +119,7 @@ class Trial(ExitStack):
         approximator = self._new_approximator(self.run, world)
         estimates = Estimates(approximator, exploration.heads, target.estimators, self._facts, VALUE_LIMIT * scale)
         behavior = Behavior(exploration, world.states, len(world.actions), self._generator(Purpose.AGENT))
-        window = Window(target.n, target.sliding, config.step_type, config.remembered_steps)
+        window = Window(target.n, target.sliding, config.step_type, config.remembered_steps, config.most_steps)
         method = _METHODS[config.mode](config, world, estimates, behavior, window)
         return Agent(config, estimates, behavior, window, method)
 
