@@ -111,7 +111,7 @@ def _best(results: Results) -> Iterator[str]:
         return
     yield markup.heading("Best settings")
     yield markup.table(formatting.best_rows(results, labelled=True))
-    yield markup.paragraph(f"{formatting.best_heading(results)} {formatting.BEST_KEY}", "key")
+    yield markup.paragraph(f"{formatting.best_heading(results)} {formatting.best_key(results)}", "key")
     if len(results.across):
         yield markup.heading("Across tasks")
         yield markup.table(formatting.across_rows(results, labelled=True))

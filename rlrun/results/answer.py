@@ -7,7 +7,7 @@ import numpy as np
 from rlrun.results import aggregates
 from rlrun.results.across import Contest, contest_keys
 from rlrun.results.dataset import Dataset, Winner
-from rlrun.results.labels import counted, describe, direction, listed, method_name, task_name
+from rlrun.results.labels import counted, describe, direction, kind_of_mean, listed, method_name, task_name
 from rlrun.results.rounding import half_width, plus_minus, rounded, span
 from rlrun.results.statistics import Estimate, mean_of
 from rlrun.results.swept import tuned_keys
@@ -49,7 +49,7 @@ def _task_answer(data: Dataset, ranking: list[Standing]) -> str:
     setting = describe(data, row, tuned_keys(data, rivals))
     if setting:
         who += f" ({setting})"
-    when = "as the mean over the run" if data.select == "auc" else "at the end of the run"
+    when = f"as the {kind_of_mean(metric)} over the run" if data.select == "auc" else "at the end of the run"
     runs = counted(score.n, "fresh run" if leader.is_rerun else "run")
     result = f"{data.metric_label(metric, row)}, {when}: {plus_minus(score)} in {runs}"
     if others:

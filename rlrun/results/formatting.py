@@ -14,7 +14,7 @@ from rlrun.results.across import Overall, all_methods, contest_keys
 from rlrun.results.checks import MAX_TOLERANCE_SHARE, ORIGINS, STANDARD_ERRORS, Verdict
 from rlrun.results.columns import EXPLORATION_AND_TARGET
 from rlrun.results.dataset import Dataset
-from rlrun.results.labels import describe, method_name, task_name
+from rlrun.results.labels import describe, kind_of_mean, method_name, task_name
 from rlrun.results.results import Results
 from rlrun.results.rounding import plus_minus, rounded, span
 from rlrun.results.swept import method_parameters
@@ -22,10 +22,6 @@ from rlrun.results.winners import estimates_in
 from rlrun.values import number_text
 
 SUMMARY_KEY = "± is half of Student's 95% t interval over the runs."
-BEST_KEY = (
-    "auc is the mean over the run, and final the mean over its end. The best of many looks better than it is, so "
-    "fresh reruns a chosen setting on new seeds. wins is how often it stays best when the runs are resampled."
-)
 OWN_RUNS_KEY = "Where a method has one setting, nothing was chosen, so fresh is from its own runs."
 NO_BEST = "There is no best setting, as none has a score. The notes say why."
 NONE_FINISHED = "No setting is finished yet, so there are no tables."
@@ -59,6 +55,17 @@ def best_heading(results: Results) -> str:
     if any(data.own_runs_serve(winner.row) for winner in data.winners):
         heading += f"\n{OWN_RUNS_KEY}"
     return heading
+
+
+def best_key(results: Results) -> str:
+    """Return what the columns of the best settings mean."""
+    kinds = dict.fromkeys(kind_of_mean(metric) for metric in results.best.metric)
+    mean = " or ".join(kinds)
+    return (
+        f"auc is the {mean} over the run, and final the {mean} over its end. "
+        "The best of many looks better than it is, so fresh reruns a chosen setting on new seeds. "
+        "wins is how often it stays best when the runs are resampled."
+    )
 
 
 def best_rows(results: Results, labelled: bool = False) -> pd.DataFrame:

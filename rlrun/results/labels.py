@@ -97,8 +97,13 @@ def direction(data: SettingTable, metric: str, row: int) -> str:
 
 def score_name(data: SettingTable, metric: str, score: str, rows: Rows | int) -> str:
     """Return the name of a metric's score, such as "RMSVE, mean over the run"."""
-    kind = "mean over the run" if score == "auc" else "final"
+    kind = f"{kind_of_mean(metric)} over the run" if score == "auc" else "final"
     return f"{data.metric_label(metric, rows)}, {kind}"
+
+
+def kind_of_mean(metric: str) -> str:
+    """Return the name of the mean that makes a run's scores of a metric."""
+    return "root mean square" if metric == "return_error" else "mean"
 
 
 def describe(data: SettingTable, row: int, keys: Sequence[str]) -> str:

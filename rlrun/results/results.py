@@ -34,7 +34,8 @@ class Results:
 
     A setting is one value for every key that was swept, and each setting has several runs. A method is a learner
     with its exploration and its target. A metric, such as RMSVE, gives each run a curve. Two scores sum that up:
-    `auc` is its mean over the run, and `final` its mean over the end of the run.
+    `auc` is its mean over the run, and `final` its mean over the end of the run. For `return_error`, both are
+    root mean squares.
 
     The tables, each of which has a help of its own:
         summary: Each setting's mean scores.
