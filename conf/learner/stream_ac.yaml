@@ -12,7 +12,7 @@ entropy: 0.01
 continuous_actor: {entropy: 0}  # there the exploration sets the noise
 
 protocol:
-  target.n: 1
+  target=advantage: {target.n: 1}  # a trace needs single steps
   network=mlp:  # as for stream_td
     alpha: 1
     actor_alpha: 1

@@ -7,6 +7,7 @@ lmbda: 0.8
 kappa: 2
 
 protocol:
+  target=sarsa: {target.n: 1}  # a trace needs single steps
   network=mlp:  # as in the paper, and in place of DQN's defaults
     alpha: 1
     step_rule: constant
@@ -22,7 +23,6 @@ protocol:
       steps: 500000
       exploration: epsilon_greedy
       target: one_step_q
-      target.n: 1
       agent: {replay: 0, batch: null, warmup: 0, target_period: 0}
       exploration=epsilon_greedy:
         exploration.epsilon: 1

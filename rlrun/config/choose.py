@@ -9,7 +9,7 @@ from rlrun.config.options import Options
 from rlrun.config.protocol import protocol_layers
 from rlrun.errors import InputError
 from rlrun.modes import Mode
-from rlrun.tasks.task import ControlTask, Task, is_continuing, is_differential
+from rlrun.tasks.task import ControlTask, PredictionTask, Task, is_continuing, is_differential, simulator_of
 from rlrun.values import Values
 
 _STEPS_OF_CONTINUING_CONTROL = 100_000
@@ -65,6 +65,17 @@ def continuing_layer(mode: Mode, view: Task) -> Layer:
     if is_differential(view) and mode in (Mode.PREDICTION, Mode.ACTION_VALUES):
         values["learner"] = "differential_td"
     return Layer(values, Source.DEFAULT)
+
+
+def unfit_keys(view: Task) -> list[str]:
+    """The keys that a learner's file may turn on for all tasks, and that this task would refuse."""
+    keys = []
+    simulator = simulator_of(view)
+    if simulator is None or simulator.network_inputs(slots=0).is_discrete.all():
+        keys.append("network.normalize")
+    if isinstance(view, PredictionTask) or is_differential(view):
+        keys.append("agent.scale_rewards")
+    return keys
 
 
 def off_policy_layer(mode: Mode, learner: Option, view: Task) -> Layer:

@@ -3,7 +3,7 @@
 A section of it applies to one way of learning, to one option, or to one value of a task's key. Each becomes a layer.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import yaml
@@ -38,16 +38,20 @@ def sections_of(owner: Option) -> list[Section]:
     return list(_sections(owner.protocol, (), owner))
 
 
-def protocol_layers(task: Option, network: Option | None = None, learner: Option | None = None) -> list[Layer]:
+def protocol_layers(
+    task: Option, network: Option | None = None, learner: Option | None = None, unfit: Collection[str] = ()
+) -> list[Layer]:
     """From weakest to strongest: the task's sections, and then all that concerns the network.
 
     Within each of the two, a deeper section is stronger, and then the kind of its conditions decides. Of two sections
     for a task's keys, the later one is stronger. The learner's sections beat all but those that name a learner.
+    They are written for all tasks, so they lose the keys that are `unfit` for this one.
     """
     general, for_networks = _split_by_network(_layers(task))
     if network:
         for_networks = _layers(network) + for_networks
-    learners_general, learners_for_networks = _split_by_network(_layers(learner) if learner else [])
+    of_learner = [layer.without(unfit) for layer in _layers(learner)] if learner else []
+    learners_general, learners_for_networks = _split_by_network(of_learner)
 
     conditions: list[tuple[str, Value]] = []  # in the order in which they are written
     for layer in (*general, *for_networks):

@@ -104,14 +104,16 @@ class Resolver:
         layers.append(choose.mode_layer(mode, self._options))  # the section `modes` of conf/config.yaml
         layers.append(choose.continuing_layer(mode, view))  # empty but for a continuing task
         layers.append(choose.off_policy_layer(mode, chosen["learner"], view))  # empty but for a few actors
-        layers += self._protocols(combination, chosen["network"], chosen["learner"])  # in their files and the task's
+        layers += self._protocols(combination, view, chosen["network"], chosen["learner"])  # the task's, and theirs
         layers += combination.requested  # the primary config, the experiment or study, and the command
 
         names = {group: option.name for group, option in chosen.items()}
         return merge(layers, facts={"mode": mode} | names | task_values)
 
-    def _protocols(self, combination: _Combination, network: Option, learner: Option | None = None) -> list[Layer]:
-        layers = protocol_layers(combination.task, network, learner)
+    def _protocols(
+        self, combination: _Combination, view: Task, network: Option, learner: Option | None = None
+    ) -> list[Layer]:
+        layers = protocol_layers(combination.task, network, learner, choose.unfit_keys(view))
         return [layer.without(combination.withdrawn) for layer in layers]
 
     def _combinations_of(self, layers: list[Layer]) -> Iterator[_Combination]:
@@ -168,12 +170,12 @@ class Resolver:
         # The learner comes first, since it may change the usual exploration and target.
         if "learner" not in named:
             continuing = choose.continuing_layer(mode, view)
-            names = merge([usual, continuing, *self._protocols(combination, network)], facts).values
+            names = merge([usual, continuing, *self._protocols(combination, view, network)], facts).values
             named["learner"] = self._options.get("learner", names["learner"])
         learner = named["learner"].in_mode(mode)
         self._check_protocol(learner, list(Mode))
         off_policy = choose.off_policy_layer(mode, learner, view)
-        protocols = self._protocols(combination, network, learner)
+        protocols = self._protocols(combination, view, network, learner)
         names = merge([usual, off_policy, *protocols], facts).values
         for group in ("exploration", "target"):
             if group not in named:

@@ -19,8 +19,15 @@ from rlrun.provenance.code import Code
 from rlrun.provenance.watching import noting_imports, watching
 from rlrun.targets.contract import Target, TargetDefinition
 from rlrun.tasks.global_state import GlobalState
-from rlrun.tasks.simulator import Simulator
-from rlrun.tasks.task import ControlTask, PredictionTask, SeriesPrediction, SimulatedPrediction, Task, TaskOptions
+from rlrun.tasks.task import (
+    ControlTask,
+    PredictionTask,
+    SeriesPrediction,
+    SimulatedPrediction,
+    Task,
+    TaskOptions,
+    simulator_of,
+)
 from rlrun.training.control.options import AgentOptions
 from rlrun.training.control.problem import Control
 from rlrun.training.lengths import sized_problem
@@ -91,7 +98,9 @@ class Builder:
         """A job's exploration, with the values of its keys."""
         definition = exploration_definition(job.choices["exploration"], self.code)
         values = section(job.config, "exploration")
-        return definition.build(job.config["exploration"], values, job.mode, _observation_size(self.view(job)))
+        simulator = simulator_of(self.view(job))
+        observation_size = simulator.observation_size if simulator else 0
+        return definition.build(job.config["exploration"], values, job.mode, observation_size)
 
     def target(self, job: Job) -> Target:
         """A job's target, with the values of its keys."""
@@ -173,15 +182,6 @@ def exploration_definition(choice: Choice, code: Code) -> ExplorationDefinition:
 def target_definition(choice: Choice, code: Code) -> TargetDefinition:
     """A target before its keys have values."""
     return TargetDefinition(code.function(choice.function), choice.declared, choice.learns_about)
-
-
-def _observation_size(task: Task) -> int:
-    """How many numbers a simulator's observation has. Any other task has none."""
-    if isinstance(task, SimulatedPrediction):
-        return task.simulator.observation_size
-    if isinstance(task, ControlTask) and isinstance(task.world, Simulator):
-        return task.world.observation_size
-    return 0
 
 
 def _task_arguments(config: Values) -> Values:

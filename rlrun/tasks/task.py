@@ -206,6 +206,15 @@ class ControlTask:
 Task = PredictionTask | SimulatedPrediction | SeriesPrediction | ControlTask
 
 
+def simulator_of(task: Task) -> Simulator | None:
+    """A task's simulator, or None if it is finite or a series."""
+    if isinstance(task, SimulatedPrediction):
+        return task.simulator
+    if isinstance(task, ControlTask) and isinstance(task.world, Simulator):
+        return task.world
+    return None
+
+
 def is_continuing(task: Task) -> bool:
     """Whether a task is marked as one that never ends and is never cut off. Only a finite one can be."""
     return isinstance(task, PredictionTask | ControlTask) and task.continuing

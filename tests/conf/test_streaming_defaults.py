@@ -25,8 +25,22 @@ def test_no_tasks_defaults_for_other_learners_reach_them(task, learner):
     assert not any(values.get(key) for key in OFF)
     assert values["alpha"] == values.get("actor_alpha", 1) == values.get("target.n", 1) == 1
     assert values["lmbda"] == 0.8
-    for notice in plan.notices:  # on a finite task these two may give way, and nothing else has to
-        assert notice.endswith(("network.normalize=True.", "agent.scale_rewards=True."))
+    assert not plan.notices
+
+
+def test_linear_features_need_no_notice_either():
+    assert not plan_of(task="cartpole", learner="stream_td").notices
+
+
+def test_a_task_that_has_no_use_for_a_default_takes_it_from_no_other():
+    plan = plan_of(task="gym", task__id=["FrozenLake-v1", "CartPole-v1"], network="mlp", learner="stream_td")
+    normalized = {job.config["task.id"]: bool(job.config.get("network.normalize")) for job in plan.jobs}
+    assert normalized == {"FrozenLake-v1": False, "CartPole-v1": True}
+
+
+def test_a_target_that_is_asked_for_keeps_its_n():
+    (job,) = plan_of(task="catch", network="mlp", learner="stream_td", target="n_step_q", lmbda=0).jobs
+    assert job.config["target.n"] == 5
 
 
 def test_a_learner_that_inherits_the_file_has_the_same_defaults():
