@@ -8,6 +8,7 @@ from pathlib import Path
 from rlrun.approximators.numpy_kernel import NumpyKernel
 from rlrun.compiler import call_address, call_inline
 from rlrun.compiler.graph.arrays import array_kernel, array_kernel_text
+from rlrun.compiler.graph.attributes import attributes_read
 from rlrun.compiler.graph.inputs import NUMBERS
 from rlrun.compiler.graph.layout import Layout
 from rlrun.compiler.graph.program import Program
@@ -59,7 +60,7 @@ class Backend:
             self._refuse_second_step_rule()
 
     def _refuse_second_step_rule(self) -> None:
-        program = Program.trace_if_possible(self.update) if self.use_numpy else self.program
+        program = self._program_if_possible
         if program is not None and any(program.sets_own_step(field) for field in self.update.adapted):
             raise self.update.second_step_rule()
 
@@ -80,6 +81,10 @@ class Backend:
         """The update as a graph."""
         return Program.trace(self.update)
 
+    @cached_property
+    def _program_if_possible(self) -> Program | None:
+        return Program.trace_if_possible(self.update) if self.use_numpy else self.program
+
     def given_zero(self, zeros: frozenset[str]) -> Program:
         """The shorter program for the settings in which these parameters are 0."""
         if zeros not in self._programs:
@@ -89,6 +94,12 @@ class Backend:
     def may_read(self, name: str) -> bool:
         """Whether the learner may read an input, such as `t.x_next`. With no graph to ask, it may read any."""
         return self.use_numpy or self.program.reads(name)
+
+    def reads_number(self, name: str) -> bool:
+        """Whether the learner reads one of a transition's numbers. If it has no graph, its code must tell."""
+        if self._program_if_possible is None:
+            return name in attributes_read(self.update.function, position=1)
+        return name in self._program_if_possible.numbers
 
     @cached_property
     def numbers(self) -> tuple[str, ...]:

@@ -1,13 +1,11 @@
 """A function that is passed to `rlrun.run` has no YAML file. This works out what the file would say."""
 
-import dis
 import inspect
 import sys
-from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 
+from rlrun.compiler.graph.attributes import attributes_read
 from rlrun.compiler.graph.program import Program
 from rlrun.compiler.graph.update import Update
 from rlrun.config.learner_file import PROPERTIES
@@ -106,24 +104,7 @@ def _traced(function: Function) -> tuple[list[str], Program | None]:
             break
         parameters = sorted([*parameters, str(cause.name)])
     # It may still run with engine=numpy. Otherwise the error comes up again when its job is built.
-    last_argument = list(inspect.signature(function).parameters)[-1]
-    in_its_code = _attributes(last_argument, inspect.unwrap(function), seen=set())
-    return sorted({*parameters, *in_its_code}), None
-
-
-def _attributes(argument: str, function: Function, seen: set[Function]) -> Iterator[str]:
-    """The NAME of each `argument.NAME` in a function, and in the functions that it calls."""
-    seen.add(function)
-    for load, use in pairwise(dis.get_instructions(function)):
-        loaded = load.argval
-        if "LOAD_FAST" in load.opname and isinstance(loaded, tuple):  # one instruction can load two variables
-            loaded = loaded[-1]
-        if use.opname == "LOAD_ATTR" and load.opname != "LOAD_ATTR" and loaded == argument:
-            yield use.argval
-    for name in function.__code__.co_names:
-        helper = function.__globals__.get(name)
-        if inspect.isfunction(helper) and helper not in seen and argument in inspect.signature(helper).parameters:
-            yield from _attributes(argument, helper, seen)
+    return sorted({*parameters, *attributes_read(function, position=-1)}), None
 
 
 def _step_sizes(program: Program) -> dict[str, list[str]]:

@@ -10,6 +10,7 @@ import pytest
 import rlrun
 from rlrun import InputError
 from rlrun.learners import LearnedScalar, Weights, td_error
+from rlrun.learners.differential import DifferentialState, differential_td
 from rlrun.tasks.series import series
 from rlrun.training.prediction.series import horizon
 from tests.figure_checks import drawn_texts, faults
@@ -233,6 +234,23 @@ def centred(s: Centred, t, p) -> Centred:
 
 def test_a_learned_number_that_the_predictions_leave_out_is_named():
     assert any("leave out its rate" in notice for notice in plan_of(**SERIES, learner=centred, alpha=0.01).notices)
+
+
+def test_a_rate_is_not_added_to_the_predictions_of_a_longer_target():
+    def own(s: DifferentialState, t, p):
+        return differential_td(s, t, p)
+
+    with pytest.raises(InputError, match="holds for one-step targets"):
+        plan_of(**SERIES, **TWO_STEP, learner=own, alpha=0.01, eta=1)
+
+
+def test_the_scores_are_called_root_mean_squares():
+    results = run(**SERIES, alpha=[0.01, 0.02], out="out")
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    assert "auc is the root mean square over the run" in page
+    assert "as the root mean square over the run" in page
+    texts = [text.get_text().replace("\n", " ") for text in drawn_texts(rlrun.plots.sensitivity(results))]
+    assert "Return error, root mean square over the run" in texts
 
 
 def test_the_generated_series_takes_a_cumulant_and_inputs():

@@ -1,4 +1,4 @@
-"""Whether a learner needs nothing of the next state but its value.
+"""Whether a learner needs nothing of the next state but its value, and whether that value can be part of its reward.
 
 TD(λ) reads r, γ' and x' only as the sum r + γ' w·x'. It does the same if it gets that sum as its reward, with γ' and x'
 at 0, and that is much cheaper. To find out, the graph is worked out both ways, in exact fractions and on large random
@@ -14,6 +14,7 @@ import numpy as np
 from rlrun.compiler.graph.inputs import vector_input, without_features
 from rlrun.compiler.graph.program import Program
 from rlrun.compiler.graph.symbols import Symbol, walk
+from rlrun.learners.contract import Role
 from rlrun.values import Array
 
 _POLYNOMIAL = ("add", "subtract", "multiply", "negative", "dot", "outer")
@@ -42,6 +43,43 @@ def needs_only_next_value(program: Program) -> bool:
         else:
             return False
     return all(np.array_equal(values[node.key], other_values[node.key]) for node in program.outputs.values())
+
+
+def reads_reward_by_itself(program: Program) -> bool:
+    """Whether the update changes when r and γ' w·x' change, but their sum does not. One that clips r does."""
+    higher = _outputs_with_shift(program, 10.0)
+    lower = _outputs_with_shift(program, -10.0)
+    return not np.allclose(higher, lower, equal_nan=True)
+
+
+def _outputs_with_shift(program: Program, weight: float) -> Array:
+    """The new state, from random inputs in which the first feature is active in x' alone and has this weight.
+
+    What that weight adds to the next state's value is taken off the reward. Its own new value is left out.
+    """
+    update = program.update
+    rng = np.random.default_rng(0)
+    inputs = {name: rng.uniform(0.1, 1, (_LENGTH,) * shape.rank) for name, shape in update.inputs.items()}
+    for name, shape in update.inputs.items():
+        if shape.rank > 0 and name.startswith("t."):
+            inputs[name][0] = without_features(name) == "t.x_next"
+    for name, role in update.roles.items():
+        if role is Role.TRACE:
+            inputs[f"s.{name}"][0] = 0
+    inputs["s.w"][0] = weight
+    inputs["t.reward"] -= inputs["t.gamma_next"] * weight
+
+    values: dict[str, Array] = {}
+    for node in walk(program.outputs.values()):
+        if node.op == "input":
+            values[node.key] = inputs[node.label]
+        elif node.op == "constant":
+            values[node.key] = np.full((_LENGTH,) * node.ndim, node.number)
+        else:
+            with np.errstate(all="ignore"):
+                values[node.key] = _result(node, values).astype(float)
+    new_fields = [values[node.key] for node in program.outputs.values()]
+    return np.hstack([field[1:] if field.ndim > 0 else field for field in new_fields])
 
 
 def _with_value_in_reward(inputs: Mapping[str, Array], features: str) -> dict[str, Array]:

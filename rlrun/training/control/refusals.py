@@ -1,6 +1,7 @@
 """The combinations that have no sound meaning, or that are too large, each with what to use in its place."""
 
 from rlrun.compiler.graph.inputs import MAIN
+from rlrun.compiler.graph.next_value import reads_reward_by_itself
 from rlrun.errors import Conflict, InputError
 from rlrun.exploration.given import actors_policy
 from rlrun.job import RunOptions
@@ -76,6 +77,9 @@ def _check_learner(config: AgentConfig) -> None:
         raise InputError(f"learner={name} keeps a matrix, which is for prediction. Use td, gtd or tdrc.")
     if "n_step" in config.learner.refuses and config.target.n > 1:
         raise Conflict(f"learner={name} is defined for one-step targets.", "target.n=1", [["target.n"]])
+    for number in ("exact_emphasis", "xi_zero", "xi_max"):
+        if config.backend.reads_number(number):
+            raise InputError(f"learner={name} reads t.{number}, which is known only in prediction.")
     can_be_actor = update.transition_type is ActorTransition and update.roles.get("theta") is Role.WEIGHTS
     if config.is_actor and not can_be_actor:
         raise InputError(f"As an actor, learner={name} needs `t: ActorTransition`, and `theta: Weights` in its state.")
@@ -157,13 +161,30 @@ def _check_action_values(config: AgentConfig) -> None:
             [_REPLAY_KEYS, ["target"]],
         )
     if config.keeps_x_next and config.backend.program.moves_along("w", "t.x_next"):
-        culprit = _DOUBLE_Q if target.estimators > 1 else _TARGET_NETWORK
+        culprit = _lender_of_values(config)
         raise Conflict(
             f"learner={config.learner.name} corrects for the gradient of its own bootstrap value, and with "
             f"{culprit.name} other weights give that value.",
             f"learner=td, or {culprit.cure}",
             [[*culprit.keys]],
         )
+
+
+def _lender_of_values(config: AgentConfig) -> Obstacle:
+    return _DOUBLE_Q if config.target.estimators > 1 else _TARGET_NETWORK
+
+
+def _check_borrowed_values(config: AgentConfig, settings: Array) -> None:
+    """A value that other weights give reaches the learner as a part of its reward."""
+    for zeros in {config.backend.update.zeros(setting) for setting in settings}:
+        if reads_reward_by_itself(config.backend.given_zero(zeros)):
+            culprit = _lender_of_values(config)
+            raise Conflict(
+                f"learner={config.learner.name} reads t.reward outside the sum r + γ' w·x', and with {culprit.name} "
+                "t.reward holds the next state's value too.",
+                culprit.cure,
+                [[*culprit.keys]],
+            )
 
 
 def _check_time_to_learn(config: AgentConfig) -> None:
@@ -211,6 +232,8 @@ def check_settings(config: AgentConfig, settings: Array) -> None:
     """Refuse settings that have no sound meaning, and users' code that does something else when it is compiled."""
     learner = config.learner
     learner.refuse_traces(config.backend.program, settings, _obstacles_to_traces(config))
+    if config.borrows_values:
+        _check_borrowed_values(config, settings)
     if config.networks:  # only now, since a default batch may have given way to a trace
         config.networks.check(config.setup.first.features(slots=0), settings)
     if config.mode is Mode.CONTINUOUS_ACTOR and "entropy" in learner.parameters:

@@ -123,7 +123,7 @@ class StreamPolicy(Protocol):
         """Return a state's interest."""
 
     def emphasis_in(self, state: int) -> float:
-        """Return a state's exact emphasis, or 0 where that is not known."""
+        """Return a state's exact emphasis, or NaN where that is not known."""
 
 
 class TabulatedTargetPolicy:
@@ -174,4 +174,4 @@ class SimulatedTargetPolicy:
         return 1.0
 
     def emphasis_in(self, state: int) -> float:
-        return 0.0
+        return np.nan

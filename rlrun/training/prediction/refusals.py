@@ -3,7 +3,6 @@
 from rlrun.compiler.graph.inputs import MAIN
 from rlrun.compiler.graph.lanes import MAX_FEATURES
 from rlrun.compiler.graph.learner import TARGET_N
-from rlrun.compiler.origin import is_users
 from rlrun.errors import Conflict, InputError
 from rlrun.learners.contract import ActorTransition
 from rlrun.modes import Mode
@@ -25,9 +24,7 @@ def check_config(config: PredictionConfig) -> None:
     """Refuse a problem that cannot run at any setting."""
     _check_learner_is_defined(config)
     refuse_lack_of_rate(config.setup.task, config.learner.name, config.backend.update)
-    is_debugged = config.backend.use_numpy and is_users(config.learner.function)
-    if not is_debugged:  # only a graph tells what a learner reads, and making one would call it on symbols
-        _check_what_learner_reads(config)
+    _check_what_learner_reads(config)
     if isinstance(config.setup, SeriesSetup) and config.networks and config.networks.network.normalize is False:
         raise InputError("A series' inputs are always standardised. Leave out network.normalize=false.")
     if config.scales_rewards:
@@ -51,6 +48,11 @@ def _check_learner_is_defined(config: PredictionConfig) -> None:
         raise InputError(
             f"learner={learner.name} is defined for one target policy, and this task has several. Use learner=gemetd."
         )
+    if isinstance(setup, SeriesSetup) and config.rate_field and setup.n > 1:
+        raise InputError(
+            f"On a series, learner={learner.name} predicts w·x + {config.rate_field}/(1 − γ), which holds for "
+            "one-step targets. Use target=one_step."
+        )
     if "n_step" in learner.refuses and setup.n > 1:
         raise Conflict(
             f"learner={learner.name} is defined for one-step targets.",
@@ -62,13 +64,13 @@ def _check_learner_is_defined(config: PredictionConfig) -> None:
 def _check_what_learner_reads(config: PredictionConfig) -> None:
     setup = config.setup
     name = config.learner.name
-    if setup.d is None and config.backend.program.reads("t.exact_emphasis"):
+    backend = config.backend
+    if setup.d is None and backend.reads_number("exact_emphasis"):
         raise InputError(f"learner={name} cannot run here: {NO_EXACT_EMPHASIS}.")
     knows_mu = isinstance(setup, Setup) and len(setup.behavior_policies) > 0
     if isinstance(setup, SeriesSetup):
         knows_mu = True  # it is always 1
-    reads_xi = config.backend.program.reads("t.xi_zero") or config.backend.program.reads("t.xi_max")
-    if reads_xi and not knows_mu:
+    if not knows_mu and (backend.reads_number("xi_zero") or backend.reads_number("xi_max")):
         raise InputError(f"learner={name} needs the behaviour's probabilities in all states, which are not known here.")
 
 

@@ -172,8 +172,8 @@ class Setup:
 
     @cached_property
     def _target_policies(self) -> list[TabulatedTargetPolicy]:
-        """Their emphasis is left at 0, since solving for it is slow and few learners read it."""
-        no_emphasis = np.zeros(len(self.task.d))
+        """Their emphasis is NaN, since solving for it is slow and few learners read it."""
+        no_emphasis = np.full(len(self.task.d), np.nan)
         return [TabulatedTargetPolicy(self.task, policy, no_emphasis) for policy in self.task.target_policies]
 
     @cached_property
