@@ -231,6 +231,13 @@ def level_of(results, metric):
     return level.get_ydata()[0]
 
 
+def test_a_rate_of_scaled_rewards_is_not_drawn_beside_the_exact_one():
+    keys = {"task.gamma": 0.9, "learner": "differential_td", "agent.scale_rewards": True}
+    results = run(**ERRANDS_CONTROL | keys, runs=1, steps=100)
+    assert level_of(results, "reward_rate") == pytest.approx(1)
+    assert len(rlrun.plots.curves(results, metric="average_reward", levels=True).axes[0].lines) == 1
+
+
 def test_the_figures_compare_what_can_be_compared():
     results = run(task=cycle(gamma=1, continuing=True), runs=1, steps=5000, alpha=0.1)
     true, *_, learned = rlrun.plots.values(results).axes[0].lines

@@ -170,6 +170,9 @@ def _draw_exact_levels(panel: Panel, curves: list[Curve]) -> None:
 
 def _draw_exact_rate(panel: Panel, curves: list[Curve]) -> list[float]:
     """Draw a continuing task's exact reward rate, and return it, if all the lines have the same one."""
+    is_scaled = any(panel.data.job_of(curve.row).config.get("agent.scale_rewards") for curve in curves)
+    if is_scaled and panel.metric == "average_reward":  # it is then not in the task's units
+        return []
     details = [panel.data.detail(curve.row) for curve in curves]
     names = {detail["rate"].item(): detail["rate_name"].item() for detail in details if "rate" in detail}
     if len(names) != 1:
