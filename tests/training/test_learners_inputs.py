@@ -6,7 +6,7 @@ from rlrun import InputError
 from rlrun.learners import dot, maximum, minimum, td_error, total
 from rlrun.learners.differential import DifferentialState
 from rlrun.learners.td import TD0State
-from tests.helpers import plan_of
+from tests.helpers import plan_of, scores_of
 
 
 def emphasis_of(t):
@@ -63,3 +63,14 @@ def test_a_default_target_network_gives_way_to_such_a_learner():
     plan = plan_of(task="access_control", network="mlp", learner=averages_rewards)
     assert not plan.jobs[0].config.get("agent.target_period")
     assert any("without these defaults: agent.target_period=100" in notice for notice in plan.notices)
+
+
+def keeps_discount(s: DifferentialState, t, p):
+    return DifferentialState(s.w + p.alpha * td_error(s.w, t) * t.x, average_reward=t.gamma_next)
+
+
+def test_the_discount_stays_in_the_transition_beside_a_target_network():
+    keys = {"task": "access_control", "task.gamma": 0.9, "agent.target_period": 10, "steps": 100, "alpha": 0.1}
+    scores = scores_of(**keys, learner=keeps_discount, metrics=["average_reward", "rmsve"])
+    assert scores["average_reward"].curve == pytest.approx(0.9)
+    assert scores["rmsve"].curve == pytest.approx(scores_of(**keys, learner="td", metrics=["rmsve"])["rmsve"].curve)

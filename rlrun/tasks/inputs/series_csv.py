@@ -203,7 +203,9 @@ def _read_numbers(path: Path, digest: str, layout: _Layout) -> Array:
     by_row = np.frombuffer(numbers).reshape(-1, len(names))
     for position in layout.stamps:
         stamps = by_row[:, layout.numbers.index(position)]
-        for index in np.flatnonzero(stamps[1:] < stamps[:-1]) + 1:
+        is_backwards = stamps[1:] < stamps[:-1]
+        if is_backwards.any():
+            index = is_backwards.argmax() + 1
             raise table.error(all_lines[index], backwards(layout.headings[position], f"{stamps[index]:.15g}"))
     return read_only(by_row)
 

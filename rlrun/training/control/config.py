@@ -100,11 +100,12 @@ class AgentConfig:
 
     @cached_property
     def keeps_x_next(self) -> bool:
-        """Whether the learner borrows its bootstrap value, and still needs x' for something else."""
+        """Whether the learner borrows its bootstrap value, and still needs x' or γ' for something else."""
         if not self.borrows_values:
             return False
-        # With w = 0 the bootstrap value is gone, so any use of x' that is left is another one.
-        return self.backend.program.given_zero({"s.w"}).reads("t.x_next")
+        # With w = 0 the bootstrap value is gone, so any use that is left is another one.
+        rest = self.backend.program.given_zero({"s.w"})
+        return rest.reads("t.x_next") or rest.reads("t.gamma_next")
 
     @cached_property
     def has_x_next(self) -> bool:
