@@ -14,9 +14,9 @@ def by_rounded_values(rewards, discounts, q_next) -> ActionReturn:
 
 
 def by_all_actions(rewards, discounts, q_next) -> ActionReturn:
-    """It gives a share even to the actions that the next state lacks."""
-    actions = len(q_next[0])
-    return ActionReturn(rewards[0], discounts[0], action=np.full(actions, 1 / actions))
+    """It gives the same share to each action that the next state has."""
+    exists = q_next[0] > -1e200
+    return ActionReturn(rewards[0], discounts[0], action=exists / exists.sum())
 
 
 def own_q_learning(rewards, discounts, q_next) -> ActionReturn:
