@@ -21,7 +21,7 @@ PROGRAM = [
     "checkpoints.CHECKPOINT_SECONDS = 0.3; main.main()",
 ]
 COMMANDS = [
-    "task=mountain_car alpha=0.25,0.5 lmbda=0.5 steps=6000000 runs=2",
+    "task=mountain_car alpha=[0.25,0.5] lmbda=0.5 steps=6000000 runs=2",
     "task=cartpole network=mlp steps=700000 runs=2",
     "task=rooms learner=gemetd network=mlp steps=1500000 measure_every=500 runs=2",
 ]
