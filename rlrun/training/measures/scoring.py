@@ -63,7 +63,8 @@ class Scoring:
         series = passed.shape[1]
         scores = Scores.blank(passed.size, len(self.points))
         flat_scores = Scores(scores.curve.ravel(), scores.auc, scores.final)
-        compiled(Scoring._score_all)(self, marks.ravel(), passed.ravel(), series, flat_scores)
+        flat_marks = marks.view(float).ravel().view(marks.dtype)  # NumPy copies records far more slowly than numbers
+        compiled(Scoring._score_all)(self, flat_marks, passed.ravel(), series, flat_scores)
         if self.takes_root:
             for means in scores:
                 means[:] = np.sqrt(np.maximum(means, 0))  # rounding can leave a sum just below 0
