@@ -88,6 +88,10 @@ _CORRECTIONS = {
         "never takes.",
         only_if_read=["t.gamma"],
     ),
+    "borrowed_values": Correction(
+        "With a target network or Double Q, an earlier rlrun gave your own learners a t.reward and a t.gamma_next "
+        "that were right only inside the TD error."
+    ),
     "step_curves": Correction(
         "On curves counted in steps, an earlier rlrun scored parts of episodes, and episodes that had not ended yet."
     ),
@@ -182,6 +186,8 @@ def _corrected_since_format_2(job: Values) -> Iterator[str]:
         yield "stepped"
     if job["mode"] == "action_values" and "function" not in job["evidence"]["learner"]:
         yield "trace_cut"
+        if job["config"].get("agent.target_period") or job["evidence"].get("target", {}).get("function") == "double_q":
+            yield "borrowed_values"
     if is_control and job["unit"] == "step" and not _NOT_OF_EPISODES.issuperset(job["metrics"]):
         yield "step_curves"
     if is_control and _may_end_before_an_update(job):

@@ -20,7 +20,7 @@ SMALLER = {
     "deep_sea_study": ["task.size=[10,20,30]", "episodes=20"],
     "dqn_study": ["steps=200", "agent.warmup=100", "task.max_steps=50"],
 }
-LEFT_OUT = {"emphatic_study": {"cliff"}}  # it shows the runs of 500 episodes, which steps=200 replaces
+LEFT_OUT = {"emphatic_study": {"cliff"}, "streaming_study": {"cartpole"}}  # these ask for another length than steps=200
 OWN = """
 shared: {task: collision, learner: td, runs: 8, steps: 500, alpha: [0.01, 0.03]}
 figures:

@@ -147,6 +147,18 @@ def test_only_a_corrected_job_is_computed_again_and_no_other_stays_beside_it(com
     assert len(rlrun.load("out/superseded/1").summary) == len(REASONS)
 
 
+def test_a_users_learner_with_a_target_network_is_in_doubt(old_folder):
+    assert not notes(rlrun.load("out"), "right only inside the TD error")
+    manifest = json.loads(Path("out/manifest.json").read_bytes())
+    for job in manifest["jobs"]:
+        if job["config"]["task"] == "cliff" and job["config"]["learner"] != "with_trace":
+            job["config"]["agent.target_period"] = 5
+    Path("out/manifest.json").write_text(json.dumps(manifest))
+    (note,) = notes(rlrun.load("out"), "right only inside the TD error")
+    assert "no_trace" in note
+    assert "TD +" not in note
+
+
 def test_corrected_rows_merge_only_with_old_ones(old_folder, cli):
     run(*OLD_COMMANDS[0].split(), alpha=0.001, out="new", **OLD_KEYS)
     assert "Repeat its command with out=out first" in cli("merge", "new", "out", "out=both", status=2)
