@@ -60,7 +60,7 @@ class Backend:
             self._refuse_second_step_rule()
 
     def _refuse_second_step_rule(self) -> None:
-        program = self._program_if_possible
+        program = self.program_if_possible
         if program is not None and any(program.sets_own_step(field) for field in self.update.adapted):
             raise self.update.second_step_rule()
 
@@ -82,7 +82,8 @@ class Backend:
         return Program.trace(self.update)
 
     @cached_property
-    def _program_if_possible(self) -> Program | None:
+    def program_if_possible(self) -> Program | None:
+        """The graph, or None for a learner that runs only with engine=numpy."""
         return Program.trace_if_possible(self.update) if self.use_numpy else self.program
 
     def given_zero(self, zeros: frozenset[str]) -> Program:
@@ -97,9 +98,9 @@ class Backend:
 
     def reads_number(self, name: str) -> bool:
         """Whether the learner reads one of a transition's numbers. If it has no graph, its code must tell."""
-        if self._program_if_possible is None:
+        if self.program_if_possible is None:
             return name in attributes_read(self.update.function, position=1)
-        return name in self._program_if_possible.numbers
+        return name in self.program_if_possible.numbers
 
     @cached_property
     def numbers(self) -> tuple[str, ...]:

@@ -6,7 +6,8 @@ from rlrun import InputError
 from rlrun.learners import dot, maximum, minimum, td_error, total
 from rlrun.learners.differential import DifferentialState
 from rlrun.learners.td import TD0State
-from tests.helpers import plan_of, scores_of
+from rlrun.targets import ActionReturn, Greedy
+from tests.helpers import plan_of, run, scores_of
 
 
 def emphasis_of(t):
@@ -74,3 +75,17 @@ def test_the_discount_stays_in_the_transition_beside_a_target_network():
     scores = scores_of(**keys, learner=keeps_discount, metrics=["average_reward", "rmsve"])
     assert scores["average_reward"].curve == pytest.approx(0.9)
     assert scores["rmsve"].curve == pytest.approx(scores_of(**keys, learner="td", metrics=["rmsve"])["rmsve"].curve)
+
+
+def gives_values(rewards, discounts, q_next) -> ActionReturn:
+    return ActionReturn(rewards[0], discounts[0], action=Greedy(q_next[0]), values=q_next[0])
+
+
+@pytest.mark.parametrize("engine", ["auto", "numpy"])
+def test_a_targets_own_values_are_only_for_a_learner_of_the_td_error(engine):
+    keys = {"task": "random_mdp", "episodes": 3, "runs": 1, "alpha": 0.1, "metrics": ["rmsve"], "engine": engine}
+    expected = run(**keys, learner="td", target="one_step_q").runs.auc.item()
+    assert run(**keys, learner="td", target=gives_values).runs.auc.item() == pytest.approx(expected)
+    for learner in ("gtd", clips_rewards):
+        with pytest.raises(InputError, match="The target gives `values`"):
+            run(**keys, learner=learner, target=gives_values)

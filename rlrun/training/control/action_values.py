@@ -38,6 +38,7 @@ class ActionValues:
         self.weight_sets = config.weight_sets
         self.has_x_next = config.has_x_next
         self.keeps_x_next = config.keeps_x_next
+        self.refuses_targets_values = config.refuses_targets_values
         # A user's code raises errors on NaN, so the values that reach it through the target must be finite.
         asks_exploration = config.target.policy == "behavior" and "pi_next" in config.target.reads
         self.guards_targets_values = config.target.is_users or (config.exploration.is_users and asks_exploration)
@@ -133,6 +134,12 @@ class ActionValues:
                 return self._numbers(step, result.reward, discount, next_state), {"x": x, "x_next": x_next}
             reward = result.reward + discount * self.estimates.value(rows.weight_set, x_next)
             return self._numbers(step, reward, 0.0, next_state), {"x": x}
+
+        if self.refuses_targets_values:
+            raise InputError(
+                "The target gives `values`, which reach the learner as a part of t.reward. But this learner reads "
+                "t.reward, t.gamma_next or t.x_next outside its TD error. Use learner=td, or leave `values` out."
+            )
 
         # A learner has only its own weights, so a value that other weights give has to be part of the reward.
         borrowed = rows.q_next(last) if result.values is None else result.values

@@ -10,7 +10,8 @@ from rlrun.approximators.backend import Backend
 from rlrun.approximators.network.backend import NetworkBackend
 from rlrun.approximators.network.options import Network
 from rlrun.approximators.shape import Shape
-from rlrun.compiler.graph.next_value import needs_only_next_value
+from rlrun.compiler.graph.next_value import needs_only_next_value, reads_reward_by_itself
+from rlrun.compiler.graph.program import Program
 from rlrun.experience.step import step_type
 from rlrun.exploration.contract import Exploration
 from rlrun.modes import Mode
@@ -101,11 +102,15 @@ class AgentConfig:
     @cached_property
     def keeps_x_next(self) -> bool:
         """Whether the learner borrows its bootstrap value, and still needs x' or γ' for something else."""
-        if not self.borrows_values:
+        return self.borrows_values and _reads_more_than_next_value(self.backend.program)
+
+    @cached_property
+    def refuses_targets_values(self) -> bool:
+        """Whether it is an error if a user's target gives `values`, which the learner gets as a part of its reward."""
+        program = self.backend.program_if_possible
+        if self.borrows_values or not self.target.is_users or program is None:
             return False
-        # With w = 0 the bootstrap value is gone, so any use that is left is another one.
-        rest = self.backend.program.given_zero({"s.w"})
-        return rest.reads("t.x_next") or rest.reads("t.gamma_next")
+        return _reads_more_than_next_value(program) or reads_reward_by_itself(program)
 
     @cached_property
     def has_x_next(self) -> bool:
@@ -155,3 +160,9 @@ class AgentConfig:
         if self.network is None:
             return None
         return NetworkBackend(self.backend, self.network, self.shape, self.batch, self.exploration.prior_scale)
+
+
+def _reads_more_than_next_value(program: Program) -> bool:
+    """With w = 0 the bootstrap value is gone, so any use of x' or γ' that is left is another one."""
+    rest = program.given_zero({"s.w"})
+    return rest.reads("t.x_next") or rest.reads("t.gamma_next")
