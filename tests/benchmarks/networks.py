@@ -34,12 +34,15 @@ LEARNED_RETURN = 15  # an untrained network gets about 10
 
 
 def our_returns(case, threads):
+    return cartpole_returns(case, threads, AGENTS[case.agent] | {"alpha": ALPHAS[case.agent]})
+
+
+def cartpole_returns(case, threads, agent_keys):
     """Each run's mean return, over all the episodes that it ended."""
-    keys = AGENTS[case.agent] | {"network.hidden": [case.hidden, case.hidden]}
+    keys = agent_keys | {"network.hidden": [case.hidden, case.hidden]}
     results = quiet_run(
         task="cartpole",
         network="mlp",
-        alpha=ALPHAS[case.agent],
         steps=case.steps,
         runs=case.runs,
         metrics=["return"],

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from rlrun.sweep.workers import usable_cores
 from tests.benchmarks.jax_streaming import DECAY_SHARE
-from tests.benchmarks.networks import check_same_learning
+from tests.benchmarks.networks import cartpole_returns, check_same_learning
 from tests.benchmarks.one_core import OneCore
-from tests.benchmarks.timing import medians, quiet_run
+from tests.benchmarks.timing import medians
 
 
 class Case(NamedTuple):
@@ -25,20 +25,8 @@ LEARNED_RETURN = 50  # a random policy gets about 22
 
 
 def our_returns(case, threads):
-    """Each run's mean return, over all the episodes that it ended."""
-    keys = {"network.hidden": [case.hidden, case.hidden], "exploration.decay_steps": int(DECAY_SHARE * case.steps)}
-    results = quiet_run(
-        task="cartpole",
-        network="mlp",
-        learner="stream_td",
-        steps=case.steps,
-        runs=case.runs,
-        metrics=["return"],
-        final_share=1,
-        threads=threads,
-        **keys,
-    )
-    return results.runs["final"].to_numpy()
+    keys = {"learner": "stream_td", "exploration.decay_steps": int(DECAY_SHARE * case.steps)}
+    return cartpole_returns(case, threads, keys)
 
 
 def jax_seconds(core, case, seeds):

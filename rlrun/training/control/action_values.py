@@ -153,8 +153,10 @@ class ActionValues:
         return self._numbers(step, reward, discount, next_state), {"x": x, "x_next": x_next}
 
     def _refuse_absent_actions(self, x_next: Vector) -> None:
-        is_absent = ~self.estimates.allowed(x_next.state)
-        if plus_value(0.0, 1.0, x_next, 1.0 * is_absent) > SUM_TOLERANCE:
+        # If each absent action is worth 1 and all others 0, the value of x' is the probability of an absent one.
+        values = np.where(self.estimates.allowed(x_next.state), 0.0, 1.0)
+        probability_of_absent = plus_value(0.0, 1.0, x_next, values)
+        if probability_of_absent > SUM_TOLERANCE:
             raise InputError(
                 f"target={self.target.name} bootstraps from an action that the state lacks. "
                 "Such an action has the value -1e300 in q_next, and must get no probability."

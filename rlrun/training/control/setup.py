@@ -80,7 +80,7 @@ class ModelWorld:
         return tables
 
     def differs_only_in_effects(self, other: "ModelWorld") -> bool:
-        """Whether that is so of another run's world, given that the features are the same in all runs."""
+        """Whether another run's model is the same as this one, but for its `effects`."""
         has_same_outcomes = self.model.table.first is other.model.table.first  # as after `Model.with_effects`
         has_same_tables = len(self.effects) == len(other.effects)
         return has_same_outcomes and has_same_tables and self.reward_scale == other.reward_scale
@@ -217,16 +217,21 @@ class Setup:
         group: list[RunInWorld] = []
         for run in runs:
             world = self.world(run)
-            if group and world is not group[0].world and not (effects_may_differ and self._can_join(world, group)):
+            if group and not self._can_join(world, group, effects_may_differ):
                 yield group
                 group = []
             group.append(RunInWorld(run, world))
         yield group
 
-    def _can_join(self, world: AnyWorld, group: Sequence[RunInWorld]) -> bool:
+    def _can_join(self, world: AnyWorld, group: Sequence[RunInWorld], effects_may_differ: bool) -> bool:
         first = group[0].world
+        if world is first:
+            return True
+        if not effects_may_differ or self._features_vary:
+            return False
         assert isinstance(world, ModelWorld) and isinstance(first, ModelWorld)
-        if self._features_vary or len(group) * len(world.model.reward) > _MAX_HELD_OUTCOMES:
+        held_outcomes = len(group) * len(world.model.reward)
+        if held_outcomes > _MAX_HELD_OUTCOMES:
             return False
         return world.differs_only_in_effects(first)
 

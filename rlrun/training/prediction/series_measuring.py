@@ -33,7 +33,9 @@ class SeriesLanes(PolicyLanes):
         weights: WeightRecorder,
         predictions: WeightRecorder,
     ) -> None:
-        super().__init__(transitions, tables, start, kernels, False, LateEmphasis(), weights)
+        super().__init__(
+            transitions, tables, start, kernels, every_step=False, emphasis=LateEmphasis(), recorder=weights
+        )
         self.returns = setup.returns
         self.schedule = schedule
         self.predictions = predictions
@@ -109,5 +111,6 @@ class SeriesPredictor(Predictor):
         else:
             predictions = samples[:, 0]
         places = measurements - self.predictions.times[0]
-        self.predictions.numbers[places[places >= 0]] = predictions[places >= 0]
+        is_shown = places >= 0
+        self.predictions.numbers[places[is_shown]] = predictions[is_shown]
         return np.abs(predictions - self.setup.returns[rows])[:, None]
