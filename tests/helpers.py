@@ -1,6 +1,5 @@
 """Short ways to run rlrun. In a keyword, two underscores stand for the dot of a key."""
 
-import re
 import subprocess
 import sys
 from contextlib import closing
@@ -115,10 +114,3 @@ def assert_near(scores, expected, source_runs=np.inf, precision=0.0):
     """Within four standard errors, counting those of a source with as much spread as ours."""
     error = np.std(scores, ddof=1) * np.sqrt(1 / len(scores) + 1 / source_runs)
     assert abs(np.mean(scores) - expected) <= 4 * error + precision
-
-
-def save_files_of(page):
-    """Write each of a manual page's code blocks that begins with its path under mine/."""
-    for text, name in re.findall(r"```\w+\n(# (mine/\S+)\n.*?)```", page, re.DOTALL):
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(text, encoding="utf-8")

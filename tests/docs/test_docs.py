@@ -5,9 +5,8 @@ import re
 import pytest
 
 from rlrun.cli.main import command
-from tests.helpers import ROOT
+from tests.docs.pages import PAGES
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
 
 

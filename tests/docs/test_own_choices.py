@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import rlrun
-from tests.helpers import ROOT, assert_same_numbers, curve, finished, planned, run, save_files_of, shell
+from tests.docs.pages import save_files_of
+from tests.helpers import ROOT, assert_same_numbers, curve, finished, planned, run, shell
 
 PAGES = "".join((ROOT / "docs" / f"own-{name}.md").read_text(encoding="utf-8") for name in ("exploration", "target"))
 FADING, Q_SIGMA, CAPPED = (

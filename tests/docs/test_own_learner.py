@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import rlrun
-from tests.helpers import ROOT, assert_same_numbers, curve, detail, planned, save_files_of, shell, transitions
+from tests.docs.pages import save_files_of
+from tests.helpers import ROOT, assert_same_numbers, curve, detail, planned, shell, transitions
 
 PAGE = (ROOT / "docs" / "own-learner.md").read_text(encoding="utf-8")
 SOURCE = Path("mine/learner/true_online.py")

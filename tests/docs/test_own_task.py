@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.helpers import ROOT, run, save_files_of
+from tests.docs.pages import save_files_of
+from tests.helpers import ROOT, run
 
 
 @pytest.fixture(autouse=True)

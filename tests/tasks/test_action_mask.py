@@ -12,7 +12,8 @@ import rlrun
 from rlrun.targets import ActionReturn
 from rlrun.tasks.gym import gym
 from rlrun.tasks.task import World
-from tests.helpers import ROOT, planned, run, save_files_of, scores_of
+from tests.docs.pages import save_files_of
+from tests.helpers import ROOT, planned, run, scores_of
 
 MASKS = np.array([[1, 0, 1], [0, 1, 1], [1, 1, 0], [0, 0, 1], [0, 0, 0]])
 

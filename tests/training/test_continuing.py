@@ -8,8 +8,9 @@ import pytest
 import rlrun
 from rlrun import InputError
 from rlrun.learners import LearnedScalar, Scalar, Weights, td_error
+from tests.docs.pages import save_files_of
 from tests.figure_checks import drawn_texts
-from tests.helpers import ROOT, assert_near, planned, run, save_files_of, scores_of
+from tests.helpers import ROOT, assert_near, planned, run, scores_of
 
 ERRANDS = {"task": "file", "task.path": "mine/errands.yaml"}
 ERRANDS_CONTROL = ERRANDS | {"target": "one_step_q"}

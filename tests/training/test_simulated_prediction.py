@@ -8,7 +8,8 @@ import pytest
 
 import rlrun
 from rlrun.provenance.objects import task_digest
-from tests.helpers import ROOT, assert_near, curve, detail, planned, run, save_files_of, shell
+from tests.docs.pages import save_files_of
+from tests.helpers import ROOT, assert_near, curve, detail, planned, run, shell
 
 CAR = {"task": "mountain_car_prediction", "runs": 6}
 SAMPLE_SD = 0.57  # of the starting error on 1,000 states
