@@ -17,7 +17,7 @@ engine: auto        # lanes, arrays, or numpy for a debugger
 select: auc         # or final
 fresh_runs: null    # reruns of each winner; by default as many as `runs`, and none for a method's only setting
 curves: auto        # all: write every setting's curves and runs, however many
-plots: auto         # false: draw no figures
+plots: auto         # the few figures that answer the command; or all, or false
 out: null           # a new folder under outputs/ by default
 threads: null       # the cores that this process may use by default
 shards: null        # the number of jobs that a launcher gets

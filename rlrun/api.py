@@ -85,7 +85,7 @@ def publish(results: Results, plots: Plots = "auto") -> None:
         _write_all(results, folder, plots)
 
 
-def publish_as_it_is(folder: Path) -> Results:
+def publish_as_it_is(folder: Path, plots: Plots = "auto") -> Results:
     """Write the tables, the plots and the report of what a folder has now. Its command may still be running."""
     Manifest.read(folder)  # so that no lock is left in a folder that is not rlrun's
     with ExitStack() as stack:
@@ -94,7 +94,7 @@ def publish_as_it_is(folder: Path) -> Results:
         except OSError as error:
             raise InputError(f"{folder} cannot be written: {error.strerror}.") from error
         results = Results(Manifest.read(folder), Store(folder), folder)
-        _write_all(results, folder, "auto")
+        _write_all(results, folder, plots)
     return results
 
 
@@ -104,7 +104,7 @@ def _write_all(results: Results, folder: Path, plots: Plots) -> None:
     if plots:
         from rlrun.plots.folder import write_plots  # Matplotlib is slow to import
 
-        images, results.drawing_notices = write_plots(results, folder / "plots")
+        images, results.drawing_notices = write_plots(results, folder / "plots", plots == "all")
     remove_stale_plots(folder / "plots", images)
     write_report(results, images, folder)
 

@@ -139,7 +139,7 @@ class _Line:
         values: list[str] = []
         for alternative in alternatives:
             if get_origin(alternative) is Literal:
-                values += map(str, get_args(alternative))
+                values += [str(choice).lower() for choice in get_args(alternative)]
         return values
 
     def _options(self, group: str) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from rlrun.config.limits import MAX_RUNS
 from rlrun.values import Range, keys_of
 
-Plots = Literal["auto", False]
+Plots = Literal["auto", "all", False, True]  # true is the same as auto
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Chooses the figures that fit a sweep, for commands that list none."""
+"""Chooses the figures that fit a sweep, and among them the few that answer it."""
 
 import re
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from rlrun.results.settings import Rows
 from rlrun.results.swept import free_keys, sampled_keys, tied_keys, tuned_keys
 from rlrun.results.views import View
 
+MAX_MAIN_FIGURES = 4
 MAX_LINES = 8
 MIN_DOTS = 20  # in a waterfall
 MAX_HEATMAPS = 6
@@ -24,26 +25,55 @@ class _Grid(NamedTuple):
     keys: list[str]
 
 
-def automatic_views(data: Dataset) -> dict[str, View]:
-    """Return the views by the names of their files, with the main one first."""
-    rankings = data.leaders
+def main_views(data: Dataset) -> dict[str, View]:
+    """Return the few views that answer the command, by the names of their files, with the main one first."""
+    views = all_views(data)
+
+    def of_kinds(*kinds: str) -> list[str]:
+        return [name for name, view in views.items() if view.kind in kinds]
+
+    ranking = ranking_metrics(data)
+    sensitivities = of_kinds("sensitivity")
+    # From the most wanted on.
+    names = [f"curves_{metric}" for metric in ranking]
+    names += ["across", *sensitivities[:1], *of_kinds("heatmap")[:1], "bars"]
+    if data.manifest.config.get("metrics"):  # the command named them
+        names += [f"curves_{metric}" for metric in data.metrics]
+    names += [f"tuning_curves_{metric}" for metric in ranking]
+    names += sensitivities[1:]
+    if not sensitivities:  # nothing was tuned, so the question is what was learned
+        names += of_kinds("values", "predictions", "policy", "action_values")[:1]
+
+    fitting = [name for name in dict.fromkeys(map(file_name, names)) if name in views]
+    return {name: views[name] for name in fitting[:MAX_MAIN_FIGURES]}
+
+
+def all_views(data: Dataset) -> dict[str, View]:
+    """Return every view that has something to show, by the names of their files, with the main one first."""
     takers: dict[str, list[int]] = {}  # for each swept key, a row of each method that it was swept for
-    for leader in rankings:
+    for leader in data.leaders:
         for key in free_keys(data, leader.rivals, tuned_keys(data, leader.rivals)):
             takers.setdefault(key, []).append(leader.row)
     lines = _line_keys(data, list(takers))
 
-    views = _curves(data, lines)
+    views = _curves(data, "curves", list(METHOD_CHOICES), fresh=None)
+    if lines != list(METHOD_CHOICES):  # only the winners have fresh runs, so all lines show their tuning runs
+        views |= _curves(data, "tuning_curves", lines, fresh=False)
     if data.winners:  # the other figures are of scores
         for key, rows in takers.items():
             views[f"sensitivity_{key}"] = _sensitivity(data, key, rows, lines)
         views |= _heatmaps(data)
         if takers and len(data.rows) >= MIN_DOTS:
             views["waterfall"] = View("waterfall")
-        if len(rankings) > len(data.groups(data.rows, data.comparison_keys)):  # some task has several methods
+        if len(data.leaders) > len(data.groups(data.rows, data.comparison_keys)):  # some task has several methods
             views["bars"] = View("bars")
         views |= {name: View(name) for name, kind in KINDS.items() if kind.automatic}
-    return {file_name(name): view for name, view in views.items()}
+    return {file_name(name): view for name, view in views.items() if view.panel_rows(data)}
+
+
+def ranking_metrics(data: Dataset) -> list[str]:
+    """Return the metric that ranks the settings. Different tasks may each have their own."""
+    return list(dict.fromkeys(data.first_metric(rows) for rows in data.by_job(data.rows)))
 
 
 def file_name(name: str) -> str:
@@ -62,13 +92,13 @@ def _line_keys(data: Dataset, swept: list[str]) -> list[str]:
     return list(METHOD_CHOICES)
 
 
-def _curves(data: Dataset, lines: list[str]) -> dict[str, View]:
+def _curves(data: Dataset, name: str, lines: list[str], fresh: bool | None) -> dict[str, View]:
     """Every metric shows the settings that the first one chose."""
     chosen = View("curves", lines=lines).picks(data)
     where = {"setting_id": data.ids[chosen].tolist()}
     views = {}
     for metric in data.metrics:
-        views[f"curves_{metric}"] = View("curves", where=where, lines=lines, metric=metric, levels=True)
+        views[f"{name}_{metric}"] = View("curves", where=where, lines=lines, metric=metric, fresh=fresh, levels=True)
     return views
 
 
@@ -99,8 +129,10 @@ def _largest_grids(data: Dataset) -> list[_Grid]:
     other_method_keys = [key for key in data.varying if not is_comparison_key(key)]
     grids = []
     for rows in data.groups(data.rows, ["learner"]):
-        swept = data.differing(rows, [*data.job_of(rows[0]).parameters, *other_method_keys])
-        keys = free_keys(data, rows, swept)
+        swept = []
+        for on_task in data.groups(rows, ["task"]):  # what only differs from task to task was not swept
+            swept += data.differing(on_task, [*data.job_of(rows[0]).parameters, *other_method_keys])
+        keys = free_keys(data, rows, list(dict.fromkeys(swept)))
         if len(keys) >= 2:
             grids.append(_Grid(rows, keys))
     grids.sort(key=lambda grid: len(grid.rows), reverse=True)

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from rlrun.files import atomic
-from rlrun.plots.automatic import automatic_views
+from rlrun.plots.automatic import all_views, main_views
 from rlrun.plots.figure import PaperFigure, draw
 from rlrun.plots.fonts import no_glyph_warnings, use_small_font, write_small_font
 from rlrun.plots.rc import set_by_user
@@ -26,17 +26,17 @@ DPI = 150
 _MIN_PDF_DPI = 300  # for the parts that are rasterized
 
 
-def write_plots(results: Results, folder: Path) -> tuple[list[Image], list[str]]:
+def write_plots(results: Results, folder: Path, draws_all: bool) -> tuple[list[Image], list[str]]:
     """Write the figures of the finished settings, the main one first, and then those of the unfinished ones.
 
-    Return them, and the notices.
+    Return them, and the notices. `draws_all` asks for every figure that fits, in place of the few main ones.
     """
     data = results.dataset
-    views, notices = _finished_views(data)
+    views, notices = _finished_views(data, draws_all)
     drawers = {name: partial(draw, data, view, _new_figure) for name, view in views.items()}
     if data.unfinished:
         so_far = SoFar(results.manifest, data.store)
-        for name, view in _with_something_to_show(so_far, unfinished_views(so_far)).items():
+        for name, view in unfinished_views(so_far, draws_all).items():
             drawers[name] = partial(draw, so_far, view, _new_figure, draw_unfinished)
 
     images = []
@@ -52,24 +52,23 @@ def write_plots(results: Results, folder: Path) -> tuple[list[Image], list[str]]
     return images, list(dict.fromkeys(notices))
 
 
-def _finished_views(data: Dataset) -> tuple[dict[str, View], list[str]]:
-    """Return a study's views, or else those that fit the sweep, and the notices."""
+def _finished_views(data: Dataset, draws_all: bool) -> tuple[dict[str, View], list[str]]:
+    """Return the views to draw, and the notices. A study's list stands in place of the few main figures."""
     if not len(data.rows):
         return {}, []
     study_figures = data.manifest.study.figures if data.manifest.study else {}
     listed = {name: View(**fields) for name, fields in study_figures.items()}
-    views = _with_something_to_show(data, listed)
+    views = {name: view for name, view in listed.items() if view.panel_rows(data)}
     notices = []
     left_out = [name for name in listed if name not in views]
     if left_out:
         notices.append(f"These figures are left out, since no setting fits their `where`: {', '.join(left_out)}.")
-    if not views:
-        views = _with_something_to_show(data, automatic_views(data))
+    if draws_all:
+        for name, view in all_views(data).items():
+            views.setdefault(name, view)
+    elif not views:
+        views = main_views(data)
     return views, notices
-
-
-def _with_something_to_show(data: Dataset, views: dict[str, View]) -> dict[str, View]:
-    return {name: view for name, view in views.items() if view.panel_rows(data)}
 
 
 def _new_figure(size: tuple[float, float]) -> Figure:

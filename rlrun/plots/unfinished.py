@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rlrun.plots.automatic import MAX_LINES, file_name
+from rlrun.plots.automatic import MAX_LINES, file_name, ranking_metrics
 from rlrun.plots.kinds.curves import MAX_DRAWN_POINTS, Curve, draw_curves
 from rlrun.plots.panel import Panel
 from rlrun.report.images import UNFINISHED
@@ -16,15 +16,18 @@ from rlrun.results.swept import method_parameters
 from rlrun.results.views import View
 
 
-def unfinished_views(data: SoFar) -> dict[str, View]:
-    """Return a view for each metric by the name of its file, with a line for each of some settings under way."""
+def unfinished_views(data: SoFar, draws_all: bool) -> dict[str, View]:
+    """Return views by the names of their files, with a line for each of some settings under way.
+
+    There is one for the metric that ranks the settings, or with `draws_all` for each metric.
+    """
     chosen: list[int] = []
     for on_task in data.groups(data.under_way, data.comparison_keys):
         chosen += _some_of_each_method(data, on_task)
     if not chosen:
         return {}
     views = {}
-    for metric in data.metrics:
+    for metric in data.metrics if draws_all else ranking_metrics(data):
         shown = data.having(metric, np.array(chosen))
         if len(shown):
             views[file_name(f"{UNFINISHED}{metric}")] = _view(data, shown, metric)

@@ -90,7 +90,7 @@ class View:
     select: Score | None = None
     x: str = "alpha"
     y: str | None = None
-    fresh: bool = False
+    fresh: bool | None = None
     levels: bool = False
     band: Literal["interval", "sd", "none"] = "interval"
     statistic: Literal["mean", "median"] = "mean"

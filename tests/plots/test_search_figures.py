@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from rlrun import plots
-from rlrun.plots.automatic import automatic_views
+from rlrun.plots.automatic import all_views
 from tests.figure_checks import faults
 from tests.helpers import run
 
@@ -48,14 +48,14 @@ def test_a_tied_parameter_moves_along_the_curve_and_is_no_axis():
     results = run(alpha=[0.01, 0.02, 0.04], gem_alpha="${alpha}", **TINY)
     for key in ("alpha", "gem_alpha"):
         np.testing.assert_allclose(plots.sensitivity(results, x=key).axes[0].lines[0].get_ydata(), results.summary.auc)
-    views = {name: view for name, view in automatic_views(results.dataset).items() if view.axes}
+    views = {name: view for name, view in all_views(results.dataset).items() if view.axes}
     assert list(views) == ["sensitivity_alpha"]
     assert "gem_alpha" not in views["sensitivity_alpha"].lines
 
 
 def test_a_swept_ratio_is_an_axis():
     results = run(alpha=[0.01, 0.02], ratio=[1, 2], gem_alpha="${mul:${alpha},${ratio}}", **TINY)
-    assert {"sensitivity_gem_alpha", "heatmap_gemetd"} <= automatic_views(results.dataset).keys()
+    assert {"sensitivity_gem_alpha", "heatmap_gemetd"} <= all_views(results.dataset).keys()
 
 
 def test_a_search_stays_one_when_a_setting_is_added():

@@ -67,7 +67,7 @@ def draw_curves(panel: Panel, curves: list[Curve]) -> None:
 def _curve_of(panel: Panel, row: int) -> Curve:
     data = panel.data
     view = panel.view
-    fresh = view.fresh and data.was_rerun(row)
+    fresh = view.fresh is not False and data.was_rerun(row)
     points, estimate = data.curve_of(row, panel.metric, fresh)
     if view.band == "sd":
         spread = estimate.se * np.sqrt(estimate.n)
