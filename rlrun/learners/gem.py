@@ -3,8 +3,22 @@
 from dataclasses import replace
 from typing import Annotated, NamedTuple
 
-from rlrun.learners import Emphasis, Parameters, Scalar, Trace, Transition, Weights, dot, td_error, where
+from rlrun.learners import (
+    Emphasis,
+    LearnedScalar,
+    Parameters,
+    Scalar,
+    Trace,
+    Transition,
+    Weights,
+    dot,
+    maximum,
+    td_error,
+    where,
+)
 from rlrun.learners.td import importance_trace, weighted_td0
+
+MEAN_STEP = 0.01  # of GEM-RC's running mean of the emphasis, which so remembers about 100 steps
 
 
 class GemState(NamedTuple):
@@ -24,6 +38,16 @@ class GemLambdaState(NamedTuple):
     u: Annotated[Weights, "emphasis"]
     k: Annotated[Weights, "emphasis"]
     m: Emphasis
+
+
+class GemRCState(NamedTuple):
+    """The fields of `GemState`, and the running mean of m."""
+
+    w: Weights
+    u: Annotated[Weights, "emphasis"]
+    k: Annotated[Weights, "emphasis"]
+    m: Emphasis
+    mean_m: LearnedScalar
 
 
 class XETDState(NamedTuple):
@@ -67,6 +91,19 @@ def gemetd_lambda(s: GemLambdaState, t: Transition, p: Parameters) -> GemLambdaS
     m = dot(u, e.x)
     z = importance_trace(s.z, t, p.lmbda, emphasis=p.lmbda * t.interest + (1 - p.lmbda) * m)
     return GemLambdaState(w=s.w + p.alpha * td_error(s.w, t) * z, z=z, u=u, k=k, m=m)
+
+
+def gemrc(s: GemRCState, t: Transition, p: Parameters) -> GemRCState:
+    """GEM-ETD(0) whose emphasis is learned by TDRC's step in place of GTD2's. Our own variant, with no proof."""
+    e = t.with_features("emphasis")
+    error = _emphasis_error(s.u, e)
+    expected_error = dot(s.k, e.x_next)
+    u = s.u + p.gem_alpha * (error * e.x_next - e.gamma_next * e.rho * expected_error * e.x)
+    k = s.k + p.gem_alpha * ((error - expected_error) * e.x_next - p.tdrc_beta * s.k)
+    m = maximum(dot(u, e.x), t.interest)  # the true emphasis is never below the interest
+    mean_m = s.mean_m + MEAN_STEP * (m - s.mean_m)
+    relative_m = m / maximum(mean_m, 1)  # about 1 on average, so that TD's step sizes fit
+    return GemRCState(w=weighted_td0(s.w, t, p.alpha, relative_m * t.rho), u=u, k=k, m=m, mean_m=mean_m)
 
 
 def xetd(s: XETDState, t: Transition, p: Parameters) -> XETDState:
