@@ -1,12 +1,14 @@
 """What every test gets: an empty working folder, and a way to run commands."""
 
 import compileall
+from itertools import pairwise
 from pathlib import Path
 
 import matplotlib
 import pytest
 
 import rlrun
+from rlrun.cli.layout import WIDTH, pieces_of, width_of
 from rlrun.cli.main import command
 
 matplotlib.use("Agg")
@@ -24,12 +26,30 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def cli(capsys):
-    """Runs a command in this process, checks its exit status, and returns all that it printed."""
+    """Runs a command in this process, checks its exit status, and returns all that it printed.
 
-    def call(*words, status=0):
+    Every line must fit the terminal, unless it is one path. Sentences are put back on one line, so that a test can
+    look for their words, unless it asks for the text `as_printed`.
+    """
+
+    def call(*words, status=0, as_printed=False):
         found = command(list(map(str, words)))
         text = "".join(capsys.readouterr())
         assert found == status, text
-        return text
+        for line in text.splitlines():
+            assert width_of(line) <= WIDTH or len(pieces_of(line.strip())) == 1, line
+        is_for_a_program = {"--cfg", "-sc"} & set(words)
+        return text if as_printed or is_for_a_program else unwrapped(text)
 
     return call
+
+
+def unwrapped(text):
+    """Undo each line break that was made because the next word did not fit."""
+    lines = text.split("\n")
+    joined = lines[0]
+    for before, line in pairwise(lines):
+        rest = line.lstrip(" ")
+        was_broken = rest and before and width_of(f"{before} {pieces_of(rest)[0]}") > WIDTH
+        joined += f" {rest}" if was_broken else f"\n{line}"
+    return joined

@@ -1,10 +1,8 @@
 """The text of `rlrun analyze`. The mathematics is in training/prediction/analysis.py."""
 
-import textwrap
-
 import numpy as np
 
-from rlrun.cli.display import aligned
+from rlrun.cli.layout import table, wrapped
 from rlrun.errors import InputError
 from rlrun.training.prediction.analysis import Analysis, Verdict, methods
 from rlrun.training.prediction.series import SeriesSetup
@@ -12,7 +10,6 @@ from rlrun.training.prediction.setup import Setup
 from rlrun.training.prediction.simulated import SimulatedSetup
 from rlrun.values import Array
 
-WIDTH = 100  # of a paragraph
 MAX_STATES = 4_000  # eigenvalues of larger matrices take minutes
 _ROUNDING = 1e-9  # an error under this share of the largest true value is shown as 0
 _WHY_GEMETD_DIVERGES = (
@@ -42,8 +39,8 @@ def describe(
         notes.append(_why_td_diverges(analysis, td.name, verdicts[td.name]))
     if verdicts[gemetd.name].unstable.any():
         notes.append(_WHY_GEMETD_DIVERGES)
-    parts = [_paragraph(_heading(analysis, label)), _table(analysis, verdicts)]
-    parts += [_paragraph(note) for note in notes]
+    parts = [wrapped(_heading(analysis, label)), _table(analysis, verdicts)]
+    parts += [wrapped(note) for note in notes]
     return "\n\n".join(parts)
 
 
@@ -58,10 +55,6 @@ def _refuse_if_unsuitable(setup: Setup, lmbda: float) -> None:
         )
     if setup.n > 1 and lmbda:
         raise InputError(f"A trace has no meaning with target.n={setup.n}. Use lmbda=0, or target=one_step.")
-
-
-def _paragraph(text: str) -> str:
-    return textwrap.fill(text, WIDTH, break_on_hyphens=False)
 
 
 def _heading(analysis: Analysis, label: str) -> str:
@@ -88,7 +81,7 @@ def _table(analysis: Analysis, verdicts: dict[str, Verdict]) -> str:
     ]
     for name, verdict in verdicts.items():
         rows.append([f"{name} fixed point", _error_text(verdict.errors, rounding), _stability_text(verdict)])
-    return "\n".join(aligned(rows))
+    return "\n".join(table(rows))
 
 
 def _error_text(errors: Array, rounding: float) -> str:

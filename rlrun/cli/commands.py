@@ -9,9 +9,10 @@ from dataclasses import fields, replace
 
 import yaml
 
-from rlrun.api import run_plan, say
+from rlrun.api import run_plan
 from rlrun.cli.analyze import describe
 from rlrun.cli.display import plan_text, results_text
+from rlrun.cli.layout import show, tell
 from rlrun.cli.rates import describe_rates
 from rlrun.config.files import Catalog
 from rlrun.config.layers import Layer, Source, merge
@@ -56,7 +57,7 @@ def _run(plan: Plan, launcher: Launcher | None, text: str) -> None:
 
     def say_and_remember(line: str) -> None:
         said.append(line)
-        say(line)
+        tell(line)
 
     try:
         results = run_plan(plan, launcher, folder, text, say_and_remember)
@@ -83,7 +84,7 @@ def _print_dry_run(plan: Plan, has_launcher: bool) -> None:
     plan = replace(plan, jobs=resumption.jobs, notices=plan.notices + resumption.notices)
     print(plan_text(plan), flush=True)
     estimate = estimate_text(plan, missing_work(plan.jobs, store), has_launcher)
-    print(f"{estimate} Nothing was run but a brief sample.")
+    show(f"{estimate} Nothing was run but a brief sample.")
 
 
 def _print_configs(plan: Plan, resolve: bool) -> None:

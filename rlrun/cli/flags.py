@@ -3,8 +3,10 @@
 import argparse
 import textwrap
 from difflib import get_close_matches
+from functools import partial
 from typing import NoReturn
 
+from rlrun.cli.layout import WIDTH
 from rlrun.cli.streams import require_printed
 from rlrun.errors import InputError
 from rlrun.files import CONFIG_FOLDER
@@ -31,15 +33,16 @@ then:
   rlrun task=cliff target=sarsa                          control
   rlrun analyze task=baird                               exact analysis, with no learning
   rlrun report outputs/mine                              redraw the tables, plots and report
-  rlrun rerun outputs/mine out=outputs/again             repeat the work; this runs the code kept in the folder
+  rlrun rerun outputs/mine out=outputs/again             repeat the work, with the code that it keeps
   rlrun merge outputs/a outputs/b out=outputs/both       join folders"""
 
 _KEYS = """keys:
   alpha, lmbda, ...        a learner's parameter: 0.1, 2**-7, [0.1,0.2] or 2**-10..2**-3
-                           '${alpha}' follows another key; interval(0,1) with samples=50 is a random search
+                           '${alpha}' follows another key
+                           interval(0,1) with samples=50 is a random search
   task.*, exploration.*, target.*, network.*, agent.*    --cfg job lists them, with their values
   runs, steps, episodes, seed, every, metrics   by default the task's published protocol
-  out                      the results folder; repeat a command with the same one to resume or widen it
+  out                      the results folder; give the same one again to resume or widen a sweep
   select, threads, curves, hydra/launcher"""
 
 
@@ -47,7 +50,7 @@ class Parser(argparse.ArgumentParser):
     """Reads the flags, and leaves all else in `words`. A mistake raises InputError."""
 
     def __init__(self) -> None:
-        formatter = argparse.RawDescriptionHelpFormatter
+        formatter = partial(argparse.RawDescriptionHelpFormatter, width=WIDTH)
         super().__init__("rlrun", _USAGE, _FIRST_STEPS, formatter_class=formatter, allow_abbrev=False)
         self.add_argument("words", nargs="*", help=argparse.SUPPRESS)
         self._add_switch("-m", "--multirun", help="allow Hydra's sweeps: a,b range() glob() interval()")
@@ -73,7 +76,7 @@ class Parser(argparse.ArgumentParser):
         choices = ""
         for group in ("task", "learner", "exploration", "target", "network", "experiment"):
             names = ", ".join(sorted(path.stem for path in (CONFIG_FOLDER / group).glob("*.yaml")))
-            choices += textwrap.fill(names, 100, initial_indent=f"  {group:13}", subsequent_indent=" " * 15) + "\n"
+            choices += textwrap.fill(names, WIDTH, initial_indent=f"  {group:13}", subsequent_indent=" " * 15) + "\n"
         return f"{super().format_help()}\nchoices:\n{choices}\n{_KEYS}\n"
 
     def exit(self, status: int = 0, message: str | None = None) -> NoReturn:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import yaml
 
-from rlrun.api import publish, publish_as_it_is, say
+from rlrun.api import publish, publish_as_it_is
 from rlrun.cli.display import results_text
+from rlrun.cli.layout import tell
 from rlrun.config.output import OUTPUT_KEYS, Plots
 from rlrun.errors import InputError
 from rlrun.provenance.keep import new_command
@@ -45,7 +46,7 @@ def rerun(words: Sequence[str], flags: Namespace, text: str) -> None:
         return
     try:
         with repeated.built(), claimed(out):
-            results, failures = repeated.run(text, say)
+            results, failures = repeated.run(text, tell)
             publish(results, plots)
     except KeyboardInterrupt as error:
         error.add_note("Finished work is kept. To go on, repeat the command.")
@@ -55,12 +56,12 @@ def rerun(words: Sequence[str], flags: Namespace, text: str) -> None:
 
 
 def _warn_of_kept_code(folder: Path, manifest: Manifest) -> None:
-    say(f"rerun runs the code that {folder} keeps or names, so use it only on folders that you trust.")
+    tell(f"rerun runs the code that {folder} keeps or names, so use it only on folders that you trust.")
     kept = []
     for command in manifest.commands:
         kept += [name for name in command.kept if name.endswith(".py")]
     for name in dict.fromkeys(kept):
-        say(f"  {folder / SOURCES / name}")
+        tell(f"  {folder / SOURCES / name}")
 
 
 def merge(words: Sequence[str], flags: Namespace, text: str) -> None:

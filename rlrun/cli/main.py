@@ -12,6 +12,7 @@ from typing import NoReturn
 
 from rlrun.cli.completion import shell_completion
 from rlrun.cli.flags import COMMANDS, Parser
+from rlrun.cli.layout import tell
 from rlrun.cli.streams import guard_streams, require_printed
 from rlrun.errors import InputError, JobsFailed, closest
 
@@ -107,7 +108,7 @@ def _with_notes(message: str, error: BaseException) -> str:
 
 
 def _fail(status: int, message: str) -> int:
-    print(f"rlrun: {message}", file=sys.stderr)
+    tell(f"rlrun: {message}")
     return status
 
 

@@ -1,6 +1,6 @@
 """The text of `rlrun analyze` about a continuing task's reward rates. The mathematics is in tasks/rates.py."""
 
-from rlrun.cli.display import aligned
+from rlrun.cli.layout import table, wrapped
 from rlrun.errors import InputError
 from rlrun.tasks.model import Model
 from rlrun.tasks.rates import solve_optimum, solve_policy
@@ -27,7 +27,7 @@ def describe_rates(task: ControlTask, label: str) -> str:
             rows.append([name, "none"])
             reasons.append(str(error))
     heading = f"{label} is continuing, with {len(model.states):,} states. In the long run, with no discount:"
-    return "\n\n".join([heading, "\n".join(aligned(rows)), *reasons])
+    return "\n\n".join([wrapped(heading), "\n".join(table(rows)), *map(wrapped, reasons)])
 
 
 def _rate(model: Model, policy: Array | None, name: str) -> float:

@@ -14,6 +14,7 @@ _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff; max-width: 75rem; margin: 2rem auto;
   padding: 0 1rem; overflow-wrap: break-word }
 h1 { font-size: 1.6rem; line-height: 1.25 } h2 { font-size: 1.25rem; margin: 2.2rem 0 .5rem }
+h3 { font-size: 1rem; margin: 1.2rem 0 .3rem }
 p, li { max-width: 52rem } .answer { font-size: 17px; margin: .5rem 0 }
 .key, figcaption { color: #555; font-size: 13px }
 .warning { border-left: 4px solid #b3261e; padding-left: .8rem }
@@ -38,6 +39,11 @@ def page(title: str, parts: Iterable[str]) -> str:
 def heading(text: str) -> str:
     """Return the heading of a section."""
     return f"<h2>{escape(text)}</h2>"
+
+
+def subheading(text: str) -> str:
+    """Return the heading of one table within a section."""
+    return f"<h3>{escape(text)}</h3>"
 
 
 def paragraph(text: str, kind: str = "") -> str:

@@ -10,7 +10,7 @@ from rlrun.files import atomic
 from rlrun.report import markup
 from rlrun.report.images import UNFINISHED, Image
 from rlrun.report.provenance import provenance
-from rlrun.results import formatting
+from rlrun.results import formatting, overview
 from rlrun.results.answer import across_answers, task_answers
 from rlrun.results.labels import counted, listed, method_name
 from rlrun.results.notes import Note
@@ -109,13 +109,17 @@ def _best(results: Results) -> Iterator[str]:
     if results.best.empty:
         yield markup.paragraph(formatting.NO_BEST, "warning")
         return
-    yield markup.heading("Best settings")
-    yield markup.table(formatting.best_rows(results, labelled=True))
-    yield markup.paragraph(f"{formatting.best_heading(results)} {formatting.best_key(results)}", "key")
-    if len(results.across):
-        yield markup.heading("Across tasks")
-        yield markup.table(formatting.across_rows(results, labelled=True))
-        yield markup.paragraph(formatting.ACROSS_KEY, "key")
+    data = results.dataset
+    yield markup.heading("Best settings" if len(data.winners) < len(data.rows) else "Scores")
+    for heading, rows in overview.task_tables(data, for_report=True):
+        yield markup.subheading(heading)
+        yield markup.table(rows)
+    yield markup.paragraph(" ".join(overview.how_to_read(data, for_report=True)), "key")
+    across = formatting.across_rows(results, labelled=True)
+    if len(across):
+        yield markup.heading(formatting.ACROSS_HEADING)
+        yield markup.table(across)
+        yield markup.paragraph(" ".join(formatting.across_key(results)), "key")
 
 
 def _scorecard(results: Results) -> Iterator[str]:
@@ -156,6 +160,8 @@ def _comparisons(results: Results) -> Iterator[str]:
 
 def _all_settings(results: Results) -> Iterator[str]:
     yield markup.heading("All settings")
-    yield markup.paragraph(formatting.SUMMARY_KEY, "key")
+    yield markup.paragraph(overview.INTERVAL_KEY, "key")
+    if any(results.dataset.was_rerun(winner.row) for winner in results.dataset.winners):
+        yield markup.paragraph(formatting.SUMMARY_KEY, "key")
     rows = formatting.summary_rows(results, markup.MAX_ROWS + 1)  # one more, so that the table says that it is cut
     yield markup.folded(counted(len(results.dataset.rows), "setting"), markup.table(rows))

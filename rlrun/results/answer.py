@@ -8,7 +8,7 @@ from rlrun.results import aggregates
 from rlrun.results.across import Contest, contest_keys
 from rlrun.results.dataset import Dataset, Winner
 from rlrun.results.labels import counted, describe, direction, kind_of_mean, listed, method_name, task_name
-from rlrun.results.rounding import half_width, plus_minus, rounded, span
+from rlrun.results.rounding import plus_minus, with_interval
 from rlrun.results.statistics import Estimate, mean_of
 from rlrun.results.swept import tuned_keys
 from rlrun.results.winners import Standing, has_fresh_score, standing_of, winners_by_task
@@ -106,10 +106,7 @@ def _across_answer(data: Dataset, contest: Contest, keys: list[str]) -> str:
     which_contest = describe(data, contest.rows[0], keys)
     if which_contest:
         scope += f", {which_contest}"
-    value = rounded(best.mean, half_width(best))
-    interval = span(low, high)
-    if interval:
-        value += f" ({interval})"
+    value = with_interval(best.mean, low, high)
     text = f"{scope}, with one setting for each method, {names[first]} has the highest interquartile mean: {value}."
     close = [names[other] for other in others if iqms[other].interval[1] >= low]
     if close:

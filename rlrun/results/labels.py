@@ -1,4 +1,4 @@
-"""Writes settings and numbers as a paper would, for the figures, the report and LaTeX."""
+"""Writes settings and numbers as a paper would, for the figures, the report and LaTeX, or as a command would."""
 
 import math
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ import pandas as pd
 from rlrun.job import CHOICES
 from rlrun.results.columns import METHOD_CHOICES, NAMING_KEYS
 from rlrun.results.settings import Rows, SettingTable
+from rlrun.values import Value, number_text
 
 _SYMBOLS = {"alpha": "α", "lmbda": "λ", "eta": "η", "beta": "β", "zeta": "ζ", "epsilon": "ε", "gamma": "γ"}
 SUPERSCRIPTS = dict(zip("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹", strict=True))
@@ -104,6 +105,28 @@ def score_name(data: SettingTable, metric: str, score: str, rows: Rows | int) ->
 def kind_of_mean(metric: str) -> str:
     """Return the name of the mean that makes a run's scores of a metric."""
     return "root mean square" if metric == "return_error" else "mean"
+
+
+def as_in_command(key: str, value: Value) -> str:
+    """Write a key with its value, as in `alpha=2**-7` or `network.hidden=[64,64]`."""
+    if isinstance(value, bool | np.bool_):
+        return f"{key}={str(value).lower()}"
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:  # a column with gaps holds floats
+        return f"{key}={value:.0f}"
+    text = number_text(value)
+    if text.startswith("["):
+        text = text.replace(", ", ",").replace("'", "")
+    return f"{key}={text}"
+
+
+def typed(data: SettingTable, row: int, keys: Sequence[str]) -> str:
+    """Return what a setting has for these keys as a command would give it. Keys that it lacks are left out."""
+    words = []
+    for key in keys:
+        value = data.column(key)[row]
+        if pd.notna(value):
+            words.append(as_in_command(key, value))
+    return " ".join(words)
 
 
 def describe(data: SettingTable, row: int, keys: Sequence[str]) -> str:

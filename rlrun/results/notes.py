@@ -99,7 +99,7 @@ def _missing_score_notes(data: Dataset) -> Iterator[Note]:
 def _divergence_notes(data: Dataset) -> Iterator[Note]:
     count = np.count_nonzero(data.diverged)
     if count:
-        yield Note(f"{count:,} of {len(data.rows):,} settings diverged in some run. Their means are infinite.")
+        yield Note(f"{count:,} of {len(data.rows):,} settings diverged in some run, which ranks them last.")
     diverged_winners = [winner.row for winner in data.winners if data.diverged[winner.row]]
     if diverged_winners:
         yield Note("There is no setting that did not diverge for:", _by_task(data, diverged_winners))
@@ -143,7 +143,7 @@ def _edge_notes(data: Dataset) -> Iterator[Note]:
     for edge, rows in rows_by_edge.items():
         items += [f"the {edge}, for {names}" for names in _by_task(data, rows)]
     if items:
-        yield Note("Widen the grid. A best setting is on its edge, at:", items)
+        yield Note("Widen the grid. A better setting may lie beyond its edge, since a winner has:", items)
 
 
 def _across_notes(data: Dataset, contests: Sequence[Contest]) -> Iterator[Note]:

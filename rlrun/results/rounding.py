@@ -1,27 +1,39 @@
 """Writes numbers with no more digits than their intervals support."""
 
 import math
+from collections.abc import Sequence
 
 from rlrun.results.statistics import Estimate
 
+DIVERGED = "diverged"  # in place of a number that is infinite
+_LARGE = 1e7  # from here on, a number has an exponent
+_SMALL = 1e-4  # and so has one below this, if it has many decimals
 _NOISE = 1e-12  # an interval this narrow, relative to its mean, is rounding error
 
 
-def rounded(value: float, half_width: float = math.nan) -> str:
-    """Write a value to the last digit shown of its interval's half-width.
+def rounded(value: float) -> str:
+    """Write a value that has no interval, with three digits."""
+    return _with_digits(value, 3)
 
-    It has three digits if there is no interval, and four if it is exact.
-    """
+
+def _with_digits(value: float, digits: int) -> str:
     if math.isnan(value):
         return ""
-    if math.isinf(value) or value == 0:
-        return f"{value:g}"
-    if half_width > _NOISE * abs(value) and math.isfinite(half_width):
-        return _to_place(value, _last_place(half_width))
-    digits = 3 if math.isnan(half_width) else 4
-    if 10**digits <= abs(value) + 0.5 < 1e7:  # the format below would give it an exponent
+    if math.isinf(value):
+        return DIVERGED
+    if 10**digits <= abs(value) + 0.5 < _LARGE:  # the format below would give it an exponent
         return f"{value:,.0f}"
-    return f"{value:.{digits}g}"
+    return f"{value + 0.0:,.{digits}g}"
+
+
+def _in_one_notation(values: Sequence[float], half_width: float) -> list[str]:
+    """Write the numbers of one cell, to the last digit shown of a half-width. All have an exponent, or none has."""
+    place = _last_place(half_width)
+    shown = [round(value, -place) + 0.0 for value in values]  # adding 0 turns -0.0 into 0.0
+    largest = max(map(abs, shown))
+    if largest >= _LARGE or (place < -6 and largest < _SMALL):
+        return [_with_exponent(value, place) for value in shown]
+    return [f"{value:,.{max(0, -place)}f}" for value in shown]
 
 
 def _last_place(half_width: float) -> int:
@@ -33,41 +45,37 @@ def _last_place(half_width: float) -> int:
     return int(exponent) - 1 if float(mantissa) < 3 else int(exponent)
 
 
-def _to_place(value: float, place: int) -> str:
-    """Write a value rounded to this power of ten."""
-    value = round(value, -place) + 0.0  # adding 0 turns -0.0 into 0.0
-    if value == 0 and abs(place) > 6:
+def _with_exponent(value: float, place: int) -> str:
+    """Write a value whose last digit is at this power of ten."""
+    if value == 0:
         return "0"
-    if abs(value) >= 1e7 or (place < -6 and abs(value) < 1e-4):
-        exponent = math.floor(math.log10(abs(value)))
-        decimals = max(0, exponent - place)
-        return f"{value:.{decimals}e}"
-    decimals = max(0, -place)
-    return f"{value:,.{decimals}f}"
-
-
-def half_width(estimate: Estimate) -> float:
-    """Return half the width of an estimate's interval, or NaN if it has none."""
-    low, high = estimate.interval
-    if math.isfinite(low) and math.isfinite(high):
-        return float(high - low) / 2
-    return math.nan
+    exponent = math.floor(math.log10(abs(value)))
+    return f"{value:.{max(0, exponent - place)}e}"
 
 
 def plus_minus(estimate: Estimate) -> str:
     """Write an estimate as in `0.130 ± 0.014`."""
     mean = float(estimate.mean)
-    half = half_width(estimate)
-    if math.isinf(mean):
-        return "diverged"
-    if half > _NOISE * abs(mean):
-        return f"{rounded(mean, half)} ± {rounded(half, half)}"
-    return rounded(mean, half)
+    low, high = estimate.interval
+    half = float(high) / 2 - float(low) / 2
+    if not _is_worth_showing(half, mean):
+        return _alone(mean, half)
+    return " ± ".join(_in_one_notation([mean, half], half))
 
 
-def span(low: float, high: float) -> str:
-    """Write an interval as in `0.116 to 0.144`, or nothing if there is none."""
-    half = (high - low) / 2
-    if half > _NOISE * abs(low):
-        return f"{rounded(low, half)} to {rounded(high, half)}"
-    return ""
+def with_interval(value: float, low: float, high: float) -> str:
+    """Write a value with the ends of its interval, as in `0.130 (0.116 to 0.144)`."""
+    half = float(high) / 2 - float(low) / 2
+    if not _is_worth_showing(half, value):
+        return _alone(value, half)
+    middle, start, end = _in_one_notation([float(value), float(low), float(high)], half)
+    return f"{middle} ({start} to {end})"
+
+
+def _is_worth_showing(half_width: float, value: float) -> bool:
+    return math.isfinite(half_width) and half_width > _NOISE * abs(value)
+
+
+def _alone(value: float, half_width: float) -> str:
+    """Write a value with three digits if it has no interval, and with four if it is exact."""
+    return _with_digits(value, 4 if math.isfinite(half_width) else 3)

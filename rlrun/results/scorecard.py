@@ -9,10 +9,10 @@ import pandas as pd
 
 from rlrun.results.checks import ORIGINS, Check, Pick, Verdict
 from rlrun.results.dataset import Dataset
+from rlrun.results.labels import typed
 from rlrun.results.settings import Rows
 from rlrun.results.statistics import Estimate, mean_of, median_of, paired_difference
 from rlrun.results.swept import tuned_keys
-from rlrun.values import number_text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +59,7 @@ def _lines(data: Dataset, check: Check) -> list[Line]:
     lines = []
     for pick in picks:
         name = check.name
-        which_task = _keys_text(data, pick.row, task_keys)
+        which_task = typed(data, pick.row, task_keys)
         if which_task:
             name += f", {which_task}"
         named = replace(blank, check=name, note=_note(data, check, pick))
@@ -108,7 +108,7 @@ def _measured(line: Line, data: Dataset, check: Check, pick: Pick) -> Line:
         runs=runs,
         tolerance=judgement.tolerance,
         verdict=judgement.verdict.value,
-        setting=_keys_text(data, pick.row, chosen_keys),
+        setting=typed(data, pick.row, chosen_keys),
         setting_id=data.ids[pick.row],
         on_fresh_runs=fresh,
     )
@@ -136,13 +136,3 @@ def _measure(data: Dataset, check: Check, pick: Pick, fresh: bool) -> Estimate |
             return None
         return paired_difference(scores, data.runs_of(pick.rival, pick.metric, check.score, fresh))
     return median_of(scores) if check.statistic == "median" else mean_of(scores)
-
-
-def _keys_text(data: Dataset, row: int, keys: Sequence[str]) -> str:
-    """Return a setting's values of these keys as a command would give them."""
-    words = []
-    for key in keys:
-        value = data.column(key)[row]
-        if pd.notna(value):
-            words.append(f"{key}={number_text(value)}")
-    return " ".join(words)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from rlrun.results.columns import is_comparison_key
+from rlrun.results.dataset import Dataset
 from rlrun.results.settings import Rows, SettingTable
 
 
@@ -16,6 +17,20 @@ def tuned_keys(data: SettingTable, rows: Rows) -> list[str]:
     """Return the keys of the method that were swept among these rows."""
     others = [key for key in data.varying if not is_comparison_key(key)]
     return data.differing(rows, [*data.parameters, *others])
+
+
+def shown_keys(data: Dataset, rows: Rows) -> list[str]:
+    """Return the keys that a table names for some rows: those that the user gave, and those that differ.
+
+    With no network, a method has few parameters, so all of them are named.
+    """
+    others = [key for key in method_parameters(data) if key not in data.parameters]
+    shown = {key.removeprefix("learner.") for key in data.manifest.config}  # the keys of the last command
+    shown.update(data.differing(rows, data.parameters))
+    shown.update(data.differing(rows, others, missing_counts=True))
+    if (data.column("network").iloc[rows] == "none").all():
+        shown.update(data.parameters)
+    return [key for key in method_parameters(data) if key in shown]
 
 
 def tied_keys(data: SettingTable, rows: Rows) -> set[str]:

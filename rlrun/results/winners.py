@@ -93,7 +93,7 @@ def best_table(data: Dataset) -> pd.DataFrame:
     table = score_table(data, [winner.row for winner in winners], [winner.metric for winner in winners])
     table["fresh"] = [estimate.mean for estimate in fresh]
     table["fresh_se"] = [estimate.se for estimate in fresh]
-    table["win_share"] = [_win_share(data, winner) for winner in winners]
+    table["win_share"] = [win_share_of(data, winner) for winner in winners]
     table["on_edge"] = [bool(edges(data, winner)) for winner in winners]
     table["fresh_runs"] = [estimate.n for estimate in fresh]
     for score in ("auc", "final", "fresh"):
@@ -110,7 +110,7 @@ def estimates_in(table: pd.DataFrame, score: str) -> list[Estimate]:
     return list(map(Estimate, table[score], table[f"{score}_se"], runs))
 
 
-def _win_share(data: Dataset, winner: Winner) -> float:
+def win_share_of(data: Dataset, winner: Winner) -> float:
     """Return how often a winner stays best when the runs that all its rivals have are resampled."""
     rivals = winner.rivals
     runs = data.runs[rivals].min()

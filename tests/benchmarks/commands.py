@@ -9,7 +9,7 @@ from functools import partial
 from tests.benchmarks.prediction import jax_study_seconds
 from tests.benchmarks.timing import medians, timed
 
-IMPORTS = "import hydra, matplotlib.pyplot, numba, pandas, tqdm"
+IMPORTS = "import hydra, matplotlib.pyplot, pandas"
 # A child's peak memory starts from its parent's, so a small process stands between the benchmark and the command.
 WATCHER = """
 import resource, subprocess, sys
@@ -44,7 +44,7 @@ def start_up():
             python("-m", "rlrun", *words, f"out={folder}/out", **cache)
 
     works = {
-        "importing Hydra, pyplot, numba, pandas and tqdm": partial(python, "-c", IMPORTS),
+        "importing Hydra, pyplot and pandas": partial(python, "-c", IMPORTS),
         "the main command": partial(rlrun, "learner=gemetd", "task=collision"),
         "the same, on an empty cache": partial(rlrun, "learner=gemetd", "task=collision", is_first=True),
         "task=cliff": partial(rlrun, "task=cliff"),

@@ -13,7 +13,7 @@ import rlrun
 from rlrun.api import publish
 from rlrun.report.images import Image
 from rlrun.results.latex import escaped
-from rlrun.results.rounding import plus_minus, span
+from rlrun.results.rounding import plus_minus, with_interval
 from rlrun.results.statistics import Estimate
 
 AWKWARD = r"[50% & #1_x] {a} \b ~^ <|> $y$ λ é -- 学"
@@ -38,6 +38,12 @@ def results(tmp_path_factory):
         (-0.004, 0.098, "0.00 ± 0.10"),
         (9.6123e-7, 3.3e-7, "1.0e-06 ± 3e-07"),
         (1.1234e9, 2.2e8, "1.12e+09 ± 2.2e+08"),
+        (3.2e6, 1.9e7, "3e+06 ± 1.9e+07"),
+        (2.34e7, 4e6, "2.3e+07 ± 4e+06"),
+        (9_990_000, 4e5, "1.00e+07 ± 4e+05"),
+        (0.5, 3e-7, "0.5000000 ± 0.0000003"),
+        (2000, 0, "2,000"),
+        (-np.inf, np.nan, "diverged"),
         (0.68912, 0, "0.6891"),
         (0.68912, np.nan, "0.689"),
         (np.inf, np.nan, "diverged"),
@@ -48,7 +54,17 @@ def test_a_mean_has_the_digits_of_its_interval(mean, half, text):
 
 
 def test_an_interval_has_the_digits_of_its_width():
-    assert (span(0.29712, 0.39234), span(2.0, 2.0), span(np.nan, np.nan)) == ("0.30 to 0.39", "", "")
+    assert with_interval(0.34512, 0.29712, 0.39234) == "0.35 (0.30 to 0.39)"
+    assert with_interval(2.0, 2.0, 2.0) == with_interval(2.0, np.nan, np.nan) == "2"
+
+
+def test_a_cell_has_one_notation_at_any_size():
+    rng = np.random.default_rng(0)
+    for mean, half in 10 ** rng.uniform(-12, 12, (500, 2)):
+        low, high = mean - half, mean + half
+        for cell in (plus_minus(Estimate(mean, np.nan, 10, (low, high))), with_interval(mean, low, high)):
+            numbers = re.findall(r"\d[\d,.e+-]*", cell)
+            assert len({"e" in number for number in numbers if number != "0"}) == 1, cell
 
 
 def test_best_has_the_t_intervals(results):

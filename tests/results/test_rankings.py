@@ -83,7 +83,7 @@ def test_length_ranks_each_task_in_its_own_direction():
 
 def test_the_command_says_which_way_is_better(cli):
     printed = cli("task=cartpole", "episodes=2", "runs=2", "metrics=[length]", "plots=false")
-    assert "length  higher" in printed
+    assert "(higher is better)" in printed
 
 
 def test_a_diverged_agent_has_the_worst_length():
