@@ -25,6 +25,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from rlrun.errors import InputError, JobsFailed
+from rlrun.version import VERSION
 
 if TYPE_CHECKING:
     from rlrun import plots
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from rlrun.tasks.simulation import Simulation
 
 __all__ = ["MDP", "InputError", "JobsFailed", "Results", "Simulation", "agent", "load", "plots", "replay", "run"]
+__version__ = VERSION
 
 # Imported on first use, so that `rlrun --help` and a user's learner file do not wait for LLVM and pandas.
 _HOMES = {

@@ -24,7 +24,7 @@ learners
 job
 grid choice
 values
-errors files modes notices processes seeds
+errors files modes notices processes seeds version
 """
 DEPTH = {part: depth for depth, line in enumerate(LAYERS.splitlines()) for part in line.split()}
 READERS = ("plots", "report", "results")

@@ -15,6 +15,7 @@ from rlrun.cli.flags import COMMANDS, Parser
 from rlrun.cli.layout import tell
 from rlrun.cli.streams import guard_streams, require_printed
 from rlrun.errors import InputError, JobsFailed, closest
+from rlrun.version import VERSION
 
 # The exit statuses. By custom, that after a signal is 128 plus the signal's number.
 DONE = 0
@@ -62,7 +63,7 @@ def _answer(arguments: Sequence[str]) -> None:
     parser = Parser()
     flags = parser.parse_intermixed_args(arguments)
     if flags.version:
-        print(_version())
+        print(f"rlrun {VERSION}")
         return
     if flags.shell_completion:
         print(shell_completion(flags.words, parser.flags))
@@ -94,12 +95,6 @@ def _dispatch(flags: Namespace, text: str) -> None:
             raise InputError(f"There is no command {word}. Did you mean {closest(word, COMMANDS)}?")
         case overrides:
             commands.run(overrides, flags, text)
-
-
-def _version() -> str:
-    from importlib import metadata  # slow to import
-
-    return f"rlrun {metadata.version('rlrun')}"
 
 
 def _with_notes(message: str, error: BaseException) -> str:

@@ -20,10 +20,11 @@ from rlrun.results.history import SOURCES, Command
 from rlrun.results.uses import Use
 from rlrun.tasks.arrays import MDP, save_mdp
 from rlrun.tasks.gym.make import find_spec
+from rlrun.version import VERSION
 
 MAX_KEPT_MEGABYTES = 500
 ENVIRONMENT = "task.id="  # begins the name of a kept registration
-_PACKAGES = ("rlrun", "numpy", "llvmlite", "scipy", "pandas", "matplotlib", "hydra-core", "gymnasium")
+_PACKAGES = ("numpy", "llvmlite", "scipy", "pandas", "matplotlib", "hydra-core", "gymnasium")
 _REGISTERED = ("id", "entry_point", "max_episode_steps", "kwargs", "additional_wrappers")
 
 
@@ -35,7 +36,7 @@ def new_command(text: str, env_set: Sequence[str] = (), repeats: str = "") -> Co
 
 @cache
 def _versions() -> dict[str, str]:
-    versions = {"python": platform.python_version()}
+    versions = {"python": platform.python_version(), "rlrun": VERSION}
     for package in _PACKAGES:
         with suppress(metadata.PackageNotFoundError):
             versions[package] = metadata.version(package)
