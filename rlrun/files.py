@@ -5,12 +5,13 @@ import io
 import json
 import os
 import shutil
+import sys
 import sysconfig
 import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,7 +21,7 @@ PACKAGE = Path(__file__).resolve().parent
 # A wheel has conf/ inside the package, and a checkout beside it.
 CONFIG_FOLDER = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"
 
-_SYSTEM_FOLDERS = ("/proc", "/sys", "/etc", "/usr/share", sysconfig.get_path("stdlib"))
+_SYSTEM_FOLDERS = ("/proc", "/sys", "/etc", "/usr/share", "/System/Library")
 _CLOCK_SECONDS = 2  # two edits within so long may leave a file the same time stamp
 
 
@@ -29,7 +30,22 @@ def is_installed(path: Path) -> bool:
     """Whether a file belongs to Python, the system, rlrun or another installed package, and so is not the user's."""
     if "site-packages" in path.parts or "dist-packages" in path.parts:
         return True
-    return any(path.is_relative_to(folder) for folder in (PACKAGE, Path(__file__).parent, *_SYSTEM_FOLDERS))
+    return any(path.is_relative_to(folder) for folder in _installed_folders())
+
+
+@cache
+def _installed_folders() -> set[Path]:
+    """Each as it is named, and with its links followed. Homebrew's Python is behind a link, as is a Mac's /etc."""
+    folders = {Path(name) for name in (*_SYSTEM_FOLDERS, sysconfig.get_path("stdlib"))}
+    for module_file in (shutil.__file__, __file__):  # where the standard library and rlrun were really imported from
+        folders.add(Path(module_file).parent)
+        folders.add(Path(module_file).resolve().parent)
+    return folders | {folder.resolve() for folder in folders}
+
+
+def search_path() -> str:
+    """The PYTHONPATH with which another process finds the same modules as this one."""
+    return os.pathsep.join(str(as_opened(entry)) for entry in sys.path)
 
 
 def as_opened(path: str | Path) -> Path:

@@ -15,6 +15,7 @@ from typing import IO, Concatenate, ParamSpec, Self, TypeVar
 from threadpoolctl import threadpool_limits
 
 from rlrun.errors import InputError
+from rlrun.files import search_path
 from rlrun.job import Job
 from rlrun.sweep.mirror import Mirror
 from rlrun.sweep.progress import Failure, Listener
@@ -61,11 +62,10 @@ class KeptCode:
             self._process = None
 
     def _start(self) -> None:
-        search_path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)  # noqa: PTH100
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
             cwd=self.mirror.place(self.mirror.command.working_folder),
-            env=os.environ | {"PYTHONPATH": search_path},
+            env=os.environ | {"PYTHONPATH": search_path()},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )
