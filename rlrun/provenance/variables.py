@@ -18,12 +18,13 @@ def variables_in_force() -> dict[str, str]:
 @contextmanager
 def variables_set(variables: Mapping[str, str]) -> Iterator[None]:
     """Set some environment variables, and afterwards put back what was there."""
-    with _updated(_in_force, variables), _updated(os.environ, variables):
+    with updated(_in_force, variables), updated(os.environ, variables):
         yield
 
 
 @contextmanager
-def _updated(mapping: MutableMapping[str, str], values: Mapping[str, str]) -> Iterator[None]:
+def updated(mapping: MutableMapping[str, str], values: Mapping[str, str]) -> Iterator[None]:
+    """Put some values into a mapping, and afterwards put back what was there."""
     earlier = {name: mapping[name] for name in values if name in mapping}
     mapping.update(values)
     try:

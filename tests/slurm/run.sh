@@ -3,9 +3,9 @@
 #
 #   tests/slurm/run.sh FOLDER [pytest's arguments]
 #
-# It needs root on Debian 12, iproute2, and a `python` with rlrun's test extra. Slurm's packages are unpacked into
-# FOLDER, whose path must be short enough for sockets. Nothing is installed, and everything listens in a network
-# namespace of its own.
+# It needs root on Debian 12, iproute2, and a `python` with pip and rlrun's test extra. Slurm's packages are unpacked
+# into FOLDER, whose path must be short enough for sockets. Nothing is installed outside it, and everything listens in a
+# network namespace of its own.
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
@@ -15,6 +15,7 @@ root=$folder/root
 libraries=$root/usr/lib/x86_64-linux-gnu
 node=$(hostname -s)
 export PATH=$PATH:$root/usr/bin:$root/usr/sbin SLURM_CONF=$folder/slurm.conf
+export RLRUN_INSTALLED=$folder/site-packages  # where one scenario finds rlrun as `pip install .` leaves it
 export LD_LIBRARY_PATH=$libraries:$root/lib/x86_64-linux-gnu:$libraries/slurm-wlm
 for program in sbatch squeue scancel; do
   if found=$(command -v $program) && [[ $found != "$root"/* ]]; then
@@ -129,6 +130,8 @@ stop() {
 
 if [ -z "${RLRUN_IN_NAMESPACE:-}" ]; then
   [ -x "$root/usr/sbin/slurmstepd" ] || unpack
+  rm -rf "$RLRUN_INSTALLED"
+  python -m pip install --quiet --no-deps --target "$RLRUN_INSTALLED" "$here/../.."
   RLRUN_IN_NAMESPACE=1 exec unshare --net "$0" "$folder" "$@"
 fi
 rm -f "$folder"/*.pid "$folder/db.socket"  # by now, an old number may be another process's

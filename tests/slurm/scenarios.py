@@ -1,5 +1,7 @@
 """Sweeps that are interrupted, cancelled and resumed on a real Slurm. run.sh brings one up, and runs this."""
 
+import os
+import shutil
 import signal
 import subprocess
 from contextlib import contextmanager
@@ -8,10 +10,12 @@ from pathlib import Path
 import pytest
 
 import rlrun
-from tests.helpers import COMMAND, assert_same_numbers
+from rlrun.sweep.launchers.launch import Launch
+from tests.helpers import COMMAND, ROOT, assert_same_numbers
 from tests.processes import wait_until
 
 SWEEP = ("learner=td", "alpha=2**-12..2**-4", "steps=500000", "runs=180", "fresh_runs=2")
+ONE_LONG_RUN = ("task=mountain_car", "lmbda=0.9", "runs=1", "steps=20000000", "plots=false")
 # Two jobs run, and the third waits in the queue.
 SLURM = (
     "hydra/launcher=slurm",
@@ -39,10 +43,10 @@ def said():
 
 
 @contextmanager
-def sweep(*more):
+def sweep(*more, keys=SWEEP):
     with (
         Path("said.txt").open("w") as file,
-        subprocess.Popen([*COMMAND, *SWEEP, *SLURM, *more, "out=out"], stderr=file) as command,
+        subprocess.Popen([*COMMAND, *keys, *SLURM, *more, "out=out"], stderr=file) as command,
     ):
         try:
             yield command
@@ -119,16 +123,47 @@ def test_a_killed_command_is_rejoined_and_nothing_is_submitted_twice(local):
     assert "the launcher gets" not in said().partition("Rerunning the best")[0]
 
 
+def reach_a_time_limit():
+    running = queue("--states=RUNNING")[0]
+    ask("scancel", "--signal=USR2", running)  # as Slurm does before a time limit
+    wait_until(lambda: running in queue("--states=PENDING"))
+    ask("scontrol", "update", f"JobId={running}", "StartTime=now")
+
+
 def test_a_job_that_is_queued_again_goes_on(local):
     with sweep() as command:
         wait_until(chunks)
-        running = queue("--states=RUNNING")[0]
-        ask("scancel", "--signal=USR2", running)  # as Slurm does before a time limit
-        wait_until(lambda: running in queue("--states=PENDING"))
-        ask("scontrol", "update", f"JobId={running}", "StartTime=now")
+        reach_a_time_limit()
         assert command.wait(600) == 0
     assert "ended early" not in said()
     assert_same_numbers(rlrun.load("out"), local)
+
+
+def is_within_its_run():
+    for launch in Launch.all_in(Path("out")):
+        return any(0.05 < report.runs < 1 for report in launch.reports().values())
+    return False
+
+
+def test_a_job_that_is_queued_again_goes_on_within_a_run():
+    with sweep("hydra.launcher.submitit_folder=logs/%j", keys=ONE_LONG_RUN) as command:
+        wait_until(is_within_its_run)
+        reach_a_time_limit()
+        assert command.wait(600) == 0
+    logs = [path.read_text(encoding="utf-8") for path in Path("logs").glob("*/*.err")]
+    assert "goes on from its saved runs" in "".join(logs)
+    assert_same_numbers(rlrun.load("out"), rlrun.run(*ONE_LONG_RUN))
+
+
+def test_the_installed_command_runs_from_the_clone():
+    for name in ("rlrun", "conf"):
+        shutil.copytree(ROOT / name, name)
+    Path("rlrun/version.py").write_text("VERSION = 'newer'")  # so a job that imported the clone would refuse to work
+    installed = os.environ["RLRUN_INSTALLED"]
+    keys = ("learner=td,gemetd", "steps=1000", "runs=4", "plots=false")
+    command = [f"{installed}/bin/rlrun", *keys, "-m", *SLURM, "out=out"]
+    subprocess.run(command, env=os.environ | {"PYTHONPATH": installed}, check=True, timeout=300)
+    assert_same_numbers(rlrun.load("out"), rlrun.run(*keys))
 
 
 def test_a_refused_submission_fails_with_slurms_reason():

@@ -47,6 +47,19 @@ def test_a_job_that_cannot_see_the_folder_says_so(cli, monkeypatch):
     assert f"does not see {Path('out').absolute()}" in cli(*SMALL, IN_THIS_PROCESS, status=1)
 
 
+@pytest.mark.parametrize("launcher", ["submitit_local", "slurm"])
+def test_a_folder_that_submitit_would_rename_is_refused(launcher, cli, monkeypatch):
+    words = ("learner=td", "steps=100", "runs=2", f"hydra/launcher={launcher}")
+    assert "would replace the %t in" in cli(*words, "out=top10%test", status=2)
+    assert not list(Path().iterdir())
+    cli(*words, "out=top10%", "--cfg", "job")
+    cli(*words, "out=top10%test", "hydra.launcher.submitit_folder=logs/%j", "--cfg", "job")
+
+    Path("50%again").mkdir()
+    monkeypatch.chdir("50%again")
+    assert "would replace the %a in" in cli(*words, status=2)
+
+
 @pytest.mark.parametrize("launcher", [(), (IN_THIS_PROCESS,)])
 def test_a_failed_job_is_told_while_the_others_still_run(launcher, monkeypatch):
     said, told = [], threading.Event()

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from rlrun.compiler.machine import package_digest
 from rlrun.results.store import Store, state_name
 from rlrun.sweep import progress
 from rlrun.sweep.chunks import missing_work
@@ -98,7 +99,7 @@ def test_a_shard_writes_its_progress_only_to_a_log_of_its_own(has_logs, monkeypa
     chunks = missing_work(plan_of(learner=["td", "gtd"], runs=1, steps=20).jobs, Store(None))
     launch = Launch(Path("launch"))
     launch.begin(LaunchInfo(shards=1, runs=2, slurm_name=None))
-    work = ShardWork(launch, [chunks], {}, [], Path.cwd(), {}, Path("out"), 1, ends_with=None, has_logs=has_logs)
+    work = ShardWork(launch, [chunks], {}, [], Path.cwd(), {}, {}, package_digest(), Path("out"), 1, None, has_logs)
     work(SimpleNamespace(shard=0))
     text = capsys.readouterr().err
     assert ("Shard 0: 50%" in text) == has_logs

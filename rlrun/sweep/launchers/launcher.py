@@ -1,5 +1,6 @@
 """The Hydra launcher that a command asks for, and its keys."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import fields, is_dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from omegaconf.errors import ConfigKeyError
 from rlrun.config.files import quoted
 from rlrun.config.hydra_keys import READ_BY_RLRUN
 from rlrun.errors import InputError, nearest
+from rlrun.files import search_path
 from rlrun.sweep.launchers.launch import Launch
 from rlrun.sweep.plan import Plan
 from rlrun.sweep.progress import Failure
@@ -24,6 +26,7 @@ from rlrun.sweep.workers import usable_cores
 # For each launcher, the extra of rlrun that installs it.
 _EXTRAS = {"joblib": "joblib", "slurm": "slurm", "submitit_slurm": "slurm", "submitit_local": "slurm"}
 _QUIET = ["hydra/job_logging=none", "hydra/hydra_logging=none", "hydra.output_subdir=null", "hydra.job.chdir=false"]
+_PLACEHOLDER = re.compile(r"%\d*[%AabJjNnstux]")  # in a log's path, as %j stands for the id of a job
 
 
 def launcher_of(plan: Plan) -> "Launcher | None":
@@ -38,7 +41,9 @@ def launcher_of(plan: Plan) -> "Launcher | None":
             if choice.function in plan.factory.code.objects and not Path(choice.users_file).is_file():
                 name = job.choice_name(group)
                 raise InputError(f"A launcher's jobs compile {name} from its source, so define it in a file.")
-    return Launcher(plan.request.launcher, plan.request.catalog.loader)
+    launcher = Launcher(plan.request.launcher, plan.request.catalog.loader)
+    launcher.check_folder((plan.output.folder or Path()).absolute())
+    return launcher
 
 
 class Launcher:
@@ -68,9 +73,19 @@ class Launcher:
         return not self.is_slurm and "Ray" not in self._keys._target_
 
     @property
-    def has_logs(self) -> bool:
-        """Whether each shard prints to a file of its own, and not where the command does."""
+    def is_submitit(self) -> bool:
+        """Whether submitit starts the shards. Each then prints to a file of its own, and not where the command does."""
         return "submitit" in self._keys._target_
+
+    @property
+    def starting_variables(self) -> dict[str, str]:
+        """The environment variables with which a shard must start, to import the same modules as the command.
+
+        submitit runs `python -m`, which looks in the working folder first. In a clone, that would find another rlrun.
+        """
+        if not self.is_submitit:
+            return {}
+        return {"PYTHONSAFEPATH": "1", "PYTHONPATH": search_path()}
 
     @property
     def shards_at_once(self) -> int | None:
@@ -84,6 +99,15 @@ class Launcher:
     def cores_per_shard(self) -> int | None:
         """How many cores each shard asks of the cluster, if that is set."""
         return self._keys.get("cpus_per_task")
+
+    def check_folder(self, results_folder: Path) -> None:
+        """Refuse a folder that submitit would take for another. It has no way to write a plain % in a path."""
+        placeholder = _PLACEHOLDER.search(str(results_folder))
+        if self.is_submitit and placeholder and self._has_files_in_the_results_folder():
+            raise InputError(
+                f"submitit and Slurm would replace the {placeholder[0]} in {results_folder}. "
+                "Give out= a path with no % in it."
+            )
 
     def slurm_name(self, launch: Launch) -> str | None:
         """Return the name by which Slurm knows the shards of a launch, or None for any other launcher."""
@@ -116,6 +140,11 @@ class Launcher:
             return complaints
 
         return submit
+
+    def _has_files_in_the_results_folder(self) -> bool:
+        """They are there unless the key submitit_folder puts them elsewhere."""
+        keys = self._compose(log_folder="<results>").hydra.launcher
+        return "<results>" in keys.submitit_folder
 
     def _check_override(self, override: str) -> None:
         key, _, value = override.lstrip("+~").partition("=")

@@ -13,7 +13,9 @@ from typing import NamedTuple
 
 from omegaconf import DictConfig
 
+from rlrun.compiler.machine import package_digest
 from rlrun.errors import InputError
+from rlrun.files import PACKAGE
 from rlrun.problems.factory import ProblemFactory
 from rlrun.processes import is_alive
 from rlrun.provenance.code import Code, PythonObject
@@ -46,6 +48,8 @@ class ShardWork:
     config_folders: list[Path]
     working_folder: Path
     variables: dict[str, str]
+    usual_variables: dict[str, str]  # the command's own values of those that were changed only to start the shards
+    rlrun_digest: str  # of the command's rlrun
     results_folder: Path
     threads: int | None  # None for as many as the shard has cores
     ends_with: Process | None  # the command, if the shards are not to outlive it
@@ -58,7 +62,10 @@ class ShardWork:
             _end_with(self.ends_with.pid)
         if not self.launch.is_wanted:
             raise InputError(f"it was called off, or {host} does not see {self.results_folder}")
+        if package_digest() != self.rlrun_digest:
+            raise InputError(f"its rlrun, in {PACKAGE}, is not the code that the command ran. Repeat the command")
         os.chdir(self.working_folder)
+        os.environ.update(self.usual_variables)  # since the user's code may start programs of its own
         with variables_set(self.variables):
             self._do(config.shard)
 

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
+from rlrun.compiler.machine import package_digest
 from rlrun.grid import row_keys
-from rlrun.provenance.variables import variables_in_force
+from rlrun.provenance.variables import updated, variables_in_force
 from rlrun.results.folder import LAUNCHER
 from rlrun.results.labels import counted
 from rlrun.results.store import Store
@@ -54,7 +55,8 @@ class Shards:
         launch.begin(LaunchInfo(count, runs, self._launcher.slurm_name(launch)))
         store = Store(self._folder)
         supervisor = Supervisor(launch, progress, submission, [saved_runs(share, store) for share in shares])
-        supervisor.follow()
+        with updated(os.environ, self._launcher.starting_variables):
+            supervisor.follow()
         submission.join(_RETURN_SECONDS)
 
         for shard, missing in enumerate(self._missing_chunks(shares, supervisor, progress)):
@@ -90,10 +92,12 @@ class Shards:
             config_folders=self._plan.request.catalog.user_folders,
             working_folder=Path.cwd(),
             variables=variables_in_force(),
+            usual_variables={name: os.environ.get(name, "") for name in self._launcher.starting_variables},
+            rlrun_digest=package_digest(),
             results_folder=self._folder.absolute(),
             threads=self._threads_per_shard(len(shares)),
             ends_with=command if self._launcher.is_local else None,
-            has_logs=self._launcher.has_logs,
+            has_logs=self._launcher.is_submitit,
         )
 
     def _missing_chunks(
