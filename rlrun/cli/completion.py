@@ -146,7 +146,7 @@ class _Line:
         """The names of a group's YAML files."""
         names = []
         for folder in self._folders:
-            names += [path.stem for path in (folder / group).glob("*.yaml")]
+            names += [path.stem for path in (folder / group).glob("[!.]*.yaml")]
         return names
 
     def _chosen(self, group: str) -> list[str]:

@@ -84,7 +84,7 @@ class Catalog:
         if group not in self._names:
             names = set()
             for folder in self._folders:
-                names.update([path.stem for path in (folder / group).glob("*.yaml")])
+                names.update([path.stem for path in (folder / group).glob("[!.]*.yaml")])  # macOS leaves ._ files
             self._names[group] = sorted(names)
         return self._names[group]
 

@@ -34,6 +34,8 @@ def _result(*call):
 
 class OneCore(ProcessPoolExecutor):
     def __init__(self):
+        if not hasattr(os, "sched_setaffinity"):
+            raise SystemExit("This comparison needs Linux, which can hold a process to one core.")
         super().__init__(1, multiprocessing.get_context("spawn"), _hold)
 
     def timed(self, module, *arguments):
