@@ -78,7 +78,7 @@ class Timetable:
     """The times at which a compiled loop stops to do something, and which of them is next."""
 
     def __init__(self, times: Array) -> None:
-        self.times = read_only(np.append(times, NEVER).astype(np.int64))
+        self.times = read_only(np.append(np.asarray(times, np.int64), NEVER))
         self.done_at = -1  # the last time that has been dealt with
         self.index = 0  # of the next
 
