@@ -4,11 +4,11 @@ An *input* is an argument that rlrun fills in at every step, such as `q` or `rew
 which the user sets in a config or a command.
 """
 
-import inspect
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, get_type_hints
+from typing import Any
 
-from rlrun.errors import InputError, nearest
+from rlrun.errors import nearest
+from rlrun.signatures import hints_of, mistake, signature
 from rlrun.values import NO_DEFAULT, Key
 
 Keys = dict[str, Key]
@@ -20,7 +20,7 @@ _ANNOTATION_BY_DEFAULT: dict[type, type] = {bool: bool, int: float, float: float
 
 def reads_of(function: Callable[..., object], inputs: Collection[str]) -> tuple[str, ...]:
     """Return the names of the function's arguments that are inputs."""
-    return tuple(name for name in inspect.signature(function).parameters if name in inputs)
+    return tuple(name for name in signature(function).parameters if name in inputs)
 
 
 def own_keys(function: Callable[..., object], inputs: Collection[str]) -> Keys:
@@ -30,7 +30,7 @@ def own_keys(function: Callable[..., object], inputs: Collection[str]) -> Keys:
     """
     hints = hints_of(function)
     keys = {}
-    for name, argument in inspect.signature(function).parameters.items():
+    for name, argument in signature(function).parameters.items():
         if name in inputs:
             continue
         if argument.default is NO_DEFAULT and argument.kind is not argument.KEYWORD_ONLY:
@@ -42,18 +42,4 @@ def own_keys(function: Callable[..., object], inputs: Collection[str]) -> Keys:
 
 def arguments_for(function: Callable[..., object], values: KeyValues) -> KeyValues:
     """Return those of the values that the function takes, in the order of its arguments."""
-    return {name: values[name] for name in inspect.signature(function).parameters if name in values}
-
-
-def hints_of(function: Callable[..., object]) -> dict[str, Any]:
-    """Return the function's annotations by argument, with that of its result under "return"."""
-    try:
-        return get_type_hints(function, include_extras=True)
-    except NameError as error:
-        raise mistake(function, f"has an annotation that cannot be read: {error}.") from error
-
-
-def mistake(function: Callable[..., object], complaint: str) -> InputError:
-    """Return an error that names the function's file, line and name, and then makes the complaint."""
-    code = function.__code__
-    return InputError(f"{code.co_filename}, line {code.co_firstlineno}: {code.co_name} {complaint}")
+    return {name: values[name] for name in signature(function).parameters if name in values}

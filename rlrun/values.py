@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rlrun.errors import InputError, nearest
+from rlrun.signatures import hints_of, signature
 
 Array = NDArray[Any]
 Value = Any  # of a key, before its annotation has been checked: whatever YAML or Python can write
@@ -67,9 +68,9 @@ class Key(NamedTuple):
 
 def keys_of(function: Callable[..., object], prefix: str = "") -> dict[str, Key]:
     """A function's arguments, or a dataclass's fields, as keys whose names begin with `prefix`."""
-    hints = get_type_hints(function, include_extras=True)
+    hints = hints_of(function)
     keys = {}
-    for name, argument in inspect.signature(function).parameters.items():
+    for name, argument in signature(function).parameters.items():
         keys[prefix + name] = Key(hints.get(name, Value), argument.default)
     return keys
 

@@ -24,6 +24,7 @@ learners
 job
 grid choice
 values
+signatures
 errors files modes notices processes seeds version
 """
 DEPTH = {part: depth for depth, line in enumerate(LAYERS.splitlines()) for part in line.split()}

@@ -13,6 +13,7 @@ from rlrun.errors import InputError
 from rlrun.learners.contract import ActorTransition, Parameters
 from rlrun.modes import Mode
 from rlrun.provenance.code import Function
+from rlrun.signatures import signature
 from rlrun.values import NO_DEFAULT, Value, Values
 
 
@@ -69,7 +70,7 @@ def file_content(group: str, function: Function, reference: str) -> Values:
     if group == "exploration":
         return {"_target_": reference, "evaluation_epsilon": 0}
     window = {"n": 1, "window": "sliding"}
-    arguments = inspect.signature(function).parameters
+    arguments = signature(function).parameters
     return {"_target_": reference} | {key: value for key, value in window.items() if key not in arguments}
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
-from rlrun.choice import Keys, KeyValues, arguments_for, hints_of, mistake, own_keys, reads_of
+from rlrun.choice import Keys, KeyValues, arguments_for, own_keys, reads_of
 from rlrun.compiler.origin import is_users
 from rlrun.errors import InputError, blame, nearest
 from rlrun.exploration.probabilities import Action
@@ -14,6 +14,7 @@ from rlrun.exploration.purity import may_change_memory
 from rlrun.exploration.schedules import Schedule, read_schedule, schedule_keys
 from rlrun.exploration.step_reads import may_read_observations
 from rlrun.modes import Mode
+from rlrun.signatures import hints_of, mistake, signature
 from rlrun.values import Array, Key, NonNegative, Probability, Range
 
 ExplorationFunction = Callable[..., Array | Action]
@@ -84,14 +85,14 @@ class Exploration:
     @property
     def needs_states(self) -> bool:
         """Whether the function or its memory needs numbered states, which only a finite task has."""
-        if self.memory_type is not None and "states" in inspect.signature(self.memory_type).parameters:
+        if self.memory_type is not None and "states" in signature(self.memory_type).parameters:
             return True
         return "state" in self.reads
 
     @property
     def needs_observations(self) -> bool:
         """Whether the function or its memory needs observations, which only a simulator has."""
-        if self.memory_type is not None and "observation_size" in inspect.signature(self.memory_type).parameters:
+        if self.memory_type is not None and "observation_size" in signature(self.memory_type).parameters:
             return True
         return "observation" in self.reads
 
@@ -108,7 +109,7 @@ class Exploration:
         method = getattr(self.memory_type, "bonus", None)
         if not callable(method):
             return False
-        if list(inspect.signature(method).parameters)[1:] == ["step"]:
+        if list(signature(method).parameters)[1:] == ["step"]:
             return True
         if "bonus" in self.function.__code__.co_names:  # the function calls it, for a purpose of its own
             return False

@@ -11,6 +11,7 @@ import numpy as np
 
 from rlrun.compiler.origin import is_users
 from rlrun.compiler.python.source import source_of
+from rlrun.signatures import signature
 
 Function = Callable[..., object]
 
@@ -98,7 +99,7 @@ class _FunctionText:
     def _call_may_change(self, call: ast.Call) -> bool:
         callee = self._users_callee(call)
         if callee is not None and callee not in self.callers:
-            arguments = set(inspect.signature(callee).parameters)  # any of them may be the view
+            arguments = set(signature(callee).parameters)  # any of them may be the view
             return _FunctionText(callee, arguments, self.memory_type, (*self.callers, callee)).may_change()
         if isinstance(call.func, ast.Attribute) and self._is_view(call.func):
             return call.func.attr not in _READING_METHODS

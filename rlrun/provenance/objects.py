@@ -179,6 +179,8 @@ def _add_class(sources: Sources, kind: type, name: str) -> None:
             sources.add_module(base.__module__)
             continue
         for member_name, member in vars(base).items():
+            if member_name.startswith("__annotate"):  # Python 3.14 adds it, and it sees where the class stands
+                continue
             is_bookkeeping = member_name.startswith(("__", "_abc", "_field"))  # Python's own
             if isinstance(member, FunctionType) or not is_bookkeeping:
                 _add_object(sources, underlying_function(member), f"{base.__qualname__}.{member_name}")

@@ -6,12 +6,13 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from rlrun.choice import Keys, KeyValues, arguments_for, hints_of, mistake, own_keys, reads_of
+from rlrun.choice import Keys, KeyValues, arguments_for, own_keys, reads_of
 from rlrun.compiler import Constant
 from rlrun.compiler.origin import is_users
 from rlrun.errors import InputError
 from rlrun.exploration.behavior import SUM_TOLERANCE
 from rlrun.modes import Mode
+from rlrun.signatures import hints_of, mistake
 from rlrun.targets.inputs import Steps
 from rlrun.targets.returns import ActionReturn, Greedy, Return
 from rlrun.values import END, Array, Key, NonNegative, Range

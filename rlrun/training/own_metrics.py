@@ -1,6 +1,5 @@
 """Users' metrics. Each is a Python function whose arguments are named after what it reads of a `Snapshot`."""
 
-import inspect
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
@@ -10,6 +9,7 @@ import numpy as np
 from rlrun.errors import InputError, blame, nearest
 from rlrun.job import metric_name
 from rlrun.seeds import Run
+from rlrun.signatures import signature
 from rlrun.training.problem import Metric, Problem, ProblemWrapper
 from rlrun.training.snapshot import VALUE_INPUTS, Snapshot
 from rlrun.training.training import Training, Watch
@@ -55,7 +55,7 @@ class _OwnMetric:
         self.name = name
         self.function = function
         self._fields = fields
-        arguments = inspect.signature(function).parameters.values()
+        arguments = signature(function).parameters.values()
         self.reads = [argument.name for argument in arguments if argument.default is argument.empty]
 
     def __call__(self, snapshot: Snapshot) -> float:

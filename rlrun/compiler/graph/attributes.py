@@ -5,12 +5,14 @@ import inspect
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
+from rlrun.signatures import signature
+
 Function = Callable[..., object]
 
 
 def attributes_read(function: Function, position: int) -> set[str]:
     """Return the NAME of each `argument.NAME` in a function and its helpers, for the argument at a position."""
-    argument = list(inspect.signature(function).parameters)[position]
+    argument = list(signature(function).parameters)[position]
     return set(_attributes(argument, inspect.unwrap(function), seen=set()))
 
 
@@ -24,5 +26,5 @@ def _attributes(argument: str, function: Function, seen: set[Function]) -> Itera
             yield use.argval
     for name in function.__code__.co_names:
         helper = function.__globals__.get(name)
-        if inspect.isfunction(helper) and helper not in seen and argument in inspect.signature(helper).parameters:
+        if inspect.isfunction(helper) and helper not in seen and argument in signature(helper).parameters:
             yield from _attributes(argument, helper, seen)

@@ -19,6 +19,7 @@ from rlrun.compiler.graph.update import Update
 from rlrun.compiler.origin import is_from_library
 from rlrun.errors import InputError
 from rlrun.seeds import GENERATORS
+from rlrun.signatures import signature
 
 _RANDOM_MODULES = ("numpy.random.", "random.", "secrets.")
 _KEEP_IT = "A learner must be pure. Keep what changes in its state, as in `count: Scalar` with `count=s.count + 1`"
@@ -121,7 +122,7 @@ def _attributes(name: str, value: object) -> list[_Named]:
 
 def _variables_of(function: FunctionType) -> list[_Named]:
     """The variables that it reads from the functions around it, and its arguments' defaults."""
-    arguments = inspect.signature(function).parameters.values()
+    arguments = signature(function).parameters.values()
     defaults = [(one.name, one.default) for one in arguments if one.default is not one.empty]
     return [*inspect.getclosurevars(function).nonlocals.items(), *defaults]
 

@@ -1,6 +1,5 @@
 """A learner's function: what its annotations declare, and a call of it that checks what it returns."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import cached_property
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple, get_type_hints
 from rlrun.compiler.graph.inputs import MAIN
 from rlrun.errors import InputError, blame, nearest
 from rlrun.learners.contract import FEATURE_SETS, ActorTransition, Parameters, Role, Transition, Vector
+from rlrun.signatures import signature
 
 TARGET_N = "target.n"
 _RANK_NAMES = ("a number", "a vector", "a matrix")
@@ -42,7 +42,7 @@ class LearnerFunction:
     @cached_property
     def state_type(self) -> type[State]:
         """The NamedTuple that its first argument is annotated with."""
-        arguments = list(inspect.signature(self.function).parameters)
+        arguments = list(signature(self.function).parameters)
         hint: Any = None
         if len(arguments) == 3:
             try:
@@ -72,7 +72,10 @@ class LearnerFunction:
 
     @cached_property
     def _annotations(self) -> dict[str, _Annotation]:
-        hints = get_type_hints(self.state_type, self.function.__globals__, include_extras=True)
+        try:
+            hints = get_type_hints(self.state_type, self.function.__globals__, include_extras=True)
+        except NameError as error:
+            raise self.mistake(f"has a state with an annotation that cannot be read: {error}") from error
         annotations = {}
         for name in self.state_type._fields:
             role, *extras = getattr(hints.get(name), "__metadata__", [None])

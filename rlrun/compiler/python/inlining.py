@@ -29,6 +29,7 @@ from rlrun.compiler.python.values import (
     is_constant,
     is_number,
 )
+from rlrun.signatures import signature
 
 MAX_DEPTH = 40  # of calls within calls
 # A refusal should name the function that the user called, and not some line deep inside one of these.
@@ -123,7 +124,7 @@ class Compiler(Statements):
 
     def _parameters(self, function: FunctionType, arguments: Sequence[Value], keywords: Keywords) -> Keywords:
         """The value of each of a function's parameters in this call."""
-        bound = inspect.signature(function, follow_wrapped=False).bind(*arguments, **keywords)
+        bound = signature(function, follow_wrapped=False).bind(*arguments, **keywords)
         given = set(bound.arguments)
         bound.apply_defaults()
         parameters = dict(bound.arguments)

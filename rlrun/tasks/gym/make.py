@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rlrun.errors import InputError, nearest
+from rlrun.signatures import signature
 from rlrun.tasks.global_state import SMALL_SEEDS, GlobalState, repeatable_import
 
 if TYPE_CHECKING:
@@ -94,7 +95,7 @@ def default_kwargs(id: str) -> Kwargs:
     defaults: dict[str, object] = {}
     for function in with_bases:
         try:
-            parameters = inspect.signature(function).parameters.values()
+            parameters = signature(function).parameters.values()
         except (TypeError, ValueError):  # written in C
             break
         for parameter in parameters:

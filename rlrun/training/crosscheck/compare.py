@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from rlrun.choice import mistake
 from rlrun.compiler import check, compiled
 from rlrun.compiler.graph.program import unwatched
+from rlrun.signatures import mistake
 from rlrun.values import Array
 
 SAMPLES = 32
