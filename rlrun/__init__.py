@@ -18,7 +18,7 @@ Then see the help of:
     rlrun.agent          a trained agent, which acts in Gymnasium
     rlrun.replay         playing one setting's runs again, to look inside them
 
-In a shell, `rlrun --help` lists the built-in tasks and learners. The manual begins at docs/tutorial.md.
+In a shell, `rlrun --help` lists the built-in tasks and learners. The manual begins at docs/index.md.
 """
 
 from importlib import import_module

@@ -36,12 +36,28 @@ def run(
     config_name: str | None = DEFAULT_CONFIG,
     **keys: Value,
 ) -> Results:
-    """Run what the command would, as in `run("task.size=20", task="deep_sea", alpha=[0.5, 1])`.
+    """Run an experiment, as the `rlrun` command would, and return its results.
 
-    Keys come as the command line's `key=value` texts, or as keyword arguments. A list is a sweep. Nothing is written
-    unless `out` names a folder. `config_name` is the primary config in `config_dir`, or None for none.
-    `learner`, `exploration`, `target` and each of `metrics` take a function in place of a name, and `task` takes an
-    `rlrun.MDP` or an `rlrun.Simulation`. A wrong key or file raises InputError, and a failed job JobsFailed.
+    Args:
+        *overrides: Keys as the command line's `key=value` texts, such as "task.size=20". Use this form for a key with a
+            dot in its name.
+        config_dir: A folder with your own YAML files, or several such folders. They are searched before rlrun's own.
+        config_name: The name of the primary config in `config_dir`. It is "config" by default, and None uses none.
+        **keys: Any key of the command, such as `task`, `learner`, `alpha` or `runs`. A list of values is a sweep.
+            `learner`, `exploration`, `target` and each of `metrics` take a function in place of a name, and `task`
+            takes an `rlrun.MDP` or an `rlrun.Simulation`. Nothing is written unless `out` names a results folder.
+
+    Returns:
+        The results, as pandas tables. Start with `results.best`.
+
+    Raises:
+        InputError: If a key or a file is wrong.
+        JobsFailed: If some jobs failed. The others have finished by then.
+
+    Examples:
+        >>> results = rlrun.run(task="collision", learner=["td", "etd"], alpha=[0.002, 0.008], runs=5, steps=1000)
+        >>> list(results.best.learner)
+        ['td', 'etd']
     """
     arguments = [repr(override) for override in overrides]
     arguments += [f"{key}={as_written(value)}" for key, value in keys.items()]

@@ -9,7 +9,7 @@ _MAX_LISTED_CHOICES = 24
 
 
 class InputError(ValueError):
-    """A wrong command, config or input file. Its message alone should say what to change."""
+    """A wrong command, config or input file. The message says what to change."""
 
 
 class Conflict(InputError):
@@ -30,7 +30,11 @@ class Conflict(InputError):
 
 
 class JobsFailed(RuntimeError):
-    """Some jobs of a sweep failed. The others finished, and their `results` are kept."""
+    """Some jobs of a sweep failed. The others finished, and the message lists the failures.
+
+    Attributes:
+        results: The `rlrun.Results` of the jobs that finished.
+    """
 
     def __init__(self, message: str, results: Any = None) -> None:
         super().__init__(message)

@@ -35,7 +35,14 @@ def split_among(probability: float, chosen: Array) -> Array:
 def greedy_policy(values: Array) -> Array:
     """Return a probability for each action, with all of it on the greatest of the values.
 
-    Tied actions share it equally, which breaks ties at random. So the values [1, 3, 3] give [0, 0.5, 0.5].
+    Tied actions share it equally, which breaks ties at random.
+
+    Args:
+        values: A NumPy vector with a value for each action.
+
+    Examples:
+        >>> greedy_policy(np.array([1.0, 3.0, 3.0]))
+        array([0. , 0.5, 0.5])
     """
     return split_among(1.0, values == values.max())
 
@@ -43,7 +50,13 @@ def greedy_policy(values: Array) -> Array:
 def softmax_policy(values: Array, temperature: float = 1.0) -> Array:
     """Return a probability for each action, in proportion to exp(value / temperature).
 
-    A high temperature makes all actions about equally likely, and a temperature of 0 gives `greedy_policy`.
+    Args:
+        values: A NumPy vector with a value for each action.
+        temperature: A high one makes all actions about equally likely, and 0 gives `greedy_policy`.
+
+    Examples:
+        >>> softmax_policy(np.log([1.0, 3.0]))
+        array([0.25, 0.75])
     """
     if temperature == 0:
         return greedy_policy(values)

@@ -13,12 +13,12 @@ Its state is a NamedTuple, in which each field's annotation says what it holds. 
 rlrun calls the function once on symbols to record its arithmetic, and compiles that. So it cannot index a vector, or
 branch on a value with `if`. Beside the operators, it can use these functions, which are NumPy's own:
 
-    dot(a, b)                      the inner product of two vectors
-    outer(a, b)                    their outer product, to add to a Matrix
-    where(condition, a, b)         a where the condition holds, and b elsewhere
-    minimum(a, b), maximum(a, b)   the smaller or the larger, entry by entry
-    sqrt(a)                        the square root, entry by entry
-    total(a)                       the sum of a vector's entries, so that total(abs(z)) is the norm ‖z‖₁
+- `dot(a, b)`: The inner product of two vectors.
+- `outer(a, b)`: Their outer product, to add to a `Matrix`.
+- `where(condition, a, b)`: a where the condition holds, and b elsewhere.
+- `minimum(a, b)`, `maximum(a, b)`: The smaller or the larger, entry by entry.
+- `sqrt(a)`: The square root, entry by entry.
+- `total(a)`: The sum of a vector's entries, so that `total(abs(z))` is the norm ‖z‖₁.
 
 docs/own-learner.md shows how to run one.
 """

@@ -101,18 +101,22 @@ class Transition:
     """One step of experience, which a learner gets as `t`. An episode's end is a transition with `gamma_next` 0.
 
     Attributes:
-        x, x_next: The features of this state and the next. With action values, x is φ(s, a), and x_next has the
-            features that the target bootstraps from.
+        x: The features of this state. With action values, they are φ(s, a), those of the state and the action.
+        x_next: The features of the next state. With action values, those that the target bootstraps from.
         reward: The reward r. With an n-step target, it is the discounted sum of n rewards.
         gamma: The discount into this state, which is 0 at an episode's first step. A trace decays by it.
         gamma_next: The discount on the next state's value, which is 0 at termination.
         rho: The weight of this step's update: π/μ for state values, and 1 for action values.
-        pi, mu: The action's probability under the target policy and under the behaviour.
-        rho_in, pi_in: π/μ and π of the action that led to x. That is the one before for state values, and this one
-            for action values.
-        interest, interest_next: How much the errors in this state and the next matter.
+        pi: The action's probability under the target policy.
+        mu: The action's probability under the behaviour policy.
+        rho_in: π/μ of the action that led to x. That is the action before for state values, and this one for action
+            values.
+        pi_in: π of that same action.
+        interest: How much the error in this state matters.
+        interest_next: How much the error in the next state matters.
         exact_emphasis: This state's true emphasis m, from the task's model.
-        xi_zero, xi_max: ABTD's constants: 1 over the task's largest max(π, μ), and 1 over its smallest.
+        xi_zero: A constant of ABTD: 1 over the task's largest max(π, μ).
+        xi_max: The other constant of ABTD: 1 over the task's smallest max(π, μ).
     """
 
     x: Vector
@@ -147,7 +151,8 @@ class ActorTransition(Transition):
         score: ∇ log π(a|s), the direction that makes this action more likely.
         entropy_gradient: The direction that spreads the policy more evenly over discrete actions.
         toward_action: (a − mean action) x, the direction that moves the mean toward a continuous action.
-        y, y_next: φ(s, a) and Σ π(a'|s') φ(s', a'), for a critic of the values of discrete actions.
+        y: φ(s, a), for a critic of the values of discrete actions.
+        y_next: Σ π(a'|s') φ(s', a'), which such a critic bootstraps from.
     """
 
     score: Vector
@@ -160,8 +165,13 @@ class ActorTransition(Transition):
 class Parameters:
     """The values of a learner's parameters in one setting, which it gets as `p`.
 
-    Each parameter of the learner's YAML file is an attribute, such as `p.alpha` or `p.lmbda`. To call a learner by
-    hand, make one with `Parameters(alpha=0.1, lmbda=0.9)`.
+    Each parameter of the learner's YAML file is an attribute, such as `p.alpha` or `p.lmbda`.
+
+    Examples:
+        To call a learner by hand, make one yourself:
+
+        >>> Parameters(alpha=0.1, lmbda=0.9).alpha
+        0.1
     """
 
     def __init__(self, /, **values: Scalar) -> None:
@@ -175,6 +185,11 @@ class Parameters:
 
 
 def td_error(w: Weights, t: Transition) -> Scalar:
-    """Return the TD error δ = r + γ' w·x' − w·x of the weights `w` on the transition `t`."""
+    """Return the TD error δ = r + γ' w·x' − w·x.
+
+    Args:
+        w: The weights that give the values, usually `s.w`.
+        t: The transition.
+    """
     # Arranged so that all settings share the work on the features.
     return t.reward + dot(w, t.gamma_next * t.x_next - t.x)

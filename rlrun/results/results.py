@@ -32,20 +32,21 @@ _TABLE_FILES = (
 class Results:
     """The results of a sweep, as pandas DataFrames with the columns of its CSV files. `rlrun.plots` draws them.
 
+    `rlrun.run` and `rlrun.load` return one of these. Each table has a help of its own:
+
+    - `best`: The best setting of each method on each task, which is called its winner. Start here.
+    - `summary`: Each setting's mean scores.
+    - `curves`: Each setting's mean curve.
+    - `runs`: Each run's scores.
+    - `comparisons`: The differences between the winners.
+    - `across`: Each method's one best setting over all tasks.
+    - `normalized`: The runs behind `across`.
+    - `scorecard`: A study's expected numbers beside ours.
+
     A setting is one value for every key that was swept, and each setting has several runs. A method is a learner
     with its exploration and its target. A metric, such as RMSVE, gives each run a curve. Two scores sum that up:
     `auc` is its mean over the run, and `final` its mean over the end of the run. For `return_error`, both are
     root mean squares.
-
-    The tables, each of which has a help of its own:
-        summary: Each setting's mean scores.
-        curves: Each setting's mean curve.
-        runs: Each run's scores.
-        best: The best setting of each method on each task. Start here.
-        comparisons: The differences between those best settings.
-        across: Each method's one best setting over all tasks.
-        normalized: The runs behind `across`.
-        scorecard: A study's expected numbers beside ours.
 
     A table begins with the setting's columns: `setting_id`, which is the same in any grid, `task`, `learner`,
     `exploration`, `target`, the learners' parameters, and any other key that differs. A name that ends in `se` is a
@@ -95,12 +96,12 @@ class Results:
     def best(self) -> pd.DataFrame:
         """A table with the best setting of each method on each task. It has the columns of `summary`, and these:
 
-        fresh, fresh_se, fresh_runs: Its score on new seeds. Report this one, as the best of many looks too good.
-            A method's only setting was not chosen, so these are from its own runs, unless `fresh_runs` was given.
-        win_share: How often it stays best when the runs are resampled.
-        on_edge: Whether it has the grid's lowest or highest value of a key that could go further.
-        auc_lo, auc_hi, final_lo, final_hi, fresh_lo, fresh_hi: The ends of Student's 95% t intervals.
-        better: Which scores are better: "higher", "lower" or "neither".
+        - `fresh`, `fresh_se`, `fresh_runs`: Its score on new seeds. Report this one, as the best of many looks too
+          good. A method's only setting was not chosen, so these are from its own runs, unless `fresh_runs` was given.
+        - `win_share`: How often it stays best when the runs are resampled.
+        - `on_edge`: Whether it has the grid's lowest or highest value of a key that could go further.
+        - `auc_lo`, `auc_hi`, `final_lo`, `final_hi`, `fresh_lo`, `fresh_hi`: The ends of Student's 95% t intervals.
+        - `better`: Which scores are better: "higher", "lower" or "neither".
         """
         return best_table(self.dataset)
 
@@ -145,17 +146,30 @@ class Results:
         return scorecard_table(self.dataset, checks, comparable=not study.changed)
 
     def curves_of(self, *setting_ids: str) -> pd.DataFrame:
-        """Return these settings' rows of `curves`, even where that table holds only the best."""
+        """Return some settings' rows of `curves`, even where that table holds only the best.
+
+        Args:
+            *setting_ids: Values from any table's column `setting_id`.
+        """
         return pd.concat(curve_tables(self.dataset, self._rows_of(setting_ids)), ignore_index=True)
 
     def runs_of(self, *setting_ids: str) -> pd.DataFrame:
-        """Return these settings' rows of `runs`, even where that table holds only the best."""
+        """Return some settings' rows of `runs`, even where that table holds only the best.
+
+        Args:
+            *setting_ids: Values from any table's column `setting_id`.
+        """
         return pd.concat(run_tables(self.dataset, self._rows_of(setting_ids)), ignore_index=True)
 
     def detail(self, setting_id: str) -> dict[str, Array]:
-        """Return what one of the settings in `best` learned, as arrays by their names.
+        """Return what one of the settings in `best` learned.
 
-        `weights` has the weights of its first runs at the `weight_points`. The other arrays are behind the figures.
+        Args:
+            setting_id: A value from `results.best.setting_id`.
+
+        Returns:
+            Arrays by their names. `weights` has the weights of the setting's first runs, at the steps or episodes in
+            `weight_points`. The other arrays are what the figures are drawn from.
         """
         detail = self.dataset.detail(self.dataset.row_of(setting_id))
         if not detail:
@@ -231,7 +245,22 @@ def write_tables(results: Results, folder: Path) -> None:
 
 
 def load(folder: str | Path) -> Results:
-    """Open a results folder. Nothing is run, and neither the task nor the learner is needed."""
+    """Open a results folder. No code is run, so neither the task nor the learner is needed.
+
+    Args:
+        folder: What was given as `out`, to `rlrun.run` or to the `rlrun` command.
+
+    Returns:
+        The same results that `rlrun.run` returns.
+
+    Raises:
+        InputError: If that is no results folder, or if none of its settings has finished.
+
+    Examples:
+        >>> _ = rlrun.run(task="collision", learner="td", runs=5, steps=1000, out="outputs/td", plots=False)
+        >>> list(rlrun.load("outputs/td").summary.runs)
+        [5]
+    """
     path = Path(folder).expanduser()
     results = Results(Manifest.read(path), Store(path), path)
     if not len(results.dataset.rows):

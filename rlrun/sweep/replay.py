@@ -18,18 +18,42 @@ MAX_NUMBERS = 200_000_000  # in the states: 1.6 GB
 
 
 class Replay(NamedTuple):
-    """What `rlrun.replay` returns."""
+    """What `rlrun.replay` returns.
 
-    curves: pd.DataFrame  # a row for each metric, run and point
-    points: Array  # the steps or episodes of the states
-    states: dict[str, Array]  # each field, as runs × points × target policies or weight sets × its own shape
+    Attributes:
+        curves: A table with a row for each metric, run and point. Its column `value` has the measurement.
+        points: The steps or episodes at which the states were taken.
+        states: Each field of the learner's state, by its name. An array's axes are the runs, the points, the target
+            policies or sets of weights, and then the field's own axes.
+    """
+
+    curves: pd.DataFrame
+    points: Array
+    states: dict[str, Array]
 
 
 def replay(results: Results, setting_id: str, runs: Sequence[int] | None = None, states: bool = True) -> Replay:
-    """Play one setting's runs again, or those with the numbers in `runs`. `states=False` keeps only the curves.
+    """Play one setting's runs again, to get each run's own curves and the learner's state along the way.
 
     For results that were loaded, this runs the code that their folder keeps, in a process of its own.
-    It raises InputError unless each run comes to its stored scores.
+
+    Args:
+        results: What `rlrun.run` or `rlrun.load` returned.
+        setting_id: A value from any table's column `setting_id`.
+        runs: The numbers of the runs to play, counted from 0. By default, all of them.
+        states: If False, only the curves are kept, which takes far less memory.
+
+    Returns:
+        The `curves`, and the `states` at the `points`.
+
+    Raises:
+        InputError: If a run does not come to its stored scores, or if the states would hold over 200 million numbers.
+
+    Examples:
+        >>> results = rlrun.run(task="collision", learner="etd", runs=5, steps=1000, every=100)
+        >>> played = rlrun.replay(results, results.best.setting_id[0], runs=[0, 1])
+        >>> played.states["w"].shape  # runs, points, target policies, features
+        (2, 11, 1, 6)
     """
     data = results.dataset
     row = data.row_of(setting_id)

@@ -18,10 +18,27 @@ from rlrun.values import Array
 
 
 def agent(results: Results, setting_id: str, run: int = 0) -> TrainedAgent:
-    """Return a setting's agent as it was at the end of one run. It has `act`, `values` and `parameters`.
+    """Return a setting's agent as it was at the end of one run, so that you can step it yourself.
 
-    Unless the results hold that run's last weights, it is played again, and must come to its stored scores.
+    Unless the results hold that run's last weights, the run is played again, and must come to its stored scores.
     For results that were loaded, this runs the code that their folder keeps, in a process of its own.
+
+    Args:
+        results: What `rlrun.run` or `rlrun.load` returned.
+        setting_id: A value from any table's column `setting_id`.
+        run: The number of the run, counted from 0.
+
+    Returns:
+        An agent with `act`, `values` and `parameters`.
+
+    Raises:
+        InputError: If the setting is one of prediction, which has no agent, or if the run diverged.
+
+    Examples:
+        >>> task = rlrun.MDP([[[0, 1]] * 3, [[0, 0]] * 3], [[0, 0, 1], [0, 0, 0]], gamma=1, start=[1, 0], terminal=[1])
+        >>> results = rlrun.run(task=task, runs=1)
+        >>> rlrun.agent(results, results.best.setting_id[0]).act(0)  # in state 0, only action 2 pays
+        2
     """
     data = results.dataset
     row = data.row_of(setting_id)

@@ -16,6 +16,10 @@ def one_step_q(rewards: ArrayLike, discounts: ArrayLike, q_next: ArrayLike) -> A
         rewards: Each step's reward.
         discounts: Each step's γ, with 0 at termination, or one number for all steps.
         q_next: A row for each step, with the action values of the state that it arrives in.
+
+    Examples:
+        >>> one_step_q([1, 2], 0.5, q_next=[[0, 4], [8, 2]])
+        array([3., 6.])
     """
     return ArrayTrajectory(rewards, discounts, q_next).returns(action_values.one_step_q, n=1)
 
@@ -33,11 +37,17 @@ def sarsa(
     """Return n-step Sarsa's target for each step: n rewards, and then Q(s', a') of the action that was taken.
 
     Args:
-        rewards, discounts, q_next: As for `one_step_q`.
-        next_actions: The action that was taken after each step.
+        rewards: Each step's reward.
+        discounts: Each step's γ, with 0 at termination, or one number for all steps.
+        q_next: A row for each step, with the action values of the state that it arrives in.
+        next_actions: The action a' that was taken after each step.
         n: The most rewards in one return.
         window: With "sliding", each step looks n steps ahead. With "rollout", each n steps bootstrap from their last.
         truncated: Whether each step met a time limit. A return stops there, and bootstraps.
+
+    Examples:
+        >>> sarsa([1, 2], 0.5, q_next=[[0, 4], [8, 2]], next_actions=[0, 1])
+        array([1., 3.])
     """
     trajectory = ArrayTrajectory(rewards, discounts, q_next, truncated, next_actions)
     return trajectory.returns(action_values.sarsa, n, window)
@@ -47,8 +57,14 @@ def expected_sarsa(rewards: ArrayLike, discounts: ArrayLike, q_next: ArrayLike, 
     """Return Expected Sarsa's target for each step: r + γ Σ π(a'|s') Q(s', a').
 
     Args:
-        rewards, discounts, q_next: As for `one_step_q`.
-        probabilities: π(·|s'), as a row for each step or one row for all.
+        rewards: Each step's reward.
+        discounts: Each step's γ, with 0 at termination, or one number for all steps.
+        q_next: A row for each step, with the action values of the state that it arrives in.
+        probabilities: The target policy's π(·|s'), as a row for each step or one row for all.
+
+    Examples:
+        >>> expected_sarsa([1, 2], 0.5, q_next=[[0, 4], [8, 2]], probabilities=[0.5, 0.5])
+        array([2. , 4.5])
     """
     trajectory = ArrayTrajectory(rewards, discounts, q_next)
     trajectory.policy = trajectory.checked_probabilities("probabilities", probabilities)
@@ -59,9 +75,14 @@ def double_q(rewards: ArrayLike, discounts: ArrayLike, q_select: ArrayLike, q_va
     """Return Double Q-learning's target for each step: one estimator picks the next action, and the other values it.
 
     Args:
-        rewards, discounts: As for `one_step_q`.
+        rewards: Each step's reward.
+        discounts: Each step's γ, with 0 at termination, or one number for all steps.
         q_select: The next states' action values that pick the action, with a row for each step. The first wins a tie.
-        q_value: Those that value it.
+        q_value: The next states' action values that value that action.
+
+    Examples:
+        >>> double_q([1], 0.5, q_select=[[0, 4]], q_value=[[8, 2]])
+        array([2.])
     """
     trajectory = ArrayTrajectory(rewards, discounts, q_select, name="q_select")
     trajectory.other_values = trajectory.checked_values("q_value", q_value, trajectory.values.shape)
@@ -72,9 +93,14 @@ def double_dqn(rewards: ArrayLike, discounts: ArrayLike, q_next: ArrayLike, q_ne
     """Return Double DQN's target for each step: the online network picks the action, and the target network values it.
 
     Args:
-        rewards, discounts: As for `one_step_q`.
+        rewards: Each step's reward.
+        discounts: Each step's γ, with 0 at termination, or one number for all steps.
         q_next: The target network's action values of the next states, with a row for each step.
-        q_next_online: The online network's. The first action wins a tie.
+        q_next_online: The online network's action values of the same states. The first action wins a tie.
+
+    Examples:
+        >>> double_dqn([1], 0.5, q_next=[[8, 2]], q_next_online=[[0, 4]])
+        array([2.])
     """
     trajectory = ArrayTrajectory(rewards, discounts, q_next)
     trajectory.other_values = trajectory.checked_values("q_next_online", q_next_online, trajectory.values.shape)
@@ -94,10 +120,17 @@ def n_step_q(
     """Return n-step Q-learning's target for each step: G = r + γG', starting from max Q at the window's end.
 
     Args:
-        rewards, discounts, q_next: As for `one_step_q`.
+        rewards: Each step's reward.
+        discounts: Each step's γ, with 0 at termination, or one number for all steps.
+        q_next: A row for each step, with the action values of the state that it arrives in.
         n: The most rewards in one return. By default there is no limit.
-        window, truncated: As for `sarsa`.
+        window: With "sliding", each step looks n steps ahead. With "rollout", each n steps bootstrap from their last.
+        truncated: Whether each step met a time limit. A return stops there, and bootstraps.
         next_actions: The action that was taken after each step. If given, a return stops before one that is not greedy.
+
+    Examples:
+        >>> n_step_q([1, 2], 0.5, q_next=[[0, 4], [8, 2]])
+        array([4., 6.])
     """
     trajectory = ArrayTrajectory(rewards, discounts, q_next, truncated, next_actions)
     if next_actions is not None:
@@ -110,8 +143,14 @@ def lambda_return(rewards: ArrayLike, discounts: ArrayLike, q_next: ArrayLike, l
     """Return Peng's λ-return for each step: G = r + γ((1 − λ) max Q(s', ·) + λG').
 
     Args:
-        rewards, discounts, q_next: As for `one_step_q`.
+        rewards: Each step's reward.
+        discounts: Each step's γ, with 0 at termination, or one number for all steps.
+        q_next: A row for each step, with the action values of the state that it arrives in.
         lmbda: λ, from 0 for one-step targets to 1 for whole returns.
+
+    Examples:
+        >>> lambda_return([1, 2], 0.5, q_next=[[0, 4], [8, 2]], lmbda=0.5)
+        array([3.5, 6. ])
     """
     return ArrayTrajectory(rewards, discounts, q_next).returns(mixed_returns.lambda_return, lmbda=lmbda)
 
@@ -127,10 +166,16 @@ def tree_backup(
     """Return Tree Backup(λ)'s target for each step: G = r + γ(Σ π(a|s') Q(s', a) + λπ(a'|s')(G' − Q(s', a'))).
 
     Args:
-        rewards, discounts, q_next: As for `one_step_q`.
+        rewards: Each step's reward.
+        discounts: Each step's γ, with 0 at termination, or one number for all steps.
+        q_next: A row for each step, with the action values of the state that it arrives in.
         next_actions: The action a' that was taken after each step.
         probabilities: The target policy's π(·|s'), as a row for each step or one row for all.
         lmbda: λ, from 0 to 1. At 0 this is Expected Sarsa.
+
+    Examples:
+        >>> tree_backup([1, 2], 0.5, q_next=[[0, 4], [8, 2]], next_actions=[0, 1], probabilities=[0.5, 0.5], lmbda=1)
+        array([3.125, 4.5  ])
     """
     trajectory = ArrayTrajectory(rewards, discounts, q_next, next_actions=next_actions)
     trajectory.policy = trajectory.checked_probabilities("probabilities", probabilities)
@@ -149,8 +194,17 @@ def retrace(
     """Return Retrace(λ)'s target for each step, which is `tree_backup` with λ min(1, π/μ) in place of λπ.
 
     Args:
-        rewards, discounts, q_next, next_actions, probabilities, lmbda: As for `tree_backup`.
+        rewards: Each step's reward.
+        discounts: Each step's γ, with 0 at termination, or one number for all steps.
+        q_next: A row for each step, with the action values of the state that it arrives in.
+        next_actions: The action a' that was taken after each step.
+        probabilities: The target policy's π(·|s'), as a row for each step or one row for all.
         behavior_probabilities: The behaviour's μ(·|s'), as a row for each step or one row for all.
+        lmbda: λ, from 0 to 1. At 0 this is Expected Sarsa.
+
+    Examples:
+        >>> retrace([1, 2], 0.5, [[0, 4], [8, 2]], [0, 1], [0.5, 0.5], behavior_probabilities=[0.25, 0.75], lmbda=1)
+        array([4.25, 4.5 ])
     """
     trajectory = ArrayTrajectory(rewards, discounts, q_next, next_actions=next_actions)
     trajectory.policy = trajectory.checked_probabilities("probabilities", probabilities)
@@ -176,11 +230,17 @@ def advantage(
     """Return each step's advantage G − V(s), where G = r + γG' starts from V at the window's end.
 
     Args:
-        rewards, discounts: As for `one_step_q`.
+        rewards: Each step's reward.
+        discounts: Each step's γ, with 0 at termination, or one number for all steps.
         v: The value of each step's state.
         v_next: The value of the state that each step arrives in.
         n: The most rewards in one return. By default there is no limit.
-        window, truncated: As for `sarsa`.
+        window: With "sliding", each step looks n steps ahead. With "rollout", each n steps bootstrap from their last.
+        truncated: Whether each step met a time limit. A return stops there, and bootstraps.
+
+    Examples:
+        >>> advantage([1, 2], 0.5, v=[1, 4], v_next=[4, 8])
+        array([3., 2.])
     """
     shape = checked_numbers("rewards", rewards).shape[:1]
     as_one_action = checked_numbers("v_next", v_next, shape)[:, None]

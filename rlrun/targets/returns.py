@@ -84,8 +84,16 @@ def _greedy_action(values: Array, rng: RandomSource | None) -> int:
 def discounted(rewards: Array, discounts: Array) -> tuple[float, float]:
     """Return the discounted sum of some steps' rewards, and the discount of whatever follows them.
 
-    These are the first two fields of an n-step `Return`. With rewards [1, 2] and discounts [0.9, 0.9], they are
-    1 + 0.9 · 2 and 0.9 · 0.9.
+    Args:
+        rewards: Each step's reward.
+        discounts: Each step's γ, with 0 at termination.
+
+    Returns:
+        The first two fields of an n-step `Return`.
+
+    Examples:
+        >>> discounted([1, 2], [0.5, 0.5])  # 1 + 0.5 · 2, and 0.5 · 0.5
+        (2.0, 0.25)
     """
     reward = rewards[-1]
     discount = discounts[-1]

@@ -46,10 +46,11 @@ class MDP:
         axes: Another order for the three axes of `transitions`, such as ("action", "state", "next_state"). It must be
             given if S equals A.
 
-    Example:
-        transitions = np.zeros((3, 2, 3))
-        transitions[0, 0, 1] = transitions[0, 1, 2] = transitions[1, 0, 2] = 1
-        task = rlrun.MDP(transitions, rewards=[[0, 0.5], [1, 0], [0, 0]], gamma=0.9, start=[1, 0, 0], terminal=[2])
+    Examples:
+        >>> transitions = np.zeros((3, 2, 3))
+        >>> transitions[0, 0, 1] = transitions[0, 1, 2] = transitions[1, 0, 2] = 1
+        >>> rlrun.MDP(transitions, rewards=[[0, 0.5], [1, 0], [0, 0]], gamma=0.9, start=[1, 0, 0], terminal=[2])
+        MDP(3 states, 2 actions, gamma=0.9)
     """
 
     def __init__(

@@ -49,19 +49,17 @@ class Simulation:
         behavior_epsilon: The chance of a uniform action in place of the behaviour policy's.
         tilings: How many shifted grids of tiles there are.
         tiles: How many tiles of a grid span each range.
-        max_steps: The length at which an episode is cut off. True values are not cut off.
-        measured_states: How many of the behaviour's states RMSVE is taken over.
-        rollouts: How many returns are averaged for each of those states' true values, if returns are random.
+        max_steps: The length at which an episode is cut off, by default 10,000. True values are not cut off.
+        measured_states: How many of the behaviour's states RMSVE is taken over, by default 1,000.
+        rollouts: How many returns are averaged for each such state's true value if they are random, by default 100.
 
-    Example:
-        def start(rng):
-            return np.array([0.5])
-
-        def move(state, action, rng):
-            x = state[0] + 0.1 * (2 * action - 1) + rng.normal(0, 0.05)
-            return np.array([x]), x > 1, x < 0 or x > 1
-
-        task = rlrun.Simulation(start, move, ranges=[[0, 1]], actions=["left", "right"], gamma=0.9)
+    Examples:
+        >>> def start(rng):
+        ...     return np.array([0.5])
+        >>> def move(state, action, rng):
+        ...     x = state[0] + 0.1 * (2 * action - 1) + rng.normal(0, 0.05)
+        ...     return np.array([x]), x > 1, x < 0 or x > 1
+        >>> task = rlrun.Simulation(start, move, ranges=[[0, 1]], actions=["left", "right"], gamma=0.9)
     """
 
     start: Start
