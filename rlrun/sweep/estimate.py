@@ -27,7 +27,9 @@ from rlrun.values import Array
 Result = TypeVar("Result")
 
 LONG_SECONDS = 10  # a command that takes so long begins with an estimate
-_MIN_LONG_STEPS = 20_000  # fewer are not worth a sample
+# Work that is short even at these generous seconds for each step is not worth a sample.
+_LINEAR_STEP_SECONDS = 2e-6
+_ANY_STEP_SECONDS = 5e-4  # with a network, or an environment in Python
 _EPISODE_STEPS = 200  # a guess, for comparing the sizes of chunks
 
 _LEARNING_SAMPLES = 12
@@ -60,7 +62,7 @@ def estimate_text(plan: Plan, chunks: Sequence[Chunk], has_launcher: bool) -> st
 
 def text_if_long(plan: Plan, chunks: Sequence[Chunk], has_launcher: bool) -> str | None:
     """Return the estimate if the work takes LONG_SECONDS or more, and otherwise None."""
-    if sum(chunk.size * _steps(chunk.job) for chunk in chunks) < _MIN_LONG_STEPS:
+    if sum(map(_generous_seconds, chunks)) < LONG_SECONDS:
         return None
     try:
         with threadpool_limits(1):
@@ -211,6 +213,12 @@ def _steps(job: Job) -> int:
     if job.unit == "episode":
         return job.cost.length * _EPISODE_STEPS
     return job.cost.length
+
+
+def _generous_seconds(chunk: Chunk) -> float:
+    job = chunk.job
+    is_slow = job.cost.holds_gil or job.config.get("network", "none") != "none"
+    return chunk.size * _steps(job) * (_ANY_STEP_SECONDS if is_slow else _LINEAR_STEP_SECONDS)
 
 
 def _rough_size(chunk: Chunk) -> float:
