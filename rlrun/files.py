@@ -30,7 +30,7 @@ def is_installed(path: Path) -> bool:
     """Whether a file belongs to Python, the system, rlrun or another installed package, and so is not the user's."""
     if "site-packages" in path.parts or "dist-packages" in path.parts:
         return True
-    return any(path.is_relative_to(folder) for folder in _installed_folders())
+    return not _installed_folders().isdisjoint([path, *path.parents])
 
 
 @cache
