@@ -32,7 +32,7 @@ start here:
 then:
   rlrun task=cliff target=sarsa                          control
   rlrun analyze task=baird                               exact analysis, with no learning
-  rlrun report outputs/mine                              redraw the tables, plots and report
+  rlrun report outputs/mine plots=all                    redraw the tables and report, with every figure
   rlrun rerun outputs/mine out=outputs/again             repeat the work, with the code that it keeps
   rlrun merge outputs/a outputs/b out=outputs/both       join folders"""
 

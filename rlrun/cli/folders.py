@@ -23,9 +23,13 @@ from rlrun.sweep.workers import usable_cores
 from rlrun.values import checked
 
 
-def report(folder: Path) -> None:
+def report(words: Sequence[str], flags: Namespace) -> None:
     """`rlrun report FOLDER`."""
-    results = publish_as_it_is(folder.expanduser())
+    usage = "report takes one results folder, and perhaps plots, as in: rlrun report outputs/mine plots=all"
+    folders, keys = _read(words, flags, ["plots"], usage)
+    if len(folders) != 1:
+        raise InputError(usage)
+    results = publish_as_it_is(folders[0], _plots(keys))
     print(results_text(results, said=[]))
 
 
@@ -33,7 +37,7 @@ def rerun(words: Sequence[str], flags: Namespace, text: str) -> None:
     """`rlrun rerun FOLDER out=NEW`. `text` is the whole command as it was typed."""
     usage = "rerun takes one results folder, out, and perhaps threads and plots, as in: rlrun rerun outputs/a out=again"
     folders, keys = _read(words, flags, ["out", "threads", "plots"], usage)
-    if len(folders) != 1:
+    if len(folders) != 1 or not keys.get("out"):
         raise InputError(usage)
     plots = _plots(keys)
     threads = checked("threads", keys.get("threads"), OUTPUT_KEYS["threads"].annotation)
@@ -68,7 +72,7 @@ def merge(words: Sequence[str], flags: Namespace, text: str) -> None:
     """`rlrun merge FOLDER FOLDER ... out=NEW`."""
     usage = "merge takes two or more results folders and out, as in: rlrun merge outputs/a outputs/b out=outputs/both"
     folders, keys = _read(words, flags, ["out", "plots"], usage)
-    if len(folders) < 2:
+    if len(folders) < 2 or not keys.get("out"):
         raise InputError(usage)
     plots = _plots(keys)
     out = Path(keys["out"]).expanduser()
@@ -102,7 +106,7 @@ def _read(
             raise InputError(f"{key} has no effect here. {usage}")
         else:
             folders.append(Path(word).expanduser())
-    if not keys.get("out") or flags.config_dir or flags.cfg:
+    if flags.config_dir or flags.cfg:
         raise InputError(usage)
     return folders, keys
 

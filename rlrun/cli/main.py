@@ -7,7 +7,6 @@ import signal
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NoReturn
 
 from rlrun.cli.completion import shell_completion
@@ -81,10 +80,8 @@ def _dispatch(flags: Namespace, text: str) -> None:
     from rlrun.cli import commands, folders  # only now, so that --help answers at once
 
     match flags.words:
-        case ["report", folder]:
-            folders.report(Path(folder))
-        case ["report", *_]:
-            raise InputError("report takes one results folder, as in: rlrun report outputs/mine")
+        case ["report", *words]:
+            folders.report(words, flags)
         case ["rerun", *words]:
             folders.rerun(words, flags, text)
         case ["merge", *words]:
