@@ -45,21 +45,18 @@ figures:
     kind: curves
     where: {learner: [td, gtd, gtd2, htd, pgtd2, tdrc], lmbda: [0, 0.9]}
     panels: [lmbda]
-    fresh: true
     reference: {learner: lstd}
     ylim: *errors
   best_emphatic:
     kind: curves
     where: {learner: [td, etd, etdlb], lmbda: [0, 0.9]}
     panels: [lmbda]
-    fresh: true
     reference: {learner: [lstd, lsetd]}
     ylim: *errors
   best_cut_traces:
     kind: curves
     where: {learner: [td, tb, vtrace, abtd], lmbda|zeta: [0, 0.9]}
     panels: [lmbda|zeta]
-    fresh: true
     reference: {learner: lstd}
     ylim: *errors
   chosen:

@@ -12,8 +12,8 @@ from rlrun.errors import InputError, nearest
 from rlrun.job import GROUPS
 from rlrun.results.checks import Check
 from rlrun.results.fields import checked_fields
+from rlrun.results.figure_keys import checked_figure
 from rlrun.results.study import Study
-from rlrun.results.views import View
 from rlrun.values import Value, Values, swept_values
 
 _PARTS = {"title": str, "about": str, "shared": dict, "sweeps": list, "figures": dict, "checks": list}
@@ -47,7 +47,7 @@ def read_study(catalog: Catalog, name: str) -> Study:
             place = f"figure {figure}"
             if not re.fullmatch(r"\w[\w.-]*", str(figure)):
                 raise InputError("its name becomes a file's, so use letters, digits, - and _.")
-            figures[str(figure)] = checked_fields(View, view)
+            figures[str(figure)] = checked_figure(view)
         checks = []
         for number, entry in enumerate(content.get("checks", []), start=1):
             place = f"check {number}"

@@ -4,6 +4,7 @@ Each function takes the keys of a study's figure, and draws into `ax` or into a 
 """
 
 import inspect
+import re
 import warnings
 from collections.abc import Callable
 from functools import cache
@@ -16,12 +17,16 @@ from rlrun.errors import InputError
 from rlrun.plots.figure import Drawing, PaperFigure, draw, draw_into
 from rlrun.plots.kinds import drawing_function
 from rlrun.results.dataset import Dataset
-from rlrun.results.fields import checked_fields, refuse_unknown
+from rlrun.results.fields import refuse_unknown
+from rlrun.results.figure_keys import checked_figure
 from rlrun.results.kinds import KINDS
 from rlrun.results.results import Results
 from rlrun.results.views import View
+from rlrun.values import keys_of
 
 __all__ = sorted(KINDS)
+
+_FOR_A_NEW_FIGURE = ("size", "columns", "note")
 
 _ARGUMENTS = """\
 Args:
@@ -32,7 +37,7 @@ Returns:
     The Matplotlib figure, which `figure.savefig("name.pdf")` saves.
 
 Raises:
-    rlrun.InputError: If a key or its value is not known, or if the keys leave nothing to show."""
+    rlrun.InputError: If a key cannot take effect, or if the keys leave nothing to show."""
 
 
 def __getattr__(name: str) -> Callable[..., Figure]:
@@ -57,6 +62,9 @@ def _plot_function(kind: str) -> Callable[..., Figure]:
             figure = drawing.figure
             notices = drawing.notices
         else:
+            for key in _FOR_A_NEW_FIGURE:
+                if keys.get(key):
+                    raise InputError(f"{key} is for a new figure, so give no ax with it.")
             figure = cast(Figure, ax.figure)  # a SubFigure, if the user has put the axes into one
             notices = draw_into(ax, data, view)
         for notice in notices:
@@ -65,13 +73,21 @@ def _plot_function(kind: str) -> Callable[..., Figure]:
 
     plot.__name__ = kind
     plot.__qualname__ = kind
-    _, _, about_keys = (inspect.getdoc(View) or "").partition("\n\n")
-    plot.__doc__ = f"{inspect.getdoc(drawing_function(kind))}\n\n{_ARGUMENTS}\n\n{about_keys}"
+    plot.__doc__ = f"{inspect.getdoc(drawing_function(kind))}\n\n{_ARGUMENTS}\n\n{_about_keys(kind)}"
     return plot
 
 
+def _about_keys(kind: str) -> str:
+    """Return the help of `View`, less the entries of the keys that a kind does not take."""
+    _, _, text = (inspect.getdoc(View) or "").partition("\n\n")
+    for key in keys_of(View):
+        if key not in KINDS[kind].keys:
+            text = re.sub(rf"\n    {key}: .*(\n        .*)*", "", text)
+    return text
+
+
 def _checked_view(data: Dataset, kind: str, keys: dict[str, object]) -> View:
-    view = View(**checked_fields(View, keys | {"kind": kind}))
+    view = View(**checked_figure(keys | {"kind": kind}))
     refuse_unknown(data.jobs, view.keys, [view.metric] if view.metric else [])
     if not view.panel_rows(data):
         raise InputError(f"These results have no setting that a plot of {kind} can show with these keys.")
@@ -88,6 +104,8 @@ def _draw_in_pyplot(data: Dataset, view: View) -> Drawing:
     earlier = plt.get_fignums()
     try:
         drawing = draw(data, view, new_figure)
+        if drawing.unmet:
+            raise InputError(" ".join(drawing.unmet))
     except InputError:
         for number in set(plt.get_fignums()) - set(earlier):
             plt.close(number)  # or the notebook would show it half drawn

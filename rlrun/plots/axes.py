@@ -42,6 +42,7 @@ def key_axis(panel: Panel, key: str, axis: Axis) -> Array:
         for place, rows in enumerate(groups):
             places[rows] = place
         panel.name_ticks(axis, [value_name(panel, key, rows[0]) for rows in groups])
+        refuse_scale(panel, axis, f"the values of {key} are names")
         return places
 
     values = column.to_numpy(float)
@@ -52,14 +53,28 @@ def key_axis(panel: Panel, key: str, axis: Axis) -> Array:
         if isinstance(axis, XAxis):
             panel.log2_x = True
         return np.log2(values)
+    if _own_scale(panel, axis) == "log":
+        refuse_scale(panel, axis, f"{key} is {shown.min():g} in some setting")
     all_whole = bool((shown % 1 == 0).all())
     axis.set_major_locator(MaxNLocator(6, integer=all_whole, steps=[1, 2, 5, 10]))
     return values
 
 
+def refuse_scale(panel: Panel, axis: Axis, reason: str) -> None:
+    """Record why the view's own scale for an axis cannot take effect, if it has one."""
+    key = "xscale" if isinstance(axis, XAxis) else "yscale"
+    scale = _own_scale(panel, axis)
+    if scale:
+        panel.unmet[key] = f"{key}={scale} cannot hold, since {reason}."
+
+
+def _own_scale(panel: Panel, axis: Axis) -> str | None:
+    return panel.view.xscale if isinstance(axis, XAxis) else panel.view.yscale
+
+
 def _wanted_scale(panel: Panel, key: str, axis: Axis, values: Array) -> str:
     """The view's own scale comes first, and then the one that a random search drew the values on."""
-    own = panel.view.xscale if isinstance(axis, XAxis) else panel.view.yscale
+    own = _own_scale(panel, axis)
     if own:
         return own
     sampled = sampled_keys(panel.data, panel.rows)

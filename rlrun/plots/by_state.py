@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from rlrun.plots.limits import WIDE_RANGE, finite, fit_y, padded
+from rlrun.plots.divergence import mark_off_axis
+from rlrun.plots.limits import WIDE_RANGE, finite, fit_y
 from rlrun.plots.marks import draw_band
 from rlrun.plots.panel import Panel
 from rlrun.plots.rc import ink
@@ -26,19 +27,23 @@ def draw_by_state(panel: Panel, true: Array, stages: dict[str, Array], ylabel: s
     truth = true.ravel()[states]
     panel.ax.plot(np.arange(len(states)), truth, color=ink(), label="true", zorder=3)
 
-    shown = [truth]
+    means = []
     for index, (label, stage) in enumerate(stages.items()):
         runs = len(stage)
         learned = stage.reshape(runs, -1)[:, states]
-        mean = _draw_stage(panel, learned, label, age=len(stages) - 1 - index, named=named)
-        shown.append(finite(mean))
-    panel.notes.append("The first run." if runs == 1 else f"Means of the first {runs} runs.")
+        means.append(_draw_stage(panel, learned, label, age=len(stages) - 1 - index, named=named))
+    if runs == 1:
+        panel.notes.append(f"The first {panel.run_name}.")
+    else:
+        panel.notes.append(f"Means of the first {runs} {panel.run_name}s.")
+    color = panel.styles.of(panel.best_row).color
     if named and runs > 1:
         low, high = np.quantile(learned, [0.1, 0.9], axis=0)
-        draw_band(panel, np.arange(len(states)), low, high, panel.styles.of(panel.best_row).color)
+        draw_band(panel, np.arange(len(states)), low, high, color)
         panel.explain_bands("the middle 80% of them")
 
-    _fit_y_to_truth(panel, truth, np.concatenate(shown), may_be_log)
+    _fit_y_to_truth(panel, truth, finite(means), may_be_log)
+    mark_off_axis(panel, np.arange(len(states)), means[-1], color)
     if named:
         panel.name_ticks(panel.ax.xaxis, [short(name) for name in panel.detail["states"][states]])
         panel.label_axes("State", ylabel)
@@ -61,12 +66,12 @@ def _draw_stage(panel: Panel, learned: Array, label: str, age: int, named: bool)
     return mean
 
 
-def _fit_y_to_truth(panel: Panel, truth: Array, shown: Array, may_be_log: bool) -> None:
+def _fit_y_to_truth(panel: Panel, truth: Array, learned: Array, may_be_log: bool) -> None:
     """What was learned leaves the axis where it is far beyond the truth."""
     if may_be_log and truth.min() > 0 and truth.max() > WIDE_RANGE * truth.min():
-        fit_y(panel, truth.min() / 2, truth.max() * 2, log=True)
+        fit_y(panel, [truth.min() / 2, truth.max() * 2], log=True)
         return
     reach = 3 * np.abs(truth).max()
     if reach > 0:
-        shown = np.clip(shown, -reach, reach)
-    fit_y(panel, *padded(shown))
+        learned = np.clip(learned, -reach, reach)
+    fit_y(panel, np.concatenate([truth, learned]))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rlrun.job import CHOICES
 from rlrun.plots.panel import Panel
 from rlrun.results.across import Contest, keys_of_methods, left_out
 from rlrun.results.columns import is_comparison_key
@@ -11,7 +12,10 @@ from rlrun.results.dataset import Dataset
 from rlrun.results.fields import filter_keys
 from rlrun.results.labels import describe, key_name, listed, method_keys, method_name
 from rlrun.results.settings import Rows
+from rlrun.results.swept import tuned_keys
 from rlrun.results.views import View
+
+_MAX_NAMED = 3  # settings in a note
 
 
 def title_keys(data: Dataset, view: View, groups: Sequence[Rows]) -> list[str]:
@@ -26,7 +30,7 @@ def figure_title(panels: Sequence[Panel]) -> str:
     view = panels[0].view
     if view.title is False:
         return ""
-    if view.title is not None:
+    if view.title is not None and view.title is not True:
         return str(view.title)
 
     rows = np.concatenate([panel.rows for panel in panels])
@@ -63,6 +67,9 @@ def note(panels: Sequence[Panel], panel_count: int) -> str:
     """Return the note on how to read a figure. `panel_count` includes the panels that there was no room for."""
     view = panels[0].view
     sentences = []
+    if panels[0].subject:
+        runs = _runs_text(panels)
+        sentences.append("One run." if runs == "1 run" else f"{panels[0].subject} of {runs}.")
     for panel in panels:
         sentences += panel.notes
     if view.smooth > 1:
@@ -70,6 +77,40 @@ def note(panels: Sequence[Panel], panel_count: int) -> str:
     if len(panels) < panel_count:
         sentences.append(f"The first {len(panels)} of {panel_count} panels.")
     return " ".join([*dict.fromkeys(sentences), *_unfiltered(panels[0].data, view), *omissions(panels)])
+
+
+def _runs_text(panels: Sequence[Panel]) -> str:
+    """Return how many runs of which sort a figure shows, as in "30 or 50 fresh runs"."""
+    counts: set[int] = set()
+    for panel in panels:
+        counts.update(panel.runs(np.array(panel.drawn_rows)))
+    text = " or ".join(f"{count:,}" for count in sorted(counts))
+    if _shows_fresh_runs(panels):  # the `omissions` name any setting that has none
+        text += " fresh"
+    elif any(any(map(panel.is_tuning, panel.drawn_rows)) for panel in panels):
+        text += " tuning"
+    return f"{text} run" if counts == {1} else f"{text} runs"
+
+
+def _shows_fresh_runs(panels: Sequence[Panel]) -> bool:
+    return any(any(map(panel.is_fresh, panel.drawn_rows)) for panel in panels)
+
+
+def _not_rerun(panels: Sequence[Panel]) -> list[str]:
+    """Return a sentence on the settings that are drawn from their tuning runs, beside others' fresh runs."""
+    if not _shows_fresh_runs(panels):
+        return []
+    data = panels[0].data
+    names = []
+    for panel in panels:
+        for row in filter(panel.is_tuning, panel.drawn_rows):
+            of_method = data.matching({choice: data.job_of(row).config[choice] for choice in CHOICES})
+            names.append(describe(data, row, [*method_keys(data, row), *tuned_keys(data, of_method)]))
+    names = list(dict.fromkeys(names))
+    if not names:
+        return []
+    which = "; ".join(names) if len(names) <= _MAX_NAMED else "all but each method's best setting"
+    return [f"From tuning runs, for lack of fresh ones: {which}."]
 
 
 def _unfiltered(data: Dataset, view: View) -> list[str]:
@@ -86,10 +127,10 @@ def _unfiltered(data: Dataset, view: View) -> list[str]:
 
 
 def omissions(panels: Sequence[Panel]) -> list[str]:
-    """Return sentences on the methods that `where` asks for, and that cannot be drawn."""
+    """Return sentences on the methods that `where` asks for, and that cannot be drawn, or not from fresh runs."""
     data = panels[0].data
     view = panels[0].view
-    sentences = []
+    sentences = _not_rerun(panels)
     for lacked, rows in _rows_that_lack(data, view).items():
         if not len(rows):
             continue

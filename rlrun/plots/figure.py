@@ -13,6 +13,7 @@ from matplotlib.text import Text
 
 from rlrun.errors import InputError
 from rlrun.plots import captions
+from rlrun.plots.divergence import write_diverged
 from rlrun.plots.fonts import add_fallback_font, no_glyph_warnings
 from rlrun.plots.kinds import drawing_function
 from rlrun.plots.layout import Layout
@@ -48,6 +49,7 @@ class Drawing(NamedTuple):
     figure: Figure
     layout: Layout
     notices: list[str]
+    unmet: list[str]  # a sentence on each key that cannot take effect on these results
 
 
 def draw(
@@ -93,7 +95,7 @@ def draw(
         )
     if not view.note:  # the note would have named them
         notices += captions.omissions(panels)
-    return Drawing(figure, layout, notices)
+    return Drawing(figure, layout, notices, _unmet(panels))
 
 
 def draw_into(ax: Axes, data: Dataset, view: View) -> list[str]:
@@ -104,17 +106,18 @@ def draw_into(ax: Axes, data: Dataset, view: View) -> list[str]:
     if len(groups) > 1:
         keys = " and ".join(captions.title_keys(data, view, groups))
         raise InputError(f"These results need {len(groups)} panels, by {keys}. Choose one with where=, or give no ax.")
-    if view.size:
-        raise InputError("size is for a new figure, so give no ax with it.")
 
     with no_glyph_warnings(), np.errstate(all="ignore"):
         panel = Panel(ax, data, view, groups[0], _line_styles(data, view, groups))
         _draw_panel(panel, drawing_function(view.kind))
+        if panel.unmet:
+            raise InputError(" ".join(_unmet([panel])))
         if view.title:
-            ax.set_title(panel.escaped(view.title))
+            ax.set_title(panel.escaped(captions.figure_title([panel])))
         _add_plain_legend(ax, view.legend_place)
         if panel.shading:
-            ax.figure.colorbar(panel.shading.mesh, ax=ax, label=panel.shading.label)
+            extend = "max" if panel.shading.is_clipped else "neither"
+            ax.figure.colorbar(panel.shading.mesh, ax=ax, label=panel.shading.label, extend=extend)
         for axis in (ax.xaxis, ax.yaxis):
             if axis in panel.tick_names:
                 font_size = float(axis.get_ticklabels()[0].get_fontsize())
@@ -134,9 +137,24 @@ def _line_styles(data: Dataset, view: View, groups: Sequence[Rows]) -> LineStyle
 
 def _draw_panel(panel: Panel, draw_kind: Callable[[Panel], None]) -> None:
     draw_kind(panel)
+    if panel.view.detail:
+        write_diverged(panel)
+    if panel.view.fresh and any(map(panel.is_tuning, panel.drawn_rows)):
+        panel.unmet["fresh"] = "fresh=True cannot hold, since some of these settings have only their tuning runs."
     apply_xlim(panel)
     drop_offset(panel.ax.xaxis)
     drop_offset(panel.ax.yaxis)
+
+
+def _unmet(panels: Sequence[Panel]) -> list[str]:
+    """Return a sentence on each key that some panel could not honour."""
+    sentences: dict[str, str] = {}
+    for panel in panels:
+        sentences |= panel.unmet
+    for key in ("levels", "reference"):  # these have an effect if only some panels have such a line
+        if not all(key in panel.unmet for panel in panels):
+            sentences.pop(key, None)
+    return list(sentences.values())
 
 
 def _page(figure: Figure, panels: Sequence[Panel], groups: Sequence[Rows], columns: int) -> Page:

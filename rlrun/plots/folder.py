@@ -21,6 +21,7 @@ from rlrun.results.dataset import Dataset
 from rlrun.results.results import Results
 from rlrun.results.so_far import SoFar
 from rlrun.results.views import View
+from rlrun.values import Values
 
 DPI = 150
 _MIN_PDF_DPI = 300  # for the parts that are rasterized
@@ -49,6 +50,8 @@ def write_plots(results: Results, folder: Path, draws_all: bool) -> tuple[list[I
             _write_pdf(drawing.figure, folder / f"{name}.pdf", small_font)
             images.append(Image(name, png, drawing.figure.get_figwidth()))
             notices += drawing.notices
+            if name in _study_figures(data):  # the work is done, so such a figure is drawn without the key
+                notices += [f"In the figure {name}, {sentence}" for sentence in drawing.unmet]
     return images, list(dict.fromkeys(notices))
 
 
@@ -56,8 +59,7 @@ def _finished_views(data: Dataset, draws_all: bool) -> tuple[dict[str, View], li
     """Return the views to draw, and the notices. A study's list stands in place of the few main figures."""
     if not len(data.rows):
         return {}, []
-    study_figures = data.manifest.study.figures if data.manifest.study else {}
-    listed = {name: View(**fields) for name, fields in study_figures.items()}
+    listed = {name: View(**fields) for name, fields in _study_figures(data).items()}
     views = {name: view for name, view in listed.items() if view.panel_rows(data)}
     notices = []
     left_out = [name for name in listed if name not in views]
@@ -69,6 +71,10 @@ def _finished_views(data: Dataset, draws_all: bool) -> tuple[dict[str, View], li
     elif not views:
         views = main_views(data)
     return views, notices
+
+
+def _study_figures(data: Dataset) -> dict[str, Values]:
+    return data.manifest.study.figures if data.manifest.study else {}
 
 
 def _new_figure(size: tuple[float, float]) -> Figure:

@@ -13,7 +13,7 @@ from matplotlib.text import Text
 FALLBACK = "DejaVu Sans"  # comes with Matplotlib, and has the Greek letters and superscripts of rlrun's own labels
 _MAX_LISTED = 20
 _PRINTABLE_ASCII = "".join(chr(code) for code in range(32, 127))
-_COMMON = set(_PRINTABLE_ASCII + "\n\xa0αβγδεζηλμπρ⁻⁰¹²³⁴⁵⁶⁷⁸⁹−×…★")
+_COMMON = set(_PRINTABLE_ASCII + "\n\xa0αβγδεζηλμπρ⁻⁰¹²³⁴⁵⁶⁷⁸⁹−×…★▲▼")
 
 
 @contextmanager

@@ -13,15 +13,14 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.layout_engine import LayoutEngine
 from matplotlib.text import Text
 
-from rlrun.plots.legends import Entries, add_legend, shared_entries
+from rlrun.plots.legends import add_legend, shared_entries
 from rlrun.plots.placement import GAP, PAD, Cell, Page, Size, WantedSize, place
 from rlrun.plots.rc import Rc
 from rlrun.plots.text import wrap
 from rlrun.plots.ticks import clear_corner, fit_names, thin
 from rlrun.results.views import INSIDE, LegendPlace
 
-_MAX_SIDE_LEGEND = 3.0
-_LEGEND_ROWS_PER_PANEL = 14
+_SIDE_LEGEND_SHARE = 0.3  # of the width, at most
 _MAX_PASSES = 6
 _SETTLED = 0.005  # a pass that changes the panels by no more than this is the last
 
@@ -60,7 +59,7 @@ class Layout(LayoutEngine):
     def execute(self, fig: Figure) -> None:
         """Fit the page to the figure's present size. Matplotlib calls this each time that it draws."""
         size = Size(*fig.get_size_inches())
-        wanted = WantedSize(size.width, size.height, panel_height=size.height, may_widen=False, may_grow=False)
+        wanted = WantedSize(size.width, size.height, panel_height=size.height, may_grow=False)
         with rc_context(self.rc):
             if size == self._arranged_size:
                 place(self.page, wanted)
@@ -72,8 +71,6 @@ class Layout(LayoutEngine):
         page = self.page
         self._remove_legends()
         self._add_legends(wanted)
-        if page.legend_beside and wanted.may_widen:
-            wanted = wanted._replace(width=wanted.width + page.box(page.legend_beside).width + GAP)
         self._wrap(page.title, wanted.width - 4 * PAD)
         self._wrap(page.note, 0.96 * wanted.width - 2 * PAD)
 
@@ -125,16 +122,10 @@ class Layout(LayoutEngine):
             for cell in page.cells:
                 if cell.entries:
                     cell.legend = add_legend(cell.ax, cell.entries, cell_width - GAP, one_column=False)
-        elif self._belongs_beside(shared, wanted):
-            room = _MAX_SIDE_LEGEND if wanted.may_widen else 0.4 * wanted.width
-            page.legend_beside = add_legend(page.figure, shared, room, one_column=True)
+        elif self.legend_place == "right":
+            page.legend_beside = add_legend(page.figure, shared, _SIDE_LEGEND_SHARE * wanted.width, one_column=True)
         else:
             page.legend_below = add_legend(page.figure, shared, wanted.width - 2 * PAD, one_column=False)
-
-    def _belongs_beside(self, entries: Entries, wanted: WantedSize) -> bool:
-        if self.legend_place == "auto":
-            return wanted.may_widen and len(entries) <= _LEGEND_ROWS_PER_PANEL * self.page.rows
-        return self.legend_place == "right"
 
     def _wrap(self, text: Text, inches: float) -> None:
         """Wrap a text anew from its content as it was given, which the user may have changed since."""

@@ -21,7 +21,7 @@ def finite(values: ArrayLike) -> Array:
     return numbers[np.isfinite(numbers)]
 
 
-def padded(values: Array) -> tuple[float, float]:
+def _padded(values: Array) -> tuple[float, float]:
     """Return limits that hold these finite values with a margin."""
     if not len(values):
         values = np.array([0, 1])
@@ -50,7 +50,9 @@ def apply_xlim(panel: Panel) -> None:
     if not panel.view.xlim:
         return
     left, right = own_limits(panel.view.xlim)
-    if panel.log2_x:
+    if panel.ax.xaxis in panel.tick_names:
+        panel.unmet["xlim"] = "xlim is for an axis of numbers, and this one has names."
+    elif panel.log2_x:
         panel.ax.set_xlim(_log2_place(left), _log2_place(right))
     else:
         panel.ax.set_xlim(left, right)
@@ -64,27 +66,45 @@ def _log2_place(limit: float | None) -> float | None:
     return math.log2(limit)
 
 
-def fit_y(panel: Panel, low: float, high: float, log: bool = False) -> None:
-    """Set the vertical axis to these limits and this scale, unless the view has its own."""
+def fit_y(panel: Panel, values: ArrayLike, log: bool = False, from_zero: bool = False) -> None:
+    """Make the vertical axis hold these values. The view's own scale and limits come first.
+
+    `log` asks for a logarithmic axis, and `from_zero` for a linear one to reach 0.
+    """
     ax = panel.ax
+    shown = finite(values)
+    positive = shown[shown > 0]
     own_low, own_high = own_limits(panel.view.ylim)
     if panel.view.yscale:
         log = panel.view.yscale == "log"
-    elif own_low == 0:
+    elif own_low is not None and own_low <= 0:
         log = False
+    if log and len(shown) and (shown.min() < 0 or not len(positive)):
+        panel.unmet["yscale"] = f"yscale=log cannot show {shown.min():.3g}, which is not above 0."
+        log = False
+
     if log:
+        low, high = (positive.min() / 1.3, positive.max() * 1.3) if len(positive) else (1, 10)
         ax.set_yscale("log")
         ax.yaxis.set_major_formatter(FuncFormatter(_log_tick))
         ax.yaxis.set_minor_formatter(NullFormatter())
-        if low <= 0:
-            low = min(ax.dataLim.minposy / 1.2, high / 10)
         if (own_high or high) < 100 * (own_low or low):  # powers of ten alone would be too few
             ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    if own_low is not None:
-        low = own_low
-    if own_high is not None:
-        high = own_high
-    ax.set_ylim(low, high)
+    elif from_zero:
+        low, high = _with_zero(shown)
+    else:
+        low, high = _padded(shown)
+    ax.set_ylim(low if own_low is None else own_low, high if own_high is None else own_high)
+
+
+def _with_zero(values: Array) -> tuple[float, float]:
+    """Return limits that hold 0 and these finite values. An end that is 0 has no margin."""
+    low, high = _padded(np.append(values, 0))
+    if (values >= 0).all():
+        return 0, high
+    if (values <= 0).all():
+        return low, 0
+    return low, high
 
 
 def _log_tick(value: float, position: int) -> str:
@@ -94,19 +114,13 @@ def _log_tick(value: float, position: int) -> str:
 def fit_y_to_scores(panel: Panel, scores: Array) -> None:
     """Set the vertical axis for these scores. Errors that are worse than not learning may leave the top."""
     shown = finite(scores)
+    if not panel.shows_error:
+        fit_y(panel, shown)
+        return
+    shown = np.minimum(shown, _highest_error_to_show(panel))
     positive = shown[shown > 0]
-    if panel.shows_error:
-        top = _highest_error_to_show(panel)
-        if len(positive):
-            top = min(top, 1.1 * positive.max())
-        if len(positive) and top > WIDE_RANGE * positive.min():
-            fit_y(panel, positive.min() / 1.5, top * 1.5, log=True)
-        else:
-            fit_y(panel, 0, top)
-    elif panel.view.yscale == "log" and len(positive):
-        fit_y(panel, positive.min() / 1.3, positive.max() * 1.3)
-    else:
-        fit_y(panel, *padded(shown))
+    is_wide = len(positive) > 0 and positive.max() > WIDE_RANGE * positive.min()
+    fit_y(panel, shown, log=is_wide, from_zero=True)
 
 
 def _highest_error_to_show(panel: Panel) -> float:

@@ -13,7 +13,9 @@ from rlrun.values import Array
 
 UNCLIPPED = Look(clip_on=False, in_layout=False)  # for markers on the edge of a panel
 STAR = Look(markeredgecolor="black", markersize=10, markeredgewidth=0.7)
-STAR_AND_CROSS_NOTE = "★ marks the best setting, and × a diverged one."
+STAR_NOTE = "★ marks a panel's best setting."
+CROSS_NOTE = "× marks a setting with a diverged run."
+NO_REFERENCE = "reference leaves no setting to compare these with."
 
 
 def dot_size(panel: Panel) -> float:
@@ -68,8 +70,13 @@ def draw_references(panel: Panel) -> None:
     for first in data.first_rows(panel.rows, data.comparison_keys):
         rows += references(panel, first)
     rows = list(dict.fromkeys(rows))
+    if not rows and panel.view.reference is not None:
+        panel.unmet["reference"] = NO_REFERENCE
+    panel.drawn_rows += rows
     keys = ["learner", *data.differing(np.array(rows, int), data.comparison_keys, missing_counts=True)]
     for index, row in enumerate(rows):
-        height = data.scores(panel.metric, "final").mean[row]
+        (height,) = panel.scores(np.array([row]), "final").value
         label = f"{describe(data, row, keys)}, final"
+        if not np.isfinite(height):
+            panel.notes.append(f"The reference {describe(data, row, keys)} has no finite score.")
         draw_level(panel, height, label, index, panel.styles.of_method(row).color)

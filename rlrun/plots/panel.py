@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.collections import QuadMesh
+from matplotlib.collections import Collection
 
 from rlrun.job import CHOICES
 from rlrun.plots.line_styles import LineStyles
@@ -18,7 +18,7 @@ from rlrun.results.columns import METHOD_CHOICES
 from rlrun.results.dataset import Dataset
 from rlrun.results.labels import describe, score_name
 from rlrun.results.settings import Rows
-from rlrun.results.statistics import median_of
+from rlrun.results.statistics import mean_of, median_of
 from rlrun.results.swept import tuned_keys
 from rlrun.results.views import View
 from rlrun.values import Array
@@ -33,9 +33,9 @@ class Scores(NamedTuple):
 
 
 class Shading(NamedTuple):
-    """Coloured cells in a panel, and the label of their colour bar."""
+    """Coloured cells or dots in a panel, and the label of their colour bar."""
 
-    mesh: QuadMesh
+    mesh: Collection
     label: str
 
     @property
@@ -60,6 +60,9 @@ class Panel:
     tick_names: dict[Axis, list[str]] = field(default_factory=dict)  # for each axis whose ticks are names
     log2_x: bool = False  # whether the places along x are the logarithms of the values
     shading: Shading | None = None
+    subject: str = ""  # what is drawn of the runs, such as "Means"
+    drawn_rows: list[int] = field(default_factory=list)  # the settings that those runs belong to
+    unmet: dict[str, str] = field(default_factory=dict)  # for each key that cannot take effect here, the reason
 
     @cached_property
     def lines(self) -> list[Rows]:
@@ -94,14 +97,55 @@ class Panel:
         """Each method at its one best setting over the tasks, for a panel that spans tasks."""
         return self.view.overall(self.data, self.rows)
 
-    def scores(self, rows: Rows) -> Scores:
-        """Return the view's statistic of these settings' scores."""
-        if self.view.statistic == "mean":
-            scores = self.data.scores(self.metric, self.score)
+    # The runs that are shown: a best setting's fresh ones if the view wants them, or else the tuning runs.
+
+    @cached_property
+    def wants_fresh(self) -> bool:
+        """Whether the panel draws fresh runs, for the settings that have them."""
+        return self.view.wants_fresh(self.data)
+
+    def is_fresh(self, row: int) -> bool:
+        """Whether a setting is drawn from runs on new seeds."""
+        return self.wants_fresh and self.data.was_rerun(row)
+
+    def is_tuning(self, row: int) -> bool:
+        """Whether a setting is drawn from the runs on which it competed with others."""
+        return self.data.has_rivals(row) and not self.is_fresh(row)
+
+    def scores(self, rows: Rows, score: str | None = None) -> Scores:
+        """Return the view's statistic of these settings' scores: "auc" or "final", or by default the view's."""
+        score = score or self.score
+        if self.view.statistic == "mean" and not self.wants_fresh:  # a whole grid's are at hand
+            scores = self.data.scores(self.metric, score)
             return Scores(scores.mean[rows], scores.low[rows], scores.high[rows])
-        medians = [median_of(self.data.runs_of(row, self.metric, self.score)) for row in rows]
-        table = np.array([(median.mean, *median.interval) for median in medians])
+        statistic = mean_of if self.view.statistic == "mean" else median_of
+        estimates = [statistic(self.data.runs_of(row, self.metric, score, self.is_fresh(row))) for row in rows]
+        table = np.array([(estimate.mean, *estimate.interval) for estimate in estimates])
         return Scores(*table.reshape(-1, 3).T)
+
+    def runs(self, rows: Rows) -> Array:
+        """Return the number of runs that each of these settings is drawn from."""
+        if not self.wants_fresh:
+            return self.data.runs[rows]
+        return np.array([len(self.data.diverged_runs(row, self.is_fresh(row))) for row in rows], int)
+
+    def diverged(self, rows: Rows) -> Array:
+        """Return how many of those runs diverged."""
+        if not self.wants_fresh:
+            return self.data.diverged[rows]
+        return np.array([self.data.diverged_runs(row, self.is_fresh(row)).sum() for row in rows], int)
+
+    def explain_runs(self, subject: str, rows: Rows) -> None:
+        """Open the note with these settings' runs, as in "Means of 30 fresh runs", where `subject` is "Means"."""
+        self.subject = subject
+        self.drawn_rows += list(rows)
+
+    @property
+    def run_name(self) -> str:
+        """What to call a run of the best setting, in a panel of what that learned."""
+        return "tuning run" if self.is_tuning(self.best_row) else "run"
+
+    # Names.
 
     @cached_property
     def metric(self) -> str:
@@ -139,14 +183,6 @@ class Panel:
         return score_name(self.data, self.metric, self.score, self.rows)
 
     @property
-    def runs_text(self) -> str:
-        """How many runs the settings have, such as "30 or 50 runs"."""
-        counts = np.unique(self.data.runs[self.rows])
-        if counts[-1] == 1:
-            return "1 run"
-        return " or ".join(f"{count:,}" for count in counts) + " runs"
-
-    @property
     def interval_name(self) -> str:
         """What the intervals of `scores` are, in words."""
         return "Student's 95% t intervals" if self.view.statistic == "mean" else "95% bootstrap intervals"
@@ -156,11 +192,13 @@ class Panel:
         data = self.data
         view = self.view
         given: set[str] = set()
-        for key in (*(view.panels or ()), *view.line_keys):
+        line_keys = [] if view.of_one_method else view.line_keys
+        for key in (*(view.panels or ()), *line_keys):
             given.update(key.split("|"))
         keys = [key for key in data.differing(self.rows, METHOD_CHOICES) if key not in given]  # methods that competed
         if view.names_settings:
-            rivals = data.matching({choice: data.job_of(row).config[choice] for choice in CHOICES})
+            of_method = data.matching({choice: data.job_of(row).config[choice] for choice in CHOICES})
+            rivals = data.comparable(of_method, row)
             tuned = [key for key in tuned_keys(data, rivals) if key not in given]
             # What the view itself holds at one value was not chosen, unless the view lists settings that were.
             if "setting_id" not in view.keys:

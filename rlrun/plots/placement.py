@@ -38,7 +38,6 @@ class WantedSize(NamedTuple):
     width: float
     height: float | None  # None for whatever panels of `panel_height` need
     panel_height: float
-    may_widen: bool  # whether a legend at the side adds to the width
     may_grow: bool = True  # whether a figure that cannot hold its panels becomes larger
 
 

@@ -38,14 +38,14 @@ def wanted_size(panels: Sequence[Panel], columns: int) -> WantedSize:
     size = panels[0].view.size
     if size is None:
         cell_width = _cell_width(panels, columns)
-        return WantedSize(cell_width * columns, None, _panel_height(panels, cell_width), may_widen=True)
+        return WantedSize(cell_width * columns, None, _panel_height(panels, cell_width))
     height = size[1] if len(size) == 2 else None
-    return WantedSize(size[0], height, _panel_height(panels, size[0] / columns), may_widen=False)
+    return WantedSize(size[0], height, _panel_height(panels, size[0] / columns))
 
 
 def _cell_width(panels: Sequence[Panel], columns: int) -> float:
     if len(panels) == 1:
-        width = 5.2
+        width = 5.6
     elif columns <= 2:
         width = 4.0
     else:

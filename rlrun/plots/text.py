@@ -3,6 +3,7 @@
 import re
 import textwrap
 from functools import cache
+from math import nan
 
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.mathtext import MathTextParser
@@ -10,6 +11,7 @@ from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
 from rlrun.errors import InputError
+from rlrun.results.rounding import with_interval
 
 _FORMULA = r"(?<!\\)\$.+?(?<!\\)\$"
 _UNBREAKABLE = rf"{_FORMULA}|\\\$"  # a formula, or an escaped dollar sign
@@ -29,6 +31,12 @@ def escaped(text: object, math: bool = False) -> str:
             reason = str(error).strip().splitlines()[-1]
             raise InputError(f"Matplotlib cannot read {formula} as mathematics. {reason}") from error
     return text
+
+
+def score_text(value: float, low: float = nan, high: float = nan) -> str:
+    """Write a score with the digits that a table gives it beside this interval, and with the ticks' minus sign."""
+    text, _, _ = with_interval(value, low, high).partition(" ")
+    return text.replace("-", "−")
 
 
 @cache

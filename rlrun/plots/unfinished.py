@@ -84,7 +84,6 @@ def _curve_so_far(data: SoFar, row: int, metric: str) -> Curve:
         low=mean[drawn],
         high=mean[drawn],
         runs=int(data.runs_begun[row]),
-        fresh=False,
         diverged=0,  # a state does not tell how many
         first_point=points[0],
         last_point=points[-1],

@@ -97,7 +97,11 @@ class Dataset(SettingTable):
 
     def own_runs_serve(self, row: int) -> bool:
         """Whether a setting's own runs serve as its fresh ones, because it is its method's only setting on its task."""
-        return self.job_of(row).reruns_only_if_chosen and row in self._without_rivals
+        return self.job_of(row).reruns_only_if_chosen and not self.has_rivals(row)
+
+    def has_rivals(self, row: int) -> bool:
+        """Whether a setting competed with other settings of its method."""
+        return row not in self._without_rivals
 
     @cached_property
     def _without_rivals(self) -> set[int]:

@@ -12,7 +12,6 @@ from rlrun.results.columns import METHOD_CHOICES, NEUTRAL_KEYS
 from rlrun.results.dataset import Dataset
 from rlrun.results.fields import Where, filter_keys
 from rlrun.results.kinds import KINDS
-from rlrun.results.labels import listed
 from rlrun.results.settings import Rows
 from rlrun.values import Count, Range
 
@@ -42,7 +41,7 @@ class View:
 
     A setting is one value for every key that was swept. A method is a learner with its exploration and its target.
     A figure splits the settings into panels, and those of a panel into lines. Each line shows its best setting.
-    All kinds take the same keys.
+    Each kind takes only some of the keys, which `KINDS` lists.
 
     Keys for what is shown:
         where: Keys and their wanted values, as in {"learner": ["td", "etd"], "lmbda": 0}, or a list of such filters
@@ -52,32 +51,36 @@ class View:
         metric: The metric to show, such as "rmsve". By default, the first that was measured.
         select: The score that makes a setting best: "auc" is the mean over the run, and "final" the mean over its
             end. By default, the one that the command selected by.
-        x: The key along the horizontal axis of `sensitivity` and `heatmap`. By default, "alpha".
-        y: The key along the vertical axis of `heatmap`.
-        fresh: If True, `curves` shows a best setting's runs on new seeds, which had no say in choosing it.
-            A method's only setting was not chosen, so it shows its own runs.
-        levels: If True, `curves` of RMSVE has level lines at the exact errors, such as that of TD's fixed point.
+        x: The key along the horizontal axis. By default, "alpha".
+        y: The key along the vertical axis.
+        fresh: By default, a best setting is drawn from its fresh runs, if it has some. False draws the tuning runs,
+            which chose it. True refuses to draw any tuning runs.
+        levels: If True, a curve of RMSVE has level lines at the exact errors, such as that of TD's fixed point.
             On a series, it has the error of the forecast cumulant/(1 − γ).
-            Those of a reward rate have one at the exact rate.
+            A curve of a reward rate has one at the exact rate.
         band: "interval" for 95% intervals, which is the default, or "none". `curves` also takes "sd", for one
             standard deviation of the runs.
-        statistic: "mean" or "median" of the runs' scores, in `sensitivity`, `heatmap`, `waterfall` and `bars`.
+        statistic: "mean" or "median" of the runs' scores. The best setting is always the one with the best mean.
         reference: A filter like `where`. Its best settings are level lines in `curves` and `sensitivity`, and
             `bars` are divided by them.
-        smooth: The number of points in a moving average, for `curves` and `weights`. By default, 1.
+        smooth: The number of points in a moving average. By default, 1.
 
     Keys for the look:
         size: The figure's width in inches, or its width and its height. By default, whatever suits the panels.
         columns: The number of panels in a row.
-        legend: "auto", "below", "right", a place within the panel such as "upper right", or "none" or False.
+        legend: "below", which is the default, "right", a place within the panel such as "upper right", or "none"
+            or False.
         title: A text, or False for none. By default, what the panels have in common.
-        xlabel, ylabel: The labels of the axes.
-        xlim, ylim: The limits of the axes, as in [0, 1]. An end that is None is chosen for you.
-        xscale, yscale: "linear" or "log".
+        xlabel: The label of the horizontal axis.
+        ylabel: The label of the vertical axis.
+        xlim: The limits of the horizontal axis, as in [0, 1]. An end that is None is chosen for you.
+        ylim: The limits of the vertical axis, as in [0, 1]. An end that is None is chosen for you.
+        xscale: "linear" or "log".
+        yscale: "linear" or "log".
         labels: New texts, by the name or the label of a learner, task, exploration or target, or by a line's label,
             as in {"td": "Baseline"}.
         colors: Colours by the same names, as in {"td": "black"}, or a list in the order of the lines.
-        settings: Whether the legend gives each line's best setting. By default it does, unless there is a `size`.
+        settings: Whether the legend or the title gives the best setting. By default it does, unless there is a `size`.
         note: If False, there is no note below the figure on how to read it.
         math: If True, $...$ in a text is drawn as mathematics.
     """
@@ -114,7 +117,7 @@ class View:
     math: bool = False
 
     def __post_init__(self) -> None:
-        if KINDS[self.kind].key_axes == 2 and self.y is None:
+        if "y" in KINDS[self.kind].keys and self.y is None:
             raise InputError("a heat map needs y, the key of its vertical axis.")
         for name, pair in (("size", self.size), ("xlim", self.xlim), ("ylim", self.ylim)):
             if pair is not None and len(pair) not in (1, 2):
@@ -125,9 +128,6 @@ class View:
             raise InputError("labels must be names and their new texts, as in {td: Baseline}.")
         if not isinstance(self.colors, Mapping | list | tuple):
             raise InputError("colors must be a list, or names and their colours, as in {td: black}.")
-        if self.smooth > 1 and not KINDS[self.kind].takes_smooth:
-            takers = listed([name for name, kind in KINDS.items() if kind.takes_smooth])
-            raise InputError(f"smooth is for {takers}, and a plot of {self.kind} has none.")
 
     @property
     def detail(self) -> str | None:
@@ -161,7 +161,10 @@ class View:
     @property
     def axes(self) -> list[str]:
         """The keys that lie along its axes: none, `x`, or `x` and `y`."""
-        return [self.x, str(self.y)][: KINDS[self.kind].key_axes]
+        keys = KINDS[self.kind].keys
+        if "y" in keys:
+            return [self.x, str(self.y)]
+        return [self.x] if "x" in keys else []
 
     @property
     def line_keys(self) -> list[str]:
@@ -211,6 +214,15 @@ class View:
             return replace(self, panels=panels)
         return replace(self, panels=panels, lines=lines)
 
+    def wants_fresh(self, data: Dataset) -> bool:
+        """Whether it draws fresh runs, which it can where each line, bar or point is the best of some settings.
+
+        So a key along an axis must be one that settings do not compete over, such as a task's size.
+        """
+        if self.fresh is False or "fresh" not in KINDS[self.kind].keys:
+            return False
+        return all(key in (*data.comparison_keys, *METHOD_CHOICES) for key in self.axes)
+
     def wanted_rows(self, data: Dataset) -> Rows:
         """Return the settings that `where` leaves. A method passes a key that it does not have."""
         return data.matching(self.where, keep_lacking=True)
@@ -245,7 +257,7 @@ class View:
         return overall(data, rows, self.select or data.select, self.metric, self.lines)
 
     def picks(self, data: Dataset) -> Rows:
-        """Return the best setting of each line of each panel, for each value of the comparison keys."""
+        """Return the best setting of each line of each panel, for each value of the axes' and the comparison keys."""
         view = self.arranged(data)
-        lines = data.groups(self.rows(data), [*(view.panels or ()), *view.line_keys, *data.comparison_keys])
+        lines = data.groups(self.rows(data), [*(view.panels or ()), *view.line_keys, *view.axes, *data.comparison_keys])
         return np.array([self.best(data, rows) for rows in lines], int)

@@ -51,7 +51,7 @@ def follow_ups(data: Dataset, jobs: Mapping[str, Job]) -> list[Chunk]:
 def _add_study(wanted: _Wanted, study: Study, data: Dataset) -> None:
     for fields in study.figures.values():
         view = View(**fields)
-        if view.fresh:
+        if view.wants_fresh(data):
             wanted.rerun.update(view.picks(data))
         if view.levels or view.detail:
             wanted.inspected.update(view.picks(data))

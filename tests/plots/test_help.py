@@ -1,14 +1,13 @@
 """Each kind of figure has a public function, whose help teaches every argument."""
 
 import re
-from dataclasses import fields
 from pathlib import Path
 
 import pytest
 
 from rlrun import plots
 from rlrun.plots import kinds
-from rlrun.results.views import View
+from rlrun.results.kinds import KINDS
 
 
 def test_each_file_of_a_kind_has_a_public_function():
@@ -21,5 +20,4 @@ def test_help_explains_every_argument(kind):
     text = getattr(plots, kind).__doc__
     assert text.startswith("Draw")
     explained = ", ".join(re.findall(r"^    ([a-z_, ]+): ", text, re.MULTILINE)).split(", ")
-    keys = [field.name for field in fields(View) if field.name != "kind"]
-    assert sorted(explained) == sorted(["results", "ax", *keys])
+    assert sorted(explained) == sorted(["results", "ax", *KINDS[kind].keys])

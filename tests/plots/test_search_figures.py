@@ -41,7 +41,15 @@ def test_a_searchs_heat_map_colours_each_setting(search):
     kept, (dots,) = kept.sort_values("lmbda"), figure.axes[0].collections
     np.testing.assert_allclose(dots.get_offsets(), np.column_stack([np.log2(kept.alpha), kept.lmbda]))
     np.testing.assert_allclose(dots.get_array(), kept.auc)
+    assert figure.axes[1].get_ylabel().startswith("RMSVE")
     assert not faults(figure)
+
+
+def test_a_searchs_heat_map_has_a_colour_bar_in_the_users_axes_too(search):
+    figure, ax = plt.subplots()
+    plots.heatmap(search, ax, y="lmbda", xscale="linear")
+    assert figure.axes[1].get_ylabel().startswith("RMSVE")
+    assert ax.collections[0].get_offsets()[:, 0].min() == search.summary.alpha.min()
 
 
 def test_a_tied_parameter_moves_along_the_curve_and_is_no_axis():

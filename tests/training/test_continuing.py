@@ -236,7 +236,8 @@ def test_a_rate_of_scaled_rewards_is_not_drawn_beside_the_exact_one():
     keys = {"task.gamma": 0.9, "learner": "differential_td", "agent.scale_rewards": True}
     results = run(**ERRANDS_CONTROL | keys, runs=1, steps=100)
     assert level_of(results, "reward_rate") == pytest.approx(1)
-    assert len(rlrun.plots.curves(results, metric="average_reward", levels=True).axes[0].lines) == 1
+    with pytest.raises(rlrun.InputError, match="no exact level"):
+        rlrun.plots.curves(results, metric="average_reward", levels=True)
 
 
 def test_the_figures_compare_what_can_be_compared():

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib import rcParams
 from matplotlib.ticker import MaxNLocator
 
-from rlrun.plots.limits import finite, fit_y, padded
+from rlrun.plots.limits import fit_y
 from rlrun.plots.panel import Panel
 from rlrun.plots.rc import ink
 from rlrun.plots.style import numbered_look
@@ -37,16 +37,16 @@ def draw(panel: Panel) -> None:
     ring_label = "greedy" if by_state else "taken"
     ax.plot(steps, values[steps, taken], "o", color=ink(), fillstyle="none", markersize=ring_size, label=ring_label)
 
-    fit_y(panel, *padded(finite(values[:, :MAX_ACTIONS])))
+    fit_y(panel, values[:, :MAX_ACTIONS])
     if by_state and len(steps) <= MAX_NAMED_STATES:
         panel.name_ticks(ax.xaxis, [short(name) for name in panel.detail["states"]])
     else:
         ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     if by_state:
         panel.label_axes("States, in the task's order", "Action value")
-        panel.notes.append("At the end of the first run.")
+        panel.notes.append(f"At the end of the first {panel.run_name}.")
     else:
         panel.label_axes("Step of the episode", "Action value")
-        panel.notes.append("An evaluation episode at the end of the first run.")
+        panel.notes.append(f"An evaluation episode at the end of the first {panel.run_name}.")
     if len(names) > MAX_ACTIONS:
         panel.notes.append(f"The first {MAX_ACTIONS} of {len(names)} actions.")

@@ -3,15 +3,19 @@
 import numpy as np
 
 from rlrun.plots.axes import line_name, names_axis
-from rlrun.plots.limits import finite, fit_y, padded
-from rlrun.plots.marks import references
+from rlrun.plots.divergence import mark_off_axis
+from rlrun.plots.limits import finite, fit_y
+from rlrun.plots.marks import NO_REFERENCE, references
 from rlrun.plots.panel import Panel, Scores
 from rlrun.plots.rc import ink
 from rlrun.plots.style import GREY
-from rlrun.results.labels import describe, listed
+from rlrun.plots.text import score_text
+from rlrun.results.labels import describe, direction, listed
+from rlrun.results.settings import Rows
 from rlrun.values import Array
 
-_MAX_ERROR_RATIO = 8  # an error's bar is cut off if it is more than this times the lowest
+_MAX_ERROR_RATIO = 8  # errors that are further apart get a logarithmic axis
+_MAX_WRITTEN_SCORES = 6  # with more bars than this, there is no room for a score below each
 
 
 def draw(panel: Panel) -> None:
@@ -19,28 +23,40 @@ def draw(panel: Panel) -> None:
     ax = panel.ax
     rows = panel.bests(panel.lines)
     scores = panel.scores(rows)
+    panel.explain_runs(f"{panel.view.statistic.capitalize()}s", rows)
     ylabel = panel.score_label
     references_by_bar = [references(panel, row) for row in rows]
     if all(references_by_bar):
         divisors = np.array([found[0] for found in references_by_bar])
         scores = _divided(scores, panel.scores(divisors).value)
+        panel.drawn_rows += list(divisors)
         names = [describe(panel.data, row, ["learner"]) for row in divisors]
         ylabel = f"{panel.metric_label} over {listed(list(dict.fromkeys(names)))}'s"
         ax.axhline(1, color=GREY, linewidth=0.8, zorder=0)
+    elif panel.view.reference is not None:
+        panel.unmet["reference"] = NO_REFERENCE
+    else:
+        better = direction(panel.data, panel.metric, rows[0])
+        if better != "neither":  # the longest bar of negative returns is the worst
+            ylabel += f" ({better} is better)"
 
     _fit_y_to_bars(panel, scores)
-    heights = np.clip(scores.value, *ax.get_ylim())
-    places = range(len(rows))
+    places = np.arange(len(rows))
     colors = [panel.styles.of(row).color for row in rows]
-    ax.bar(places, np.where(np.isfinite(scores.value), heights, 0), color=colors)
-    ax.vlines(places, scores.low, scores.high, color=ink(), linewidth=1)
-    for place in places:
-        if heights[place] != scores.value[place]:
-            _write_score(panel, place, rows[place], scores.value[place])
+    ax.bar(places, np.where(np.isfinite(scores.value), scores.value, 0), color=colors)
+    if panel.view.band != "none" and len(finite(scores.high)):
+        bottom, _ = ax.get_ylim()  # a logarithmic axis has no place for an end below 0
+        ax.vlines(places, np.maximum(scores.low, bottom), scores.high, color=ink(), linewidth=1)
+        panel.notes.append(f"Lines are {panel.interval_name}.")
+    mark_off_axis(panel, places, scores.value, ink())
+    _write_failures(panel, rows, scores.value)
 
-    names_axis(panel, [line_name(panel, row) for row in rows])
+    names = [line_name(panel, row) for row in rows]
+    if len(rows) <= _MAX_WRITTEN_SCORES:
+        for place in places[np.isfinite(scores.value)]:
+            names[place] += f"\n{score_text(scores.value[place], scores.low[place], scores.high[place])}"
+    names_axis(panel, names)
     panel.label_axes(y=ylabel)
-    panel.notes.append(f"Best settings' {panel.view.statistic}s of {panel.runs_text}, with {panel.interval_name}.")
 
 
 def _divided(scores: Scores, divisors: Array) -> Scores:
@@ -49,33 +65,28 @@ def _divided(scores: Scores, divisors: Array) -> Scores:
 
 
 def _fit_y_to_bars(panel: Panel, scores: Scores) -> None:
-    """The axis reaches from 0 to the far ends of the bars' intervals."""
-    shown = np.isfinite(scores.value)
-    if panel.shows_error:
-        shown &= scores.value <= _MAX_ERROR_RATIO * scores.value[shown].min(initial=np.inf)
-    heights = np.array([0, *scores.value[shown], *finite(scores.high[shown])])
-    if not heights.any():
-        fit_y(panel, 0, 1)
-        return
-    lows = finite(scores.low[shown & (scores.value < 0)])
-    bottom, top = padded(np.append(heights, lows))
-    if heights.min() == 0:
-        bottom = 0
-    if heights.max() == 0:
-        top = 0
-    fit_y(panel, bottom, top)
+    """The axis holds every bar, and the far end of its interval."""
+    values = finite(scores.value)
+    far_ends = np.where(scores.value < 0, scores.low, scores.high)
+    shown = np.concatenate([values, finite(far_ends)])
+    is_wide = panel.shows_error and len(values) > 0 and values.max() > _MAX_ERROR_RATIO * values.min() > 0
+    if len(values) and (is_wide or panel.view.yscale == "log"):
+        shown = np.append(shown, values.min() / 2)  # so that the lowest bar has some height
+    fit_y(panel, shown, log=is_wide, from_zero=True)
 
 
-def _write_score(panel: Panel, place: int, row: int, score: float) -> None:
-    """Write a score where its bar is cut off or missing."""
+def _write_failures(panel: Panel, rows: Rows, scores: Array) -> None:
+    """Write at a bar's place how many of its runs diverged, or that it has no score."""
     ax = panel.ax
-    if np.isfinite(score):
-        rounded = float(f"{score:.3g}")
-        text = f"{rounded:,g}"
-    elif panel.data.lack_scores(row, panel.metric):
-        text = "no score"
-    else:
-        text = "diverged"
+    diverged = panel.diverged(rows)
+    runs = panel.runs(rows)
     box = {"facecolor": ax.get_facecolor(), "edgecolor": "none", "pad": 1.5}
     transform = ax.get_xaxis_transform()  # in which y is a share of the panel's height
-    ax.text(place, 0.96, text, transform=transform, rotation=90, ha="center", va="top", fontsize="small", bbox=box)
+    for place, score in enumerate(scores):
+        if diverged[place]:
+            text = f"{diverged[place]:,} of {runs[place]:,} diverged"
+        elif not np.isfinite(score):
+            text = "no score"
+        else:
+            continue
+        ax.text(place, 0.5, text, transform=transform, rotation=90, ha="center", va="center", bbox=box)

@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from rlrun.plots.axes import time_axis
-from rlrun.plots.limits import finite, fit_y, padded
+from rlrun.plots.divergence import Crosses, draw_diverged
+from rlrun.plots.limits import WIDE_RANGE, finite, fit_y
 from rlrun.plots.marks import draw_band, draw_level, draw_references
 from rlrun.plots.panel import Panel
 from rlrun.plots.style import GREY, Style
+from rlrun.plots.text import score_text
 from rlrun.results.labels import short
 from rlrun.values import Array
 
@@ -17,6 +19,8 @@ RATES = ("reward_rate", "average_reward")  # the metrics that are drawn beside a
 MAX_LEVELS = 5
 MAX_DRAWN_POINTS = 2_000
 MARKERS_PER_LINE = 6
+_GROWTH = 3  # an error has grown if it reaches so many times its start
+_START = 10  # the first tenth of a curve is its start
 
 
 class Curve(NamedTuple):
@@ -28,7 +32,6 @@ class Curve(NamedTuple):
     low: Array
     high: Array
     runs: int
-    fresh: bool  # whether those runs are its fresh ones
     diverged: int  # how many of them
     # These are of the whole curve.
     first_point: int
@@ -36,12 +39,19 @@ class Curve(NamedTuple):
     missing: Array  # for each point, whether some run has no value there
     remark: str = ""  # for the legend
 
+    @property
+    def has_diverged(self) -> bool:
+        """Whether some run has diverged. Of unfinished runs, only the mean tells."""
+        return self.diverged > 0 or bool(np.isinf(self.mean).any())
+
 
 def draw(panel: Panel) -> None:
     """Draw the learning curve of each line's best setting, as a mean over the runs with a band around it."""
-    curves = [_curve_of(panel, row) for row in panel.bests(panel.lines)]
-    draw_curves(panel, curves)
+    rows = panel.bests(panel.lines)
+    curves = [_curve_of(panel, row) for row in rows]
+    panel.explain_runs("Means", rows)
     _add_notes(panel, curves)
+    draw_curves(panel, curves)
 
 
 def draw_curves(panel: Panel, curves: list[Curve]) -> None:
@@ -49,25 +59,24 @@ def draw_curves(panel: Panel, curves: list[Curve]) -> None:
     for index, curve in enumerate(curves):
         _draw_curve(panel, curve, phase=index / len(curves))
     draw_references(panel)
-    if panel.view.levels and panel.metric == "rmsve":
-        _draw_exact_levels(panel, curves)
-    forecasts = []
-    if panel.view.levels and panel.metric == "return_error":
-        forecasts = _draw_forecast_errors(panel, curves)
-    rates = []
-    if panel.view.levels and panel.metric in RATES:
-        rates = _draw_exact_rate(panel, curves)
+    wants_levels = panel.view.levels
+    forecasts = _draw_forecast_errors(panel, curves) if wants_levels and panel.metric == "return_error" else []
+    rates = _draw_exact_rate(panel, curves) if wants_levels and panel.metric in RATES else []
     if panel.shows_error:
         _fit_y_to_errors(panel, curves, forecasts)
     else:
         _fit_y_to_others(panel, curves, rates)
+    errors = _draw_exact_levels(panel, curves) if wants_levels and panel.metric == "rmsve" else []
+    if wants_levels and not (forecasts or rates or errors):
+        panel.unmet["levels"] = f"levels=True finds no exact level of {panel.metric} that holds for these lines."
+    _mark_divergence(panel, curves)
     time_axis(panel, panel.metric_label)
 
 
 def _curve_of(panel: Panel, row: int) -> Curve:
     data = panel.data
     view = panel.view
-    fresh = view.fresh is not False and data.was_rerun(row)
+    fresh = panel.is_fresh(row)
     points, estimate = data.curve_of(row, panel.metric, fresh)
     if view.band == "sd":
         spread = estimate.se * np.sqrt(estimate.n)
@@ -83,7 +92,6 @@ def _curve_of(panel: Panel, row: int) -> Curve:
         low=smoothed(low, view.smooth)[::stride],
         high=smoothed(high, view.smooth)[::stride],
         runs=estimate.n,
-        fresh=fresh,
         diverged=int(data.diverged_runs(row, fresh).sum()),
         first_point=points[0],
         last_point=points[-1],
@@ -153,8 +161,8 @@ def _marker_spacing(panel: Panel, point_count: int, phase: float) -> tuple[float
     return int(stride * phase), stride
 
 
-def _draw_exact_levels(panel: Panel, curves: list[Curve]) -> None:
-    """Draw the errors that analysis gives, such as that of TD's fixed point."""
+def _draw_exact_levels(panel: Panel, curves: list[Curve]) -> list[str]:
+    """Draw the errors that analysis gives, such as that of TD's fixed point, and return their names."""
     heights: dict[str, set[float]] = {}
     for curve in curves:
         for name, height in panel.data.levels(curve.row).items():
@@ -163,9 +171,16 @@ def _draw_exact_levels(panel: Panel, curves: list[Curve]) -> None:
     names = [name for name in heights if len(heights[name]) == 1]
     if len(names) > MAX_LEVELS:
         names = names[:1]
+    bottom, top = panel.ax.get_ylim()
     for index, name in enumerate(names):
         (height,) = heights[name]
+        if not bottom <= height <= top:
+            panel.notes.append("Exact errors that are off the axis are left out.")
+            continue
         draw_level(panel, height, name, index)
+        if any(panel.is_fresh(curve.row) for curve in curves):  # a task may draw new features for each run
+            panel.notes.append("Level lines are for the tuning runs' features.")
+    return names
 
 
 def _draw_exact_rate(panel: Panel, curves: list[Curve]) -> list[float]:
@@ -196,49 +211,54 @@ def _draw_forecast_errors(panel: Panel, curves: list[Curve]) -> list[Array]:
     return [errors]
 
 
-def _fit_y_to_errors(panel: Panel, curves: list[Curve], forecasts: list[Array]) -> None:
-    """Lines that run away leave the top. Only if all do is the axis theirs, and then it is logarithmic.
+def _means_to_show(curves: list[Curve]) -> list[Array]:
+    """Return the finite part of each mean that the axis must hold. A diverged line may leave it, unless all have."""
+    stable = [curve for curve in curves if not curve.has_diverged]
+    means = [finite(curve.mean) for curve in stable or curves]
+    return [mean for mean in means if len(mean)]
 
-    Beside a series' `forecasts` it is logarithmic too, since errors there start at the size of the whole return.
+
+def _fit_y_to_errors(panel: Panel, curves: list[Curve], forecasts: list[Array]) -> None:
+    """The axis is logarithmic where a linear one would not show how the lines end.
+
+    That is so if some error has grown, if all have become tiny, or beside a series' `forecasts`.
     """
-    tame_peaks = []
-    for curve in curves:
-        mean = finite(curve.mean)
-        if len(mean) and not curve.diverged and mean[-1] <= 3 * mean[0]:
-            usual = max(mean[0], np.median(mean))
-            tame_peaks.append(min(mean.max(), 3 * usual))
-    if tame_peaks and panel.view.yscale != "log" and not forecasts:
-        headroom = 1.1 if len(tame_peaks) == len(curves) else 1.6
-        fit_y(panel, 0, (max(tame_peaks) or 1) * headroom)
-        return
-    means = [curve.mean for curve in curves]
-    if forecasts:
-        means = forecasts + [curve.mean for curve in curves if not curve.diverged]
-    values = finite(np.concatenate(means))
-    positive = values[values > 0]
-    if not len(positive):
-        positive = np.ones(1)
-    fit_y(panel, positive.min() / 1.3, positive.max() * 1.3, log=positive.max() > 10 * positive.min())
+    means = _means_to_show(curves)
+    shown = finite(np.concatenate([[], *means, *forecasts]))
+    positive = shown[shown > 0]
+    is_wide = len(positive) > 0 and positive.max() > 10 * positive.min()
+    has_grown = any(mean.max() > _GROWTH * mean[0] for mean in means)
+    have_shrunk = all(0 < WIDE_RANGE * mean[-1] < mean[0] for mean in means)
+    fit_y(panel, shown, log=is_wide and (has_grown or have_shrunk or bool(forecasts)), from_zero=True)
 
 
 def _fit_y_to_others(panel: Panel, curves: list[Curve], levels: list[float]) -> None:
-    """The first few episodes leave the axis if they are far worse than all the rest."""
-    means = [finite(curve.mean) for curve in curves]
-    means.append(np.array(levels))
-    whole = np.concatenate(means)
-    later = np.concatenate([mean[len(mean) // 25 :] for mean in means])
-    if len(whole) and np.ptp(whole) > 3 * np.ptp(later) > 0 and panel.view.yscale != "log":
-        fit_y(panel, *padded(later))
-    else:
-        fit_y(panel, *padded(whole))
+    """The start of learning leaves the axis, if it is so much worse than the rest that it would flatten that."""
+    means = _means_to_show(curves)
+    whole = np.concatenate([levels, *means])
+    later = np.concatenate([levels, *[mean[len(mean) // _START :] for mean in means]])
+    reach = np.ptp(later) if len(later) else 0
+    if reach == 0 or np.ptp(whole) <= 5 * reach or panel.view.yscale == "log":
+        fit_y(panel, whole)
+        return
+    fit_y(panel, np.clip(whole, later.min() - reach, later.max() + reach))
+    if not panel.view.ylim:
+        worst = whole[np.argmax(np.abs(whole - np.median(later)))]
+        panel.notes.append(f"The start, at {score_text(worst)}, is off the axis.")
+
+
+def _mark_divergence(panel: Panel, curves: list[Curve]) -> None:
+    """A mean is infinite from the point on where its first run has diverged."""
+    crosses = []
+    for curve in curves:
+        if curve.has_diverged:
+            time = curve.points[np.isinf(curve.mean)].min(initial=curve.last_point)
+            crosses.append(Crosses(np.array([time]), panel.styles.of(curve.row).color))
+    draw_diverged(panel, crosses, "× marks when a line's first run diverged.")
 
 
 def _add_notes(panel: Panel, curves: list[Curve]) -> None:
-    counts = {f"{curve.runs:,} fresh" if curve.fresh else f"{curve.runs:,}" for curve in curves}
-    if counts == {"1"}:
-        panel.notes.append("One run.")
-    else:
-        panel.notes.append(f"Means of {' or '.join(sorted(counts))} runs.")
+    if any(curve.runs > 1 for curve in curves):
         panel.explain_bands("one standard deviation" if panel.view.band == "sd" else "Student's 95% t intervals")
     if any(_has_gaps(curve) for curve in curves):
         panel.notes.append("A line is drawn only where each of its runs has a value.")

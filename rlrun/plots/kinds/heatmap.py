@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps, rcParams
 from matplotlib.axis import Axis
+from matplotlib.collections import Collection
 from matplotlib.colors import Colormap, Normalize
 
-from rlrun.plots.axes import key_axis, value_name
+from rlrun.plots.axes import key_axis, refuse_scale, value_name
 from rlrun.plots.limits import finite, own_limits, value_before_learning
-from rlrun.plots.marks import STAR, STAR_AND_CROSS_NOTE, dot_size
+from rlrun.plots.marks import CROSS_NOTE, STAR, STAR_NOTE, dot_size
 from rlrun.plots.panel import Panel, Shading
 from rlrun.plots.rc import set_by_user
 from rlrun.results.labels import key_name, numbers
@@ -31,24 +32,25 @@ def draw(panel: Panel) -> None:
     x_key, y_key = panel.view.axes
     rows = panel.bests(data.groups(panel.rows, [y_key, x_key]))
     scores = panel.scores(rows).value
-    diverged = data.diverged[rows] > 0
+    diverged = panel.diverged(rows) > 0
     colors = _color_map(panel)
     norm = _color_range(panel)
     ax.grid(False)
 
     sampled = sampled_keys(data, panel.rows)
+    mesh: Collection
     if x_key in sampled or y_key in sampled:
         y = key_axis(panel, y_key, ax.yaxis)[rows]
         x = key_axis(panel, x_key, ax.xaxis)[rows]
         area = (1.6 * dot_size(panel)) ** 2
-        ax.scatter(x[~diverged], y[~diverged], s=area, c=scores[~diverged], linewidths=0, cmap=colors, norm=norm)
+        mesh = ax.scatter(x[~diverged], y[~diverged], s=area, c=scores[~diverged], linewidths=0, cmap=colors, norm=norm)
     else:
         y = _cells_axis(panel, y_key, ax.yaxis, rows)
         x = _cells_axis(panel, x_key, ax.xaxis, rows)
         cells = np.full((y.max() + 1, x.max() + 1), np.nan)
         cells[y, x] = np.where(diverged, np.nan, scores)
         mesh = ax.pcolormesh(range(x.max() + 1), range(y.max() + 1), cells, shading="nearest", cmap=colors, norm=norm)
-        panel.shading = Shading(mesh, panel.escaped(panel.view.ylabel or panel.score_label))
+    panel.shading = Shading(mesh, panel.escaped(panel.view.ylabel or panel.score_label))
 
     ax.plot(x[diverged], y[diverged], "x", color="#404040", markersize=3, markeredgewidth=0.6)
     scored = rows[np.isfinite(scores) & ~diverged]
@@ -56,12 +58,17 @@ def draw(panel: Panel) -> None:
     ax.plot(x[starred], y[starred], "*", color="white", **STAR)
     ax.set_xlabel(panel.escaped(panel.view.xlabel or key_name(x_key)))
     ax.set_ylabel(panel.escaped(key_name(y_key)))
-    panel.notes.append(f"{panel.view.statistic.capitalize()}s of {panel.runs_text}.")
-    panel.notes.append(STAR_AND_CROSS_NOTE)
+    panel.explain_runs(f"{panel.view.statistic.capitalize()}s", rows)
+    if len(rows) < len(panel.rows):
+        panel.notes.append("Each cell has the best of its settings.")
+    panel.notes.append(STAR_NOTE)
+    if diverged.any():
+        panel.notes.append(CROSS_NOTE)
 
 
 def _cells_axis(panel: Panel, key: str, axis: Axis, rows: Rows) -> Array:
     """Give an axis a cell for each value of a key, and return the number of each row's cell."""
+    refuse_scale(panel, axis, "a grid's heat map has a cell for each value")
     cells, values = pd.factorize(panel.data.column(key).iloc[rows], sort=True)
     if pd.api.types.is_numeric_dtype(values):
         stride = math.ceil(len(values) / MAX_TICKS)

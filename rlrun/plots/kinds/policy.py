@@ -20,7 +20,7 @@ def draw(panel: Panel) -> None:
     panel.label_axes()
     ax.grid(False)
     ax.spines[:].set_visible(True)
-    panel.notes.append("The greedy actions at the end of the first run.")
+    panel.notes.append(f"The greedy actions at the end of the first {panel.run_name}.")
 
 
 def _shade_by_value(panel: Panel, width: int, height: int) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rlrun.plots.axes import time_axis
-from rlrun.plots.limits import finite, fit_y, padded
+from rlrun.plots.limits import finite, fit_y
 from rlrun.plots.panel import Panel
 from rlrun.plots.rc import ink
 from rlrun.results.labels import short
@@ -20,6 +20,7 @@ def draw(panel: Panel) -> None:
 
     reach = np.ptp(returns) or np.abs(returns).max()  # predictions that are further off leave the axis
     near = np.clip(finite(predictions), returns.min() - reach, returns.max() + reach)
-    fit_y(panel, *padded(np.concatenate([returns, near])))
+    fit_y(panel, np.concatenate([returns, near]))
     time_axis(panel, f"Discounted sum of {short(panel.detail['cumulant'].item())}")
-    panel.notes.append("The end of the first run. Each prediction was made before its row was learned from.")
+    panel.notes.append(f"The end of the first {panel.run_name}.")
+    panel.notes.append("Each prediction was made before its row was learned from.")

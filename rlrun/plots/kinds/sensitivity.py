@@ -3,9 +3,11 @@
 import numpy as np
 
 from rlrun.plots.axes import key_axis
+from rlrun.plots.divergence import Crosses, draw_diverged, mark_off_axis
 from rlrun.plots.limits import fit_y_to_scores
-from rlrun.plots.marks import STAR, STAR_AND_CROSS_NOTE, UNCLIPPED, dots_look, draw_band, draw_references
+from rlrun.plots.marks import CROSS_NOTE, STAR, STAR_NOTE, UNCLIPPED, dots_look, draw_band, draw_references
 from rlrun.plots.panel import Panel, Scores
+from rlrun.plots.style import GREY
 from rlrun.results.columns import METHOD_CHOICES
 from rlrun.results.labels import key_name
 from rlrun.results.settings import Rows
@@ -36,14 +38,18 @@ def _draw_grid(panel: Panel, places: Array) -> None:
         _draw_line(panel, rows, places[rows], of_line)
 
     shown = np.concatenate(lines)
-    panel.notes.append(f"{panel.view.statistic.capitalize()}s of {panel.runs_text}.")
+    panel.explain_runs(f"{panel.view.statistic.capitalize()}s", shown)
     panel.explain_bands(panel.interval_name)
-    if panel.data.diverged[shown].any():
-        panel.notes.append("× marks where divergence begins.")
+    if len(shown) < len(panel.line_rows):
+        if panel.view.x in panel.data.comparison_keys:
+            panel.notes.append("Each point is a line's best setting there.")
+        else:
+            panel.notes.append("Other keys stay at each line's best setting.")
     if panel.data.lack_scores(shown, panel.metric).any():
         panel.notes.append("Settings that have no score are left out.")
         panel.ax.update_datalim([(x, 0) for x in places[shown]], updatey=False)  # the axis still reaches them
         panel.ax.autoscale_view(scaley=False)
+    _mark_divergence(panel, lines, places)
 
 
 def _settings_along_x(panel: Panel, rows: Rows) -> Rows:
@@ -72,20 +78,8 @@ def _draw_line(panel: Panel, rows: Rows, x: Array, scores: Scores) -> None:
     ax.plot(x, heights, label=panel.escaped(style.label), **style.look)
     if style.minor:
         return
-    within_panel = (bottom <= scores.value) & (scores.value <= top)
+    within_panel = mark_off_axis(panel, x, scores.value, style.color)
     draw_band(panel, x, scores.low, scores.high, style.color, where=within_panel)
-
-    diverged = panel.data.diverged[rows] > 0
-    stable = np.pad(~diverged, 1)  # with False beyond both ends
-    beside_stable = stable[:-2] | stable[2:]
-    onsets = x[diverged & beside_stable]
-    ax.plot(onsets, np.full(len(onsets), _bad_edge(panel)), "x", color=style.color, **UNCLIPPED)
-
-
-def _bad_edge(panel: Panel) -> float:
-    """Return the end of the vertical axis where the scores are worst."""
-    bottom, top = panel.ax.get_ylim()
-    return top if panel.lower_is_better else bottom
 
 
 def _draw_search(panel: Panel, places: Array) -> None:
@@ -93,15 +87,30 @@ def _draw_search(panel: Panel, places: Array) -> None:
     fit_y_to_scores(panel, panel.scores(panel.line_rows).value)
     for rows in panel.lines:
         style = panel.styles.of(rows[0])
-        diverged = panel.data.diverged[rows] > 0
-        starred = (rows == panel.best(rows)) & ~diverged
-        x = places[rows]
-        y = np.clip(panel.scores(rows).value, *ax.get_ylim())
-        y[diverged] = _bad_edge(panel)
+        stable = rows[panel.diverged(rows) == 0]
+        x = places[stable]
+        y = panel.scores(stable).value
+        on_axis = mark_off_axis(panel, x, y, style.color)
+        starred = on_axis & (stable == panel.best(rows))
         dots = style.look | dots_look(panel)
         dots["linestyle"] = "none"
-        ax.plot(x[~diverged], y[~diverged], label=panel.escaped(style.label), **dots)
-        ax.plot(x[diverged], y[diverged], "x", color=style.color, **UNCLIPPED)
+        ax.plot(x[on_axis], y[on_axis], label=panel.escaped(style.label), **dots)
         ax.plot(x[starred], y[starred], "*", color=style.color, **STAR | UNCLIPPED)
-    panel.notes.append(f"Each setting's {panel.view.statistic} of {panel.runs_text}, clipped to the axis.")
-    panel.notes.append(STAR_AND_CROSS_NOTE)
+    panel.explain_runs(f"Each dot is a setting's {panel.view.statistic}", panel.line_rows)
+    panel.notes.append(STAR_NOTE)
+    _mark_divergence(panel, panel.lines, places)
+
+
+def _mark_divergence(panel: Panel, lines: list[Rows], places: Array) -> None:
+    """Each line has a row of crosses, but the thin grey lines share one."""
+    crosses = []
+    of_minor_lines = []
+    for rows in lines:
+        style = panel.styles.of(rows[0])
+        x = places[rows[panel.diverged(rows) > 0]]
+        if style.minor:
+            of_minor_lines += list(x)
+        else:
+            crosses.append(Crosses(x, style.color))
+    crosses.append(Crosses(np.unique(of_minor_lines), GREY))
+    draw_diverged(panel, crosses, CROSS_NOTE)

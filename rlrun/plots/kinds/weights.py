@@ -4,7 +4,7 @@ import numpy as np
 
 from rlrun.plots.axes import time_axis
 from rlrun.plots.kinds.curves import smoothed
-from rlrun.plots.limits import finite, fit_y, padded
+from rlrun.plots.limits import finite, fit_y
 from rlrun.plots.panel import Panel
 from rlrun.plots.style import numbered_look
 
@@ -20,8 +20,8 @@ def draw(panel: Panel) -> None:
     for index in range(min(count, MAX_WEIGHTS)):
         line = smoothed(history[:, index], panel.view.smooth)
         panel.ax.plot(points, line, label=f"w{index + 1}", **numbered_look(index))
-    fit_y(panel, *padded(np.clip(finite(history), -_MAX_HEIGHT, _MAX_HEIGHT)))
+    fit_y(panel, np.clip(finite(history[:, :MAX_WEIGHTS]), -_MAX_HEIGHT, _MAX_HEIGHT))
     time_axis(panel, "Weight")
-    panel.notes.append("The first run.")
+    panel.notes.append(f"The first {panel.run_name}.")
     if count > MAX_WEIGHTS:
         panel.notes.append(f"The first {MAX_WEIGHTS} of {count:,} weights.")
