@@ -1,4 +1,4 @@
-"""docs/tutorial.md and the Python of docs/results.md and docs/gymnasium.md, cell by cell."""
+"""docs/tutorial.md and the Python of docs/python.md and docs/gymnasium.md, cell by cell."""
 
 import re
 from pathlib import Path
@@ -29,8 +29,8 @@ def test_a_new_learner_becomes_a_figure_a_table_and_a_folder_that_reruns(monkeyp
     assert Path("outputs/checked/summary.csv").read_text() == Path("outputs/clipped/summary.csv").read_text()
 
 
-def test_the_page_on_results_replays_its_own_metric(monkeypatch):
-    played = run_cells("results.md", monkeypatch).played
+def test_the_page_on_python_replays_its_own_metric(monkeypatch):
+    played = run_cells("python.md", monkeypatch).played
     norms = played.curves.query("metric == 'norm'").value.to_numpy().reshape(2, -1)
     np.testing.assert_allclose(norms, np.linalg.norm(played.states["w"][:, :, 0], axis=-1))
 
