@@ -35,10 +35,10 @@ def agent(results: Results, setting_id: str, run: int = 0) -> TrainedAgent:
         InputError: If the setting is one of prediction, which has no agent, or if the run diverged.
 
     Examples:
-        >>> task = rlrun.MDP([[[0, 1]] * 3, [[0, 0]] * 3], [[0, 0, 1], [0, 0, 0]], gamma=1, start=[1, 0], terminal=[1])
-        >>> results = rlrun.run(task=task, runs=1)
-        >>> rlrun.agent(results, results.best.setting_id[0]).act(0)  # in state 0, only action 2 pays
-        2
+        >>> results = rlrun.run(task="cliff", runs=1)
+        >>> trained = rlrun.agent(results, results.best.setting_id[0])
+        >>> trained.act(36)  # in the start state, it takes action 0, which goes up
+        0
     """
     data = results.dataset
     row = data.row_of(setting_id)
