@@ -9,11 +9,13 @@ import sys
 import sysconfig
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
+
+Result = TypeVar("Result")
 
 PARTIAL = ".partial"  # ends the name of a file that is still being written
 MISSING = "missing"  # the digest of a file that is not there
@@ -23,6 +25,8 @@ CONFIG_FOLDER = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.par
 
 _SYSTEM_FOLDERS = ("/proc", "/sys", "/etc", "/usr/share", "/System/Library")
 _CLOCK_SECONDS = 2  # two edits within so long may leave a file the same time stamp
+_PATIENCE_SECONDS = 2  # with another program that has a file open
+_RETRY_SECONDS = 0.02
 
 
 @lru_cache(maxsize=4096)  # an environment may open a file at every step
@@ -36,7 +40,11 @@ def is_installed(path: Path) -> bool:
 @cache
 def _installed_folders() -> set[Path]:
     """Each as it is named, and with its links followed. Homebrew's Python is behind a link, as is a Mac's /etc."""
-    folders = {Path(name) for name in (*_SYSTEM_FOLDERS, sysconfig.get_path("stdlib"))}
+    folders = {Path(sysconfig.get_path("stdlib"))}
+    if sys.platform == "win32":
+        folders.add(Path(sys.base_prefix, "DLLs"))  # the standard library's compiled modules
+    else:
+        folders.update(map(Path, _SYSTEM_FOLDERS))
     for module_file in (shutil.__file__, __file__):  # where the standard library and rlrun were really imported from
         folders.add(Path(module_file).parent)
         folders.add(Path(module_file).resolve().parent)
@@ -53,6 +61,27 @@ def as_opened(path: str | Path) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100
 
 
+def when_free(path: Path, action: Callable[[], Result]) -> Result:
+    """Do something to a file, waiting a little if another program is using it.
+
+    Windows lets nobody replace or delete a file that is open, or open one that is just being replaced.
+    """
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            return action()
+        except PermissionError as error:
+            if time.monotonic() > deadline:
+                advice = "If it is open in another program, such as Excel, close it there"
+                raise PermissionError(f"There is no access to {path}. {advice}") from error
+        time.sleep(_RETRY_SECONDS)
+
+
+def remove_file(path: Path) -> None:
+    """Delete a file, if it is there."""
+    when_free(path, lambda: path.unlink(missing_ok=True))
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` only once it is whole and on the disk."""
@@ -63,7 +92,7 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        when_free(path, lambda: partial.replace(path))
     finally:
         partial.unlink(missing_ok=True)
 
@@ -90,7 +119,8 @@ def file_digest(path: Path) -> str:
     if not path.is_file():
         return MISSING
     status = path.stat()
-    if time.time() - status.st_ctime < _CLOCK_SECONDS:
+    last_change = max(status.st_ctime, status.st_mtime)  # on Windows, the first is when the file was made
+    if time.time() - last_change < _CLOCK_SECONDS:
         return _read_digest(path)
     return _remembered_digest(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from rlrun.files import atomic
+from rlrun.files import atomic, remove_file
 
 UNFINISHED = "unfinished_"  # begins the name of a figure of settings that are under way
 _DRAWN = ".drawn.json"  # the plots that are rlrun's own, so that stale ones can go and a user's stay
@@ -27,7 +27,7 @@ def remove_stale_plots(folder: Path, current: Sequence[Image]) -> None:
     earlier = _drawn_earlier(folder)
     for path in [*folder.glob("*.png"), *folder.glob("*.pdf")]:
         if path.stem in earlier and path.stem not in names:
-            path.unlink()
+            remove_file(path)
     with atomic(folder / _DRAWN) as file:
         file.write(json.dumps(names).encode())
 

@@ -8,7 +8,7 @@ from types import UnionType
 from typing import get_args, get_origin, get_type_hints
 
 from rlrun.errors import InputError
-from rlrun.files import atomic
+from rlrun.files import atomic, when_free
 from rlrun.job import CHOICES, Job
 from rlrun.results.history import Command
 from rlrun.results.migration import EARLIER_FORMATS, migrated
@@ -40,14 +40,15 @@ class Manifest:
         path = folder / NAME
         if not path.is_file():
             raise InputError(f"{folder} is not a results folder: it has no {NAME}.")
+        text = when_free(path, path.read_bytes)
         try:
-            content = dict(json.loads(path.read_bytes()))
+            content = dict(json.loads(text))
             version = content.pop("format_version")
             if version in EARLIER_FORMATS:
                 return _decoded_manifest(migrated(content, version))
             if version == FORMAT_VERSION:
                 return _decoded_manifest(content)
-        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise InputError(f"{path} is damaged, or was not written by rlrun ({error!r}).") from error
         raise InputError(f"{folder} has format {version}, and this rlrun reads up to {FORMAT_VERSION}. Upgrade rlrun.")
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rlrun.errors import InputError
-from rlrun.files import atomic
+from rlrun.files import atomic, remove_file
 from rlrun.results.across import Contest, across_table, all_methods, contests, normalized_table
 from rlrun.results.checks import Check
 from rlrun.results.dataset import Dataset
@@ -225,7 +225,7 @@ def write_tables(results: Results, folder: Path) -> None:
     """Write the CSV files and best.tex into a folder. With no finished setting there are none."""
     if not len(results.dataset.rows):
         for name in _TABLE_FILES:  # an earlier command's would no longer be true
-            (folder / name).unlink(missing_ok=True)
+            remove_file(folder / name)
         return
     write_csv(folder / "summary.csv", [results.summary])
     write_csv(folder / "best.csv", [results.best])
@@ -238,8 +238,8 @@ def write_tables(results: Results, folder: Path) -> None:
         write_csv(folder / "across.csv", [results.across])
         write_csv(folder / "normalized.csv", [results.normalized])
     else:  # an earlier command's would no longer be true
-        (folder / "across.csv").unlink(missing_ok=True)
-        (folder / "normalized.csv").unlink(missing_ok=True)
+        remove_file(folder / "across.csv")
+        remove_file(folder / "normalized.csv")
     with atomic(folder / "best.tex") as file:
         file.write(results.latex().encode())
 

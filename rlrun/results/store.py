@@ -23,7 +23,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rlrun.errors import InputError
-from rlrun.files import atomic, copy_file, digest
+from rlrun.files import atomic, copy_file, digest, remove_file, when_free
 from rlrun.grid import distinct, row_keys
 from rlrun.job import Job
 from rlrun.results.statistics import Estimate, Moments
@@ -74,7 +74,7 @@ class Store:
         if self._folder is None:
             self._memory[key].pop(name, None)
         else:
-            (self._folder / key / f"{name}.npz").unlink(missing_ok=True)
+            remove_file(self._folder / key / f"{name}.npz")
 
     def get(self, key: str, name: str, members: Sequence[str] | None = None) -> dict[str, Array]:
         """Some of the arrays of a chunk or a state, or all of them. Raises FileNotFoundError if it has gone."""
@@ -118,9 +118,9 @@ class Store:
             return
         path = self._folder / key / f"{name}.npz"
         try:
-            with path.open("rb") as file, np.load(file) as archive:
+            with when_free(path, lambda: path.open("rb")) as file, np.load(file) as archive:
                 yield archive
-        except FileNotFoundError:
+        except (FileNotFoundError, PermissionError):
             raise
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise InputError(f"{path} is damaged. Delete it and repeat the command, which makes it anew.") from error

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Self
 
 from rlrun.errors import InputError
-from rlrun.files import atomic
+from rlrun.files import atomic, remove_file, when_free
 from rlrun.results.folder import LAUNCHER
 
 _INFO = "launch.json"
@@ -68,12 +68,12 @@ class Launch:
 
     def call_off(self) -> None:
         """Tell its shards to stop."""
-        (self.folder / _WANTED).unlink(missing_ok=True)
+        remove_file(self.folder / _WANTED)
 
     def close(self) -> None:
         """Record that none of its shards is left. Their logs stay."""
         self.call_off()
-        (self.folder / _INFO).unlink(missing_ok=True)
+        remove_file(self.folder / _INFO)
 
     def info(self) -> LaunchInfo:
         """Read what was submitted."""
@@ -96,7 +96,7 @@ class Launch:
         for path in self.folder.glob("report-*.json"):
             with suppress(ValueError, TypeError):
                 shard = int(path.stem.removeprefix("report-"))
-                reports[shard] = Report(**json.loads(path.read_bytes()))
+                reports[shard] = Report(**json.loads(when_free(path, path.read_bytes)))
         return reports
 
     def _write(self, name: str, record: LaunchInfo | Report) -> None:
