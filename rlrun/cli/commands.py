@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import shlex
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import fields, replace
@@ -13,6 +12,7 @@ from rlrun.api import run_plan
 from rlrun.cli.analyze import describe
 from rlrun.cli.display import plan_text, results_text
 from rlrun.cli.layout import show, tell
+from rlrun.cli.quoting import command_line
 from rlrun.cli.rates import describe_rates
 from rlrun.config.files import Catalog
 from rlrun.config.layers import Layer, Source, merge
@@ -62,7 +62,8 @@ def _run(plan: Plan, launcher: Launcher | None, text: str) -> None:
     try:
         results = run_plan(plan, launcher, folder, text, say_and_remember)
     except (KeyboardInterrupt, OSError) as error:
-        error.add_note(f"Finished work is kept. To go on, repeat the command with {shlex.quote(f'out={folder}')}")
+        out = command_line([f"out={folder.as_posix()}"])  # Git Bash on Windows would drop backslashes
+        error.add_note(f"Finished work is kept. To go on, repeat the command with {out}")
         raise
     print(results_text(results, said))
 

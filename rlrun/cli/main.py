@@ -2,7 +2,6 @@
 
 import gc
 import os
-import shlex
 import signal
 import sys
 from argparse import Namespace
@@ -12,6 +11,7 @@ from typing import NoReturn
 from rlrun.cli.completion import shell_completion
 from rlrun.cli.flags import COMMANDS, Parser
 from rlrun.cli.layout import tell
+from rlrun.cli.quoting import command_line
 from rlrun.cli.streams import guard_streams, require_printed
 from rlrun.errors import InputError, JobsFailed, closest
 from rlrun.version import VERSION
@@ -69,7 +69,7 @@ def _answer(arguments: Sequence[str]) -> None:
         return
     if flags.resolve and not flags.cfg:
         raise InputError("--resolve goes with --cfg job.")
-    _dispatch(flags, text=shlex.join(["rlrun", *arguments]))
+    _dispatch(flags, text=command_line(["rlrun", *arguments]))
     only_prints = flags.dry_run or flags.cfg or flags.words[:1] == ["analyze"]
     if only_prints:
         require_printed()

@@ -18,6 +18,8 @@ from rlrun.values import Sweep, Value, Values, as_typed
 
 HYDRA_FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")  # other names for `out`
 FOLDER_KEYS = ("out", *HYDRA_FOLDER_KEYS)
+_INNERMOST_INTERPOLATION = r"\$\{[^{}]*\}"
+_START_OF_NETWORK_PATH = r"(?<![^\s,\[(:])\\\\(?=[^\\]+\\[^\\])"  # the two backslashes of \\server\share
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def read_value(key: str, text: str, catalog: Catalog) -> Value:
         return text.strip("'\"")
     if is_interval(text):  # it stays text, as it is in a YAML file or in Python
         return text
-    masked, interpolations = _masked(text)
+    masked, hidden = _masked(text)
     try:
         value = _parse(masked)
     except HydraException:  # Hydra's grammar has no place for many file names. The key's own check will judge.
@@ -70,8 +72,8 @@ def read_value(key: str, text: str, catalog: Catalog) -> Value:
     if isinstance(value, RangeSweep):
         return Sweep(_range_values(f"{key}={text}", masked))
     if isinstance(value, ChoiceSweep):
-        return Sweep(_unmasked(value.list, interpolations))
-    return _unmasked(value, interpolations)
+        return Sweep(_unmasked(value.list, hidden))
+    return _unmasked(value, hidden)
 
 
 def is_interval(value: Value) -> bool:
@@ -108,24 +110,27 @@ def _parse(text: str) -> Value:
 
 
 def _masked(text: str) -> tuple[str, list[str]]:
-    """Hydra's grammar has no nested `${...}`, so each one gives way to its number while the rest is parsed."""
-    interpolations: list[str] = []
-    while innermost := re.search(r"\$\{[^{}]*\}", text):
-        text = f"{text[: innermost.start()]}$masked{len(interpolations)}${text[innermost.end() :]}"
-        interpolations.append(innermost[0])
-    return text, interpolations
+    """Put numbers in place of the parts that Hydra would misread, while it parses the rest.
+
+    Its grammar has no nested `${...}`, and makes one backslash of the two that begin a Windows path to a server.
+    """
+    hidden: list[str] = []
+    while part := re.search(f"{_INNERMOST_INTERPOLATION}|{_START_OF_NETWORK_PATH}", text):
+        text = f"{text[: part.start()]}$masked{len(hidden)}${text[part.end() :]}"
+        hidden.append(part[0])
+    return text, hidden
 
 
-def _unmasked(value: Value, interpolations: list[str]) -> Value:
+def _unmasked(value: Value, hidden: list[str]) -> Value:
     if isinstance(value, list):
-        return [_unmasked(item, interpolations) for item in value]
+        return [_unmasked(item, hidden) for item in value]
     if isinstance(value, dict):
-        return {key: _unmasked(item, interpolations) for key, item in value.items()}
+        return {key: _unmasked(item, hidden) for key, item in value.items()}
     if isinstance(value, QuotedString):
         value = value.text
     if isinstance(value, str):
-        for number in reversed(range(len(interpolations))):
-            value = value.replace(f"$masked{number}$", interpolations[number])
+        for number in reversed(range(len(hidden))):
+            value = value.replace(f"$masked{number}$", hidden[number])
     return value
 
 

@@ -1,8 +1,12 @@
 """One command's kept files, laid out again so that relative paths and imports lead where they did."""
 
 import os
+import posixpath
 import re
 import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -10,8 +14,16 @@ from rlrun.errors import InputError
 from rlrun.results.history import SOURCES, Command, kept_path
 from rlrun.values import Value
 
-# In a YAML file: the key that names a function, and the full path of the function's file.
-_FULL_PATH = re.compile(rb"""((?:update|_target_): *["']?)(/[^\n:]+\.py):""")
+# In a YAML file: the key that names a function, and the full path of the function's file, on any system.
+_FULL_PATH = re.compile(rb"""((?:update|_target_): *["']?)((?:[A-Za-z]:)?[/\\][^\n:]+\.py):""")
+
+
+@contextmanager
+def temporary_root() -> Iterator[Path]:
+    """Give an empty folder for mirrors, and delete it afterwards."""
+    # Windows cannot delete the working folder of a process that is still ending, and that is no reason to fail.
+    with tempfile.TemporaryDirectory(prefix="rlrun-", ignore_cleanup_errors=True) as temporary:
+        yield Path(temporary).resolve()
 
 
 @dataclass(frozen=True)
@@ -36,12 +48,11 @@ class Mirror:
                 shutil.copyfile(content, copy)
         for path in self.command.left_out:  # it is read where it was, and its digest is checked with the job's others
             if Path(path).is_absolute() and Path(path).is_file():
-                self.place(path).parent.mkdir(parents=True, exist_ok=True)
-                self.place(path).symlink_to(path)
+                _link_or_copy(Path(path), self.place(path))
 
     def place(self, path: str) -> Path:
         """Where a path of the command's machine is in the mirror. It cannot lead outside."""
-        parts = PurePosixPath(path.replace("\\", "/").replace(":", "")).parts
+        parts = PurePosixPath(_as_recorded(path).replace(":", "")).parts
         return self.root.joinpath(*(part for part in parts if part.strip("/.")))
 
     def kept(self, name: str) -> Path:
@@ -65,9 +76,27 @@ class Mirror:
         """A key's value, which leads to the copy if it is the full path of a kept file."""
         if not isinstance(value, str):
             return value
-        path = Path(os.path.normpath(value)).as_posix()
-        return str(self.place(path)) if path in self.command.files else value
+        path = _as_recorded(value)
+        if path in self.command.files:
+            return str(self.place(path))
+        if "\\" in value and _as_recorded(f"{self.command.working_folder}/{path}") in self.command.files:
+            return path  # a relative path from Windows, which other systems could not follow
+        return value
 
     def _redirected_function(self, match: re.Match[bytes]) -> bytes:
-        path = os.path.normpath(os.fsdecode(match[2]))
-        return match[1] + os.fsencode(self.place(path)) + b":"
+        copy = self.place(os.fsdecode(match[2]))
+        return match[1] + os.fsencode(copy.as_posix()) + b":"  # in YAML's double quotes, a backslash is an escape
+
+
+def _as_recorded(path: str) -> str:
+    """A path as a command records it on any system: with forward slashes, and with no `..` that can be left out."""
+    return posixpath.normpath(path.replace("\\", "/"))
+
+
+def _link_or_copy(original: Path, place: Path) -> None:
+    """A link saves copying a large file, but on Windows it takes special rights."""
+    place.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(OSError):
+        place.symlink_to(original)
+    if not place.exists():
+        shutil.copyfile(original, place)

@@ -1,6 +1,5 @@
 """Repeating a folder's work from what the folder holds, and comparing the scores."""
 
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -20,7 +19,7 @@ from rlrun.results.store import ChunkIndex, Store
 from rlrun.results.uses import as_digests, stored_uses
 from rlrun.sweep.chunks import Chunk
 from rlrun.sweep.kept_code import KeptCode
-from rlrun.sweep.mirror import Mirror
+from rlrun.sweep.mirror import Mirror, temporary_root
 from rlrun.sweep.progress import Failure, Progress, Say
 from rlrun.sweep.repetition import Rebuilt, Repetition
 from rlrun.sweep.runner import Runner
@@ -53,10 +52,10 @@ class Rerun:
         by_command = defaultdict(list)
         for job in self._original.dataset.jobs:
             by_command[job.command].append(job)
-        with tempfile.TemporaryDirectory(prefix="rlrun-") as temporary, ExitStack() as stack:
+        with temporary_root() as root, ExitStack() as stack:
             for number, jobs in enumerate(by_command.values()):
                 command = self._original.manifest.command_of(jobs[0])
-                mirror = Mirror(command, self._folder.absolute(), Path(temporary).resolve() / str(number))
+                mirror = Mirror(command, self._folder.absolute(), root / str(number))
                 self._kept_code.append(stack.enter_context(KeptCode(mirror, jobs)))
                 self._build(self._kept_code[-1])
             yield

@@ -1,9 +1,7 @@
 """Going back to a stored run: building its job's problem again, and checking that it comes to its stored scores."""
 
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 from typing import NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -18,7 +16,7 @@ from rlrun.results.dataset import Dataset
 from rlrun.results.results import Results
 from rlrun.seeds import Run
 from rlrun.sweep.kept_code import KeptCode
-from rlrun.sweep.mirror import Mirror
+from rlrun.sweep.mirror import Mirror, temporary_root
 from rlrun.sweep.plan import Plan
 from rlrun.sweep.repetition import Repetition
 from rlrun.training.problem import Problem
@@ -80,8 +78,8 @@ def call_with_problem(results: Results, job: Job, function: Callable[[Problem], 
             return function(plan.factory.problem(job))
     if results.folder is None:
         raise InputError("These results have no folder, so only the object that rlrun.run returned has their code.")
-    with tempfile.TemporaryDirectory(prefix="rlrun-") as temporary:
-        mirror = Mirror(results.manifest.command_of(job), results.folder.absolute(), Path(temporary).resolve())
+    with temporary_root() as root:
+        mirror = Mirror(results.manifest.command_of(job), results.folder.absolute(), root)
         mirror.lay_out()
         with KeptCode(mirror, [job]) as kept_code:
             return kept_code.call(_call_in_kept_code, job.key, function)
