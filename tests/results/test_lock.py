@@ -12,7 +12,7 @@ import pytest
 from rlrun import InputError
 from rlrun.results.folder import claimed
 
-fcntl = pytest.importorskip("fcntl")
+fcntl = pytest.importorskip("fcntl", reason="Windows has no flock, whose failure these tests imitate")
 OUT = Path("out")
 
 

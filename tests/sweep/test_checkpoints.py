@@ -1,7 +1,6 @@
 """A run that is paused, saved or made longer has the numbers of an unbroken one, and none of its work is repeated."""
 
 import re
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -18,7 +17,7 @@ from rlrun.training import states
 from rlrun.training.course import Pace
 from rlrun.training.training import Training
 from tests.helpers import assert_same_numbers, dotted, run
-from tests.processes import wait_until
+from tests.processes import interruptible, press_ctrl_c, wait_until
 
 
 def norm(w):
@@ -238,17 +237,17 @@ def started(keys, checkpoint_seconds):
     )
     words = [f"{key}={value}" for key, value in dotted(keys).items()]
     arguments = [sys.executable, "-c", script, *words, "plots=false", "out=out"]
-    return subprocess.Popen(arguments, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True)
+    return interruptible(arguments, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True)
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("ending", [press_ctrl_c, subprocess.Popen.kill])
 def test_another_process_goes_on_after_a_signal(ending, capsys):
     keys = {"task": "mountain_car", "runs": 1, "steps": 10**7, "lmbda": 0}
-    with started(keys, checkpoint_seconds=0 if ending == signal.SIGKILL else 600) as process:
-        wait_until(lambda: Path("under way").exists() and (ending == signal.SIGINT or stored_states("out")))
-        process.send_signal(ending)
+    with started(keys, checkpoint_seconds=600 if ending is press_ctrl_c else 0) as process:
+        wait_until(lambda: Path("under way").exists() and (ending is press_ctrl_c or stored_states("out")))
+        ending(process)
         said = process.stderr.read()
-    assert ending == signal.SIGKILL or "The state of 1 unfinished run is saved." in said
+    assert ending is not press_ctrl_c or "The state of 1 unfinished run is saved." in said
     assert_same_numbers(run(out="out", **keys), run(**keys))
     assert "goes on from its saved runs" in capsys.readouterr().err
 
@@ -257,7 +256,7 @@ def test_ctrl_c_says_what_a_stepped_environment_has_lost():
     keys = {"task": "gym", "task.id": "Blackjack-v1", "runs": 1, "steps": 10**6}
     with started(keys, checkpoint_seconds=0) as process:
         wait_until(Path("under way").exists)
-        process.send_signal(signal.SIGINT)
+        press_ctrl_c(process)
         said = process.stderr.read()
     assert re.search(r"The work of [\d,]+ steps is lost: .* stepped in Python", said)
     assert not stored_states("out")

@@ -5,23 +5,22 @@ tests/slurm/ checks the same on a real Slurm.
 
 import errno
 import os
-import signal
 import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 import rlrun
+from rlrun.processes import is_alive
 from rlrun.results.store import Store
 from rlrun.sweep import local
 from rlrun.sweep.launchers import slurm
 from rlrun.sweep.launchers.launch import Launch, LaunchInfo
 from tests.helpers import COMMAND
-from tests.processes import is_running, wait_until
+from tests.processes import KILLED, NEEDS_SIGNALS, is_running, wait_until
 
 SMALL = ("learner=td", "steps=100", "runs=2", "fresh_runs=0", "plots=false", "out=out")
 IN_THIS_PROCESS = "hydra/launcher=basic"
@@ -88,35 +87,45 @@ def test_a_failed_job_is_told_while_the_others_still_run(launcher, monkeypatch):
     assert "MemoryError: too large" in line
 
 
+# Python runs a module of this name as it starts, so each process that a command starts leaves its id.
+SITECUSTOMIZE = "import os; open(os.path.join(os.path.dirname(__file__), f'{os.getpid()}.pid'), 'w').close()"
+
+
 def processes_here():
-    """All that a command started inherit its working folder."""
-    found = []
-    for path in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):  # another user's, or gone
-            if (path / "cwd").readlink() == Path.cwd():
-                found.append(int(path.name))
-    return list(filter(is_running, found))
+    return [int(path.stem) for path in Path("started").glob("*.pid") if is_running(int(path.stem))]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize(
-    ("launcher", "sign", "status"), [("joblib", signal.SIGKILL, -9), ("submitit_local", signal.SIGTERM, 143)]
+    ("launcher", "ending", "status"),
+    [
+        ("joblib", subprocess.Popen.kill, KILLED),
+        pytest.param("submitit_local", subprocess.Popen.terminate, 143, marks=NEEDS_SIGNALS),
+    ],
 )
-def test_local_jobs_end_with_their_command(launcher, sign, status):
+def test_local_jobs_end_with_their_command(launcher, ending, status, monkeypatch):
+    Path("started").mkdir()
+    Path("started/sitecustomize.py").write_text(SITECUSTOMIZE)
+    monkeypatch.setenv("PYTHONPATH", str(Path("started").absolute()), prepend=os.pathsep)
     more = ["hydra.launcher.n_jobs=2"] if launcher == "joblib" else []
-    before = set(processes_here())
     try:
         with subprocess.Popen([*COMMAND, *LONG, f"hydra/launcher={launcher}", "shards=2", *more]) as command:
             try:
                 wait_until(lambda: len(list(Path("out").glob("launcher/*/report-*"))) == 2)
-                assert len(set(processes_here()) - before) >= 3
+                assert len(processes_here()) >= 3
             finally:
-                command.send_signal(sign)
+                ending(command)
         assert command.returncode == status
-        wait_until(lambda: not set(processes_here()) - before, seconds=30)
+        wait_until(lambda: not processes_here(), seconds=30)
     finally:
-        for pid in set(processes_here()) - before:
-            os.kill(pid, signal.SIGKILL)
+        for pid in processes_here():
+            os.kill(pid, 9)
+
+
+def test_a_process_is_alive_until_it_ends():
+    with subprocess.Popen([sys.executable, "-S", "-c", "input()"], stdin=subprocess.PIPE) as process:
+        assert is_alive(process.pid)
+        process.communicate(b"\n")
+    assert not is_alive(process.pid)
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """Nothing is lost, and however a sweep is split up, its numbers are the same."""
 
 import errno
-import signal
 import subprocess
 import time
 from pathlib import Path
@@ -14,6 +13,7 @@ from rlrun.results.store import Store
 from rlrun.sweep.workers import usable_cores
 from rlrun.training.prediction.problem import Prediction
 from tests.helpers import COMMAND, assert_same_numbers, shell
+from tests.processes import KILLED, NEEDS_SIGNALS, interruptible, press_ctrl_c
 
 # Twelve chunks, so that a signal after the second comes well before the end.
 LONG = ("learner=td", "alpha=2**-12..2**-4", "steps=500000", "runs=24", "fresh_runs=2", "plots=false")
@@ -29,12 +29,12 @@ def uninterrupted():
     return rlrun.run(*LONG)
 
 
-@pytest.mark.parametrize(("sign", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
-def test_a_killed_sweep_resumes_to_the_same_numbers(uninterrupted, sign, status):
-    with subprocess.Popen([*COMMAND, *LONG, "threads=1", "out=out"], stderr=subprocess.PIPE, text=True) as process:
+@pytest.mark.parametrize(("ending", "status"), [(subprocess.Popen.kill, KILLED), (press_ctrl_c, 130)])
+def test_a_killed_sweep_resumes_to_the_same_numbers(uninterrupted, ending, status):
+    with interruptible([*COMMAND, *LONG, "threads=1", "out=out"], stderr=subprocess.PIPE, text=True) as process:
         while len(chunks()) < 2 and process.poll() is None:
             time.sleep(0.005)
-        process.send_signal(sign)
+        ending(process)
         assert "Traceback" not in process.communicate()[1]
     assert process.returncode == status
     kept = chunks()
@@ -101,7 +101,7 @@ def test_failed_jobs_are_all_listed_and_do_not_stop_the_others(cli, monkeypatch)
     assert rlrun.load("out").summary.learner.tolist() == ["td"]
 
 
-@pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
+@pytest.mark.parametrize("launcher", ["joblib", pytest.param("submitit_local", marks=NEEDS_SIGNALS)])
 def test_a_launcher_gives_the_local_numbers(launcher):
     words = ("learner=gtd", "alpha=2**-12..2**-3", "eta=2**-8..2**7", "runs=4", "steps=300")
     done = shell("-m", *words, f"hydra/launcher={launcher}", "shards=2", "plots=false", "out=out")
