@@ -68,4 +68,6 @@ def require_printed() -> None:
         return
     if isinstance(sys.stdout.error, BrokenPipeError):  # a reader that leaves early, such as head, has seen enough
         return
+    if sys.platform == "win32" and sys.stdout.error.errno == errno.EINVAL:  # which is how Windows tells of that
+        return
     raise OSError(f"Standard output cannot be written: {sys.stdout.error.strerror}")

@@ -1,5 +1,6 @@
 """What a chunk of work costs, from doing a small part of it."""
 
+import sys
 import time
 import tracemalloc
 from dataclasses import replace
@@ -109,8 +110,10 @@ class Sample:
         """Do a piece, and return the seconds that it took."""
         problem = self._problem(piece.length)
         chunk = self.chunk._replace(runs=self.chunk.runs[: piece.runs], keeps_detail=False)
-        # Processor time is not disturbed by other programs. But an environment in Python may wait for something.
-        clock = time.perf_counter if self.job.cost.holds_gil else time.thread_time
+        clock = time.thread_time  # which other programs do not disturb
+        # But an environment in Python may wait for something, and Windows counts processor time in ticks of 16 ms.
+        if self.job.cost.holds_gil or sys.platform == "win32":
+            clock = time.perf_counter
         start = clock()
         compute(chunk, problem, halt)
         return clock() - start

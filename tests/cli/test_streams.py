@@ -1,22 +1,23 @@
 """The exit status says whether the work is done, whatever became of standard output and error."""
 
 import os
-import shlex
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 import rlrun
 from rlrun.cli import commands
+from rlrun.cli.quoting import command_line
 from tests.helpers import COMMAND
+from tests.processes import ON_WINDOWS
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses sh and /dev/full")
+NEEDS_SH = pytest.mark.skipif(ON_WINDOWS, reason="Windows has no sh to close a stream with")
+NEEDS_FULL_DEVICE = pytest.mark.skipif(not Path("/dev/full").exists(), reason="this system has no /dev/full")
 
 
 def redirected(words, redirection, **options):
-    line = f"exec {shlex.join(COMMAND)} {words} {redirection}"
+    line = f"{command_line(COMMAND)} {words} {redirection}"
     return subprocess.run(line, shell=True, text=True, timeout=300, **{"stderr": subprocess.PIPE} | options)
 
 
@@ -28,16 +29,20 @@ def abandoned_pipe():
     os.close(writer)
 
 
-def test_the_work_is_done_when_nobody_reads_the_notices(abandoned_pipe):
+@pytest.mark.parametrize("redirection", ["1>&2", pytest.param(">&-", marks=NEEDS_SH)])
+def test_the_work_is_done_when_nobody_reads_the_notices(redirection, abandoned_pipe):
     words = "-m learner=td,lstd alpha=0.1 steps=50 runs=2 plots=false out=out"  # has a notice before the work
-    assert redirected(words, ">&-", stderr=abandoned_pipe).returncode == 0
+    assert redirected(words, redirection, stderr=abandoned_pipe).returncode == 0
     assert len(rlrun.load("out").summary) == 2
     assert Path("out/report.html").exists()
 
 
 @pytest.mark.parametrize(
     ("words", "redirection", "cause"),
-    [("--dry-run", ">&-", "it is closed"), ("--help", ">/dev/full", "No space left on device")],
+    [
+        pytest.param("--dry-run", ">&-", "it is closed", marks=NEEDS_SH),
+        pytest.param("--help", ">/dev/full", "No space left on device", marks=[NEEDS_SH, NEEDS_FULL_DEVICE]),
+    ],
 )
 def test_a_command_that_only_prints_fails_if_it_cannot(words, redirection, cause):
     done = redirected(words, redirection)
@@ -49,9 +54,19 @@ def test_a_reader_may_leave_early(abandoned_pipe):
     assert (done.returncode, done.stderr) == (0, "")
 
 
+@NEEDS_SH
 def test_an_error_keeps_its_status_and_stays_out_of_the_output():
     done = redirected("--no-such-flag", "2>&-", stdout=subprocess.PIPE)
     assert (done.returncode, done.stdout) == (2, "")
+
+
+def test_output_that_is_not_unicode_loses_only_the_letters_that_it_lacks():
+    """On Windows, that is any output to a file or a pipe."""
+    words = [*COMMAND, "learner=td", "steps=50", "runs=2", "plots=false", "out=λ"]
+    done = subprocess.run(words, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert done.returncode == 0, done.stderr
+    assert "±" in done.stdout.decode("cp1252")
+    assert Path("λ/report.html").exists()
 
 
 def test_any_other_broken_pipe_is_a_failure(cli, monkeypatch):

@@ -23,7 +23,8 @@ def work(monkeypatch):
         return {"held": np.empty(100 * steps, np.uint8)}
 
     monkeypatch.setattr(sample, "compute", compute)
-    monkeypatch.setattr(sample, "time", SimpleNamespace(thread_time=lambda: done.seconds))
+    clocks = SimpleNamespace(thread_time=lambda: done.seconds, perf_counter=lambda: done.seconds)
+    monkeypatch.setattr(sample, "time", clocks)
     return done
 
 
