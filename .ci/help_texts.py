@@ -8,6 +8,7 @@ import inspect
 import griffe
 
 from rlrun import learners, plots
+from rlrun.results.kinds import KINDS
 
 
 class HelpTexts(griffe.Extension):
@@ -31,10 +32,11 @@ def _add_plot_functions(module):
     """They are made on first use. Their arguments are all alike, so the page explains those only once."""
     for name in plots.__all__:
         description, _, _ = inspect.getdoc(getattr(plots, name)).partition("\n\nArgs:")
+        keys = ", ".join(f"`{key}`" for key in KINDS[name].keys)
+        docstring = griffe.Docstring(f"{description}\n\nIts keys are {keys}.")
         parameters = griffe.Parameters(
             griffe.Parameter("results", kind=griffe.ParameterKind.positional_or_keyword),
             griffe.Parameter("ax", kind=griffe.ParameterKind.positional_or_keyword, default="None"),
             griffe.Parameter("keys", kind=griffe.ParameterKind.var_keyword),
         )
-        function = griffe.Function(name, parameters=parameters, docstring=griffe.Docstring(description))
-        module.set_member(name, function)
+        module.set_member(name, griffe.Function(name, parameters=parameters, docstring=docstring))

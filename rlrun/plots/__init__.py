@@ -1,6 +1,16 @@
 """Figures of any results, with a function for each kind, as in `rlrun.plots.curves(results)`.
 
-Each function takes the keys of a study's figure, and draws into `ax` or into a new figure.
+Every function is called in the same way, and returns a Matplotlib figure:
+
+- `results`: What `rlrun.run` or `rlrun.load` returned.
+- `ax`: The Matplotlib axes to draw into, if the figure has one panel. By default a new figure is made.
+- `**keys`: What to show and how, such as `where={"learner": "td"}` or `size=3.25`. Each function's help explains the
+  keys that it takes. A key that cannot take effect raises `rlrun.InputError`.
+
+Examples:
+    >>> results = rlrun.run(task="collision", learner=["td", "etd"], runs=5, steps=1000)
+    >>> figure = rlrun.plots.curves(results, size=3.25, labels={"td": "Baseline"})
+    >>> figure.savefig("curves.pdf")
 """
 
 import inspect
