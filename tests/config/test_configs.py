@@ -1,5 +1,6 @@
 """Hydra's habits: interpolation, experiment files, primary configs, random search and completion."""
 
+import argparse
 import os
 import subprocess
 import sys
@@ -350,6 +351,8 @@ def test_run_works_inside_a_hydra_program(monkeypatch):
         learner__heir="defaults: [td, _self_]",
     )
     monkeypatch.setattr(sys, "argv", ["app", "hydra/job_logging=none", "hydra/hydra_logging=none"])
+    # Python 3.14 checks each flag's help, and one of Hydra 1.3's fails. A program with @hydra.main must turn that off.
+    monkeypatch.setattr(argparse.ArgumentParser, "_check_help", lambda parser, action: None, raising=False)
     found = []
 
     @hydra.main(config_path=str(Path("mine").resolve()), config_name="config", version_base="1.2")

@@ -374,11 +374,12 @@ def test_kept_code_that_was_edited_or_lost_is_refused(cli):
 
 def test_an_interrupted_rerun_goes_on(monkeypatch, cli):
     def interrupt(*arguments):
-        raise KeyboardInterrupt
+        if any(Path("again").glob("store/*/runs-*.npz")):  # on a slow machine, a chunk reports progress before that
+            raise KeyboardInterrupt
 
     run(learner=["first", "second"], out="out", **OWN)
     with monkeypatch.context() as patch:
-        patch.setattr(Progress, "advance", interrupt)  # once the first chunk is stored
+        patch.setattr(Progress, "advance", interrupt)
         cli("rerun", "out", "out=again", "threads=1", status=130)
     assert "unfinished" in rlrun.load("again").notices[0]
     assert SAME in cli("rerun", "out", "out=again", "plots=false")
