@@ -29,20 +29,18 @@ def main_views(data: Dataset) -> dict[str, View]:
     """Return the few views that answer the command, by the names of their files, with the main one first."""
     views = all_views(data)
 
-    def of_kinds(*kinds: str) -> list[str]:
-        return [name for name, view in views.items() if view.kind in kinds]
-
     ranking = ranking_metrics(data)
-    sensitivities = of_kinds("sensitivity")
+    sensitivities = [name for name, view in views.items() if view.kind == "sensitivity"]
+    heatmaps = [name for name, view in views.items() if view.kind == "heatmap"]
     # From the most wanted on.
     names = [f"curves_{metric}" for metric in ranking]
-    names += ["across", *sensitivities[:1], *of_kinds("heatmap")[:1], "bars"]
+    names += ["across", *sensitivities[:1], *heatmaps[:1], "bars"]
     if data.manifest.config.get("metrics"):  # the command named them
         names += [f"curves_{metric}" for metric in data.metrics]
     names += [f"tuning_curves_{metric}" for metric in ranking]
     names += sensitivities[1:]
     if not sensitivities:  # nothing was tuned, so the question is what was learned
-        names += of_kinds("values", "predictions", "policy", "action_values")[:1]
+        names += ["predictions", "policy"]
 
     fitting = [name for name in dict.fromkeys(map(file_name, names)) if name in views]
     return {name: views[name] for name in fitting[:MAX_MAIN_FIGURES]}

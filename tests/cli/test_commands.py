@@ -76,7 +76,7 @@ def test_the_main_job_writes_its_folder():
     written = pd.read_csv(folder / "summary.csv", converters={"auc": float})
     assert written.auc.tolist() == rlrun.load(folder).summary.auc.tolist()
     assert json.loads((folder / "manifest.json").read_bytes())["format_version"] == 3
-    names = {"curves_rmsve", "values"}
+    names = {"curves_rmsve"}
     assert {path.name for path in folder.glob("plots/[!.]*")} == {f"{n}.{end}" for n in names for end in ("png", "pdf")}
 
 

@@ -18,18 +18,18 @@ def drawn():
 @pytest.mark.parametrize(
     ("keys", "names"),
     [
-        ({}, ["curves_rmsve", "values"]),
-        ({"metrics": ["rmsve", "emphasis_error"]}, ["curves_rmsve", "curves_emphasis_error", "values"]),
+        ({}, ["curves_rmsve"]),
+        ({"metrics": ["rmsve", "emphasis_error"]}, ["curves_rmsve", "curves_emphasis_error"]),
         ({"alpha": [0.01, 0.02]}, ["curves_rmsve", "sensitivity_alpha", "tuning_curves_rmsve"]),
         ({"learner": ["td", "gemetd"], "alpha": "2**-9..2**-4"}, ["curves_rmsve", "sensitivity_alpha", "bars"]),
         (THREE_KEYS, ["curves_rmsve", "sensitivity_alpha", "heatmap_gemetd", "sensitivity_gem_alpha"]),
-        ({"task": ["collision", "boyan"], "learner": ["td", "gemetd"]}, ["curves_rmsve", "across", "bars", "values"]),
+        ({"task": ["collision", "boyan"], "learner": ["td", "gemetd"]}, ["curves_rmsve", "across", "bars"]),
     ],
 )
 def test_a_command_gets_the_few_figures_that_answer_it(keys, names):
-    data = run(**keys, **TINY).dataset
+    data = run(**TINY | keys).dataset
     assert list(main_views(data)) == names
-    assert set(names) < set(all_views(data))
+    assert set(names) <= set(all_views(data))
 
 
 def test_report_takes_plots_and_leaves_only_what_it_drew(cli):
@@ -37,7 +37,7 @@ def test_report_takes_plots_and_leaves_only_what_it_drew(cli):
     cli("report", "out", "plots=all")
     assert drawn() == {"curves_rmsve", "curves_emphasis_error", "values", "emphasis"}
     cli("report", "out", "plots=true")
-    assert drawn() == {"curves_rmsve", "values"}
+    assert drawn() == {"curves_rmsve"}
     cli("report", "out", "plots=false")
     assert drawn() == set()
     assert "plots=some is not known" in cli("report", "out", "plots=some", status=2)
@@ -51,3 +51,8 @@ def test_a_study_draws_what_it_lists_and_all_adds_the_rest(cli):
     assert drawn() == {"mine"}
     cli("report", "out", "plots=all")
     assert drawn() == {"mine", "curves_rmsve", "values"}
+
+
+def test_a_series_and_a_grid_world_show_what_was_learned():
+    assert list(main_views(run(task="series", steps=500).dataset)) == ["curves_return_error", "predictions"]
+    assert list(main_views(run(task="cliff", runs=1, episodes=5).dataset)) == ["curves_return", "policy"]

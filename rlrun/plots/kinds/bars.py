@@ -48,6 +48,8 @@ def draw(panel: Panel) -> None:
         bottom, _ = ax.get_ylim()  # a logarithmic axis has no place for an end below 0
         ax.vlines(places, np.maximum(scores.low, bottom), scores.high, color=ink(), linewidth=1)
         panel.notes.append(f"Lines are {panel.interval_name}.")
+    if ax.get_yscale() == "log":
+        panel.notes.append("The axis is logarithmic.")
     mark_off_axis(panel, places, scores.value, ink())
     _write_failures(panel, rows, scores.value)
 
