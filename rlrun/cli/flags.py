@@ -32,8 +32,8 @@ start here:
 then:
   rlrun task=cliff target=sarsa                          control
   rlrun analyze task=baird                               exact analysis, with no learning
-  rlrun report outputs/mine plots=all                    redraw the tables and report, with every figure
-  rlrun rerun outputs/mine out=outputs/again             repeat the work, with the code that it keeps
+  rlrun report outputs/mine plots=all                    redraw the report, with every figure
+  rlrun rerun outputs/mine out=outputs/again             repeat the work, running its kept code
   rlrun merge outputs/a outputs/b out=outputs/both       join folders"""
 
 _KEYS = """keys:

@@ -10,6 +10,7 @@ from rlrun.report.images import Image
 
 MAX_ROWS = 300
 _PIXELS_PER_INCH = 100
+_LONG_CELL = 45  # characters, beyond which a cell may wrap
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff; max-width: 75rem; margin: 2rem auto;
   padding: 0 1rem; overflow-wrap: break-word }
@@ -20,6 +21,7 @@ p, li { max-width: 52rem } .answer { font-size: 17px; margin: .5rem 0 }
 .warning { border-left: 4px solid #b3261e; padding-left: .8rem }
 table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums }
 th, td { padding: .2rem .7rem; border-bottom: 1px solid #ddd; text-align: left; white-space: nowrap }
+td.long { white-space: normal; min-width: 18rem } td.main { font-weight: bold }
 tr.differs { background: #fbe3e0 } tr.inconclusive { background: #fdf4d8 }
 div, pre { overflow-x: auto } pre { background: #f4f4f4; padding: .6rem; white-space: pre-wrap }
 figure { margin: 1.5rem 0 } img { max-width: 100% } summary { cursor: pointer }
@@ -48,6 +50,7 @@ def subheading(text: str) -> str:
 
 def paragraph(text: str, kind: str = "") -> str:
     """Return a paragraph, or nothing for no text. `kind` is "answer", "warning", or "key" for small print."""
+    text = text.replace(" ± ", "\xa0±\xa0")  # so that no line breaks within a score
     return f'<p class="{kind}">{escape(text)}</p>' if text else ""
 
 
@@ -80,17 +83,28 @@ def figure(image: Image) -> str:
     return f"<figure>{picture}<figcaption>plots/{name}.png and .pdf</figcaption></figure>"
 
 
-def table(rows: pd.DataFrame, max_rows: int | None = MAX_ROWS) -> str:
-    """Return a table without its empty columns. A column called `verdict` gives each row its colour."""
+def table(rows: pd.DataFrame, max_rows: int | None = MAX_ROWS, bold: Sequence[str] = ()) -> str:
+    """Return a table without its empty columns, and with those named in `bold` standing out.
+
+    A column called `verdict` gives each row its colour.
+    """
     shown = rows.iloc[:max_rows].astype(str)
     shown = shown.loc[:, (shown != "").any()]
     head = "".join(f"<th>{escape(str(name))}</th>" for name in shown.columns)
     lines = []
     for row in shown.to_dict("records"):
-        cells = "".join(f"<td>{escape(cell)}</td>" for cell in row.values())
+        cells = "".join(_cell(text, name in bold) for name, text in row.items())
         verdict = escape(row.get("verdict", ""))
         lines.append(f'<tr class="{verdict}">{cells}</tr>')
     html = f"<div><table><tr>{head}</tr>{''.join(lines)}</table></div>"
     if len(shown) < len(rows):
         html += paragraph(f"These are the first {len(shown)} rows. The CSV file has them all.", "key")
     return html
+
+
+def _cell(text: str, is_bold: bool) -> str:
+    if is_bold:
+        return f'<td class="main">{escape(text)}</td>'
+    if len(text) > _LONG_CELL:
+        return f'<td class="long">{escape(text)}</td>'
+    return f"<td>{escape(text)}</td>"

@@ -12,11 +12,12 @@ from rlrun.report.images import UNFINISHED, Image
 from rlrun.report.provenance import provenance
 from rlrun.results import formatting, overview
 from rlrun.results.answer import across_answers, task_answers
-from rlrun.results.labels import counted, listed, method_name
+from rlrun.results.labels import counted, listed, method_name, network_remark
 from rlrun.results.notes import Note
 from rlrun.results.results import Results
 
 MAX_LEADING_ANSWERS = 3  # above the main figure
+MAX_OPEN_PAIRS = 15  # more comparisons are shown only on a click
 MAX_NAMED = 3  # methods or tasks in the title
 
 
@@ -57,7 +58,7 @@ def _title(results: Results) -> str:
     rows = [leader.row for leader in data.leaders]
     methods = _named_or_counted([method_name(data, row) for row in rows], "method")
     tasks = _named_or_counted([data.label(row, "task") for row in rows], "task")
-    return f"{methods} on {tasks}"
+    return f"{methods} on {tasks}{network_remark(data, data.rows)}"
 
 
 def _named_or_counted(names: list[str], noun: str) -> str:
@@ -113,7 +114,7 @@ def _best(results: Results) -> Iterator[str]:
     yield markup.heading("Best settings" if len(data.winners) < len(data.rows) else "Scores")
     for heading, rows in overview.task_tables(data, for_report=True):
         yield markup.subheading(heading)
-        yield markup.table(rows)
+        yield markup.table(rows, bold=[data.select, f"fresh {data.select}"])
     yield markup.paragraph(" ".join(overview.how_to_read(data, for_report=True)), "key")
     across = formatting.across_rows(results, labelled=True)
     if len(across):
@@ -155,12 +156,12 @@ def _comparisons(results: Results) -> Iterator[str]:
     yield markup.heading("Comparisons")
     yield markup.paragraph(formatting.COMPARISONS_KEY, "key")
     table = markup.table(formatting.comparison_rows(results))
-    yield markup.folded(counted(len(results.comparisons), "pair"), table)
+    pairs = len(results.comparisons)
+    yield table if pairs <= MAX_OPEN_PAIRS else markup.folded(counted(pairs, "pair"), table)
 
 
 def _all_settings(results: Results) -> Iterator[str]:
-    yield markup.heading("All settings")
-    yield markup.paragraph(overview.INTERVAL_KEY, "key")
+    yield markup.heading("All settings, with every metric")
     if any(results.dataset.was_rerun(winner.row) for winner in results.dataset.winners):
         yield markup.paragraph(formatting.SUMMARY_KEY, "key")
     rows = formatting.summary_rows(results, markup.MAX_ROWS + 1)  # one more, so that the table says that it is cut

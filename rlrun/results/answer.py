@@ -7,7 +7,16 @@ import numpy as np
 from rlrun.results import aggregates
 from rlrun.results.across import Contest, contest_keys
 from rlrun.results.dataset import Dataset, Winner
-from rlrun.results.labels import counted, describe, direction, kind_of_mean, listed, method_name, task_name
+from rlrun.results.labels import (
+    counted,
+    describe,
+    direction,
+    kind_of_mean,
+    listed,
+    method_name,
+    network_remark,
+    task_name,
+)
 from rlrun.results.rounding import plus_minus, with_interval
 from rlrun.results.statistics import Estimate, mean_of
 from rlrun.results.swept import tuned_keys
@@ -40,7 +49,7 @@ def task_answers(data: Dataset) -> list[str]:
 def _task_answer(data: Dataset, ranking: list[Standing]) -> str:
     leader, *others = ranking
     row, rivals, metric = leader.winner
-    task = task_name(data, row)
+    task = task_name(data, row) + network_remark(data, rivals)
     who = method_name(data, row)
     score = mean_of(leader.scores)
     if not np.isfinite(score.mean):
@@ -51,40 +60,56 @@ def _task_answer(data: Dataset, ranking: list[Standing]) -> str:
         who += f" ({setting})"
     when = f"as the {kind_of_mean(metric)} over the run" if data.select == "auc" else "at the end of the run"
     runs = counted(score.n, "fresh run" if leader.is_rerun else "run")
-    result = f"{data.metric_label(metric, row)}, {when}: {plus_minus(score)} in {runs}"
+    better = direction(data, metric, row)
+    meaning = f"The score is {data.metric_label(metric, row)}, {when}"
+    if better != "neither":
+        meaning += f", and {better} is better"
     if others:
-        better = direction(data, metric, row)
-        return f"On {task}, {who} does best. {result}, where {better} is better. {_lead(data, leader, others)}"
-    return f"{who} on {task}. {result}. {_progress(data, leader)}".rstrip()
-
-
-def _lead(data: Dataset, leader: Standing, others: Sequence[Standing]) -> str:
-    """Return a sentence on how far the leader is ahead of the other methods."""
-    if data.higher_is_better(leader.winner.metric, leader.winner.row):
-        gaps = [leader.minus(other) for other in others]
+        sentences = [f"On {task}, {who} does best: it scores {plus_minus(score)} in {runs}.", f"{meaning}."]
+        sentences += _lead(data, leader, others)
     else:
-        gaps = [other.minus(leader) for other in others]
-    names = [method_name(data, other.winner.row) for other in others]
-    tied = [name for name, gap in zip(names, gaps, strict=True) if not _is_surely_positive(gap)]
-    if tied:
-        return f"These runs cannot tell it from {listed(tied)}."
-    if np.isinf(gaps[0].mean):
-        return f"{listed(names)} diverged in some run."
-    return f"It leads the next, {names[0]}, by {plus_minus(gaps[0])}."
+        sentences = [f"On {task}, {who} scores {plus_minus(score)} in {runs}.", f"{meaning}."]
+        sentences += _progress(data, leader)
+    return " ".join(sentences)
+
+
+def _lead(data: Dataset, leader: Standing, others: Sequence[Standing]) -> list[str]:
+    """Return sentences on how far the leader is ahead of the other methods."""
+    tied = []
+    diverged = []
+    leads = []
+    for other in others:
+        name = method_name(data, other.winner.row)
+        if data.higher_is_better(leader.winner.metric, leader.winner.row):
+            gap = leader.minus(other)
+        else:
+            gap = other.minus(leader)
+        if np.isinf(other.scores).any():
+            diverged.append(name)
+        elif _is_surely_positive(gap):
+            leads.append(f"It leads the next, {name}, by {plus_minus(gap)}.")
+        else:
+            tied.append(name)
+    sentences = [f"But these runs cannot tell it from {listed(tied)}."] if tied else leads[:1]
+    if diverged:
+        sentences.append(f"{listed(diverged)} diverged in some run.")
+    return sentences
 
 
 def _is_surely_positive(gap: Estimate) -> bool:
     low, _ = gap.interval
-    return bool(gap.mean == np.inf or low > 0)
+    return bool(low > 0)
 
 
-def _progress(data: Dataset, standing: Standing) -> str:
-    """Return a sentence on where a curve starts and ends, or nothing if it has no values."""
-    _, curve = data.curve_of(standing.winner.row, standing.winner.metric, standing.is_rerun)
+def _progress(data: Dataset, standing: Standing) -> list[str]:
+    """Return a sentence on a curve's first value and its `final` score, or none if it lacks either."""
+    row, _, metric = standing.winner
+    _, curve = data.curve_of(row, metric, standing.is_rerun)
     known = np.flatnonzero(~np.isnan(curve.mean))
-    if not len(known):
-        return ""
-    return f"Its curve goes from {plus_minus(curve.at(known[0]))} to {plus_minus(curve.at(known[-1]))}."
+    final = mean_of(data.runs_of(row, metric, "final", standing.is_rerun))
+    if not len(known) or np.isnan(final.mean):
+        return []
+    return [f"Its curve starts at {plus_minus(curve.at(known[0]))}, and ends at about {plus_minus(final)}."]
 
 
 def across_answers(data: Dataset, contests: Sequence[Contest]) -> list[str]:

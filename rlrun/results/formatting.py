@@ -117,18 +117,34 @@ def across_key(results: Results) -> list[str]:
 
 def comparison_rows(results: Results) -> pd.DataFrame:
     """Return `comparisons` as text, with labels."""
+    data = results.dataset
     pairs = results.comparisons
-    names = _labelled_names(results.dataset, pairs)
-    others = _labelled_names(results.dataset, pairs.assign(setting_id=pairs.other_id))
+    names = _labelled_names(data, pairs)
+    others = _labelled_names(data, pairs.assign(setting_id=pairs.other_id))
+    row_of = {data.ids[winner.row]: winner.row for winner in data.winners}
+    differences = []
+    for pair in pairs.itertuples():
+        rows = [row_of[pair.setting_id], row_of[pair.other_id]]
+        if math.isfinite(pair.difference):
+            differences.append(with_interval(pair.difference, pair.lo, pair.hi))
+        else:
+            differences.append(_who_diverged(data, rows, pair.on_fresh_runs))
     table = names[["task", "metric", "method"]].assign(minus=others.method)
-    table[f"difference in {results.dataset.select} (95% interval)"] = list(
-        map(_measured, pairs.difference, pairs.lo, pairs.hi)
-    )
-    return table.assign(runs=_compared_runs(results.dataset, pairs))
+    table[f"difference in {data.select} (95% interval)"] = differences
+    return table.assign(runs=_compared_runs(data, pairs))
+
+
+def _who_diverged(data: Dataset, rows: list[int], fresh: bool) -> str:
+    """Return a text such as "ETD diverged", for two settings whose difference is no number."""
+    names = []
+    for row in rows:
+        if data.diverged_runs(row, fresh and data.was_rerun(row)).any():
+            names.append(method_name(data, row))
+    return f"{listed(names)} {DIVERGED}" if names else DIVERGED
 
 
 def _measured(value: float, low: float, high: float) -> str:
-    """Write a number that was measured. It is NaN only as the difference of two settings that both diverged."""
+    """Write a check's number. It is NaN only as the difference of two settings that both diverged."""
     return DIVERGED if math.isnan(value) else with_interval(value, low, high)
 
 

@@ -88,6 +88,13 @@ def task_name(data: SettingTable, row: int) -> str:
     return describe(data, row, ["task", *swept])
 
 
+def network_remark(data: SettingTable, rows: Rows) -> str:
+    """Return what follows a task's name if these rows use a network, and no column or key of the tables says so."""
+    if "network" in data.comparison_keys or (data.column("network").iloc[rows] == "none").any():
+        return ""
+    return " with a network"
+
+
 def direction(data: SettingTable, metric: str, row: int) -> str:
     """Return which scores are better on a row's task: "higher", "lower" or "neither"."""
     higher_is_better = data.higher_is_better(metric, row)

@@ -102,7 +102,7 @@ def _divergence_notes(data: Dataset) -> Iterator[Note]:
         yield Note(f"{count:,} of {len(data.rows):,} settings diverged in some run, which ranks them last.")
     diverged_winners = [winner.row for winner in data.winners if data.diverged[winner.row]]
     if diverged_winners:
-        yield Note("There is no setting that did not diverge for:", _by_task(data, diverged_winners))
+        yield Note("Every setting diverged in some run, for:", _by_task(data, diverged_winners))
 
 
 def _fresh_run_notes(data: Dataset) -> Iterator[Note]:
@@ -141,9 +141,9 @@ def _edge_notes(data: Dataset) -> Iterator[Note]:
                 rows_by_edge[f"{side} {key}"].append(winner.row)
     items = []
     for edge, rows in rows_by_edge.items():
-        items += [f"the {edge}, for {names}" for names in _by_task(data, rows)]
+        items += [f"{names} did best at the {edge}" for names in _by_task(data, rows)]
     if items:
-        yield Note("Widen the grid. A better setting may lie beyond its edge, since a winner has:", items)
+        yield Note("Widen the grid. A better setting may lie beyond its edge:", items)
 
 
 def _across_notes(data: Dataset, contests: Sequence[Contest]) -> Iterator[Note]:

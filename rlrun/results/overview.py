@@ -13,14 +13,12 @@ import pandas as pd
 from rlrun.results.answer import standings
 from rlrun.results.columns import EXPLORATION_AND_TARGET, NAMING_KEYS
 from rlrun.results.dataset import Dataset
-from rlrun.results.labels import describe, direction, kind_of_mean, method_keys, method_name, typed
+from rlrun.results.labels import describe, direction, kind_of_mean, method_keys, method_name, network_remark, typed
 from rlrun.results.rounding import plus_minus
 from rlrun.results.settings import Rows
 from rlrun.results.statistics import mean_of
 from rlrun.results.swept import shown_keys
 from rlrun.results.winners import Standing, win_share_of
-
-INTERVAL_KEY = "± gives the 95% confidence interval over the runs."
 
 
 class TaskTable(NamedTuple):
@@ -32,7 +30,7 @@ class TaskTable(NamedTuple):
 
 def task_tables(data: Dataset, for_report: bool = False) -> list[TaskTable]:
     """Return a table for each task and metric. The report's has labels for names, and columns on the choice."""
-    by_heading = defaultdict(list)
+    by_heading: dict[str, list[Standing]] = defaultdict(list)
     for ranking in standings(data):
         row, _, metric = ranking[0].winner
         by_heading[_heading(data, row, metric)] += ranking
@@ -49,7 +47,7 @@ def how_to_read(data: Dataset, for_report: bool = False) -> list[str]:
         if kind_of_mean(metric) != "mean":
             sentences.append(f"For {metric}, each of the two is a {kind_of_mean(metric)}.")
     if any(len(standing.scores) > 1 for standing in shown):
-        sentences.append(INTERVAL_KEY)
+        sentences.append("± gives the 95% confidence interval over the runs.")
     chosen = [standing for standing in shown if _was_chosen(standing)]
     if any(standing.is_rerun for standing in chosen):
         sentences.append(
@@ -60,12 +58,14 @@ def how_to_read(data: Dataset, for_report: bool = False) -> list[str]:
     if not all(standing.is_rerun for standing in chosen):
         sentences.append(f"A best setting was chosen by {data.select}. Without fresh runs, it looks better than it is.")
     if chosen and for_report:
-        sentences.append("“wins” is how often the best setting stays best when the sweep's runs are resampled.")
+        sentences.append(
+            "“Stays best” is how often the winner beats its method's other settings when the runs are resampled."
+        )
     return sentences
 
 
 def _heading(data: Dataset, row: int, metric: str) -> str:
-    heading = f"{data.label(row, 'task')}: {data.metric_label(metric, row)}"
+    heading = f"{data.label(row, 'task')}{network_remark(data, np.array([row]))}: {data.metric_label(metric, row)}"
     if data.higher_is_better(metric, row) is not None:
         heading += f" ({direction(data, metric, row)} is better)"
     if data.unfinished:
@@ -148,4 +148,4 @@ def _how_it_was_chosen(data: Dataset, standing: Standing) -> dict[str, str]:
         share = win_share_of(data, standing.winner)
         if not np.isnan(share):
             wins = f"{share:.0%}"
-    return {"settings tried": settings, f"{data.select} in the sweep": score, "wins": wins}
+    return {"settings tried": settings, f"{data.select} in the sweep": score, "stays best": wins}

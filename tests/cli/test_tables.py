@@ -48,7 +48,7 @@ def test_a_sweep_shows_the_fresh_scores_best_first_as_the_report_and_latex_do(cl
     assert f"Report fresh {select}." in text
     for learner, fresh, own in zip(best.learner, estimates_in(best, "fresh"), estimates_in(best, select), strict=True):
         assert cells(text, learner)[1] == plus_minus(fresh) != plus_minus(own)
-        assert f"<td>{learner.upper()}</td><td>{plus_minus(fresh)}</td>" in report()
+        assert f'<td>{learner.upper()}</td><td class="main">{plus_minus(fresh)}</td>' in report()
         assert plus_minus(fresh).replace("±", r"$\pm$") in results.latex()
 
 
@@ -59,16 +59,24 @@ def test_a_winner_with_no_fresh_runs_is_not_called_fresh(cli):
 
 
 def test_divergence_is_a_word_in_every_table(cli):
-    text = cli("-m", "learner=td,etd,gtd", "task=baird", "alpha=2", *SMALL, as_printed=True)
+    text = cli("-m", "learner=td,etd", "task=baird", "alpha=2", *SMALL, as_printed=True)
     assert cells(text, "td")[1:4] == ["diverged", "diverged", "4 (4 diverged)"]
     comparisons = report().partition("Comparisons")[2].partition("All settings")[0]
-    assert comparisons.count("<td>diverged</td>") == len(rlrun.load("out").comparisons) == 3
+    assert "<td>TD and ETD diverged</td>" in comparisons
     assert not re.search(r"\b(inf|nan)\b", text + report())
+
+
+def test_the_report_names_the_method_that_diverged(cli):
+    cli("learner=td", "alpha=0.01", *SMALL)
+    cli("learner=etd", "alpha=8", *SMALL)
+    assert "<td>TD</td><td>ETD</td><td>ETD diverged</td>" in report()
+    assert re.search(r"TD does best: .* lower is better. ETD diverged in some run.</p>", report())
 
 
 def test_a_network_shows_only_the_keys_that_were_given_or_that_differ(cli):
     text = cli(*NETWORK, "alpha=[0.001,0.002]", "adam_beta1=0.8", as_printed=True)
     assert re.fullmatch(r"alpha=0.00[12] adam_beta1=0.8", cells(text, "td")[-1])
+    assert text.startswith("CartPole with a network: Return")
     assert "adam_beta2" not in report()
     assert "adam_beta2" in rlrun.load("out").summary
 

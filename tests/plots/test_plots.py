@@ -72,7 +72,7 @@ def test_the_policy_plot_points_along_the_greedy_path(ax):
 def test_a_sweep_in_which_everything_diverges_still_draws(cli):
     cli("task=baird", "alpha=[4,8]", "gem_alpha=[4,8]", "runs=2", "steps=500", "out=out")
     assert Path("out/plots/heatmap_gemetd.pdf").read_bytes().startswith(b"%PDF")
-    assert "no setting that did not diverge" in Path("out/report.html").read_text()
+    assert "Every setting diverged" in Path("out/report.html").read_text()
 
 
 def test_report_redraws_from_the_store_alone(cli):

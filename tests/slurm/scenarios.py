@@ -39,7 +39,7 @@ def chunks():
 
 
 def said():
-    return Path("said.txt").read_text(encoding="utf-8")
+    return " ".join(Path("said.txt").read_text(encoding="utf-8").split())
 
 
 @contextmanager

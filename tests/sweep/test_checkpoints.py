@@ -246,7 +246,7 @@ def test_another_process_goes_on_after_a_signal(ending, capsys):
     with started(keys, checkpoint_seconds=600 if ending is press_ctrl_c else 0) as process:
         wait_until(lambda: Path("under way").exists() and (ending is press_ctrl_c or stored_states("out")))
         ending(process)
-        said = process.stderr.read()
+        said = " ".join(process.stderr.read().split())
     assert ending is not press_ctrl_c or "The state of 1 unfinished run is saved." in said
     assert_same_numbers(run(out="out", **keys), run(**keys))
     assert "goes on from its saved runs" in capsys.readouterr().err
@@ -257,6 +257,6 @@ def test_ctrl_c_says_what_a_stepped_environment_has_lost():
     with started(keys, checkpoint_seconds=0) as process:
         wait_until(Path("under way").exists)
         press_ctrl_c(process)
-        said = process.stderr.read()
+        said = " ".join(process.stderr.read().split())
     assert re.search(r"The work of [\d,]+ steps is lost: .* stepped in Python", said)
     assert not stored_states("out")

@@ -64,6 +64,13 @@ def test_only_a_long_command_begins_with_an_estimate_and_its_numbers_stay(monkey
     assert "Estimate: under a second" in capsys.readouterr().err
 
 
+def test_work_as_short_as_the_main_command_takes_no_sample(monkeypatch):
+    sampled = []
+    monkeypatch.setattr(sample, "compute", lambda *arguments: sampled.append(arguments))
+    run(learner="td", task="collision")
+    assert not sampled
+
+
 def test_finished_work_is_not_counted(cli):
     run(learner="td", runs=2, steps=100, out="out")
     assert "All of its runs are done" in cli("--dry-run", "learner=td", "runs=2", "steps=100", "out=out")

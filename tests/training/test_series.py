@@ -247,7 +247,7 @@ def test_a_rate_is_not_added_to_the_predictions_of_a_longer_target():
 def test_the_scores_are_called_root_mean_squares():
     results = run(**SERIES, alpha=[0.01, 0.02], out="out")
     page = Path("out/report.html").read_text(encoding="utf-8")
-    assert "auc is the root mean square over the run" in page
+    assert "For return_error, each of the two is a root mean square." in page
     assert "as the root mean square over the run" in page
     texts = [text.get_text().replace("\n", " ") for text in drawn_texts(rlrun.plots.sensitivity(results))]
     assert "Return error, root mean square over the run" in texts
