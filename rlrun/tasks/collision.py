@@ -5,7 +5,7 @@ import numpy as np
 from rlrun.tasks.exact import TargetPolicy
 from rlrun.tasks.model import Model, Outcome, indicator
 from rlrun.tasks.task import Discount, PredictionTask
-from rlrun.values import END, Array
+from rlrun.values import END, Array, Probability
 
 STATES = 8
 START_STATES = range(4)
@@ -14,11 +14,17 @@ FORWARD = 0
 TURN = 1
 
 
-def collision(gamma: Discount = 0.9) -> PredictionTask:
-    """A vehicle drives along eight states towards an obstacle, and hitting it pays 1. `gamma` is the discount.
+def collision(gamma: Discount = 0.9, mu_turn: Probability | None = None) -> PredictionTask:
+    """A vehicle drives along eight states towards an obstacle, and hitting it pays 1.
 
-    The target policy always drives on. The behaviour turns away half the time in the last four states.
+    The target policy always drives on. The behaviour may turn away in the last four states.
+
+    Args:
+        gamma: The discount.
+        mu_turn: The behaviour's chance of turning in each of those. Unset, it is 0.5 and no part of a setting's id.
     """
+    if mu_turn is None:
+        mu_turn = 0.5
     last = STATES - 1
     outcomes = []
     for state in range(last):
@@ -30,10 +36,13 @@ def collision(gamma: Discount = 0.9) -> PredictionTask:
 
     always_forward = np.zeros(model.shape)
     always_forward[:, FORWARD] = 1
+    behavior = always_forward.copy()
+    behavior[TURNING_STATES, FORWARD] = 1 - mu_turn
+    behavior[TURNING_STATES, TURN] = mu_turn
     return PredictionTask(
         model,
         gamma,
-        behavior=model.uniform_policy,
+        behavior=behavior,
         target_policies=(TargetPolicy(always_forward),),
         feature_sets={"random": _three_of_six},
     )
