@@ -19,6 +19,7 @@ class Kind(NamedTuple):
     own_keys: tuple[str, ...]  # those that it takes beside the COMMON_KEYS. Any other is refused
     detail: str | None = None  # for a kind that shows what one setting learned: the array of its detail that it needs
     spans_tasks: bool = False  # whether a panel sums up several tasks
+    spans_cases: bool = False  # whether a panel has a column for each value of the task's keys
     automatic: bool = False  # whether `plots=all` draws it, with no keys, for every sweep that has something to show
 
     @property
@@ -37,6 +38,7 @@ KINDS = {
     "heatmap": Kind(("x", "y", "fresh", "statistic", "xscale", *_Y_AXIS)),
     "waterfall": Kind(("lines", "statistic", "colors", *_Y_AXIS)),
     "bars": Kind(("lines", "fresh", "band", "statistic", "reference", "colors", *_Y_AXIS)),
+    "winners": Kind(("lines", "fresh", "legend"), spans_cases=True),
     "across": Kind(("lines", "band", "legend", "colors", "xlim"), spans_tasks=True, automatic=True),
     "profile": Kind(("lines", "band", "legend", "colors", "xlim", *_Y_AXIS), spans_tasks=True, automatic=True),
     "values": Kind(("band", "settings", "legend", "colors", *_Y_AXIS), detail="true_values", automatic=True),

@@ -190,6 +190,8 @@ class View:
         panels = list(self.panels or ())
         if self.spans_tasks:
             return replace(self, panels=list(dict.fromkeys([*contest_keys(data), *panels])))
+        if KINDS[self.kind].spans_cases:
+            return replace(self, panels=["task", "mode"] if self.panels is None else panels)
         lines = [] if self.of_one_method else list(self.line_keys)
         unplaced = [key for key in data.comparison_keys if key not in (*panels, *self.axes, *lines)]
         if self.panels is None:

@@ -56,6 +56,7 @@ REFUSED_HERE = {
     ("action_values", "yscale"),
     ("predictions", "yscale"),
     ("weights", "yscale"),
+    ("winners", "metric"),
 }
 
 
@@ -93,7 +94,7 @@ def contents(kind, **keys):
     getattr(plots, kind)(results_for(kind), ax, **usual | keys)
     found = [ax.get_title(), ax.get_xlabel(), ax.get_xlim(), ax.get_ylim(), ax.get_xscale(), ax.get_yscale()]
     found += [(other.get_ylabel(), other.get_ylim()) for other in figure.axes]  # a colour bar is one of these
-    found += [label.get_text() for label in [*ax.get_xticklabels(), *ax.get_yticklabels()]]
+    found += [label.get_text() for label in [*ax.get_xticklabels(), *ax.get_yticklabels(), *ax.texts]]
     found += [(line.get_label(), line.get_color(), line.get_xydata().tolist()) for line in ax.lines]
     found += [(bar.get_height(), bar.get_facecolor()) for bar in ax.patches if kind == "bars"]
     found += [np.ravel(shading.get_array()).tolist() for shading in ax.collections]

@@ -20,6 +20,7 @@ MAX_FEATURE_SETS = 200
 # Learning curves get their exact levels unless that would cost more than a few seconds of dense algebra.
 MAX_LEVEL_STATES = 2_500
 MAX_LEVEL_FEATURES = 600
+MAX_OUTLOOK_STATES = 300  # the outlook needs the eigenvalues of a matrix with a row for each state
 
 
 class Chain:
@@ -210,6 +211,15 @@ class Analysis:
             radii.append(np.abs(np.linalg.eigvals(moments)).max(initial=0))
         return float(max(radii))
 
+    def policy_distance(self) -> float:
+        """Return the share of the action probabilities that differs between π and μ, in the mean visited state."""
+        mu = self.setup.behavior_policies[-1]
+        distances = []
+        for policy, projection in zip(self.setup.task.target_policies, self.projections[0], strict=True):
+            by_state = np.abs(policy.policy - mu).sum(axis=1) / 2
+            distances.append(projection.chain.d @ by_state[projection.chain.exact.states])
+        return float(np.mean(distances))
+
     def _table(self, of_projection: Callable[[Projection], float | tuple[float, ...]]) -> Array:
         rows = []
         for by_policy in self.projections:
@@ -239,6 +249,23 @@ def exact_levels(setup: Setup, parameters: Mapping[str, float], seed: int, runs:
         if not verdict.unstable.all():
             levels[f"{method.name} fixed point"] = float(verdict.errors.mean())
     return levels
+
+
+def exact_outlook(setup: Setup, seed: int, runs: int) -> dict[str, float]:
+    """Return what the analysis says of a task before any learning, or nothing if that would take long.
+
+    `td_unstable` is the share of the runs' feature sets with which TD(0) is unstable.
+    """
+    states = len(setup.task.model.states)
+    if setup.d is None or states > MAX_OUTLOOK_STATES or _is_too_large(setup, runs):
+        return {}
+    analysis = Analysis(setup, seed, runs)
+    td, _, _ = methods(lmbda=0, gem_beta=0)
+    return {
+        "policy_distance": analysis.policy_distance(),
+        "td_unstable": float(analysis.verdict(td).unstable.mean()),
+        "follow_on_growth": analysis.follow_on_growth(),
+    }
 
 
 def _is_too_large(setup: Setup, runs: int) -> bool:

@@ -5,7 +5,7 @@ import numpy as np
 from rlrun.tasks.rates import solve_policy
 from rlrun.tasks.task import is_differential
 from rlrun.training.measures.schedule import MeasurementSchedule
-from rlrun.training.prediction.analysis import exact_levels
+from rlrun.training.prediction.analysis import exact_levels, exact_outlook
 from rlrun.training.prediction.config import PredictionConfig
 from rlrun.training.prediction.metrics import CENTERED
 from rlrun.training.prediction.series import SeriesSetup, shown_measurements
@@ -60,6 +60,8 @@ def common_detail(config: PredictionConfig, setting: Array, runs: int) -> dict[s
         levels = exact_levels(setup, parameters, config.options.seed, runs)
         detail["level_names"] = np.array(list(levels))
         detail["levels"] = np.array(list(levels.values()))
+        for name, number in exact_outlook(setup, config.options.seed, runs).items():
+            detail[name] = np.array(number)
     return detail
 
 
