@@ -1,8 +1,8 @@
 title: Gradient emphasis learning on Baird's chain
 about: >-
   Zhang, Liu, Yao and Whiteson, arXiv 1911.04384: GEM's estimate of the emphasis against ETD's follow-on trace, and
-  GEM-ETD(0) against ETD(0). The errors are heavy-tailed, so 30 runs give only rough means, and the
-  scorecard checks medians at fixed step sizes.
+  GEM-ETD(0) against ETD(0), with plain TD(0) beside them. The errors are heavy-tailed, so 30 runs give only rough
+  means, and the scorecard checks medians at fixed step sizes.
 
 shared:
   task: baird_gem
@@ -24,13 +24,16 @@ sweeps:
   - {task.pi_solid: 0.3, steps: 2000000, task.features: one_hot, gem_alpha: 0.1*2**-1}
   - {task.pi_solid: 0.3, steps: 2000000, task.features: [zero_hot, aliased], gem_alpha: 0.1*2**-3}
   - {task.pi_solid: 0.3, steps: 2000000, learner: etd}
-  - task.pi_solid: 0.05
+  - &values
+    task.pi_solid: 0.05
     steps: 100000
     task.features: [original, one_hot, zero_hot, aliased]
     learner: [gemetd, etd]
     alpha: 0.1*2**-19..0.1*2**0
     gem_alpha: 0.025
     metrics: [rmsve]
+  # TD has no emphasis to multiply its steps, so its twenty step sizes are larger.
+  - {<<: *values, learner: td, alpha: 0.1*2**-15..0.1*2**4}
 
 figures:
   emphasis_error:

@@ -16,6 +16,7 @@ SMALLER = {
     "textbook_study": [],
     # These have many jobs with few settings, for which lanes take longer to compile than arrays take to run.
     "gem_study": ["steps=200", "engine=arrays"],
+    "gem_guide_study": ["steps=200", "engine=arrays", "alpha=2**-9", "gem_alpha=2**-7", "gem_beta=0", "eta=1"],
     "tdrc_study": ["steps=200", "engine=arrays"],
     "deep_sea_study": ["task.size=[10,20,30]", "episodes=20"],
     "dqn_study": ["steps=200", "agent.warmup=100", "task.max_steps=50"],
