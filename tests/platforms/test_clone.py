@@ -11,10 +11,10 @@ import rlrun
 from rlrun.files import CONFIG_FOLDER, PACKAGE
 from rlrun.sweep.launchers import shards
 from tests.helpers import shell
+from tests.processes import NEEDS_SIGNALS
 
 SMALL = ("learner=td", "steps=100", "runs=2", "fresh_runs=0", "plots=false")
 INSTALLED_COMMAND = [sys.executable, "-P", "-m", "rlrun"]  # like `rlrun`, it does not import from the working folder
-needs_submitit = pytest.mark.skipif(sys.platform == "win32", reason="submitit does not run on Windows")
 # A task that fails if a program of its own could not import the modules beside it.
 TASK = """
 import os
@@ -26,7 +26,7 @@ def checking():
 """
 
 
-@pytest.mark.parametrize("launcher", ["joblib", pytest.param("submitit_local", marks=needs_submitit)])
+@pytest.mark.parametrize("launcher", ["joblib", pytest.param("submitit_local", marks=NEEDS_SIGNALS)])
 def test_the_installed_commands_jobs_leave_the_clone_alone(launcher):
     Path("rlrun").mkdir()
     Path("rlrun/__init__.py").write_text("raise ImportError('this is the clone')")
@@ -41,7 +41,7 @@ def test_the_installed_commands_jobs_leave_the_clone_alone(launcher):
     assert rlrun.load("out").manifest.finished
 
 
-@needs_submitit
+@NEEDS_SIGNALS
 def test_the_clones_own_command_gives_its_jobs_the_clone():
     shutil.copytree(PACKAGE, "rlrun")
     shutil.copytree(CONFIG_FOLDER, "conf")

@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -44,6 +45,12 @@ def test_a_job_that_cannot_store_says_why(cli, monkeypatch):
 def test_a_job_that_cannot_see_the_folder_says_so(cli, monkeypatch):
     monkeypatch.setattr(Launch, "is_wanted", False)
     assert f"does not see {Path('out').absolute()}" in cli(*SMALL, IN_THIS_PROCESS, status=1)
+
+
+def test_submitit_is_refused_on_windows(cli, monkeypatch):
+    monkeypatch.setattr("rlrun.sweep.launchers.launcher.sys", SimpleNamespace(platform="win32"))
+    assert "Windows lacks. Use hydra/launcher=joblib" in cli(*SMALL, "hydra/launcher=submitit_local", status=2)
+    assert not Path("out/launcher").exists()
 
 
 @pytest.mark.parametrize("launcher", ["submitit_local", "slurm"])

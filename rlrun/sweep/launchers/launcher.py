@@ -1,6 +1,7 @@
 """The Hydra launcher that a command asks for, and its keys."""
 
 import re
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import fields, is_dataclass
 from pathlib import Path
@@ -120,6 +121,8 @@ class Launcher:
 
         That function waits for all the shards, and returns the error message of each one that failed.
         """
+        if self.is_submitit and sys.platform == "win32":
+            raise InputError("submitit needs signals that Windows lacks. Use hydra/launcher=joblib, or no launcher.")
         config = self._compose(log_folder=launch.folder)
         keys = config.hydra.launcher
         with read_write(keys):
