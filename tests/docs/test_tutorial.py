@@ -23,7 +23,7 @@ def test_a_new_learner_becomes_a_figure_a_table_and_a_folder_that_reruns(monkeyp
     assert scores["etd"] < scores["clipped_etd"] < scores["td"]
     assert re.search(rb"/MediaBox \[ 0 0 (\S+)", Path("curves.pdf").read_bytes())[1] == b"234"  # 3.25 × 72 points
     assert faults(names.figure) == []
-    assert r"ETD with $F \leq c$ &" in Path("table.tex").read_text()
+    assert r"ETD with $F \leq c$ &" in Path("table.tex").read_text(encoding="utf-8")
     rerun = shell("rerun", "outputs/clipped", "out=outputs/checked", "plots=false")
     assert rerun.returncode == 0, rerun.stderr
     assert Path("outputs/checked/summary.csv").read_text() == Path("outputs/clipped/summary.csv").read_text()

@@ -1,5 +1,6 @@
 """Figures show the tables' numbers, and the report shows users' text as text."""
 
+import sys
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -72,7 +73,7 @@ def test_the_policy_plot_points_along_the_greedy_path(ax):
 def test_a_sweep_in_which_everything_diverges_still_draws(cli):
     cli("task=baird", "alpha=[4,8]", "gem_alpha=[4,8]", "runs=2", "steps=500", "out=out")
     assert Path("out/plots/heatmap_gemetd.pdf").read_bytes().startswith(b"%PDF")
-    assert "Every setting diverged" in Path("out/report.html").read_text()
+    assert "Every setting diverged" in Path("out/report.html").read_text(encoding="utf-8")
 
 
 def test_report_redraws_from_the_store_alone(cli):
@@ -89,11 +90,12 @@ def test_report_redraws_from_the_store_alone(cli):
 def test_users_names_stay_text():
     Path("mine/learner").mkdir(parents=True)
     Path("mine/learner/=1+1.yaml").write_text("update: rlrun.learners.td.td\nlabel: _$\\oops{$\nalpha: 0.1\nlmbda: 0\n")
-    rlrun.run(config_dir="mine", learner=["=1+1", "td"], runs=2, steps=100, out="<b>")
-    assert pd.read_csv("<b>/summary.csv").learner[0] == "'=1+1"
-    page = Path("<b>/report.html").read_text()
-    assert "<b>" not in page
-    assert "&lt;b&gt;" in page
+    out, escaped = ("&b;", "&amp;b;") if sys.platform == "win32" else ("<b>", "&lt;b&gt;")  # no name there has a <
+    rlrun.run(config_dir="mine", learner=["=1+1", "td"], runs=2, steps=100, out=out)
+    assert pd.read_csv(f"{out}/summary.csv").learner[0] == "'=1+1"
+    page = Path(out, "report.html").read_text(encoding="utf-8")
+    assert out not in page
+    assert escaped in page
 
 
 def test_rmsve_is_labelled_by_its_own_task_in_a_mixed_folder():

@@ -87,7 +87,7 @@ def test_every_command_is_kept_and_shown_with_the_code_that_it_had(cli):
     cli(*words, "seed=1", status=2)
     texts = [" ".join(["rlrun", *words, *more]) for more in ([], ["alpha=0.02"])]
     assert [command.text for command in commands()] == texts
-    report = Path("out/report.html").read_text()
+    report = Path("out/report.html").read_text(encoding="utf-8")
     for text in (*texts, "REWARD = 2", "REWARD = 4  # &lt;b&gt;", "def first(", "update: own.py:first"):
         assert text in report
     assert len(list(Path("out/sources").glob("*/own.py"))) == 1
@@ -114,7 +114,7 @@ def test_the_commit_is_recorded_with_whether_it_was_dirty():
     assert state() == (git("rev-parse", "HEAD"), False)
     write("reward.txt", "4")
     assert state() == (git("rev-parse", "HEAD"), True)
-    assert f"{git('rev-parse', 'HEAD')} (dirty" in Path("out/report.html").read_text()
+    assert f"{git('rev-parse', 'HEAD')} (dirty" in Path("out/report.html").read_text(encoding="utf-8")
 
 
 def test_a_folder_of_several_commands_is_repeated_in_a_new_process(alone):
@@ -158,7 +158,10 @@ def test_input_files_are_kept(place, repeats):
 
 @pytest.mark.parametrize("reference", ["{folder}/mine/learner/own.py:first", "link.py:first", "learner.own:first"])
 def test_any_way_to_name_a_function_is_followed(reference, repeats):
-    Path("mine/learner/link.py").symlink_to("own.py")
+    if reference.startswith("link"):
+        if sys.platform == "win32":
+            pytest.skip("a link needs special rights on Windows")
+        Path("mine/learner/link.py").symlink_to("own.py")
     write("mine/learner/first.yaml", f"update: {reference.format(folder=Path.cwd())}\nalpha: 0.01\n")
     run(learner="first", out="out", **OWN)
     repeats()
@@ -237,8 +240,8 @@ def test_a_notebooks_function_is_kept_with_what_it_uses(repeats):
     notebook = cell(NOTEBOOK)
     write("mine/learner/first.yaml", "update: __main__.mine\nalpha: 0.01\n")
     run(learner="first", out="out", **OWN)
-    assert "def mine(" in Path("out/report.html").read_text()
-    assert "a secret" not in Path("out/report.html").read_text()
+    assert "def mine(" in Path("out/report.html").read_text(encoding="utf-8")
+    assert "a secret" not in Path("out/report.html").read_text(encoding="utf-8")
     del notebook.mine
     repeats()
 
@@ -291,7 +294,10 @@ def test_functions_that_were_passed_to_run_are_kept(repeats):
     keys = {"task": "cliff", "task.max_steps": 30, "runs": 1, "episodes": 3, "metrics": ["q_mean"], "alpha": 0.5}
     results = run(learner=[notebook.variant(1), notebook.variant(2)], out="out", **functions, **keys)
     assert results.summary.auc.nunique() == 2
-    assert all(text in Path("out/report.html").read_text() for text in ("def update(", "class Visits", "def hopeful("))
+    assert all(
+        text in Path("out/report.html").read_text(encoding="utf-8")
+        for text in ("def update(", "class Visits", "def hopeful(")
+    )
     vars(notebook).clear()
     repeats()
 
@@ -303,7 +309,7 @@ def test_a_file_that_was_edited_after_its_import_is_not_taken_for_the_code_that_
     assert not commands("before")[0].left_out
     write("mine/learner/own.py", LEARNERS.replace("+ p.alpha", "+ 0.5 * p.alpha"))
     run(learner=second, alpha=0.1, out="out", **OWN)
-    assert "edited after Python had imported it" in Path("out/report.html").read_text()
+    assert "edited after Python had imported it" in Path("out/report.html").read_text(encoding="utf-8")
     text = cli("rerun", "out", "out=again", "plots=false")
     assert "DIFFER from those there. learner=second is not as it was (arithmetic). The code that ran from" in text
 
@@ -313,7 +319,7 @@ def test_what_cannot_be_kept_is_named(alone, cli):
     cell(NOTEBOOK.replace("scaled(0.25)", "lambda s, t: t.x"))
     write("mine/learner/first.yaml", "update: __main__.mine\nalpha: 0.01\n")
     run(learner="first", out="out", **OWN)
-    assert "it is a lambda" in Path("out/report.html").read_text()
+    assert "it is a lambda" in Path("out/report.html").read_text(encoding="utf-8")
     alone()
     assert "it is a lambda" in cli("rerun", "moved", "out=again", status=2)
 
@@ -369,7 +375,7 @@ def test_kept_code_that_was_edited_or_lost_is_refused(cli):
     assert "payment.py is missing, or has been changed" in cli("rerun", "out", "out=again", status=2)
     shutil.rmtree("out/sources")
     cli("report", "out")
-    assert "payment.py is missing" in Path("out/report.html").read_text()
+    assert "payment.py is missing" in Path("out/report.html").read_text(encoding="utf-8")
 
 
 def test_an_interrupted_rerun_goes_on(monkeypatch, cli):

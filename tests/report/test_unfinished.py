@@ -88,7 +88,7 @@ def test_with_only_a_state_it_draws_that_and_writes_no_table(curve, cli, monkeyp
         being_written.touch()
         assert "No setting is finished yet" in cli("report", OUT)
     assert being_written.exists()
-    assert "plots/unfinished_rmsve.png" in (OUT / "report.html").read_text()
+    assert "plots/unfinished_rmsve.png" in (OUT / "report.html").read_text(encoding="utf-8")
     assert (OUT / "plots/unfinished_rmsve.pdf").exists()
     assert not list(OUT.glob("*.csv"))
 
@@ -96,7 +96,7 @@ def test_with_only_a_state_it_draws_that_and_writes_no_table(curve, cli, monkeyp
 def test_with_nothing_stored_it_says_so(cli, monkeypatch):
     interrupted(0, monkeypatch)
     assert "2 of its 2 settings are missing runs" in cli("report", OUT)
-    assert "<img" not in (OUT / "report.html").read_text()
+    assert "<img" not in (OUT / "report.html").read_text(encoding="utf-8")
 
 
 def test_an_unfinished_setting_is_in_no_table_and_its_figure_goes_at_the_end(cli, monkeypatch):
@@ -107,7 +107,7 @@ def test_an_unfinished_setting_is_in_no_table_and_its_figure_goes_at_the_end(cli
     assert {"curves_rmsve.png", "unfinished_rmsve.png"} <= {path.name for path in OUT.glob("plots/*")}
     rlrun.run(out=OUT, **KEYS)
     assert not list(OUT.glob("plots/unfinished*"))
-    assert "nfinished" not in (OUT / "report.html").read_text().partition("Provenance")[0]
+    assert "nfinished" not in (OUT / "report.html").read_text(encoding="utf-8").partition("Provenance")[0]
 
 
 def test_a_slow_report_never_overwrites_the_commands_final_files(monkeypatch):
@@ -141,4 +141,4 @@ def test_a_slow_report_never_overwrites_the_commands_final_files(monkeypatch):
     report.join()
     assert has_read.is_set()
     assert pd.read_csv(OUT / "summary.csv").alpha.tolist() == [0.01, 0.02]
-    assert "is unfinished" not in (OUT / "report.html").read_text()
+    assert "is unfinished" not in (OUT / "report.html").read_text(encoding="utf-8")

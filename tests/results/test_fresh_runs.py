@@ -30,7 +30,7 @@ def test_a_single_setting_is_not_rerun():
     assert [pair.lo, pair.hi] == pytest.approx(tuple(stats.ttest_rel(first, second).confidence_interval()))
     assert pair.paired
     assert pair.on_fresh_runs
-    assert "6 fresh" not in results.latex() + Path("out/report.html").read_text()
+    assert "6 fresh" not in results.latex() + Path("out/report.html").read_text(encoding="utf-8")
     assert "fresh" not in rlrun.plots.curves(results, fresh=True).get_supxlabel()
     assert not results.notices
 
@@ -47,7 +47,7 @@ def test_against_a_tuned_method_it_has_welchs_interval():
     assert [pair.lo, pair.hi] == pytest.approx(tuple(welch))
     assert pair.difference == pytest.approx(results.best.fresh[0] - results.best.fresh[1])
     assert (pair.paired, pair.on_fresh_runs, pair.runs) == (False, True, 6)
-    assert "6 unpaired" in Path("out/report.html").read_text()
+    assert "6 unpaired" in Path("out/report.html").read_text(encoding="utf-8")
     assert "& 9 fresh " in results.latex()
 
 

@@ -315,7 +315,7 @@ def test_an_unfinished_sweep_says_how_much_is_missing(cli, monkeypatch):
     assert missing in cli("rerun", "out", "out=again", "threads=1", "plots=false")
     assert missing in cli("merge", "out", "out", "out=merged", "plots=false")
     text = cli(*SWEEP, "out=out")
-    assert "is unfinished" not in text + Path("out/report.html").read_text()
+    assert "is unfinished" not in text + Path("out/report.html").read_text(encoding="utf-8")
     assert "Widen the grid" in text
 
 
@@ -369,7 +369,7 @@ def test_damaged_side_files_stop_nothing_or_are_named(cli):
     write(next(Path("out/store").iterdir()) / "._runs-0-2-left-by-macos.npz", "no archive")
     cli("report", "out")
     assert list(Path("out/plots").glob("*.png"))
-    assert "own.py is missing, or has been changed" in Path("out/report.html").read_text()
+    assert "own.py is missing, or has been changed" in Path("out/report.html").read_text(encoding="utf-8")
     cli("merge", "sound", "out", "out=merged", "plots=false")
     assert next(Path("merged/sources").glob("*/own.py")).read_text() == LEARNER
 

@@ -56,6 +56,7 @@ export WINEPREFIX="$folder/prefix" WINEDEBUG=-all LC_ALL=C.UTF-8 RLRUN_CACHE_DIR
 export WINEPATH="Z:$folder/env;Z:$folder/env/Library/bin;Z:$folder/env/Scripts"
 # Microsoft's own C runtime, which conda-forge ships, in place of Wine's. And no dialogs.
 export WINEDLLOVERRIDES="ucrtbase=n,b;mscoree=;mshtml=;winedbg.exe="
+unset PYTHONDONTWRITEBYTECODE  # Linux's pip could not compile the libraries for this Python
 exec wine "$folder/env/python.exe" "\$@"
 END
 chmod +x "$folder/python"
