@@ -50,11 +50,13 @@ nav:
       - prediction.md
       - learners.md
       - control.md
+      - control-metrics.md
       - emphasis.md
       - networks.md
       - streaming.md
   - Other kinds of task:
       - gymnasium.md
+      - trained-agent.md
       - continuing.md
       - series.md
   - Run experiments:

@@ -1,4 +1,4 @@
-"""docs/tutorial.md and the Python of docs/python.md and docs/gymnasium.md, cell by cell."""
+"""docs/tutorial.md and the Python of docs/python.md and docs/trained-agent.md, cell by cell."""
 
 import re
 from pathlib import Path
@@ -35,5 +35,5 @@ def test_the_page_on_python_replays_its_own_metric(monkeypatch):
     np.testing.assert_allclose(norms, np.linalg.norm(played.states["w"][:, :, 0], axis=-1))
 
 
-def test_the_page_on_gymnasium_balances_the_pole(monkeypatch):
-    assert run_cells("gymnasium.md", monkeypatch).total > 100  # random actions keep it up for about 20 steps
+def test_the_page_on_trained_agents_balances_the_pole(monkeypatch):
+    assert run_cells("trained-agent.md", monkeypatch).total > 100  # random actions keep it up for about 20 steps
