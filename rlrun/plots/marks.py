@@ -13,7 +13,6 @@ from rlrun.values import Array
 
 UNCLIPPED = Look(clip_on=False, in_layout=False)  # for markers on the edge of a panel
 STAR = Look(markeredgecolor="black", markersize=10, markeredgewidth=0.7)
-STAR_NOTE = "★ marks a panel's best setting."
 CROSS_NOTE = "× marks a setting with a diverged run."
 NO_REFERENCE = "reference leaves no setting to compare these with."
 

@@ -35,10 +35,6 @@ def draw(panel: Panel) -> None:
         ax.axhline(1, color=GREY, linewidth=0.8, zorder=0)
     elif panel.view.reference is not None:
         panel.unmet["reference"] = NO_REFERENCE
-    else:
-        better = direction(panel.data, panel.metric, rows[0])
-        if better != "neither":  # the longest bar of negative returns is the worst
-            ylabel += f" ({better} is better)"
 
     _fit_y_to_bars(panel, scores)
     places = np.arange(len(rows))
@@ -48,8 +44,6 @@ def draw(panel: Panel) -> None:
         bottom, _ = ax.get_ylim()  # a logarithmic axis has no place for an end below 0
         ax.vlines(places, np.maximum(scores.low, bottom), scores.high, color=ink(), linewidth=1)
         panel.notes.append(f"Lines are {panel.interval_name}.")
-    if ax.get_yscale() == "log":
-        panel.notes.append("The axis is logarithmic.")
     mark_off_axis(panel, places, scores.value, ink())
     _write_failures(panel, rows, scores.value)
 
@@ -58,6 +52,11 @@ def draw(panel: Panel) -> None:
         for place in places[np.isfinite(scores.value)]:
             names[place] += f"\n{score_text(scores.value[place], scores.low[place], scores.high[place])}"
     names_axis(panel, names)
+    if ax.get_yscale() == "log":
+        ylabel += ", log axis"
+    better = direction(panel.data, panel.metric, rows[0])
+    if better != "neither" and panel.view.reference is None:  # the longest bar of negative returns is the worst
+        ylabel += f"\n({better} is better)"
     panel.label_axes(y=ylabel)
 
 

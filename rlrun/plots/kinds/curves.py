@@ -237,7 +237,7 @@ def _fit_y_to_others(panel: Panel, curves: list[Curve], levels: list[float]) -> 
     means = _means_to_show(curves)
     whole = np.concatenate([levels, *means])
     later = np.concatenate([levels, *[mean[len(mean) // _START :] for mean in means]])
-    reach = np.ptp(later) if len(later) else 0
+    reach = max(np.ptp(later), abs(np.median(later))) if len(later) else 0  # how far the axis goes past the rest
     if reach == 0 or np.ptp(whole) <= 5 * reach or panel.view.yscale == "log":
         fit_y(panel, whole)
         return

@@ -11,7 +11,7 @@ from matplotlib.colors import Colormap, Normalize
 
 from rlrun.plots.axes import key_axis, refuse_scale, value_name
 from rlrun.plots.limits import finite, own_limits, value_before_learning
-from rlrun.plots.marks import CROSS_NOTE, STAR, STAR_NOTE, dot_size
+from rlrun.plots.marks import CROSS_NOTE, STAR, dot_size
 from rlrun.plots.panel import Panel, Shading
 from rlrun.plots.rc import set_by_user
 from rlrun.results.labels import key_name, numbers
@@ -61,7 +61,7 @@ def draw(panel: Panel) -> None:
     panel.explain_runs(f"{panel.view.statistic.capitalize()}s", rows)
     if len(rows) < len(panel.rows):
         panel.notes.append("Each cell has the best of its settings.")
-    panel.notes.append(STAR_NOTE)
+    panel.notes.append("★ marks a panel's best setting.")
     if diverged.any():
         panel.notes.append(CROSS_NOTE)
 

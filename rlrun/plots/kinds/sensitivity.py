@@ -5,7 +5,7 @@ import numpy as np
 from rlrun.plots.axes import key_axis
 from rlrun.plots.divergence import Crosses, draw_diverged, mark_off_axis
 from rlrun.plots.limits import fit_y_to_scores
-from rlrun.plots.marks import CROSS_NOTE, STAR, STAR_NOTE, UNCLIPPED, dots_look, draw_band, draw_references
+from rlrun.plots.marks import CROSS_NOTE, STAR, UNCLIPPED, dots_look, draw_band, draw_references
 from rlrun.plots.panel import Panel, Scores
 from rlrun.plots.style import GREY
 from rlrun.results.columns import METHOD_CHOICES
@@ -97,7 +97,7 @@ def _draw_search(panel: Panel, places: Array) -> None:
         ax.plot(x[on_axis], y[on_axis], label=panel.escaped(style.label), **dots)
         ax.plot(x[starred], y[starred], "*", color=style.color, **STAR | UNCLIPPED)
     panel.explain_runs(f"Each dot is a setting's {panel.view.statistic}", panel.line_rows)
-    panel.notes.append(STAR_NOTE)
+    panel.notes.append("★ marks the best setting of each colour.")
     _mark_divergence(panel, panel.lines, places)
 
 
