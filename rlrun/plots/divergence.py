@@ -16,8 +16,8 @@ from rlrun.values import Array
 
 # Heights in the strip, as shares of the panel's height.
 _HEADING = 0.08
-_ROW = 0.045
-_ALL_ROWS = 0.18
+_FEW_ROWS = 0.12  # for up to four lines, so that the panels of a figure keep one scale
+_MANY_ROWS = 0.2
 _ABOVE_LINES = 2.2  # in Matplotlib's zorder, where lines have 2 and the frame has 2.5
 _ON_TOP = UNCLIPPED | Look(zorder=3)
 
@@ -35,18 +35,19 @@ def draw_diverged(panel: Panel, crosses: Sequence[Crosses], note: str) -> None:
     if not rows:
         return
     ax = panel.ax
-    row_height = min(_ROW, _ALL_ROWS / len(rows))
-    height = _HEADING + row_height * len(rows)
+    all_rows = _FEW_ROWS if len(rows) <= 4 else _MANY_ROWS
+    row_height = all_rows / (len(rows) + 0.5)  # a triangle of `mark_off_axis` takes half a row
+    height = _HEADING + all_rows
     _make_room(panel, height)
 
     def at(depth: float) -> float:
         """The share of the panel's height that is so far from its bad edge."""
         return 1 - depth if panel.lower_is_better else depth
 
-    # It covers the lines that leave the axis, which need not have diverged, but nothing within a user's limits.
+    # It covers the lines that leave the axis, since those need not have diverged.
     grey = 0.92 * np.array(to_rgb(ax.get_facecolor())) + 0.08 * np.array(to_rgb(ink()))
     strip = Rectangle((0, min(at(0), at(height))), 1, height, color=to_hex(tuple(grey)), linewidth=0)
-    strip.set(transform=ax.transAxes, zorder=0.5 if panel.view.ylim else _ABOVE_LINES)
+    strip.set(transform=ax.transAxes, zorder=_ABOVE_LINES)
     ax.add_artist(strip)
     ax.text(0.99, at(_HEADING / 2), "diverged", transform=ax.transAxes, ha="right", va="center", fontsize="small")
     for index, row in enumerate(rows):
@@ -56,19 +57,18 @@ def draw_diverged(panel: Panel, crosses: Sequence[Crosses], note: str) -> None:
 
 
 def _make_room(panel: Panel, share: float) -> None:
-    """Lengthen the axis so that the strip hides no score, unless the view has limits of its own."""
-    if panel.view.ylim:
-        return
-    is_log = panel.ax.get_yscale() == "log"
-    limits = np.array(panel.ax.get_ylim())
-    if is_log:
-        limits = np.log(limits)
-    room = np.ptp(limits) * share / (1 - share)
-    if panel.lower_is_better:
-        limits[1] += room
-    else:
-        limits[0] -= room
-    panel.ax.set_ylim(*np.exp(limits) if is_log else limits)
+    """Lengthen the axis past its limit, so that the strip hides no score. No tick stands beside the strip."""
+    ax = panel.ax
+    limits = np.array(ax.get_ylim())
+    ticks = ax.get_yticks()
+    on_axis = np.isclose(ticks, np.clip(ticks, limits.min(), limits.max()), atol=0)
+    ax.set_yticks(ticks[on_axis])
+
+    is_log = ax.get_yscale() == "log"
+    bottom, top = np.log(limits) if is_log else limits
+    room = (top - bottom) * share / (1 - share)
+    longer = np.array([bottom, top + room] if panel.lower_is_better else [bottom - room, top])
+    ax.set_ylim(*np.exp(longer) if is_log else longer)
 
 
 def mark_off_axis(panel: Panel, x: Array, y: Array, color: ColorType) -> Array:

@@ -116,6 +116,13 @@ def test_sensitivity_marks_a_learner_that_diverged_everywhere(unstable):
     assert faults(figure) == []
 
 
+def test_the_strip_of_diverged_runs_lies_beyond_the_users_limits(unstable):
+    ax = plots.sensitivity(unstable, where={"task": "baird"}, ylim=[0, 8]).axes[0]
+    (strip,) = ax.patches
+    assert strip.get_y() * ax.get_ylim()[1] == pytest.approx(8)
+    assert ax.get_yticks().max() == 8
+
+
 def test_curves_mark_when_the_first_run_diverged(unstable):
     curve = unstable.curves_of(unstable.best.setting_id[0])
     assert crosses(plots.curves(unstable, where={"task": "baird"})) == [[curve.step[np.isinf(curve["mean"])].min()]]

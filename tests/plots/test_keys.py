@@ -56,6 +56,7 @@ REFUSED_HERE = {
     ("action_values", "yscale"),
     ("predictions", "yscale"),
     ("weights", "yscale"),
+    ("values", "yscale"),
     ("winners", "metric"),
 }
 

@@ -38,7 +38,7 @@ def test_sensitivity_has_a_log2_axis_that_divergence_cannot_wreck(sweep, ax):
     assert np.isinf(areas[-1])
     assert ax.lines[0].get_xdata().tolist() == list(range(-8, 1))
     assert ax.lines[0].get_ydata()[:5].tolist() == areas[:5].tolist()
-    assert ax.get_ylim()[1] < 1
+    assert ax.get_yticks().max() < 1
 
 
 def test_a_heat_map_leaves_diverged_cells_blank(sweep, ax):
