@@ -66,7 +66,11 @@ figures:
     panels: [target.n]
   other_learners:
     kind: sensitivity
-    where: {task: collision, learner: [etd, true_online_etd, residual_gradient, gemetd_lambda, xetd], step_rule: constant}
+    where:
+      task: collision
+      learner: [td, etd, true_online_etd, residual_gradient, gemetd_lambda, xetd]
+      target: one_step
+      step_rule: constant
     panels: []
     lines: [learner, task.emphasis_features]
   step_rules: {kind: sensitivity, where: {task: collision, learner: etd}, panels: [], lines: [step_rule]}
