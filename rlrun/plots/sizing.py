@@ -55,6 +55,9 @@ def _cell_width(panels: Sequence[Panel], columns: int) -> float:
     if panels[0].view.kind == "policy":
         squares_across = np.ptp(panels[0].ax.get_xlim())
         width = max(width, min(0.45 * squares_across, 5.4))
+    if panels[0].view.kind == "winners":  # a table, whose texts need room
+        cases = max(np.ptp(panel.ax.get_xlim()) for panel in panels)
+        width = max(width, 1.3 + 0.8 * cases)
     return width
 
 
