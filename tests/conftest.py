@@ -33,10 +33,12 @@ def cli(capsys):
     """
 
     def call(*words, status=0, as_printed=False):
+        earlier = "".join(capsys.readouterr())  # such as the notices of rlrun.run, which are not wrapped
         found = command(list(map(str, words)))
-        text = "".join(capsys.readouterr())
+        printed = "".join(capsys.readouterr())
+        text = earlier + printed
         assert found == status, text
-        for line in text.splitlines():
+        for line in printed.splitlines():
             assert width_of(line) <= WIDTH or len(pieces_of(line.strip())) == 1, line
         is_for_a_program = {"--cfg", "-sc"} & set(words)
         return text if as_printed or is_for_a_program else unwrapped(text)
