@@ -8,7 +8,7 @@ from rlrun.results.views import View
 from rlrun.values import Values
 
 # These ask for what a kind without the key does anyway, so that one set of keys can style a paper's figures.
-_ALREADY_SO = {
+_ALREADY_SO: dict[str, list[object]] = {
     "fresh": [False],
     "levels": [False],
     "settings": [False],
