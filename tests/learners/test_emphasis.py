@@ -42,7 +42,7 @@ def test_a_tabular_emphasis_halves_the_area_on_collision():
 
 def test_with_a_tabular_emphasis_gem_has_etds_fixed_point(cli):
     def errors(*words):
-        lines = cli("analyze", "task=collision", "runs=200", *words).splitlines()
+        lines = cli("analyze", "task=collision", "runs=200", *words, as_printed=True).splitlines()
         return [float(line.split("point")[1].split()[0]) for line in lines if "fixed point  " in line]
 
     td, etd, shared = errors("gem_beta=0.1")
