@@ -121,15 +121,19 @@ def bounds(annotation: Annotation) -> Range:
     return Range()
 
 
+def kind_of(annotation: Annotation) -> Annotation:
+    """The plain type of an annotation, such as `float` for `Probability | None`."""
+    kind = _alternatives(annotation)[0]
+    if get_origin(kind) is Annotated:
+        return get_args(kind)[0]
+    return kind
+
+
 def checked(key: str, value: Value, annotation: Annotation) -> Value:
     """The value in its one proper form, if the annotation allows it. Otherwise an InputError names the key."""
-    alternatives = _alternatives(annotation)
-    if value is None and NoneType in alternatives:
+    if value is None and NoneType in _alternatives(annotation):
         return None
-    kind = alternatives[0]
-    if get_origin(kind) is Annotated:
-        kind = get_args(kind)[0]
-
+    kind = kind_of(annotation)
     if kind in (int, float):
         return _checked_number(key, value, kind, bounds(annotation))
     if get_origin(kind) is list:

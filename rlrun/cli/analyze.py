@@ -86,6 +86,8 @@ def _table(analysis: Analysis, verdicts: dict[str, Verdict]) -> str:
 
 def _error_text(errors: Array, rounding: float) -> str:
     """The mean error, and its range over the feature sets if there are several."""
+    if np.isinf(errors).any():
+        return "none"
     by_feature_set = np.where(errors < rounding, 0, errors).mean(axis=1)
     text = f"{by_feature_set.mean():.4g}"
     if len(by_feature_set) > 1:

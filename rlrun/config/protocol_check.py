@@ -12,7 +12,7 @@ from rlrun.errors import InputError, nearest
 from rlrun.job import GROUPS
 from rlrun.learners.step_rules import RULE_OF_KEY
 from rlrun.modes import Mode
-from rlrun.values import KWARGS, KWARGS_PREFIX
+from rlrun.values import KWARGS, KWARGS_PREFIX, kind_of
 
 _CHOSEN_GROUPS = [group for group in GROUPS if group != "task"]  # those that a protocol can choose from
 
@@ -61,10 +61,11 @@ class ProtocolCheck:
 
     def _possible_modes(self) -> Sequence[Mode]:
         """A task that is told a path, an id or a flag may be of any kind. Numbers change only its size or its odds."""
-        own_defaults = [value for name, value in self._defaults.items() if name not in COMMON_TASK_KEYS]
-        if all(type(default) in (int, float) for default in own_defaults):
-            return self._modes
-        return list(Mode)
+        for name, key in self._owner.keys.items():
+            is_number = kind_of(key.annotation) in (int, float) or type(self._defaults[name]) in (int, float)
+            if name not in COMMON_TASK_KEYS and not is_number:
+                return list(Mode)
+        return self._modes
 
     def _option(self, section_name: str) -> Option:
         group, _, name = section_name.partition("=")

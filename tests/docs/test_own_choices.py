@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 
 import rlrun
-from tests.docs.pages import save_files_of
+from tests.docs.pages import blocks_of, save_files_of
 from tests.helpers import ROOT, assert_same_numbers, curve, finished, planned, run, shell
 
 PAGES = "".join((ROOT / "docs" / f"own-{name}.md").read_text(encoding="utf-8") for name in ("exploration", "target"))
+SHELL_BLOCKS = "".join(block.code for block in blocks_of(PAGES) if block.language == "sh")
 FADING, Q_SIGMA, CAPPED = (
     Path(f"mine/{name}.py") for name in ("exploration/fading", "target/q_sigma", "target/capped")
 )
@@ -33,7 +34,7 @@ def edit(path, old, new):
     return text[: text.index(old)].count("\n") + 1
 
 
-@pytest.mark.parametrize("line", re.findall(r"^rlrun (.*)$", PAGES, re.MULTILINE))
+@pytest.mark.parametrize("line", re.findall(r"^rlrun (.*)$", SHELL_BLOCKS, re.MULTILINE))
 def test_the_tutorials_commands_run(cli, line):
     cli(*shlex.split(line), "plots=false")
 

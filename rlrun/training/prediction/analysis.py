@@ -16,6 +16,7 @@ from rlrun.training.measures.errors import RANK_TOLERANCE
 from rlrun.training.prediction.setup import Setup
 from rlrun.values import Array
 
+_ROUNDING = 1e-13  # a sum that is this much smaller than its terms counts as 0
 MAX_FEATURE_SETS = 200
 # Learning curves get their exact levels unless that would cost more than a few seconds of dense algebra.
 MAX_LEVEL_STATES = 2_500
@@ -64,7 +65,7 @@ class System(NamedTuple):
         """The least real part of A's eigenvalues. Below 0, the expected update grows without bound at any step size."""
         eigenvalues = np.linalg.eigvals(self.scale[:, None] * self.A * self.scale)
         least = min(eigenvalues.real, default=0)
-        rounding = 1e-13 * np.abs(eigenvalues).max(initial=0)
+        rounding = _ROUNDING * np.abs(eigenvalues).max(initial=0)
         return 0.0 if abs(least) < rounding else float(least)
 
 
@@ -128,7 +129,11 @@ class Projection:
     def _system(self, mass: Array, lmbda: float) -> System:
         """A = XᵀM(I − λP)⁻¹(I − P)X and b = XᵀM(I − λP)⁻¹r, where M has the `mass` of each state's updates."""
         left = self.chain.traced(mass[:, None] * self.X, lmbda).T
-        return System(left @ self.change, left @ self.chain.r, self.scale)
+        A = left @ self.change
+        # Where its terms cancel, only rounding is left of A. Dividing by that would give a huge, false fixed point.
+        if np.abs(A).max(initial=0) < _ROUNDING * (np.abs(left) @ np.abs(self.change)).max(initial=0):
+            A = np.zeros_like(A)
+        return System(A, left @ self.chain.r, self.scale)
 
     def _emphatic(self, follow_on: Array, lmbda: float) -> System:
         mass = lmbda * self.chain.d * self.chain.exact.interest + (1 - lmbda) * follow_on
@@ -194,6 +199,8 @@ class Analysis:
 
         def judge(projection: Projection) -> tuple[float, float]:
             system = method.system(projection)
+            if system.b.any() and not system.A.any():
+                return np.inf, 0.0  # the weights drift at a steady pace, so there is no fixed point
             return projection.error(projection.X @ system.fixed_point), system.least_eigenvalue
 
         table = self._table(judge)
@@ -246,7 +253,7 @@ def exact_levels(setup: Setup, parameters: Mapping[str, float], seed: int, runs:
         shown.append(gemetd)
     for method in shown:
         verdict = analysis.verdict(method)
-        if not verdict.unstable.all():
+        if np.isfinite(verdict.errors).all() and not verdict.unstable.all():
             levels[f"{method.name} fixed point"] = float(verdict.errors.mean())
     return levels
 
