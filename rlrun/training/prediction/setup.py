@@ -61,9 +61,11 @@ class Setup:
         self._refuse_lack_of_interest()
         if self.ends_per_step == 0 and any(schedule.by_episode for schedule in exploration.schedules.values()):
             raise InputError("This task never ends, so a schedule cannot count episodes. Use exploration.decay_steps.")
+        # The true values are solved over the states that the task's own behaviour visits, whatever the exploration.
+        self._refuse_lack_of_coverage(task.behavior, "The task's behaviour policy")
         if not self.follows_task:
             for mu in self.behavior_policies:
-                self._refuse_lack_of_coverage(mu)
+                self._refuse_lack_of_coverage(mu, f"exploration={exploration.name}")
         self.log = self._read_log(Path(options.log)) if options.log else None
 
     @cached_property
@@ -209,7 +211,7 @@ class Setup:
                     f"{self.task.source}: every state that is visited has interest 0, so there is no error to measure."
                 )
 
-    def _refuse_lack_of_coverage(self, mu: Array) -> None:
+    def _refuse_lack_of_coverage(self, mu: Array, who: str) -> None:
         model = self.task.model
         for policy in self.task.target_policies:
             is_visited = policy.members() & (self.task.d > 0)
@@ -217,7 +219,7 @@ class Setup:
             if is_missed.any():
                 state, action = np.argwhere(is_missed)[0]
                 raise InputError(
-                    f"exploration={self.exploration.name} never takes action {model.actions[action]} in "
+                    f"{who} never takes action {model.actions[action]} in "
                     f"state {model.states[state]}, but the target policy does, so its value cannot be learned."
                 )
 
