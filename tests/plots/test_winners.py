@@ -3,7 +3,7 @@
 import pytest
 from matplotlib.figure import Figure
 
-from rlrun import plots
+from rlrun import InputError, plots
 from tests.helpers import detail, run
 
 BRIEF = {"learner": "td", "runs": 1, "steps": 10, "engine": "numpy"}
@@ -55,3 +55,24 @@ def test_collisions_behaviour_turns_as_often_as_it_is_told():
     # Per episode, the first four states have 2.5 visits in all, and the last four 1 + 0.2 + 0.04 + 0.008.
     found = detail(task="collision", task__mu_turn=0.8, **BRIEF)
     assert found["policy_distance"] == pytest.approx(0.8 * 1.248 / (2.5 + 1.248))
+
+
+def test_a_behaviour_that_always_turns_is_refused():
+    # It would never reach the reward, so every true value would come out as 0, and so would the error.
+    with pytest.raises(InputError, match="behaviour policy never takes action forward in state"):
+        run(task="collision", task__mu_turn=1, **BRIEF)
+
+
+def test_only_an_error_at_step_0_is_shown_as_that_before_learning():
+    results = run(task="collision", **BRIEF | {"learner": "etd"})
+    (start,) = table_of(results)["Before learning"]
+    assert float(start) == pytest.approx(results.curves.query("metric == 'rmsve'")["mean"].iloc[0], rel=0.005)
+    assert table_of(results, metric="emphasis_error")["Before learning"] == [""]
+
+
+def test_a_small_error_keeps_three_digits():
+    keys = {"learner": "td", "task.features": "tabular", "task.mu_turn": 0, "alpha": 0.25, "select": "final"}
+    results = run(task="collision", runs=1, steps=400, engine="numpy", **keys)
+    (final,) = results.best.final
+    assert 0.001 < final < 0.05
+    assert float(table_of(results)["TD"][0]) == pytest.approx(final, rel=0.005)

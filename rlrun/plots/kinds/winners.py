@@ -7,11 +7,11 @@ from matplotlib.patches import Rectangle
 
 from rlrun.errors import InputError
 from rlrun.plots.axes import line_name
-from rlrun.plots.limits import value_before_learning
 from rlrun.plots.panel import Panel
 from rlrun.results.columns import EXPLORATION_AND_TARGET
 from rlrun.results.dataset import Winner
 from rlrun.results.labels import number
+from rlrun.results.rounding import rounded
 from rlrun.results.settings import Rows
 from rlrun.results.winners import Standing
 
@@ -59,8 +59,7 @@ def draw(panel: Panel) -> None:
     columns = []
     for rows in cases:
         values = [Cell(_value_text(panel, key, rows[0])) for key in keys]
-        start = Cell(_error_text(value_before_learning(panel, panel.best(rows))))
-        columns.append([*values, *_outlook_cells(panel, rows), start, *_error_cells(panel, rows)])
+        columns.append([*values, *_outlook_cells(panel, rows), _start_cell(panel, rows), *_error_cells(panel, rows)])
     methods = [line_name(panel, rows[0]) for rows in panel.lines]
     _draw_table(panel, [*keys, *OUTLOOK_NAMES, "Before learning", *methods], columns)
     panel.ax.axhline(len(keys) + len(OUTLOOK_NAMES) - 0.5, color="black", linewidth=0.8)
@@ -122,6 +121,14 @@ def _outlook_cells(panel: Panel, rows: Rows) -> list[Cell]:
     return [Cell(f"{outlook['policy_distance']:.0%}"), stability, variance]
 
 
+def _start_cell(panel: Panel, rows: Rows) -> Cell:
+    """It is blank for an error that is a mean over some steps, since that is first known after learning has begun."""
+    points, curve = panel.data.curve_of(panel.best(rows), panel.metric)
+    if points[0] > 0:
+        return Cell("")
+    return Cell(_error_text(curve.mean[0]))
+
+
 def _error_cells(panel: Panel, rows: Rows) -> list[Cell]:
     """Return a cell for each line of the panel, which is blank if that line lacks this case."""
     standings = {}  # by the line's index
@@ -167,10 +174,6 @@ def _error_cell(error: float, lowest: float) -> Cell:
 
 
 def _error_text(error: float) -> str:
-    if np.isinf(error):
-        return "diverged"
-    if error >= 99.95:
-        return f"{error:,.0f}"
-    if 0.001 <= error < 1:
-        return f"{error:.3f}"
-    return f"{error:#.3g}"
+    if error < 99.95:
+        return f"{error:#.3g}"  # with its last zeros, so that a column's numbers look alike
+    return rounded(error)
