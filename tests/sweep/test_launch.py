@@ -20,6 +20,7 @@ from rlrun.results.store import Store
 from rlrun.sweep import local
 from rlrun.sweep.launchers import slurm
 from rlrun.sweep.launchers.launch import Launch, LaunchInfo
+from rlrun.sweep.launchers.launcher import Launcher
 from tests.helpers import COMMAND
 from tests.processes import KILLED, NEEDS_SIGNALS, is_running, wait_until
 
@@ -45,6 +46,28 @@ def test_a_job_that_cannot_store_says_why(cli, monkeypatch):
 def test_a_job_that_cannot_see_the_folder_says_so(cli, monkeypatch):
     monkeypatch.setattr(Launch, "is_wanted", False)
     assert f"does not see {Path('out').absolute()}" in cli(*SMALL, IN_THIS_PROCESS, status=1)
+
+
+TRACEBACK = "Traceback (most recent call last):\n" + '  File "submission.py", line 9, in run\n    work()\n' * 20
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        (
+            f"Job 1 failed with trace:\n-----\n{TRACEBACK}ImportError: no gym\n\n-----\nSee the logs",
+            "ImportError: no gym",
+        ),
+        ("sbatch: error:\n  invalid partition", "sbatch: error: invalid partition"),
+    ],
+    ids=["traceback", "plain"],
+)
+def test_a_launcher_that_fails_gives_the_cause(message, cause, cli, monkeypatch):
+    def submit():
+        raise RuntimeError(message)
+
+    monkeypatch.setattr(Launcher, "prepare", lambda *arguments: submit)
+    assert f"the launcher failed ({cause})" in cli(*SMALL, IN_THIS_PROCESS, status=1)
 
 
 def test_submitit_is_refused_on_windows(cli, monkeypatch):

@@ -130,9 +130,19 @@ class Shards:
                     return f"{loss} {logs} Repeat the command with out={self._folder} to go on."
                 return f"{loss} It wrote nothing. {unshared} {logs}"
             if submission.error:
-                one_line = " ".join(str(submission.error).split())
-                return f"the launcher failed ({one_line[:_MAX_ERROR_CHARACTERS]}). {logs}"
+                return f"the launcher failed ({_gist(str(submission.error))}). {logs}"
         return f"the launcher's job {shard} has ended, but its results are not in the folder. {unshared}"
+
+
+def _gist(message: str) -> str:
+    """Shorten a launcher's message to one line. If it quotes a job's traceback, that line is the error at its end."""
+    _, heading, trace = message.rpartition("Traceback (most recent call last):")
+    if heading:
+        for line in trace.splitlines():
+            if line and not line.startswith(" "):  # the frames are indented
+                message = line
+                break
+    return " ".join(message.split())[:_MAX_ERROR_CHARACTERS]
 
 
 def saved_runs(chunks: Sequence[Chunk], store: Store) -> float:
