@@ -120,12 +120,6 @@ class Projection:
         u = np.linalg.lstsq(rows, np.append(b, np.zeros(len(b))), rcond=None)[0]
         return self.X @ u
 
-    def emphasis_error(self, gem_beta: float) -> float:
-        """Return Σ d |Xu − m| at GEM's fixed point, as a share of Σ d m."""
-        true = self.chain.follow_on
-        learned = self.chain.d * self.gem_emphasis(gem_beta)
-        return float(np.abs(learned - true).sum() / true.sum())
-
     def _system(self, mass: Array, lmbda: float) -> System:
         """A = XᵀM(I − λP)⁻¹(I − P)X and b = XᵀM(I − λP)⁻¹r, where M has the `mass` of each state's updates."""
         left = self.chain.traced(mass[:, None] * self.X, lmbda).T
@@ -189,10 +183,6 @@ class Analysis:
     def least_errors(self) -> Array:
         """Return the least possible RMSVE, with a row for each feature set and a column for each target policy."""
         return self._table(Projection.least_error)
-
-    def emphasis_error(self, gem_beta: float) -> float:
-        """Return the mean error of GEM's emphasis at its fixed point, as a share of the true emphasis."""
-        return float(self._table(lambda projection: projection.emphasis_error(gem_beta)).mean())
 
     def verdict(self, method: Method) -> Verdict:
         """Return a method's error at its fixed point, and whether it gets there."""
