@@ -11,6 +11,7 @@ from rlrun.compiler.graph.program import Program
 from rlrun.compiler.graph.update import Update
 from rlrun.errors import Conflict, InputError
 from rlrun.job import RunOptions
+from rlrun.learners.contract import Role
 from rlrun.seeds import Run
 from rlrun.training.training import Training, Watch
 from rlrun.values import Array
@@ -99,14 +100,9 @@ class Learner:
     refuses: tuple[str, ...] = ()  # what it is not defined for, such as "n_step"
     lengths: Mapping[str, int] = field(default_factory=dict)  # the values of the keys that size its `Scalars`
 
-    def update(self, options: RunOptions, separate_sets: Iterable[str]) -> Update:
+    def update(self, options: RunOptions, separate_sets: Iterable[str], has_network: bool) -> Update:
         """Return the function in the form that the engine runs, with the step rule around it."""
-        if options.step_rule != "constant" and not self.step_sizes:
-            raise InputError(
-                f"learner={self.name} has no step size for step_rule={options.step_rule} to adapt. Use "
-                "step_rule=constant, or name its step sizes under `step_sizes` in its YAML file."
-            )
-        return Update(
+        update = Update(
             self.function,
             self.parameters,
             self.step_sizes,
@@ -114,6 +110,14 @@ class Learner:
             separate_sets=tuple(separate_sets),
             lengths=self.lengths,
         )
+        if has_network and Role.MATRIX in update.own_roles.values():
+            return update  # the network will refuse it, and no other step rule would help
+        if options.step_rule != "constant" and not self.step_sizes:
+            raise InputError(
+                f"learner={self.name} has no step size for step_rule={options.step_rule} to adapt. Use "
+                "step_rule=constant, or name its step sizes under `step_sizes` in its YAML file."
+            )
+        return update
 
     def notices(self, update: Update) -> list[str]:
         """Return a notice for weights that the step rule leaves alone, and for each set of features that is unused."""

@@ -124,6 +124,7 @@ def test_mistakes_are_named(tmp_path):
         ({"adam_beta1": 0.5}, "adam_beta1 belongs to step_rule=adam, and this is step_rule=constant"),
         ({"step_rule": "adam", "adam_beta1": 1}, "adam_beta1 must be a number from 0 to"),
         ({"step_rule": "decay", "learner": "lstd"}, "no step size for step_rule=decay"),
+        ({"network": "mlp", "learner": "lstd"}, "lstd cannot run on a network: it keeps the matrix"),
     ]:
         with pytest.raises(InputError, match=message):
             run(**keys)

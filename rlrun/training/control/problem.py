@@ -58,7 +58,7 @@ class Control:
         setup = Setup(task, task_options, is_tiled=network is None)
         length = length_of(options)
         by_step = options.episodes is None
-        update = learner.update(options, task_options.separate_sets)
+        update = learner.update(options, task_options.separate_sets, has_network=network is not None)
         backend = Backend(update, use_numpy=options.engine == "numpy")
         config = AgentConfig(setup, exploration, target, learner, backend, agent, mode, length, by_step, network)
         check_config(config)

@@ -59,7 +59,7 @@ class Prediction:
         is_series = isinstance(setup, SeriesSetup)
         self.why_no_true_values = NO_TRUE_VALUES if is_series else None
 
-        update = learner.update(options, setup.separate_sets)
+        update = learner.update(options, setup.separate_sets, has_network=network is not None)
         chosen = choose_prediction_metrics(options.metrics, setup, learner.name, update, is_linear=network is None)
         self._means = mean_labels(chosen.names, update)
         watched = tuple(name for name in self._means if name != EMPHASIS)
