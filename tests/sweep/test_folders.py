@@ -67,10 +67,11 @@ class Forked(OneStep):
 
 class Scratch(OneStep):
     def pay(self):
-        with tempfile.NamedTemporaryFile("w", dir=".") as file:
+        with tempfile.NamedTemporaryFile("w", dir=".", delete=False) as file:  # or Windows could not open it again
             file.write("1")
-            file.flush()
-            return Path(file.name).read_text()
+        pay = Path(file.name).read_text()
+        Path(file.name).unlink()
+        return pay
 
 class EditedMeanwhile(OneStep):
     def pay(self):
@@ -311,7 +312,7 @@ def test_an_unfinished_sweep_says_how_much_is_missing(cli, monkeypatch):
     assert missing in text
     assert "Widen the grid" not in text
     for file in ("report.html", "best.tex"):
-        assert missing in Path("out", file).read_text()
+        assert missing in Path("out", file).read_text(encoding="utf-8")
     assert missing in cli("rerun", "out", "out=again", "threads=1", "plots=false")
     assert missing in cli("merge", "out", "out", "out=merged", "plots=false")
     text = cli(*SWEEP, "out=out")
