@@ -59,6 +59,17 @@ def test_a_reference_divides_by_its_fresh_score(tuned):
     assert figure.axes[0].patches[1].get_height() == pytest.approx(tuned.best.fresh[1] / tuned.best.fresh[0])
 
 
+def test_bars_are_not_divided_by_a_reference_that_diverged(unstable):
+    keys = {"reference": {"learner": "td"}}
+    with pytest.raises(rlrun.InputError, match="reference has no score to divide by"):
+        plots.bars(unstable, where={"task": "baird"}, **keys)
+    figure = plots.bars(unstable, **keys)
+    (on_baird,) = [ax for ax in figure.axes if "Baird" in ax.get_title()]
+    (score,) = unstable.best.query("task == 'baird' and learner == 'tdrc'").auc
+    assert on_baird.patches[1].get_height() == score
+    assert "the bars are the scores themselves" in note(figure)
+
+
 def test_winners_along_a_tasks_key_are_fresh_too():
     results = rlrun.run("task.gamma=[0.5,0.9]", learner="td", alpha=[0.01, 0.1], **TINY)
     figure = plots.sensitivity(results, x="task.gamma")

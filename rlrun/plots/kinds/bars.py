@@ -25,16 +25,13 @@ def draw(panel: Panel) -> None:
     scores = panel.scores(rows)
     panel.explain_runs(f"{panel.view.statistic.capitalize()}s", rows)
     ylabel = panel.score_label
-    references_by_bar = [references(panel, row) for row in rows]
-    if all(references_by_bar):
-        divisors = np.array([found[0] for found in references_by_bar])
+    divisors = _divisors(panel, rows)
+    if divisors is not None:
         scores = _divided(scores, panel.scores(divisors).value)
         panel.drawn_rows += list(divisors)
         names = [describe(panel.data, row, ["learner"]) for row in divisors]
         ylabel = f"{panel.metric_label} over {listed(list(dict.fromkeys(names)))}'s"
         ax.axhline(1, color=GREY, linewidth=0.8, zorder=0)
-    elif panel.view.reference is not None:
-        panel.unmet["reference"] = NO_REFERENCE
 
     _fit_y_to_bars(panel, scores)
     places = np.arange(len(rows))
@@ -55,9 +52,26 @@ def draw(panel: Panel) -> None:
     if ax.get_yscale() == "log":
         ylabel += ", log axis"
     better = direction(panel.data, panel.metric, rows[0])
-    if better != "neither" and panel.view.reference is None:  # the longest bar of negative returns is the worst
+    if better != "neither" and divisors is None:  # the longest bar of negative returns is the worst
         ylabel += f"\n({better} is better)"
     panel.label_axes(y=ylabel)
+
+
+def _divisors(panel: Panel, rows: Rows) -> Rows | None:
+    """Return each bar's reference, or None if the bars are not to be divided."""
+    if panel.view.reference is None:
+        return None
+    references_by_bar = [references(panel, row) for row in rows]
+    if not all(references_by_bar):
+        panel.unmet["reference"] = NO_REFERENCE
+        return None
+    divisors = np.array([found[0] for found in references_by_bar])
+    scores = panel.scores(divisors).value
+    if not np.isfinite(scores).all() or (scores == 0).any():
+        panel.unmet["reference"] = "reference has no score to divide by: it diverged, has no score, or scores 0."
+        panel.notes.append("Where the reference has no score to divide by, the bars are the scores themselves.")
+        return None
+    return divisors
 
 
 def _divided(scores: Scores, divisors: Array) -> Scores:
