@@ -6,6 +6,7 @@ import pandas as pd
 
 from rlrun.cli.layout import table, wrapped
 from rlrun.job import CHOICES, Job
+from rlrun.report.images import drawn_names
 from rlrun.results import formatting, overview
 from rlrun.results.checks import Verdict
 from rlrun.results.columns import varying_keys
@@ -137,7 +138,7 @@ def _files_text(results: Results) -> str:
     assert results.folder is not None
     if not len(results.dataset.rows):
         sentence = "The report has any curves so far:"
-    elif any(results.folder.glob("plots/*.png")):
+    elif drawn_names(results.folder / "plots"):
         sentence = "Open the report to see the figures. The CSV files are in the same folder:"
     else:
         sentence = "Open the report to see more. The CSV files are in the same folder:"

@@ -24,7 +24,7 @@ def remove_stale_plots(folder: Path, current: Sequence[Image]) -> None:
     if not folder.is_dir():
         return
     names = [image.name for image in current]
-    earlier = _drawn_earlier(folder)
+    earlier = drawn_names(folder)
     for path in [*folder.glob("*.png"), *folder.glob("*.pdf")]:
         if path.stem in earlier and path.stem not in names:
             remove_file(path)
@@ -32,7 +32,7 @@ def remove_stale_plots(folder: Path, current: Sequence[Image]) -> None:
         file.write(json.dumps(names).encode())
 
 
-def _drawn_earlier(folder: Path) -> list[str]:
+def drawn_names(folder: Path) -> list[str]:
     """Return the names of rlrun's own plots. With a missing or damaged list, every plot is taken to be the user's."""
     try:
         return list(json.loads((folder / _DRAWN).read_bytes()))

@@ -140,7 +140,7 @@ def test_no_stale_plot_stays_and_report_draws_again(cli):
     words = ["learner=td", "runs=2", "steps=200", "out=a"]
     cli(*words, "alpha=0.01")
     Path("a/plots/mine.png").write_bytes(b"")
-    cli(*words, "alpha=0.02", "plots=false")
+    assert "the figures" not in cli(*words, "alpha=0.02", "plots=false")
     assert [path.name for path in Path("a/plots").glob("*.p??")] == ["mine.png"]
     Path("a/plots/.drawn.json").write_text("")
     cli("report", "a")
