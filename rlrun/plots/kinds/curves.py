@@ -179,7 +179,7 @@ def _draw_exact_levels(panel: Panel, curves: list[Curve]) -> list[str]:
             continue
         draw_level(panel, height, name, index)
         if any(panel.is_fresh(curve.row) for curve in curves):  # a task may draw new features for each run
-            panel.notes.append("Level lines are for the tuning runs' features.")
+            panel.notes.append("Horizontal lines are calculated for the runs that chose the settings.")
     return names
 
 
@@ -206,7 +206,7 @@ def _draw_forecast_errors(panel: Panel, curves: list[Curve]) -> list[Array]:
     detail = details[0]
     stride = math.ceil(len(detail["forecast_points"]) / MAX_DRAWN_POINTS)
     errors = smoothed(detail["forecast_errors"], panel.view.smooth)[::stride]
-    label = panel.escaped(f"Forecast: {short(detail['cumulant'].item())}/(1 − γ)")
+    label = panel.escaped(f"Naive forecast: {short(detail['cumulant'].item())}/(1 − γ)")
     panel.ax.plot(detail["forecast_points"][::stride], errors, label=label, color=GREY, zorder=1)
     return [errors]
 
@@ -239,12 +239,23 @@ def _fit_y_to_others(panel: Panel, curves: list[Curve], levels: list[float]) -> 
     later = np.concatenate([levels, *[mean[len(mean) // _START :] for mean in means]])
     reach = max(np.ptp(later), abs(np.median(later))) if len(later) else 0  # how far the axis goes past the rest
     if reach == 0 or np.ptp(whole) <= 5 * reach or panel.view.yscale == "log":
-        fit_y(panel, whole)
+        fit_y(panel, np.append(whole, _band_ends(panel, curves, whole)))
         return
     fit_y(panel, np.clip(whole, later.min() - reach, later.max() + reach))
     if not panel.view.ylim:
         worst = whole[np.argmax(np.abs(whole - np.median(later)))]
         panel.notes.append(f"The start, at {score_text(worst)}, is off the axis.")
+
+
+def _band_ends(panel: Panel, curves: list[Curve], means: Array) -> Array:
+    """Return the ends of the bands, for the axis to hold. A band that would flatten the means is cut off."""
+    if panel.view.band == "none" or panel.view.yscale == "log" or not len(means):
+        return np.array([])
+    ends = []
+    for curve in curves:
+        ends += [curve.low, curve.high]
+    room = np.ptp(means)
+    return np.clip(finite(np.concatenate(ends)), means.min() - room, means.max() + room)
 
 
 def _mark_divergence(panel: Panel, curves: list[Curve]) -> None:
@@ -261,4 +272,4 @@ def _add_notes(panel: Panel, curves: list[Curve]) -> None:
     if any(curve.runs > 1 for curve in curves):
         panel.explain_bands("one standard deviation" if panel.view.band == "sd" else "Student's 95% t intervals")
     if any(_has_gaps(curve) for curve in curves):
-        panel.notes.append("A line is drawn only where each of its runs has a value.")
+        panel.notes.append("A line has a gap where some run has no value, as before its first episode ends.")
