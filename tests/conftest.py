@@ -40,7 +40,7 @@ def cli(capsys):
         assert found == status, text
         for line in printed.splitlines():
             assert width_of(line) <= WIDTH or len(pieces_of(line.strip())) == 1, line
-        is_for_a_program = {"--cfg", "-sc"} & set(words)
+        is_for_a_program = status == 0 and {"--cfg", "-sc"} & set(words)
         return text if as_printed or is_for_a_program else unwrapped(text)
 
     return call

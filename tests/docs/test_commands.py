@@ -50,10 +50,10 @@ def test_a_stale_output_is_found_and_refreshed(capsys):
     page.write_text(PAGE)
     assert main(["page.md"]) == 1
     assert capsys.readouterr().out.splitlines()[-1] == "1 not run, 2 ok, 2 DIFFERS"
-    assert page.read_text() == PAGE
+    assert page.read_text(encoding="utf-8") == PAGE
 
     assert main(["page.md", "--write"]) == 0
-    assert page.read_text() == PAGE.replace("stale", "hello", 1).replace("stale", "2")
+    assert page.read_text(encoding="utf-8") == PAGE.replace("stale", "hello", 1).replace("stale", "2")
 
 
 def test_a_failure_is_reported_unless_its_command_is_skipped(capsys):

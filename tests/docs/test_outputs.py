@@ -34,5 +34,5 @@ def test_the_refusal_on_the_page_of_compiled_python(cli):
     assert " ".join(shown.split()) in " ".join(cli(*words, status=2).split())
 
     source = Path("mine/exploration/tenfold.py")
-    source.write_text(source.read_text().replace("9 * greedy", "9.0 * greedy"))
+    source.write_text(source.read_text(encoding="utf-8").replace("9 * greedy", "9.0 * greedy"))
     cli(*words, "runs=1", "episodes=2", "plots=false")

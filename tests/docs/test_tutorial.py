@@ -26,7 +26,9 @@ def test_a_new_learner_becomes_a_figure_a_table_and_a_folder_that_reruns(monkeyp
     assert r"ETD with $F \leq c$ &" in Path("table.tex").read_text(encoding="utf-8")
     rerun = shell("rerun", "outputs/clipped", "out=outputs/checked", "plots=false")
     assert rerun.returncode == 0, rerun.stderr
-    assert Path("outputs/checked/summary.csv").read_text() == Path("outputs/clipped/summary.csv").read_text()
+    assert Path("outputs/checked/summary.csv").read_text(encoding="utf-8") == Path(
+        "outputs/clipped/summary.csv"
+    ).read_text(encoding="utf-8")
 
 
 def test_the_page_on_python_replays_its_own_metric(monkeypatch):

@@ -6,7 +6,7 @@ import pytest
 
 from tests.helpers import LEARNERS, REFERENCE, run, scores_of
 
-ROWS = list(csv.DictReader((REFERENCE / "expected.csv").read_text().splitlines()))
+ROWS = list(csv.DictReader((REFERENCE / "expected.csv").read_text(encoding="utf-8").splitlines()))
 CASES = [
     pytest.param(row, engine, id=f"{line}-{row['task']}-{row['learner']}-{engine}")
     for line, row in enumerate(ROWS, start=2)

@@ -221,7 +221,7 @@ def test_a_learner_that_lacks_an_axis_is_named(six):
 
 
 def test_titles_name_the_file_or_the_environment(tmp_path):
-    text = (ROOT / "tests/release/files/task.yaml").read_text()
+    text = (ROOT / "tests/release/files/task.yaml").read_text(encoding="utf-8")
     for name in ("maze.yaml", "ring.yaml"):
         (tmp_path / name).write_text(text + f"# {name}\n")
     files = run(task="file", task__path=["maze.yaml", "ring.yaml"], learner="td", **TINY)

@@ -54,7 +54,7 @@ def test_a_learner_that_reads_the_probabilities_is_named_from_then_on(cli):
 
 @pytest.mark.parametrize(("reads", "matters"), [("t.rho", False), ("t.mu", True)])
 def test_the_probabilities_matter_only_to_a_learner_that_reads_them(reads, matters):
-    write("mine/learner/own.py", Path("mine/learner/own.py").read_text().replace("t.rho", reads))
+    write("mine/learner/own.py", Path("mine/learner/own.py").read_text(encoding="utf-8").replace("t.rho", reads))
     write("mine/learner/second.yaml", "update: own.py:second\nmodes: [action_values]\nalpha: 0.1\n")
     keys = BRIEF | {"config_dir": "mine", "task": "max_bias", "learner": "second"}
     run(**keys)
@@ -101,7 +101,7 @@ def test_a_users_learner_with_engine_numpy_is_computed_anew():
 
 
 OLD = REFERENCE / "before_corrections"  # format 2, with a job for each line of its commands.txt
-OLD_COMMANDS = (OLD / "commands.txt").read_text().splitlines()
+OLD_COMMANDS = (OLD / "commands.txt").read_text(encoding="utf-8").splitlines()
 OLD_KEYS = {"config_dir": OLD / "mine", "runs": 2, "threads": 1, "plots": False}
 REASONS = {
     "with_trace": "t.gamma = 0",

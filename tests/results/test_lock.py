@@ -41,4 +41,4 @@ def test_a_killed_command_frees_its_folder_on_this_machine_and_is_named_on_anoth
         pass
     (OUT / ".owner").write_text(f"{ended.pid} on {socket.gethostname()}")
     with claimed(OUT):
-        assert str(os.getpid()) in (OUT / ".owner").read_text()
+        assert str(os.getpid()) in (OUT / ".owner").read_text(encoding="utf-8")

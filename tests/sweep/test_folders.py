@@ -39,7 +39,7 @@ class OneStep(gym.Env):
 
 @functools.cache
 def read_once():
-    return Path("mine/pay.txt").read_text()
+    return Path("mine/pay.txt").read_text(encoding="utf-8")
 
 @functools.cache
 def wait_once():
@@ -47,7 +47,7 @@ def wait_once():
 
 class LateFile(OneStep):
     def pay(self):
-        return Path(__file__).with_name("pay.txt").read_text()
+        return Path(__file__).with_name("pay.txt").read_text(encoding="utf-8")
 
 class CachedFile(OneStep):
     def pay(self):
@@ -60,7 +60,7 @@ class ComputedImport(OneStep):
 class Forked(OneStep):
     def pay(self):
         if os.getpid() != int(os.environ["COMMAND"]):
-            return Path("mine/pay.txt").read_text()
+            return Path("mine/pay.txt").read_text(encoding="utf-8")
         if threading.current_thread() is not threading.main_thread():
             wait_once()
         return 1
@@ -69,13 +69,13 @@ class Scratch(OneStep):
     def pay(self):
         with tempfile.NamedTemporaryFile("w", dir=".", delete=False) as file:  # or Windows could not open it again
             file.write("1")
-        pay = Path(file.name).read_text()
+        pay = Path(file.name).read_text(encoding="utf-8")
         Path(file.name).unlink()
         return pay
 
 class EditedMeanwhile(OneStep):
     def pay(self):
-        pay = Path("mine/pay.txt").read_text()
+        pay = Path("mine/pay.txt").read_text(encoding="utf-8")
         Path("mine/next.txt").exists() and os.replace("mine/next.txt", "mine/pay.txt")
         return pay
 
@@ -257,7 +257,7 @@ def test_a_variable_of_env_set_is_recorded(name, cli):
 def test_a_copied_variable_is_recorded_without_its_value(monkeypatch):
     monkeypatch.setenv("PAY", "24681357")
     assert paid("Variable", "hydra.job.env_copy=[PAY]") == 24681357
-    assert "24681357" not in Path("out/manifest.json").read_text()
+    assert "24681357" not in Path("out/manifest.json").read_text(encoding="utf-8")
     monkeypatch.setenv("PAY", "2")
     with pytest.raises(rlrun.InputError, match="the variable PAY"):
         paid("Variable", "hydra.job.env_copy=[PAY]", runs=4)
@@ -372,13 +372,13 @@ def test_damaged_side_files_stop_nothing_or_are_named(cli):
     assert list(Path("out/plots").glob("*.png"))
     assert "own.py is missing, or has been changed" in Path("out/report.html").read_text(encoding="utf-8")
     cli("merge", "sound", "out", "out=merged", "plots=false")
-    assert next(Path("merged/sources").glob("*/own.py")).read_text() == LEARNER
+    assert next(Path("merged/sources").glob("*/own.py")).read_text(encoding="utf-8") == LEARNER
 
     write("out/launcher/1/launch.json", "")
     assert "launch.json is damaged" in cli(*words, status=2)
     shutil.rmtree("out/launcher")
     cli(*words)
-    assert source.read_text() == LEARNER
+    assert source.read_text(encoding="utf-8") == LEARNER
 
     manifest = json.loads(Path("out/manifest.json").read_bytes())
     for damage in ({"config": {}}, {"commands": []}, {"commands": [1]}):

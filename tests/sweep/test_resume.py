@@ -79,7 +79,7 @@ def test_an_incompatible_folder_is_left_alone(cli, word, message):
 def test_a_folder_of_other_files_is_left_alone(cli):
     Path("summary.csv").write_text("mine")
     assert "not a results folder" in cli(*SMALL, "out=.", status=2)
-    assert Path("summary.csv").read_text() == "mine"
+    assert Path("summary.csv").read_text(encoding="utf-8") == "mine"
 
 
 def test_two_commands_never_share_a_folder():

@@ -10,8 +10,8 @@ import yaml
 import rlrun
 from tests.helpers import REFERENCE, curve, detail
 
-LOG = "\n".join((REFERENCE / "collision_log.csv").read_text().splitlines()[:200]) + "\n"
-FEATURES = (REFERENCE / "collision_features.csv").read_text()
+LOG = "\n".join((REFERENCE / "collision_log.csv").read_text(encoding="utf-8").splitlines()[:200]) + "\n"
+FEATURES = (REFERENCE / "collision_features.csv").read_text(encoding="utf-8")
 TASK = """gamma: 0.9
 start: {a: 1.0}
 transitions:
@@ -63,7 +63,7 @@ def test_a_logs_unused_column_is_named_in_the_results(cli):
 def test_a_log_written_by_numpy():
     header, *rows = LOG.splitlines()
     np.savetxt("saved.csv", np.genfromtxt(rows, delimiter=",", filling_values=0), delimiter=",", header=header)
-    assert logged(Path("saved.csv").read_text()) == logged()
+    assert logged(Path("saved.csv").read_text(encoding="utf-8")) == logged()
 
 
 def test_features_with_a_header_or_as_an_array():

@@ -56,7 +56,7 @@ def test_a_table_that_is_open_is_named_and_no_work_is_lost(name, held_open, cli,
         text = cli(*SMALL, "alpha=[0.01,0.02]", status=1)
     assert f"no access to {table}. If it is open in another program, such as Excel, close it" in text
     assert "Finished work is kept. To go on, repeat the command with out=out" in text
-    assert table.read_text() == "as it was"
+    assert table.read_text(encoding="utf-8") == "as it was"
     assert not list(Path("out").rglob(f"*{files.PARTIAL}"))
 
     monkeypatch.setattr(local, "compute", None)  # so that any learning would fail

@@ -83,10 +83,10 @@ def mirror_of(texts):
 )
 def test_the_full_path_of_a_function_leads_to_the_kept_copy(kept, written):
     mirror = mirror_of({kept: "the code", "C:/work/own.yaml": f"update: {written}\n"})
-    reference = yaml.safe_load(mirror.place("C:/work/own.yaml").read_text())["update"]
+    reference = yaml.safe_load(mirror.place("C:/work/own.yaml").read_text(encoding="utf-8"))["update"]
     path, _, name = reference.rpartition(":")
     assert Path(path).is_relative_to(mirror.root)
-    assert (Path(path).read_text(), name) == ("the code", "f")
+    assert (Path(path).read_text(encoding="utf-8"), name) == ("the code", "f")
 
 
 @pytest.mark.parametrize("value", [r"C:\work\data\task.yaml", r"data\task.yaml", r"..\work\data\task.yaml"])
@@ -94,7 +94,7 @@ def test_the_path_in_a_key_leads_to_the_kept_copy(value):
     mirror = mirror_of({"C:/work/data/task.yaml": "the task"})
     path = mirror.place("C:/work") / mirror.redirected(value)
     assert path.is_relative_to(mirror.root)
-    assert path.read_text() == "the task"
+    assert path.read_text(encoding="utf-8") == "the task"
 
 
 def test_a_file_that_was_not_kept_is_found_by_a_user_who_may_make_no_links(monkeypatch):
@@ -106,7 +106,7 @@ def test_a_file_that_was_not_kept_is_found_by_a_user_who_may_make_no_links(monke
     large.write_text("the data")
     mirror = Mirror(Command("rlrun", {}, left_out={large.as_posix(): "it is large"}), Path("out"), Path("mirror"))
     mirror.lay_out()
-    assert mirror.place(large.as_posix()).read_text() == "the data"
+    assert mirror.place(large.as_posix()).read_text(encoding="utf-8") == "the data"
 
 
 def test_the_compiled_modules_of_python_are_not_the_users():

@@ -15,6 +15,7 @@ from rlrun.signatures import mistake
 from rlrun.values import Array
 
 SAMPLES = 32
+_ARGSORT = inspect.unwrap(np.argsort).__code__
 MAX_NUMBERS = 3_000_000  # compared for one function, so that one with a huge memory gets fewer samples
 TOLERANCE = 1e-5  # wide enough for a user's float32 arrays
 NUDGE = 1e-12  # far more than rounding can change an input
@@ -139,9 +140,13 @@ def _sorts_ties(python: Call, arguments: Arguments) -> bool:
     has_ties: list[bool] = []
 
     def watch(frame: FrameType, event: str, callee: Any) -> None:
-        if event == "c_call" and callee.__name__ == "argsort":
+        if event == "c_call" and callee.__name__ == "argsort":  # as in values.argsort()
             values = callee.__self__
-            has_ties.append(len(np.unique(values)) < values.size)
+        elif event == "call" and frame.f_code is _ARGSORT:  # as in np.argsort(a)
+            values = np.asarray(frame.f_locals["a"])
+        else:
+            return
+        has_ties.append(len(np.unique(values)) < values.size)
 
     profiler = sys.getprofile()
     sys.setprofile(watch)
