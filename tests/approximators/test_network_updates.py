@@ -286,5 +286,5 @@ def test_so_it_is_under_each_step_rule(step_rule):
 
 @pytest.mark.parametrize("learner", sorted(UNLIFTABLE & LEARNERS.keys()))
 def test_a_learner_outside_the_rule_is_refused_with_its_line(learner):
-    with pytest.raises(InputError, match=rf"learners/\w+\.py, line \d+: {learner} cannot run on a network: it "):
+    with pytest.raises(InputError, match=rf"learners[/\\]\w+\.py, line \d+: {learner} cannot run on a network: it "):
         networks_of(learner, Network([4]), lmbda=0.5)
