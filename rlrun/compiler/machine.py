@@ -12,6 +12,7 @@ import llvmlite
 import llvmlite.binding as llvm
 
 from rlrun.compiler.builder import INDEPENDENT_LOOP
+from rlrun.compiler.c_library import use_pythons_c_library
 from rlrun.errors import InputError, nearest
 from rlrun.files import atomic, digest
 
@@ -151,6 +152,7 @@ def _cached(key: str, make: Callable[[], bytes]) -> bytes:
 def _address(key: str, make: Callable[[], bytes]) -> int:
     with _lock:
         if key not in _loaded:
+            use_pythons_c_library()
             engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
             engine.add_object_file(llvm.ObjectFileRef.from_data(_cached(key, make)))
             engine.finalize_object()

@@ -7,13 +7,14 @@ import json
 import subprocess
 import sys
 
+from rlrun.compiler.c_library import C_FUNCTIONS
 from tests.helpers import ROOT
 from tests.platforms.apple import KINDS
 
 # Functions of libSystem, which every process on a Mac has loaded. In an object file, each has one more underscore.
-OF_C = "memcpy memmove memset exp exp2 log log2 log10 log1p expm1 pow fmod sin cos tan tanh atan2 expf logf powf"
-OF_APPLE = "bzero memset_pattern16 __sincos_stret __exp10"
-ON_MACOS = {f"_{name}" for name in f"{OF_C} {OF_APPLE}".split()}
+OF_C = ["memcpy", "memmove", "memset", *C_FUNCTIONS]
+OF_APPLE = ["bzero", "memset_pattern16", "__sincos_stret", "__exp10"]
+ON_MACOS = {f"_{name}" for name in OF_C + OF_APPLE}
 
 
 def compiled_kernels():
