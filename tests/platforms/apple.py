@@ -56,7 +56,8 @@ def apples_machine():
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     target = llvm.Target.from_triple(TRIPLE)
-    return target.create_target_machine(CPU, "", opt=3, reloc="default", codemodel="jitdefault", jit=True)
+    # "large" is what rlrun's "jitdefault" stands for. But under that name, llvmlite on Windows would write no Mach-O.
+    return target.create_target_machine(CPU, "", opt=3, reloc="default", codemodel="large", jit=True)
 
 
 def symbols_in(code):
