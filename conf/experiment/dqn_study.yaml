@@ -49,7 +49,7 @@ sweeps:
   - {<<: *boot, task.size: 20, runs: 4, episodes: 300}
 
 figures:
-  cleanrl: {kind: curves, where: {alpha: 0.00025}, panels: [task], lines: [learner]}
+  cleanrl: {kind: curves, where: {alpha: 0.00025}, title: CleanRL's DQN, panels: [task], lines: [learner]}
   cartpole:
     kind: curves
     where: {task: cartpole, alpha: [0.001, 0.0001]}
