@@ -1,4 +1,4 @@
-"""Has machine code call the same mathematical functions as Python does."""
+"""Makes machine code call the same mathematical functions as Python does."""
 
 import ctypes
 import sys
@@ -7,11 +7,10 @@ from functools import cache
 import llvmlite.binding as llvm
 
 # Those that a kernel may call, and whose results depend on the library. A name that ends in f is for float32.
-C_FUNCTIONS = (
-    *("exp", "exp2", "expm1", "expf", "pow", "powf", "fmod"),
-    *("log", "log2", "log10", "log1p", "logf"),
-    *("sin", "cos", "tan", "tanh", "atan2"),
-)
+_POWERS = ("exp", "exp2", "expm1", "expf", "pow", "powf")
+_LOGARITHMS = ("log", "log2", "log10", "log1p", "logf")
+_OTHERS = ("sin", "cos", "tan", "tanh", "atan2", "fmod")
+C_FUNCTIONS = _POWERS + _LOGARITHMS + _OTHERS
 
 
 @cache

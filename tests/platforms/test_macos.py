@@ -12,9 +12,10 @@ from tests.helpers import ROOT
 from tests.platforms.apple import KINDS
 
 # Functions of libSystem, which every process on a Mac has loaded. In an object file, each has one more underscore.
-OF_C = ["memcpy", "memmove", "memset", *C_FUNCTIONS]
-OF_APPLE = ["bzero", "memset_pattern16", "__sincos_stret", "__exp10"]
-ON_MACOS = {f"_{name}" for name in OF_C + OF_APPLE}
+OF_MEMORY = "memcpy memmove memset"
+OF_MATH = "exp exp2 log log2 log10 log1p expm1 pow fmod sin cos tan tanh atan2 expf logf powf"
+OF_APPLE = "bzero memset_pattern16 __sincos_stret __exp10"
+ON_MACOS = {f"_{name}" for name in f"{OF_MEMORY} {OF_MATH} {OF_APPLE}".split()}
 
 
 def compiled_kernels():
@@ -23,6 +24,10 @@ def compiled_kernels():
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
+
+
+def test_the_same_functions_are_taken_from_pythons_library_on_windows():
+    assert set(C_FUNCTIONS) == set(OF_MATH.split())
 
 
 def test_every_kernel_needs_only_what_macos_has():
